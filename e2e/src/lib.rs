@@ -1,0 +1,29 @@
+//! A real Kubernetes control plane on loopback, for the end-to-end tests and the demo.
+//!
+//! ```text
+//!   Cluster     etcd, kube-apiserver, kube-scheduler, kube-controller-manager   real
+//!   Kubelet     runs the pods of every node                                     played
+//!   Suc         system-upgrade-controller                                       played, or SUC_BIN
+//!   Controller  planwatch run                                                   the built binary
+//! ```
+//!
+//! Objects are plain JSON and planwatch is only ever run as a program, so a mistake in its own
+//! types cannot hide in both the product and the test. Each part stops when it is dropped.
+
+pub mod api;
+mod binaries;
+mod cluster;
+pub mod json;
+mod kubelet;
+pub mod objects;
+mod planwatch;
+mod process;
+mod sandbox;
+pub mod suc;
+mod ticker;
+
+pub use cluster::{Cluster, Options};
+pub use kubelet::{Behaviour, Kubelet};
+pub use planwatch::{Controller, planwatch};
+pub use process::Outcome;
+pub use suc::Suc;

@@ -1,0 +1,139 @@
+//! The story of a forgotten taint, on a real control plane and through the real kubectl.
+
+use std::{env, thread};
+
+use anyhow::{Result, ensure};
+use planwatch_e2e::{
+    Cluster, Controller, Kubelet, Suc,
+    api::{EVENT, NODE, PLAN, REPORT},
+    json::Json,
+    objects::{agent_plan, closed_window, monitor, server, server_plan, worker},
+    planwatch,
+};
+use serde_json::{Value, json};
+
+const AGENTS: &str = "agent-plan";
+const CAUSE: &str = "UntoleratedTaint";
+const DEADLINE_SECONDS: u32 = 10;
+const PLANS: &str = "get plans";
+
+fn main() -> Result<()> {
+    let keep = env::args().any(|argument| argument == "--keep");
+    println!("Starting etcd, kube-apiserver, kube-scheduler and kube-controller-manager on loopback.");
+    let cluster = Cluster::start()?;
+    let _kubelet = Kubelet::start(&cluster)?;
+    let suc = Suc::start(&cluster)?;
+    let _controller = Controller::start(&cluster, &["--grace", "3s"])?;
+    let played = if suc.is_real() { "The kubelets" } else { "The kubelets and system-upgrade-controller" };
+    println!("{played} are simulated.");
+
+    upgrade_the_servers(&cluster)?;
+    warn_before_any_job(&cluster)?;
+    let_the_job_fail(&cluster)?;
+    apply_the_fix(&cluster)?;
+
+    if keep {
+        println!("\nThe cluster stays up until Ctrl-C. In another terminal:\n");
+        println!("export KUBECONFIG={}", cluster.kubeconfig().display());
+        loop {
+            thread::park();
+        }
+    }
+    Ok(())
+}
+
+fn upgrade_the_servers(cluster: &Cluster) -> Result<()> {
+    heading("1. Three servers, already upgraded; three workers; and a tainted pool for monitoring.");
+    cluster.add_nodes(["server-1", "server-2", "server-3"].map(server))?;
+    cluster.add_nodes(["worker-1", "worker-2", "worker-3"].map(worker))?;
+    cluster.add_nodes(["monitor-1", "monitor-2"].map(monitor))?;
+    cluster.api.create(PLAN, &server_plan())?;
+    cluster.wait_until(PLAN, "server-plan", "is complete", is_done)?;
+    show(
+        cluster,
+        "get nodes -o 'custom-columns=NAME:.metadata.name,VERSION:.status.nodeInfo.kubeletVersion,TAINTS:.spec.taints[*].key'",
+    )
+}
+
+fn warn_before_any_job(cluster: &Cluster) -> Result<()> {
+    heading(
+        "2. A Plan for \"not control-plane, not etcd\" waits for its window. It has no Job yet, and the fault already shows.",
+    );
+    let mut plan = agent_plan();
+    plan["spec"]["window"] = closed_window();
+    plan["spec"]["jobActiveDeadlineSecs"] = json!(DEADLINE_SECONDS);
+    cluster.api.create(PLAN, &plan)?;
+    cluster.wait_until(PLAN, AGENTS, "is diagnosed", |plan| plan.condition("RolloutHealthy")["reason"] == CAUSE)?;
+    wait_for_event(cluster, "Plan")?;
+    show(cluster, "get jobs -l upgrade.cattle.io/plan=agent-plan")?;
+    show(cluster, PLANS)?;
+    show(cluster, &events("Plan"))?;
+    println!("\n$ planwatch check");
+    print!("{}", planwatch(&cluster.kubeconfig(), &["check"])?.stdout);
+    Ok(())
+}
+
+fn let_the_job_fail(cluster: &Cluster) -> Result<()> {
+    heading(
+        "3. Nobody looks, and the window opens. A Job passes its deadline and its pod is deleted, but the cause is kept.",
+    );
+    show(cluster, r#"patch plan agent-plan --type merge -p '{"spec":{"window":null}}'"#)?;
+    cluster.wait_until(REPORT, AGENTS, "has a failed Job", |report| {
+        report["status"]["jobs"].find("state", "Failed")["cause"] == CAUSE
+    })?;
+    cluster
+        .wait_until(PLAN, AGENTS, "has failed for SUC", |plan| plan.condition("Complete")["reason"] == "JobFailed")?;
+    wait_for_event(cluster, "Job")?;
+    show(cluster, "get jobs -l upgrade.cattle.io/plan=agent-plan")?;
+    show(cluster, &events("Job"))?;
+    show(
+        cluster,
+        r#"get planreport agent-plan -o 'jsonpath={range .status.jobs[?(@.state=="Failed")]}{.node}: {.state} at {.step}, {.cause}{"\n"}{end}'"#,
+    )
+}
+
+fn apply_the_fix(cluster: &Cluster) -> Result<()> {
+    heading("4. The Plan gets the toleration, and the rollout finishes.");
+    let toleration = json!({"key": "workload", "operator": "Equal", "value": "monitoring", "effect": "NoSchedule"});
+    let patch = json!({"spec": {"tolerations": [toleration]}});
+    show(cluster, &format!("patch plan agent-plan --type merge -p '{patch}'"))?;
+    cluster.wait_until(PLAN, AGENTS, "is complete and healthy", is_done)?;
+    let nodes = cluster.api.list(NODE)?.len();
+    cluster.wait_until(REPORT, AGENTS, "has closed the incident", |report| {
+        report["status"]["history"].find("reason", CAUSE)["resolved"].is_string()
+    })?;
+    show(cluster, PLANS)?;
+    show(cluster, "get planreports")?;
+
+    heading(&format!("5. All {nodes} nodes are upgraded, and the incident stays in the history."));
+    show(
+        cluster,
+        r#"get planreport agent-plan -o 'jsonpath={range .status.history[*]}{.reason} on {.nodes}{"\n"}  from {.firstSeen} to {.resolved}{"\n"}  cost {.jobs}{"\n"}{end}'"#,
+    )
+}
+
+fn is_done(plan: &Value) -> bool {
+    plan.is("Complete") && plan.is("NodesSchedulable") && plan.is("RolloutHealthy")
+}
+
+fn events(kind: &str) -> String {
+    format!("get events --field-selector involvedObject.kind={kind},reason={CAUSE}")
+}
+
+fn wait_for_event(cluster: &Cluster, kind: &str) -> Result<()> {
+    cluster.wait_for(&format!("a {kind} has an Event"), || {
+        let events = cluster.api.list(EVENT)?;
+        ensure!(events.iter().any(|event| event["reason"] == CAUSE && event["regarding"]["kind"] == kind), "none yet");
+        Ok(())
+    })
+}
+
+fn heading(text: &str) {
+    println!("\n# {text}");
+}
+
+fn show(cluster: &Cluster, arguments: &str) -> Result<()> {
+    let output = cluster.kubectl(arguments)?;
+    println!("\n$ kubectl {arguments}\n{}", if output.is_empty() { "(none)" } else { output.trim_end() });
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! What an operator sees before, during and after a rollout.
+
+use anyhow::{Context, Result, ensure};
+use planwatch_e2e::{
+    Behaviour, Cluster, Kubelet, Suc,
+    api::{JOB, PLAN, POD},
+    json::Json,
+    objects::{agent_plan, closed_window, monitor, monitoring_taint, worker},
+};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[test]
+fn a_taint_shows_before_any_job_then_on_the_job_and_again_as_drift_after_the_plan_is_complete() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let (_kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
+    let _controller = start_controller(&cluster)?;
+    cluster.add_nodes([worker("worker-1"), monitor("monitor-1")])?;
+    let mut plan = agent_plan();
+    plan["spec"]["window"] = closed_window();
+    cluster.api.create(PLAN, &plan)?;
+
+    let plan = wait_for_verdict(&cluster, AGENTS, TAINT)?;
+    assert_eq!(plan.condition(SCHEDULABLE)["status"], "False");
+    assert_eq!(plan.condition(HEALTHY)["reason"], TAINT);
+    let event = wait_for_event(&cluster, "Plan", TAINT)?;
+    assert_eq!(event["type"], "Warning");
+    for text in [plan.condition(SCHEDULABLE)["message"].text(), event["note"].text()] {
+        assert!(text.contains("monitor-1") && text.contains("workload=monitoring:NoSchedule"), "{text}");
+    }
+    let table = cluster.kubectl("get plans")?;
+    assert!(["SCHEDULABLE", "DIAGNOSIS", TAINT].iter().all(|word| table.contains(word)), "{table}");
+    assert_eq!(agent_jobs(&cluster)?, [] as [Value; 0]);
+
+    cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"window": null}}))?;
+    let report = wait_for_report(&cluster, "has a stuck Job", |report| {
+        report["jobs"].find("node", "monitor-1")["state"] == "Stuck"
+    })?;
+    let job = report["jobs"].find("node", "monitor-1");
+    assert_eq!((job["step"].text(), job["cause"].text()), ("Scheduling", TAINT));
+    assert_eq!(wait_for_event(&cluster, "Job", TAINT)?["regarding"]["name"], job["name"]);
+
+    cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"tolerations": [monitoring_taint()]}}))?;
+    let healthy = |plan: &Value| plan.is("Complete") && plan.is(SCHEDULABLE) && plan.is(HEALTHY);
+    let plan = cluster.wait_until(PLAN, AGENTS, "is complete and healthy", healthy)?;
+    assert_eq!(plan.condition(HEALTHY)["message"].text(), "");
+    assert_eq!(wait_for_event(&cluster, "Plan", "FindingCleared")?["type"], "Normal");
+    assert_eq!(check(&cluster)?.0, 0);
+
+    cluster.kubectl("taint node worker-1 dedicated=gpu:NoSchedule")?;
+    let plan = wait_for_verdict(&cluster, AGENTS, TAINT)?;
+    assert!(plan.is("Complete"), "{plan:#}");
+    let drift = wait_for_event(&cluster, "Plan", "DriftDetected")?;
+    assert!(drift["note"].text().contains("worker-1") && drift["note"].text().contains("dedicated"), "{drift:#}");
+    assert_eq!(check(&cluster)?.0, 1);
+    Ok(())
+}
+
+#[test]
+fn a_job_that_never_gets_past_failure_target_on_a_stopped_node_is_failed_with_that_cause() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let (kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
+    let _controller = start_controller(&cluster)?;
+    kubelet.set("worker-1", Behaviour::Hold);
+    cluster.add_nodes([worker("worker-1")])?;
+    cluster.api.create(PLAN, &agent_plan())?;
+    let pod = cluster.wait_for("the upgrade runs", || {
+        let mut pods = cluster.api.list(POD)?.into_iter();
+        pods.find(|pod| pod["status"]["phase"] == "Running").context("no pod is running")
+    })?;
+    let job = pod["metadata"]["ownerReferences"][0]["name"].text();
+    cluster.wait_until(PLAN, AGENTS, "is healthy", |plan| plan.is(HEALTHY))?;
+
+    kubelet.set("worker-1", Behaviour::Dead);
+    // Brings the deadline forward. A write to the Plan makes SUC put it back, so it is repeated.
+    cluster.wait_for("the Job passes its deadline", || {
+        let job = cluster.api.patch(JOB, job, &json!({"spec": {"activeDeadlineSeconds": 1}}))?;
+        ensure!(job.is("FailureTarget"), "{}", job["status"]);
+        Ok(())
+    })?;
+
+    let report = wait_for_report(&cluster, "has a failed Job", |report| {
+        report["jobs"][0]["state"] == "Failed" && report["diagnosis"] == "NodeUnavailable"
+    })?;
+    assert_eq!(report["jobs"][0]["cause"], "NodeUnavailable");
+    wait_for_event(&cluster, "Job", "NodeUnavailable")?;
+    let plan = cluster
+        .wait_until(PLAN, AGENTS, "names the cause", |plan| plan.condition(HEALTHY)["reason"] == "NodeUnavailable")?;
+    assert_eq!(plan.condition("Complete")["reason"], "SyncJob", "SUC itself reports no failure");
+    assert!(!cluster.api.get(JOB, job)?.is("Failed"));
+    assert!(cluster.api.get(POD, pod.name())?.is_deleting());
+    Ok(())
+}

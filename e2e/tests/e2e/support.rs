@@ -1,0 +1,82 @@
+//! What several scenarios do and wait for.
+
+use anyhow::{Context, Result, bail};
+use planwatch_e2e::{
+    Cluster, Controller,
+    api::{EVENT, JOB, NODE, PLAN, REPORT},
+    json::Json,
+    objects::{HOSTNAME, closed_window, monitor, monitoring_taint, plan},
+    planwatch,
+    suc::PLAN_LABEL,
+};
+use serde_json::{Value, json};
+
+pub const AGENTS: &str = "agent-plan";
+pub const TAINT: &str = "UntoleratedTaint";
+pub const SCHEDULABLE: &str = "NodesSchedulable";
+pub const HEALTHY: &str = "RolloutHealthy";
+
+/// planwatch, with a grace that a test can sit out.
+pub fn start_controller(cluster: &Cluster) -> Result<Controller> {
+    Controller::start(cluster, &["--grace", "3s"])
+}
+
+pub fn set_tainted(cluster: &Cluster, node: &str, tainted: bool) -> Result<()> {
+    cluster.api.patch(NODE, node, &json!({"spec": {"taints": tainted.then(|| [monitoring_taint()])}})).map(drop)
+}
+
+/// Waits until the Plan's `NodesSchedulable` has this reason.
+pub fn wait_for_verdict(cluster: &Cluster, plan: &str, reason: &str) -> Result<Value> {
+    cluster.wait_until(PLAN, plan, &format!("says {reason}"), |plan| plan.condition(SCHEDULABLE)["reason"] == reason)
+}
+
+/// Waits on the status of the agent Plan's report, and returns that status.
+pub fn wait_for_report(cluster: &Cluster, what: &str, holds: impl Fn(&Value) -> bool) -> Result<Value> {
+    Ok(cluster.wait_until(REPORT, AGENTS, what, |report| holds(&report["status"]))?["status"].take())
+}
+
+/// The Events that planwatch wrote.
+pub fn events(cluster: &Cluster) -> Result<Vec<Value>> {
+    let mut events = cluster.api.list(EVENT)?;
+    events.retain(|event| event["reportingController"] == "planwatch.dev/planwatch");
+    Ok(events)
+}
+
+pub fn wait_for_event(cluster: &Cluster, kind: &str, reason: &str) -> Result<Value> {
+    cluster.wait_for(&format!("a {kind} has the Event {reason}"), || {
+        let events = events(cluster)?;
+        let event = events.iter().find(|event| event["regarding"]["kind"] == kind && event["reason"] == reason);
+        event.cloned().with_context(|| format!("{:?}", events.iter().map(|event| &event["reason"]).collect::<Vec<_>>()))
+    })
+}
+
+pub fn agent_jobs(cluster: &Cluster) -> Result<Vec<Value>> {
+    cluster.api.select(JOB, &format!("{PLAN_LABEL}={AGENTS}"))
+}
+
+/// Makes a later change elsewhere and waits for planwatch's answer. Whatever it was going to do
+/// about earlier changes, it has done by then.
+pub fn pass_sentinel(cluster: &Cluster) -> Result<()> {
+    let name = format!("sentinel-{}", fastrand::u32(..));
+    let mut node = monitor(&name);
+    node["metadata"]["labels"]["plan.upgrade.cattle.io/agent-plan"] = json!("disabled");
+    cluster.add_nodes([node])?;
+    let mut plan = plan(&name, &json!({"matchLabels": {HOSTNAME: name}}));
+    plan["spec"]["window"] = closed_window();
+    plan["spec"]["upgrade"]["image"] = json!("example.com/sentinel");
+    cluster.api.create(PLAN, &plan)?;
+    wait_for_verdict(cluster, &name, TAINT).map(drop)
+}
+
+/// The exit code and the report of `planwatch check`.
+pub fn check(cluster: &Cluster) -> Result<(i32, Value)> {
+    let outcome = planwatch(&cluster.kubeconfig(), &["check", "-o", "json"])?;
+    match (outcome.code, serde_json::from_str(&outcome.stdout)) {
+        (Some(code), Ok(report)) => Ok((code, report)),
+        _ => bail!("check printed no report: {outcome:?}"),
+    }
+}
+
+pub fn resource_version(object: &Value) -> &str {
+    object["metadata"]["resourceVersion"].text()
+}
