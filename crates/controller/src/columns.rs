@@ -1,0 +1,119 @@
+//! Keeps `SCHEDULABLE` and `DIAGNOSIS` in `kubectl get plans`. SUC rewrites its CRD each time it starts.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::StreamExt;
+use kube::runtime::watcher::Event;
+use planwatch_source::{Cluster, Error, watch};
+use serde_json::{Value, json};
+
+use crate::metrics::Metrics;
+
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+const PLAN_CRD: &str = "plans.upgrade.cattle.io";
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+/// A GitOps tool that owns the CRD removes the columns as often as they are added. Backing off ends the fight.
+const LAST_PAUSE: Duration = Duration::from_mins(30);
+/// Columns that stayed this long, beyond the pause before them, were removed by a restart and not in a fight.
+const PEACE: Duration = Duration::from_mins(5);
+const RETRY: Duration = Duration::from_secs(5);
+
+fn ours() -> [Value; 2] {
+    let column = |name: &str, path: &str, description: &str| json!({ "name": name, "type": "string", "jsonPath": path, "description": description });
+    [
+        column(
+            "Schedulable",
+            ".status.conditions[?(@.type=='NodesSchedulable')].status",
+            "Whether every selected node can take the upgrade pod",
+        ),
+        column(
+            "Diagnosis",
+            ".status.conditions[?(@.type=='RolloutHealthy')].reason",
+            "The root cause of a blocked rollout",
+        ),
+    ]
+}
+
+/// The patch that gives the CRD planwatch's columns, or takes them away. `None` if it needs none.
+fn patch(crd: &Value, wanted: bool) -> Option<Value> {
+    let at = crd["spec"]["versions"].as_array()?.iter().position(|version| version["name"] == "v1")?;
+    let before = crd["spec"]["versions"][at]["additionalPrinterColumns"].as_array().cloned().unwrap_or_default();
+    let mut after = before.clone();
+    after.retain(|column| ours().iter().all(|own| own["name"] != column["name"]));
+    if wanted {
+        let place = after.iter().position(|column| column["name"] == "Message").unwrap_or(after.len());
+        after.splice(place..place, ours());
+    }
+    (after != before).then(|| {
+        json!([
+            { "op": "replace", "path": "/metadata/resourceVersion", "value": crd["metadata"]["resourceVersion"] },
+            { "op": "add", "path": format!("/spec/versions/{at}/additionalPrinterColumns"), "value": after },
+        ])
+    })
+}
+
+/// Adds or removes the columns, and says whether that took a write.
+pub async fn set(cluster: &Cluster, wanted: bool) -> Result<bool, Error> {
+    let url = format!("{CRDS}/{PLAN_CRD}");
+    let Some(patch) = patch(&cluster.get(&url).await?, wanted) else { return Ok(false) };
+    cluster.patch(&url, &patch).await.map(|_| true)
+}
+
+/// Below 1.30 no admission policy can confine the right to patch the CRD, so there the columns are opt-in.
+async fn can_be_confined(cluster: &Cluster) -> bool {
+    loop {
+        if let Ok(version) = cluster.get("/version").await {
+            let minor = version["minor"].as_str().unwrap_or_default().trim_end_matches('+');
+            return minor.parse::<u32>().is_ok_and(|minor| minor >= 30);
+        }
+        tokio::time::sleep(RETRY).await;
+    }
+}
+
+pub async fn keep(cluster: Cluster, asked: Option<bool>, metrics: Arc<Metrics>) {
+    if asked == Some(false) {
+        return;
+    }
+    if asked.is_none() && !can_be_confined(&cluster).await {
+        return tracing::info!(
+            "leaving the Plan CRD's columns alone below Kubernetes 1.30; --plan-columns=true adds them"
+        );
+    }
+    let (mut pause, mut restored) = (Duration::ZERO, Instant::now());
+    let mut complaint = String::new();
+    loop {
+        let mut events = watch(&cluster, CRDS, None, Some(format!("metadata.name={PLAN_CRD}")));
+        let failure = loop {
+            let crd = match events.next().await {
+                Some(Ok(Event::InitApply(crd) | Event::Apply(crd))) => crd,
+                Some(Ok(_)) => continue,
+                Some(Err(error)) => break error.to_string(),
+                None => break String::new(),
+            };
+            if serde_json::from_str(crd.json()).is_ok_and(|crd| patch(&crd, true).is_none()) {
+                continue;
+            }
+            if restored.elapsed() > pause + PEACE {
+                pause = Duration::ZERO;
+            }
+            tokio::time::sleep(pause).await;
+            match set(&cluster, true).await {
+                Ok(false) => {}
+                Ok(true) => {
+                    metrics.wrote("columns");
+                    tracing::info!("added the columns to the Plan CRD");
+                    (pause, restored) = ((pause * 2).clamp(FIRST_PAUSE, LAST_PAUSE), Instant::now());
+                }
+                // The write that won the race brings the next event.
+                Err(error) if error.code() == Some(409) => {}
+                Err(error) => break error.to_string(),
+            }
+        };
+        if failure != complaint {
+            tracing::warn!("cannot keep the columns on the Plan CRD, and will try again: {failure}");
+            complaint = failure;
+        }
+        tokio::time::sleep(RETRY).await;
+    }
+}

@@ -1,0 +1,154 @@
+//! Keeps the ups and downs of a normal upgrade quiet.
+//!
+//! Each node has its own clock for each reason. With one clock for a finding, nodes that restart one after another
+//! would add up to an outage that none of them had.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use planwatch_engine::{Finding, Reason, Severity};
+use serde::{Deserialize, Serialize};
+
+use crate::record::Standing;
+
+/// How long a finding must be absent before it clears, unless the grace itself is shorter.
+const LINGER: SignedDuration = SignedDuration::from_mins(1);
+/// Up to v0.14 SUC replaces a failed Job the moment it has removed it. That needs no operator.
+const REPLACEMENT: SignedDuration = SignedDuration::from_secs(2);
+const MOST_STORED: usize = 500;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Clock {
+    since: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    absent_since: Option<Timestamp>,
+    raised: bool,
+    /// It came from a failed Job, and so goes as soon as that is replaced.
+    urgent: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Vec<Stored>", into = "Vec<Stored>")]
+pub struct Grace {
+    clocks: BTreeMap<(Reason, String), Clock>,
+    /// After a restart, the clocks that stand in for those beyond the stored ones.
+    overflow: BTreeMap<Reason, Clock>,
+}
+
+/// A clock in the PlanReport. The node `*` stands for all that were left out.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Stored {
+    reason: Reason,
+    node: String,
+    #[serde(flatten)]
+    clock: Clock,
+}
+
+impl From<Grace> for Vec<Stored> {
+    fn from(grace: Grace) -> Self {
+        grace.stored()
+    }
+}
+
+impl From<Vec<Stored>> for Grace {
+    fn from(stored: Vec<Stored>) -> Self {
+        let (rest, named): (Vec<_>, Vec<_>) = stored.into_iter().partition(|stored| stored.node == "*");
+        Self {
+            clocks: named.into_iter().map(|stored| ((stored.reason, stored.node), stored.clock)).collect(),
+            overflow: rest.into_iter().map(|stored| (stored.reason, stored.clock)).collect(),
+        }
+    }
+}
+
+impl PartialEq for Grace {
+    fn eq(&self, other: &Self) -> bool {
+        self.stored() == other.stored()
+    }
+}
+
+impl Grace {
+    fn stored(&self) -> Vec<Stored> {
+        let mut rest = self.overflow.clone();
+        rest.extend(self.clocks.iter().skip(MOST_STORED).map(|((reason, _), clock)| (*reason, *clock)));
+        let named =
+            self.clocks.iter().take(MOST_STORED).map(|((reason, node), clock)| (*reason, node.as_str(), *clock));
+        let all = named.chain(rest.into_iter().map(|(reason, clock)| (reason, "*", clock)));
+        all.map(|(reason, node, clock)| Stored { reason, node: node.into(), clock }).collect()
+    }
+
+    /// The findings that have stood long enough, with those of `published` that have not been gone long enough.
+    pub fn filter(
+        &mut self,
+        findings: &[Finding],
+        published: &[Standing],
+        grace: SignedDuration,
+        now: Timestamp,
+    ) -> Vec<Standing> {
+        let mut absent = std::mem::take(&mut self.clocks);
+        let overflow = std::mem::take(&mut self.overflow);
+        let mut standing: Vec<Standing> = Vec::new();
+        let mut replacing = false;
+        for finding in findings {
+            let harmless = finding.accepted.unwrap_or(finding.severity) == Severity::Info;
+            if harmless || (finding.urgent && finding.reason.entry().urgent) {
+                // A drain that may block later is for `check` to warn of.
+                standing.extend((finding.reason != Reason::DrainBlocked).then(|| finding.clone().into()));
+                continue;
+            }
+            let wait = match (finding.urgent, finding.reason) {
+                (true, Reason::RetryNeeded) => REPLACEMENT.min(grace),
+                (true, _) => SignedDuration::ZERO,
+                (false, _) => grace,
+            };
+            let whole = [String::new()];
+            let places = if finding.nodes.is_empty() { &whole[..] } else { &finding.nodes };
+            let mut ripe = Vec::new();
+            for node in places {
+                let key = (finding.reason, node.clone());
+                let known =
+                    absent.remove(&key).or_else(|| self.clocks.get(&key).or(overflow.get(&finding.reason)).copied());
+                let (since, raised) = known.map_or((now, false), |clock| (clock.since, clock.raised));
+                let raised = raised || now.duration_since(since) >= wait;
+                self.clocks.insert(key, Clock { since, absent_since: None, raised, urgent: finding.urgent });
+                ripe.extend(raised.then_some(node.as_str()));
+            }
+            replacing |= finding.urgent && ripe.is_empty();
+            if !ripe.is_empty() {
+                let nodes = ripe.into_iter().filter(|node| !node.is_empty());
+                standing.push(Finding { nodes: Vec::new(), ..finding.clone() }.on(nodes).into());
+            }
+        }
+
+        let mut lingering = Vec::new();
+        for (key, mut clock) in absent {
+            let gone = now.duration_since(*clock.absent_since.get_or_insert(now));
+            if gone < LINGER.min(grace) && !clock.urgent {
+                lingering.extend(clock.raised.then(|| key.clone()));
+                self.clocks.insert(key, clock);
+            }
+        }
+        // Until a lost Job's fate is clear, its failure stands.
+        if replacing {
+            return published.to_vec();
+        }
+        for old in published.iter().filter(|old| old.accepted.unwrap_or(old.severity) > Severity::Info) {
+            let lingers = |(reason, node): &(Reason, String)| {
+                *reason == old.reason && (node.is_empty() || old.nodes.contains(node))
+            };
+            let within =
+                |new: &Standing| new.reason == old.reason && new.nodes.iter().all(|node| old.nodes.contains(node));
+            if lingering.iter().any(lingers) {
+                standing.retain(|new| !within(new));
+                standing.push(old.clone());
+            }
+        }
+        standing.sort_by(|a, b| (b.severity, a.reason, &a.nodes).cmp(&(a.severity, b.reason, &b.nodes)));
+        standing
+    }
+
+    /// Whether the passing of time alone can change what `filter` gives.
+    pub fn is_ticking(&self) -> bool {
+        self.clocks.values().any(|clock| !clock.raised || clock.absent_since.is_some())
+    }
+}

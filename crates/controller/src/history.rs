@@ -1,0 +1,91 @@
+//! Incidents: what went wrong, where, for how long, and the Jobs that it cost.
+
+use jiff::{SignedDuration, Timestamp};
+use planwatch_engine::{JobReport, JobState, Reason, Severity};
+use serde::{Deserialize, Serialize};
+
+use crate::record::{MOST_NODES, Standing, cap};
+
+const MOST_INCIDENTS: usize = 30;
+const MOST_JOBS: usize = 10;
+/// A cause that returns this soon reopens its incident, so a flapping taint cannot push the others out.
+const RELAPSE: SignedDuration = SignedDuration::from_mins(10);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Incident {
+    pub reason: Reason,
+    #[serde(default)]
+    pub nodes: Vec<String>,
+    #[serde(default)]
+    pub omitted_nodes: usize,
+    pub message: String,
+    pub first_seen: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resolved: Option<Timestamp>,
+    /// The Jobs that failed of it.
+    #[serde(default)]
+    pub jobs: Vec<String>,
+    #[serde(default)]
+    pub omitted_jobs: usize,
+}
+
+impl Incident {
+    fn continues(&self, finding: &Standing, now: Timestamp) -> bool {
+        let same_place = self.message == finding.message || finding.nodes.iter().any(|node| self.nodes.contains(node));
+        self.reason == finding.reason
+            && (same_place || (self.nodes.is_empty() && self.resolved.is_none()))
+            && self.resolved.is_none_or(|resolved| now.duration_since(resolved) < RELAPSE)
+    }
+
+    fn absorb(&mut self, finding: &Standing, jobs: &[JobReport]) {
+        // The message that named the most nodes says the most about the incident.
+        if finding.nodes.iter().any(|node| !self.nodes.contains(node)) || finding.omitted_nodes > self.omitted_nodes {
+            self.message.clone_from(&finding.message);
+        }
+        self.nodes.extend(finding.nodes.iter().cloned());
+        self.nodes.sort_unstable();
+        self.nodes.dedup();
+        self.omitted_nodes = cap(&mut self.nodes, MOST_NODES).max(finding.omitted_nodes).max(self.omitted_nodes);
+
+        let is_cost = |job: &&JobReport| {
+            let here = finding.omitted_nodes > 0 || finding.nodes.contains(&job.node);
+            job.state == JobState::Failed && job.cause == Some(self.reason) && here && !self.jobs.contains(&job.name)
+        };
+        let new: Vec<String> = jobs.iter().filter(is_cost).map(|job| job.name.clone()).collect();
+        self.jobs.extend(new);
+        self.omitted_jobs = cap(&mut self.jobs, MOST_JOBS).max(self.omitted_jobs);
+    }
+}
+
+/// Opens, extends and resolves incidents, oldest first. Returns how many old ones it had to drop.
+pub fn update(history: &mut Vec<Incident>, findings: &[Standing], jobs: &[JobReport], now: Timestamp) -> usize {
+    let mut open = Vec::new();
+    for finding in findings.iter().filter(|finding| finding.severity > Severity::Info) {
+        let at = history.iter().rposition(|incident| incident.continues(finding, now)).unwrap_or_else(|| {
+            history.push(Incident {
+                reason: finding.reason,
+                nodes: Vec::new(),
+                omitted_nodes: 0,
+                message: finding.message.clone(),
+                first_seen: now,
+                resolved: None,
+                jobs: Vec::new(),
+                omitted_jobs: 0,
+            });
+            history.len() - 1
+        });
+        history[at].absorb(finding, jobs);
+        open.push(at);
+    }
+    for (at, incident) in history.iter_mut().enumerate() {
+        incident.resolved = if open.contains(&at) { None } else { incident.resolved.or(Some(now)) };
+    }
+    let before = history.len();
+    while let Some(oldest) =
+        history.iter().position(|old| old.resolved.is_some()).filter(|_| history.len() > MOST_INCIDENTS)
+    {
+        history.remove(oldest);
+    }
+    before - history.len()
+}

@@ -1,0 +1,79 @@
+//! Loads and stores PlanReports.
+
+use planwatch_engine::Kind;
+use planwatch_engine::model::Plan;
+use planwatch_source::{Cluster, Error, path};
+use serde_json::{Value, json};
+
+use crate::record::Record;
+
+const API_VERSION: &str = "planwatch.dev/v1alpha1";
+
+pub fn collection(namespace: Option<&str>) -> String {
+    path(API_VERSION, namespace, "planreports")
+}
+
+fn url(plan: &Plan) -> String {
+    format!("{}/{}", collection(Some(plan.namespace())), plan.name())
+}
+
+/// A PlanReport as the API server last showed it.
+pub struct Stored {
+    metadata: Value,
+    pub record: Record,
+}
+
+impl Stored {
+    fn from_json(mut report: Value) -> Result<Self, Error> {
+        let status = report["status"].take();
+        let record = if status.is_null() { Record::default() } else { serde_json::from_value(status)? };
+        let mut metadata = report["metadata"].take();
+        if let Some(metadata) = metadata.as_object_mut() {
+            metadata.remove("managedFields");
+        }
+        Ok(Self { metadata, record })
+    }
+
+    fn belongs_to(&self, plan: &Plan) -> bool {
+        self.metadata["ownerReferences"][0]["uid"] == plan.metadata.uid.as_str()
+    }
+}
+
+fn object(plan: &Plan, mut metadata: Value) -> Value {
+    let owner = json!({ "apiVersion": Kind::Plan.api_version(), "kind": "Plan", "name": plan.name(), "uid": plan.metadata.uid, "controller": true });
+    metadata["name"] = plan.name().into();
+    metadata["ownerReferences"] = json!([owner]);
+    json!({ "apiVersion": API_VERSION, "kind": "PlanReport", "metadata": metadata })
+}
+
+/// The Plan's report, if it has one. That of an earlier Plan with its name comes back empty.
+pub async fn load(cluster: &Cluster, plan: &Plan) -> Result<Option<Stored>, Error> {
+    match cluster.get(&url(plan)).await {
+        Ok(report) => {
+            let stored = Stored::from_json(report)?;
+            Ok(Some(if stored.belongs_to(plan) { stored } else { Stored { record: Record::default(), ..stored } }))
+        }
+        Err(error) if error.code() == Some(404) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// Stores the record under the resourceVersion of `stored`, so that two processes cannot undo each other's history.
+pub async fn store(cluster: &Cluster, plan: &Plan, stored: &mut Option<Stored>, record: &Record) -> Result<(), Error> {
+    let metadata = match stored {
+        Some(own) if own.belongs_to(plan) => own.metadata.clone(),
+        Some(inherited) => {
+            // The status goes first: were the process to die in between, the earlier Plan's history must not pass for this one's.
+            let mut emptied = object(plan, inherited.metadata.clone());
+            emptied["status"] = json!({});
+            let mut emptied = cluster.replace(&format!("{}/status", url(plan)), &emptied).await?;
+            cluster.replace(&url(plan), &object(plan, emptied["metadata"].take())).await?["metadata"].take()
+        }
+        None => cluster.create(&collection(Some(plan.namespace())), &object(plan, json!({}))).await?["metadata"].take(),
+    };
+    let mut report = object(plan, metadata);
+    report["status"] = serde_json::to_value(record)?;
+    let written = cluster.replace(&format!("{}/status", url(plan)), &report).await?;
+    *stored = Some(Stored { record: record.clone(), ..Stored::from_json(written)? });
+    Ok(())
+}

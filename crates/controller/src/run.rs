@@ -1,0 +1,174 @@
+//! The loop: a change that survives pruning triggers one evaluation, and the writers send what differs.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::StreamExt;
+use futures::future::join_all;
+use jiff::{SignedDuration, Timestamp};
+use kube::runtime::watcher::Event;
+use planwatch_engine::model::Plan;
+use planwatch_engine::{Ignore, Key, Kind, Options, Report, depends_on_time, evaluate, wants_pods};
+use planwatch_source::{Cache, Cluster, watch};
+use tokio::net::TcpListener;
+use tokio::sync::mpsc;
+
+use crate::metrics::Metrics;
+use crate::neighbours::Neighbours;
+use crate::publish::{Context, Publisher};
+use crate::top_level::TopLevel;
+use crate::{columns, reports, server};
+
+const BUSY_TICK: Duration = Duration::from_millis(200);
+const IDLE_TICK: Duration = Duration::from_secs(5);
+const CLOCK_EVERY: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub namespace: Option<String>,
+    pub listen: SocketAddr,
+    pub grace: SignedDuration,
+    pub ignore: Vec<Ignore>,
+    pub plan_status: bool,
+    /// Without a choice, the columns are kept from Kubernetes 1.30 on.
+    pub plan_columns: Option<bool>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot listen on {address}: {source}")]
+pub struct Error {
+    address: SocketAddr,
+    source: std::io::Error,
+}
+
+/// Runs until the future is dropped, which is safe at any point: every write is whole, and the rest is in the reports.
+pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
+    let address = settings.listen;
+    let listener = TcpListener::bind(address).await.map_err(|source| Error { address, source })?;
+    tracing::info!(address = %listener.local_addr().unwrap_or(address), "serving /healthz, /readyz and /metrics");
+    let metrics = Arc::new(Metrics::new());
+    let cache = Cache::start(&cluster, settings.namespace.as_deref());
+    let (deleted, mut deleted_reports) = mpsc::channel(16);
+    tokio::spawn(server::serve(listener, Arc::clone(&cache), Arc::clone(&metrics)));
+    let columns = if settings.plan_status { settings.plan_columns } else { Some(false) };
+    tokio::spawn(columns::keep(cluster.clone(), columns, Arc::clone(&metrics)));
+    tokio::spawn(notice_deleted_reports(cluster.clone(), settings.namespace.clone(), deleted));
+
+    let cx = Context { cluster: &cluster, cache: &cache, settings: &settings, metrics: &metrics };
+    let mut controller = Controller::default();
+    loop {
+        let cost = controller.pass(&cx).await;
+        // Resting as long as the evaluation took lets a burst of changes gather, and leaves the watches their share.
+        tokio::time::sleep(cost).await;
+        let busy = controller.publishers.values().any(Publisher::is_busy) || controller.top_level.grace.is_ticking();
+        tokio::select! {
+            () = cache.changed.notified() => {}
+            () = tokio::time::sleep(if busy { BUSY_TICK } else { IDLE_TICK }) => {}
+            Some(key) = deleted_reports.recv() => controller.publishers.get_mut(&key).into_iter().for_each(|own| own.loaded = false),
+        }
+    }
+}
+
+async fn notice_deleted_reports(cluster: Cluster, namespace: Option<String>, deleted: mpsc::Sender<Key>) {
+    loop {
+        let mut events = watch(&cluster, &reports::collection(namespace.as_deref()), None, None);
+        while let Some(Ok(event)) = events.next().await {
+            if let Event::Delete(report) = event
+                && deleted.send(report.key()).await.is_err()
+            {
+                return;
+            }
+        }
+        tokio::time::sleep(IDLE_TICK).await;
+    }
+}
+
+#[derive(Default)]
+struct Controller {
+    publishers: BTreeMap<Key, Publisher>,
+    neighbours: Neighbours,
+    report: Report,
+    /// The Plans as they were when `report` was made.
+    judged: Vec<Plan>,
+    /// When to evaluate again even if nothing changes.
+    reevaluate_at: Option<Instant>,
+    top_level: TopLevel,
+}
+
+impl Controller {
+    /// Returns the time that it spent evaluating.
+    async fn pass(&mut self, cx: &Context<'_>) -> Duration {
+        let (plans, wanted) = {
+            let cached = cx.cache.lock();
+            let plans: Vec<Plan> =
+                cached.snapshot.keys(Kind::Plan).iter().filter_map(|key| cached.plan(key).cloned()).collect();
+            let lives =
+                |key: &Key, own: &mut Publisher| cached.plan(key).is_some_and(|plan| plan.metadata.uid == own.uid);
+            self.publishers.retain(lives);
+            (plans, cached.stale().is_none().then(|| wants_pods(&cached.snapshot)))
+        };
+        let Some(wanted) = wanted else {
+            self.show(cx);
+            return Duration::ZERO;
+        };
+        let mut outdated = self.neighbours.refresh(cx.cluster, wanted).await;
+        for plan in &plans {
+            outdated |=
+                self.publishers.entry(plan.metadata.key()).or_insert_with(|| Publisher::new(plan)).load(cx, plan).await;
+        }
+        let started = Instant::now();
+        if !self.evaluate(cx, outdated) {
+            return Duration::ZERO;
+        }
+        let cost = started.elapsed();
+
+        let mut work = Vec::new();
+        for (key, publisher) in &mut self.publishers {
+            let is_it = |plan: &&Plan| plan.metadata.uid == publisher.uid && plan.metadata.key() == *key;
+            let plan = self.judged.iter().find(is_it).filter(|plan| !plan.metadata.is_deleting());
+            if let Some((plan, verdicts)) =
+                plan.and_then(|plan| Some((plan, publisher.advance(cx, plan, &self.report)?)))
+            {
+                work.push(async move {
+                    publisher.write_conditions(cx, plan, &verdicts).await;
+                    publisher.write_report_and_events(cx, plan).await;
+                });
+            }
+        }
+        join_all(work).await;
+        self.top_level.publish(cx, &self.report).await;
+        self.show(cx);
+        cx.metrics.synced(Timestamp::now());
+        cost
+    }
+
+    /// Brings `report` up to date. False means that the cache fell behind meanwhile, so nothing may be written.
+    fn evaluate(&mut self, cx: &Context<'_>, outdated: bool) -> bool {
+        let mut cached = cx.cache.lock();
+        cached.dirty |= outdated || self.reevaluate_at.is_some_and(|at| at <= Instant::now());
+        if cached.stale().is_some() {
+            return false;
+        }
+        if !std::mem::take(&mut cached.dirty) {
+            return true;
+        }
+        let remember = |(key, own): (&Key, &Publisher)| (key.clone(), own.record.remembered());
+        cached.snapshot.remembered = self.publishers.iter().map(remember).collect();
+        let (options, now) = (Options { ignore: cx.settings.ignore.clone(), watching: true }, Timestamp::now());
+        self.report = Report::default();
+        let (report, timed) =
+            self.neighbours.within(&mut cached.snapshot, |all| (evaluate(all, &options, now), depends_on_time(all)));
+        self.judged = report.plans.iter().filter_map(|verdict| cached.plan(&verdict.key()).cloned()).collect();
+        self.report = report;
+        self.reevaluate_at = timed.then(|| Instant::now() + CLOCK_EVERY);
+        cx.metrics.evaluated(now);
+        true
+    }
+
+    fn show(&self, cx: &Context<'_>) {
+        let records = self.publishers.iter().map(|(key, publisher)| (key, &publisher.record));
+        cx.metrics.show(records.filter(|(_, record)| !record.diagnosis.is_empty()), &self.top_level.findings);
+    }
+}

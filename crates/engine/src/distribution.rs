@@ -1,0 +1,79 @@
+//! k3s and RKE2: telling them apart, and reading their versions.
+
+use std::fmt;
+
+use semver::Version;
+
+use crate::model::Plan;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Distribution {
+    K3s,
+    Rke2,
+}
+
+/// An image's repository, and its tag or digest if it has one.
+pub(crate) fn split_image(image: &str) -> (&str, Option<&str>) {
+    let name = image.split('@').next().unwrap_or(image);
+    match name.rsplit_once(':') {
+        Some((repository, tag)) if !tag.contains('/') => (repository, Some(tag)),
+        _ => (name, image.split_once('@').map(|(_, digest)| digest)),
+    }
+}
+
+impl Distribution {
+    pub fn of_image(image: &str) -> Option<Self> {
+        [Self::K3s, Self::Rke2].into_iter().find(|own| split_image(image).0.ends_with(own.image()))
+    }
+
+    pub fn of_version(version: &str) -> Option<Self> {
+        [("k3s", Self::K3s), ("rke2", Self::Rke2)]
+            .into_iter()
+            .find_map(|(mark, own)| version.contains(mark).then_some(own))
+    }
+
+    pub fn of_plan(plan: &Plan) -> Option<Self> {
+        Self::of_image(&plan.spec.upgrade.image)
+    }
+
+    pub fn image(self) -> &'static str {
+        match self {
+            Self::K3s => "k3s-upgrade",
+            Self::Rke2 => "rke2-upgrade",
+        }
+    }
+}
+
+impl fmt::Display for Distribution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::K3s { "k3s" } else { "RKE2" })
+    }
+}
+
+/// A Kubernetes release, whether it is spelled `v1.34.1+k3s1` or, as a tag, `v1.34.1-k3s1`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Release(Version);
+
+impl Release {
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.strip_prefix('v').unwrap_or(text).replace("-k3s", "+k3s").replace("-rke2", "+rke2");
+        text.parse().ok().map(Self)
+    }
+
+    /// What a k3s or RKE2 Plan installs. SUC leaves a tagged image alone, so a tag wins over the Plan's version.
+    pub fn installed_by(plan: &Plan) -> Option<Self> {
+        Distribution::of_plan(plan)?;
+        Self::parse(split_image(&plan.spec.upgrade.image).1.unwrap_or(&plan.version()))
+    }
+
+    /// Major, minor and patch: the part that the upgrade scripts compare.
+    pub fn number(&self) -> (u64, u64, u64) {
+        (self.0.major, self.0.minor, self.0.patch)
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "v{}", self.0)
+    }
+}

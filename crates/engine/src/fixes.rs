@@ -1,0 +1,95 @@
+//! Keeps only the patches that are proven to work, and turns them into commands.
+
+use serde_json::Value;
+
+use crate::model::Plan;
+use crate::subject::{Selection, Subject};
+use crate::{Finding, Progress, Reason, Severity, rules, text};
+
+/// The Plan after a JSON merge patch, or `None` if the result is no Plan.
+pub fn patched(plan: &Plan, patch: &Value) -> Option<Plan> {
+    let mut json = serde_json::to_value(plan).ok()?;
+    json_patch::merge(&mut json, patch);
+    Some(Plan { unrendered: plan.unrendered.clone(), ..serde_json::from_value(json).ok()? })
+}
+
+/// `kubectl VERB` on the Plan. The full resource name keeps it from meaning another project's `Plan`.
+fn kubectl(verb: &str, plan: &Plan) -> String {
+    let namespace =
+        if plan.namespace().is_empty() { String::new() } else { format!(" -n {}", text::shell(plan.namespace())) };
+    format!("kubectl{namespace} {verb} {}", text::shell(&format!("plans.upgrade.cattle.io/{}", plan.name())))
+}
+
+/// The command that makes SUC apply the Plan's Jobs again. SUC copies no `cattle.io/` annotation to a Job, so this
+/// one replaces none that is running.
+pub fn retry_command(plan: &Plan) -> String {
+    format!("{} --overwrite planwatch.cattle.io/retry=\"$(date +%s)\"", kubectl("annotate", plan))
+}
+
+pub(crate) fn prove(subject: &Subject, findings: &mut [Finding]) {
+    let caution = caution(subject);
+    for at in 0..findings.len() {
+        let mut fixes = std::mem::take(&mut findings[at].fixes);
+        fixes.retain(|fix| fix.patch.as_ref().is_none_or(|patch| cures(subject, patch, &findings[at], findings)));
+        for fix in &mut fixes {
+            if let Some(patch) = &fix.patch {
+                // Single quotes keep the JSON readable, and every shell takes what is between them literally.
+                let json = text::plain(&patch.to_string()).replace('\'', r"'\''");
+                fix.command = Some(format!("{} --type merge -p '{json}'", kubectl("patch", subject.plan)));
+                fix.caution.clone_from(&caution);
+            }
+        }
+        findings[at].fixes = fixes;
+    }
+}
+
+/// Whether the patched Plan is rid of `finding` and has no error that is not among `before`.
+fn cures(subject: &Subject, patch: &Value, finding: &Finding, before: &[Finding]) -> bool {
+    let Some(plan) = patched(subject.plan, patch) else { return false };
+    let world = subject.world;
+    // Tolerating a pool or leaving it out changes nothing for the other nodes, so the pool is all there is to try.
+    let selection = if finding.reason == Reason::UntoleratedTaint {
+        Selection::new(&plan, finding.nodes.iter().filter_map(|name| world.node(name)))
+    } else {
+        Selection::new(&plan, &world.nodes)
+    };
+    let after = rules::check(&Subject { trial: true, ..Subject::new(world, &plan, &selection) });
+
+    let remains = |other: &Finding| {
+        let same_place = if finding.nodes.is_empty() {
+            other.field == finding.field
+        } else {
+            other.nodes.iter().any(|node| finding.names(node))
+        };
+        other.reason == finding.reason && other.severity >= finding.severity.min(Severity::Warning) && same_place
+    };
+    let is_new = |other: &Finding| {
+        let earlier = || before.iter().filter(|old| old.reason == other.reason && old.blocks());
+        earlier().next().is_none() || !other.nodes.iter().all(|node| earlier().any(|old| old.halts || old.names(node)))
+    };
+    !after.iter().any(|other| remains(other) || (other.is_error() && is_new(other)))
+}
+
+fn caution(subject: &Subject) -> Option<String> {
+    let running = subject.nodes().any(|node| node.progress == Progress::Applying);
+    let restart = running.then(|| "The edit restarts the Plan's current Jobs, whatever its window.".to_owned());
+    let owner =
+        owner(subject.plan).map(|owner| format!("{owner} owns this Plan and may undo a patch: change it there."));
+    let cautions: Vec<String> = restart.into_iter().chain(owner).collect();
+    (!cautions.is_empty()).then(|| cautions.join(" "))
+}
+
+fn owner(plan: &Plan) -> Option<String> {
+    const LABELS: [(&str, &str); 3] = [
+        ("kustomize.toolkit.fluxcd.io/name", "Flux Kustomization"),
+        ("helm.toolkit.fluxcd.io/name", "Flux HelmRelease"),
+        ("argocd.argoproj.io/instance", "Argo CD Application"),
+    ];
+    let meta = &plan.metadata;
+    let rancher = meta.label("rancher-managed").map(|_| "Rancher".to_owned());
+    rancher
+        .or_else(|| meta.owner_references.first().map(|owner| format!("{} {}", owner.kind, owner.name)))
+        .or_else(|| LABELS.iter().find_map(|(key, tool)| Some(format!("{tool} {}", meta.label(key)?))))
+        .or_else(|| meta.label("app.kubernetes.io/managed-by").map(String::from))
+        .or_else(|| meta.label("objectset.rio.cattle.io/hash").map(|_| "Fleet, Rancher or a k3s add-on".to_owned()))
+}

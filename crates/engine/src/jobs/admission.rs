@@ -1,0 +1,29 @@
+//! A Job whose pod the API server refuses has no pod and no condition: only `FailedCreate` Events say why.
+
+use crate::model::Job;
+use crate::subject::Subject;
+use crate::{Finding, Reason, text};
+
+pub(super) fn refusal(subject: &Subject, job: &Job) -> Option<Finding> {
+    let events = subject.world.events_of(&job.metadata);
+    let refused = events.iter().rfind(|event| event.reason == "FailedCreate")?;
+    let created = events.iter().filter(|event| event.reason == "SuccessfulCreate").filter_map(|event| event.time());
+    let created =
+        created.chain(subject.world.pods_of(job).into_iter().filter_map(|pod| pod.metadata.creation_timestamp));
+    if created.max() > refused.time() {
+        return None;
+    }
+    // What comes before the cause names the pod, and so the Job.
+    let why = refused.message.trim_start_matches("Error creating: ");
+    let why = why.split_once(" is forbidden: ").map_or(why, |(_, why)| why);
+    let reason = match why {
+        _ if why.starts_with("error looking up service account") => Reason::ServiceAccountMissing,
+        _ if why.starts_with("no PriorityClass with name") => Reason::PriorityClassMissing,
+        _ if why.starts_with("violates PodSecurity") => Reason::PodSecurityViolation,
+        _ => Reason::PodRejected,
+    };
+    // A quota's figures change while the cause does not.
+    let steady = why.split_once(", requested: ").map_or(why, |(steady, _)| steady).trim_end_matches('.');
+    let detail = format!("The API server refuses the upgrade pod: {}.", text::clip(steady, 240));
+    Some(Finding::new(reason, detail).quoting(&refused.message))
+}

@@ -1,0 +1,47 @@
+//! A failed Job whose pod is gone. The deadline deletes the pod, and with it the best evidence.
+
+use super::{Diagnosis, Step, admission, containers, placement};
+use crate::Finding;
+use crate::model::{Event, Job, Meta, PodSpec, admitted};
+use crate::subject::Subject;
+
+/// What an earlier evaluation saw of this very Job.
+pub(super) fn remembered(subject: &Subject, job: &Job) -> Option<Diagnosis> {
+    let earlier = subject.world.snapshot.remembered.get(&subject.plan.metadata.key())?;
+    let earlier = earlier.iter().find(|earlier| job.metadata.is(&earlier.name, &earlier.uid))?;
+    Some((earlier.step?, earlier.cause.map(|reason| Finding::new(reason, &earlier.message))))
+}
+
+/// Works out the cause from the Job's Events and template. `reached` is the step at which it was last seen.
+pub(super) fn reconstruct(subject: &Subject, job: &Job, reached: Option<Step>) -> Diagnosis {
+    if let Some(refusal) = admission::refusal(subject, job) {
+        return (Step::Admission, Some(refusal));
+    }
+    let events = events_of_last_pod(subject, job);
+    let step_of = |event: &Event| Step::of_container(event.container().unwrap_or_default());
+    let started = events.iter().filter(|event| event.reason == "Started").map(|event| step_of(event)).max();
+    let started = started.max(reached.filter(|step| *step >= Step::Prepare));
+    let unpulled =
+        events.iter().find(|event| event.message.starts_with("Failed to pull") && Some(step_of(event)) > started);
+    if let Some(event) = unpulled {
+        return (step_of(event), Some(containers::pull_failure(job, step_of(event), &event.message)));
+    }
+    if let Some(step) = started {
+        return (step, containers::node_down(subject, job).or_else(|| containers::drain(subject, job, step)));
+    }
+    if events.iter().any(|event| event.reason == "Scheduled") {
+        return (Step::Scheduling, containers::node_down(subject, job));
+    }
+    let template = &job.spec.template.spec;
+    let spec = PodSpec { tolerations: admitted(template.tolerations.clone()), ..template.clone() };
+    (Step::Scheduling, placement::blocker(subject, job, &spec))
+}
+
+/// The Job controller's `Created pod: NAME` is the only link left between a Job and its deleted pod.
+fn events_of_last_pod<'a>(subject: &Subject<'a>, job: &Job) -> Vec<&'a Event> {
+    let events = subject.world.events_of(&job.metadata);
+    let Some(name) = events.iter().rev().find_map(|event| event.message.strip_prefix("Created pod: ")) else {
+        return Vec::new();
+    };
+    subject.world.events_of(&Meta { name: name.into(), namespace: job.metadata.namespace.clone(), ..Meta::default() })
+}

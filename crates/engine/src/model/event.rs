@@ -1,0 +1,48 @@
+//! Events, as evidence of what happened to a pod that is gone or was never made.
+
+use jiff::Timestamp;
+
+use super::{Meta, api_structs};
+
+api_structs! {
+    /// Reads both `v1` and `events.k8s.io/v1`.
+    pub struct Event {
+        pub metadata: Meta,
+        #[serde(alias = "regarding")]
+        pub involved_object: Involved,
+        pub reason: String,
+        #[serde(alias = "note")]
+        pub message: String,
+        #[serde(alias = "deprecatedLastTimestamp")]
+        pub last_timestamp: Option<Timestamp>,
+    }
+
+    pub struct Involved {
+        pub kind: String,
+        pub name: String,
+        pub uid: String,
+        pub field_path: String,
+    }
+}
+
+impl Event {
+    pub fn time(&self) -> Option<Timestamp> {
+        self.last_timestamp.or(self.metadata.creation_timestamp)
+    }
+
+    /// The container that the kubelet is speaking of.
+    pub fn container(&self) -> Option<&str> {
+        self.involved_object.field_path.split_once('{')?.1.strip_suffix('}')
+    }
+
+    /// Whether any rule reads it.
+    pub fn is_evidence(&self) -> bool {
+        let upgrade = self.involved_object.name.starts_with("apply-");
+        match self.involved_object.kind.as_str() {
+            "Plan" => self.reason == "ResolveFailed",
+            "Job" => upgrade && matches!(&*self.reason, "FailedCreate" | "SuccessfulCreate"),
+            "Pod" => upgrade && matches!(&*self.reason, "Scheduled" | "Started" | "Failed" | "FailedMount"),
+            _ => false,
+        }
+    }
+}

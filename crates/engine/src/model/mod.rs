@@ -1,0 +1,34 @@
+//! The parts of Kubernetes objects that planwatch reads, under their API names.
+//!
+//! Decoding into these types is what prunes an object: a field that is not here is never held, never written to a
+//! snapshot, and cannot trigger an evaluation. That is why there is no heartbeat time and no resourceVersion.
+
+mod event;
+mod job;
+mod meta;
+mod node;
+mod plan;
+mod pod;
+mod selector;
+mod taint;
+mod workload;
+
+pub use event::{Event, Involved};
+pub use job::{Job, JobSpec, JobStatus};
+pub use meta::{Condition, Labels, Meta, Named, Owner, Scalar, condition, label};
+pub use node::{Node, NodeInfo, NodeSpec, NodeStatus};
+pub use plan::{Drain, Plan, PlanContainer, PlanSecret, PlanSpec, PlanStatus};
+pub use pod::*;
+pub use selector::{Requirement, Selector};
+pub use taint::{Taint, Toleration, admitted, untolerated};
+pub use workload::{Budget, BudgetSpec, BudgetStatus, PriorityClass, Workload, WorkloadSpec, WorkloadStatus};
+
+/// Declares structs that mirror the API: camelCase, every field optional, unknown fields dropped.
+macro_rules! api_structs {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        $item
+    )*};
+}
+pub(crate) use api_structs;

@@ -1,0 +1,79 @@
+//! Nodes.
+
+use std::collections::BTreeMap;
+
+use super::{Condition, Meta, Scalar, Taint, api_structs, condition, label};
+use crate::text;
+
+api_structs! {
+    pub struct Node {
+        pub metadata: Meta,
+        pub spec: NodeSpec,
+        pub status: NodeStatus,
+    }
+
+    pub struct NodeSpec {
+        pub taints: Vec<Taint>,
+        pub unschedulable: bool,
+    }
+
+    pub struct NodeStatus {
+        pub allocatable: BTreeMap<String, Scalar>,
+        pub conditions: Vec<Condition>,
+        pub node_info: NodeInfo,
+    }
+
+    pub struct NodeInfo {
+        pub kubelet_version: String,
+    }
+}
+
+impl Node {
+    pub fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
+    pub fn has_label(&self, key: &str) -> bool {
+        self.metadata.labels.contains_key(key)
+    }
+
+    /// The Ready condition, if it is there and is not True.
+    pub fn not_ready(&self) -> Option<&Condition> {
+        condition(&self.status.conditions, "Ready").filter(|ready| !ready.is_true())
+    }
+
+    /// Whether it has any of the roles that k3s, RKE2 and kubeadm give to servers.
+    pub fn is_server(&self) -> bool {
+        [label::CONTROL_PLANE, label::MASTER, label::ETCD].iter().any(|role| self.has_label(role))
+    }
+
+    pub fn roles(&self) -> Vec<&str> {
+        self.metadata.labels.keys().filter_map(|key| key.strip_prefix(label::ROLE)).collect()
+    }
+
+    pub fn allocatable(&self, resource: &str) -> Option<i128> {
+        self.status.allocatable.get(resource)?.milli()
+    }
+
+    /// What has changed since `before` that could change a verdict, as the rest of a sentence about the node.
+    pub fn change_since(&self, before: &Self) -> Option<String> {
+        let is_new = |taint: &&Taint| taint.blocks() && !before.spec.taints.contains(taint);
+        let taints = text::list(self.spec.taints.iter().filter(is_new));
+        if !taints.is_empty() {
+            return Some(format!("gained the taint {taints}"));
+        }
+        let (old, new) = (&before.metadata.labels, &self.metadata.labels);
+        let set =
+            new.iter().filter(|(key, value)| old.get(*key) != Some(value)).map(|(key, value)| format!("{key}={value}"));
+        let labels =
+            text::list(set.chain(old.keys().filter(|key| !new.contains_key(*key)).map(|key| format!("{key}-"))));
+        (!labels.is_empty()).then(|| format!("was labelled {labels}"))
+    }
+
+    /// Keeps only the conditions that report trouble, since no rule reads the others.
+    pub(crate) fn prune(&mut self) {
+        self.status.conditions.retain(|condition| condition.is_true() != (condition.kind == "Ready"));
+        self.status.conditions.shrink_to_fit();
+        self.metadata.finalizers = Vec::new();
+    }
+}

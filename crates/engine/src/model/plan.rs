@@ -1,0 +1,124 @@
+//! SUC's Plan.
+
+use super::{Condition, Meta, Scalar, Selector, Taint, Toleration, admitted, api_structs, condition, label};
+use crate::distribution::Distribution;
+
+api_structs! {
+    pub struct Plan {
+        pub metadata: Meta,
+        pub spec: PlanSpec,
+        pub status: PlanStatus,
+        /// Dotted paths of the values that still hold a `${…}` placeholder in the Plan's file.
+        #[serde(skip)]
+        pub unrendered: Vec<String>,
+    }
+
+    pub struct PlanSpec {
+        pub concurrency: i64,
+        pub node_selector: Option<Selector>,
+        pub tolerations: Vec<Toleration>,
+        pub version: String,
+        pub channel: String,
+        pub service_account_name: String,
+        pub priority_class_name: String,
+        pub job_active_deadline_secs: Option<i64>,
+        pub exclusive: bool,
+        pub cordon: bool,
+        pub drain: Option<Drain>,
+        pub prepare: Option<PlanContainer>,
+        pub upgrade: PlanContainer,
+        pub secrets: Vec<PlanSecret>,
+    }
+
+    pub struct Drain {
+        pub timeout: Option<Scalar>,
+        pub force: bool,
+        pub disable_eviction: bool,
+        pub ignore_daemon_sets: Option<bool>,
+        pub delete_local_data: Option<bool>,
+        pub delete_emptydir_data: Option<bool>,
+        pub skip_wait_for_delete_timeout: i64,
+        pub pod_selector: Option<Selector>,
+    }
+
+    pub struct PlanContainer {
+        pub image: String,
+        pub args: Vec<String>,
+    }
+
+    pub struct PlanSecret {
+        pub name: String,
+        pub path: String,
+    }
+
+    pub struct PlanStatus {
+        pub conditions: Vec<Condition>,
+        pub latest_version: String,
+        pub latest_hash: String,
+        /// Hostname labels, not node names.
+        pub applying: Vec<String>,
+    }
+}
+
+impl Plan {
+    pub fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.metadata.namespace
+    }
+
+    pub fn condition(&self, kind: &str) -> Option<&Condition> {
+        condition(&self.status.conditions, kind)
+    }
+
+    /// The version it upgrades to, spelled as an image tag. Empty for a channel that is not resolved.
+    pub fn version(&self) -> String {
+        if self.spec.version.is_empty() {
+            self.status.latest_version.clone()
+        } else {
+            self.spec.version.replace('+', "-")
+        }
+    }
+
+    /// The hash of the current rollout. There is none until SUC has caught up with the spec's version.
+    pub fn hash(&self) -> Option<&str> {
+        let current = self.status.latest_version.is_empty() || self.status.latest_version == self.version();
+        Some(self.status.latest_hash.as_str()).filter(|hash| current && !hash.is_empty())
+    }
+
+    pub fn hash_label(&self) -> String {
+        format!("{}{}", label::HASH, self.name())
+    }
+
+    /// The tolerations that its pods end up with: SUC's for a cordon, the Plan's own, and admission's.
+    pub fn pod_tolerations(&self) -> Vec<Toleration> {
+        let cordon = Toleration::exists(Taint::CORDON, "NoSchedule");
+        admitted([cordon].into_iter().chain(self.spec.tolerations.iter().cloned()).collect())
+    }
+
+    /// The Plan that its `prepare` step waits for. Other images than k3s' and RKE2's use the step for other things.
+    pub fn waits_for(&self) -> Option<&str> {
+        let prepare = self.spec.prepare.as_ref().filter(|prepare| Distribution::of_image(&prepare.image).is_some())?;
+        match prepare.args.as_slice() {
+            [verb, name, ..] if verb == "prepare" => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Whether the value at this dotted path, or one inside it, is a placeholder.
+    pub fn is_unrendered(&self, path: &str) -> bool {
+        let within = |inner: &str, outer: &str| {
+            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        self.unrendered.iter().any(|unrendered| within(unrendered, path) || within(path, unrendered))
+    }
+
+    /// Drops the arguments that no rule reads, as they may hold credentials.
+    pub(crate) fn prune(&mut self) {
+        let kept = if self.waits_for().is_some() { 2 } else { 0 };
+        self.spec.prepare.iter_mut().for_each(|prepare| prepare.args.truncate(kept));
+        self.spec.upgrade.args.clear();
+    }
+}

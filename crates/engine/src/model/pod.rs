@@ -1,0 +1,203 @@
+//! Pods: what decides where they go, and how far they got. No env, command or argument is read.
+
+use std::collections::BTreeMap;
+
+use super::{Condition, Labels, Meta, Node, Requirement, Scalar, Selector, Toleration, api_structs};
+
+api_structs! {
+    /// A field of which only the presence matters.
+    pub struct Present {}
+
+    pub struct Pod {
+        pub metadata: Meta,
+        pub spec: PodSpec,
+        pub status: PodStatus,
+    }
+
+    pub struct PodTemplate {
+        pub metadata: Meta,
+        pub spec: PodSpec,
+    }
+
+    pub struct PodSpec {
+        pub node_name: String,
+        pub node_selector: Labels,
+        pub affinity: Option<Box<Affinity>>,
+        pub tolerations: Vec<Toleration>,
+        pub init_containers: Vec<Container>,
+        pub containers: Vec<Container>,
+        pub overhead: BTreeMap<String, Scalar>,
+        pub resources: Option<Present>,
+        pub host_network: bool,
+        pub priority: Option<i64>,
+        pub priority_class_name: String,
+        pub service_account_name: String,
+        pub scheduler_name: String,
+        pub runtime_class_name: String,
+        pub volumes: Vec<Volume>,
+        pub topology_spread_constraints: Vec<Spread>,
+        pub resource_claims: Vec<Present>,
+        pub scheduling_gates: Vec<Present>,
+    }
+
+    pub struct Container {
+        pub name: String,
+        pub image: String,
+        pub restart_policy: String,
+        pub resources: Resources,
+        pub ports: Vec<Port>,
+    }
+
+    pub struct Resources {
+        pub requests: BTreeMap<String, Scalar>,
+        pub limits: BTreeMap<String, Scalar>,
+    }
+
+    pub struct Port {
+        pub container_port: i64,
+        pub host_port: i64,
+        #[serde(rename = "hostIP")]
+        pub host_ip: String,
+        pub protocol: String,
+    }
+
+    pub struct Volume {
+        pub persistent_volume_claim: Option<Present>,
+        pub ephemeral: Option<Present>,
+        pub empty_dir: Option<Present>,
+    }
+
+    pub struct Spread {
+        pub when_unsatisfiable: String,
+    }
+
+    pub struct Affinity {
+        pub node_affinity: NodeAffinity,
+        pub pod_affinity: PodAffinity,
+        pub pod_anti_affinity: PodAffinity,
+    }
+
+    pub struct NodeAffinity {
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+        pub required: Option<NodeTerms>,
+    }
+
+    pub struct NodeTerms {
+        pub node_selector_terms: Vec<NodeTerm>,
+    }
+
+    pub struct NodeTerm {
+        pub match_expressions: Vec<Requirement>,
+        pub match_fields: Vec<Requirement>,
+    }
+
+    pub struct PodAffinity {
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+        pub required: Vec<PodTerm>,
+    }
+
+    pub struct PodTerm {
+        pub label_selector: Option<Selector>,
+        pub namespaces: Vec<String>,
+        pub namespace_selector: Option<Selector>,
+        pub topology_key: String,
+        pub match_label_keys: Vec<String>,
+        pub mismatch_label_keys: Vec<String>,
+    }
+
+    pub struct PodStatus {
+        pub phase: String,
+        pub reason: String,
+        pub message: String,
+        pub conditions: Vec<Condition>,
+        pub init_container_statuses: Vec<ContainerStatus>,
+        pub container_statuses: Vec<ContainerStatus>,
+    }
+
+    pub struct ContainerStatus {
+        pub name: String,
+        pub state: ContainerState,
+    }
+
+    pub struct ContainerState {
+        pub waiting: Option<StateDetail>,
+        pub running: Option<Present>,
+        pub terminated: Option<StateDetail>,
+    }
+
+    pub struct StateDetail {
+        pub reason: String,
+        pub message: String,
+        pub exit_code: i64,
+    }
+}
+
+impl PodSpec {
+    pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
+        self.init_containers.iter().chain(&self.containers)
+    }
+
+    /// The parts of `nodeSelector` and of required node affinity that the node fails.
+    pub fn unmet_node_terms(&self, node: &Node) -> Vec<String> {
+        let labels = &node.metadata.labels;
+        let plain = self.node_selector.iter().filter(|(key, value)| labels.get(*key) != Some(value));
+        let mut unmet: Vec<String> = plain.map(|(key, value)| format!("`{key}={value}`")).collect();
+        if let Some(required) = self.affinity.as_ref().and_then(|affinity| affinity.node_affinity.required.as_ref()) {
+            let failures = required.node_selector_terms.iter().map(|term| {
+                if *term == NodeTerm::default() {
+                    return Some("an empty term".to_owned());
+                }
+                let by_label = term.match_expressions.iter().find(|part| !part.matches(labels));
+                let by_name = term.match_fields.iter().find(|part| !part.accepts(Some(node.name())));
+                by_label.or(by_name).map(|part| format!("`{part}`"))
+            });
+            // The terms are alternatives: one that holds is enough.
+            unmet.extend(failures.collect::<Option<Vec<String>>>().map(|all| all.join(" or ")));
+        }
+        unmet
+    }
+}
+
+impl Pod {
+    /// Whether it has ended, and so takes no room on its node.
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
+    }
+
+    pub fn is_live(&self) -> bool {
+        !self.is_finished() && !self.metadata.is_deleting()
+    }
+
+    pub fn is_bound(&self) -> bool {
+        !self.spec.node_name.is_empty()
+    }
+
+    /// Whether a kubelet has run any of its containers.
+    pub fn has_started(&self) -> bool {
+        self.status.phase == "Running"
+            || self.statuses().any(|status| status.state.running.is_some() || status.state.terminated.is_some())
+    }
+
+    /// Its containers' states, in the order in which they run.
+    pub fn statuses(&self) -> impl Iterator<Item = &ContainerStatus> {
+        self.status.init_container_statuses.iter().chain(&self.status.container_statuses)
+    }
+
+    pub fn is_owned_by(&self, kind: &str) -> bool {
+        self.metadata.controller().is_some_and(|owner| owner.kind == kind)
+    }
+
+    /// Whether it is the API's mirror of a kubelet's static pod.
+    pub fn is_mirror(&self) -> bool {
+        self.is_owned_by("Node")
+    }
+
+    /// Drops what a container printed as it ended, which may hold anything, and volumes that bind it to nothing.
+    pub(crate) fn prune(&mut self) {
+        self.spec.volumes.retain(|volume| *volume != Volume::default());
+        self.status.conditions.retain(|condition| matches!(&*condition.kind, "Ready" | "PodScheduled"));
+        for status in self.status.init_container_statuses.iter_mut().chain(&mut self.status.container_statuses) {
+            status.state.terminated.iter_mut().for_each(|ended| ended.message = String::new());
+        }
+    }
+}

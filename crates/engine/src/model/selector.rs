@@ -1,0 +1,104 @@
+//! Label selectors, with the validation that Kubernetes applies to them.
+
+use std::fmt;
+
+use super::{Labels, api_structs};
+
+api_structs! {
+    pub struct Selector {
+        #[serde(skip_serializing_if = "Labels::is_empty")]
+        pub match_labels: Labels,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub match_expressions: Vec<Requirement>,
+    }
+
+    pub struct Requirement {
+        pub key: String,
+        pub operator: String,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub values: Vec<String>,
+    }
+}
+
+impl Selector {
+    pub fn matches(&self, labels: &Labels) -> bool {
+        self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
+            && self.match_expressions.iter().all(|term| term.matches(labels))
+    }
+
+    /// Every term, with `matchLabels` written as `In`.
+    pub fn terms(&self) -> Vec<Requirement> {
+        let labels = self.match_labels.iter().map(|(key, value)| Requirement::new(key, "In", [value.as_str()]));
+        labels.chain(self.match_expressions.iter().cloned()).collect()
+    }
+
+    /// Why Kubernetes refuses this selector, if it does.
+    pub fn fault(&self) -> Option<String> {
+        self.terms().iter().find_map(|term| Some(format!("`{term}` {}", term.fault()?)))
+    }
+}
+
+impl Requirement {
+    pub fn new<'a>(key: &str, operator: &str, values: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { key: key.into(), operator: operator.into(), values: values.into_iter().map(Into::into).collect() }
+    }
+
+    pub fn matches(&self, labels: &Labels) -> bool {
+        self.accepts(labels.get(&self.key).map(String::as_str))
+    }
+
+    /// Whether the term holds when its label has this value, or is absent.
+    pub fn accepts(&self, value: Option<&str>) -> bool {
+        let listed = || value.is_some_and(|value| self.values.iter().any(|listed| listed == value));
+        let numbers = || Some((value?.parse::<i64>().ok()?, self.values.first()?.parse::<i64>().ok()?));
+        match self.operator.as_str() {
+            "In" => listed(),
+            "NotIn" => !listed(),
+            "Exists" => value.is_some(),
+            "DoesNotExist" => value.is_none(),
+            "Gt" => numbers().is_some_and(|(label, bound)| label > bound),
+            "Lt" => numbers().is_some_and(|(label, bound)| label < bound),
+            _ => false,
+        }
+    }
+
+    /// Whether only a node that has the label can match.
+    pub fn requires_label(&self) -> bool {
+        !self.accepts(None)
+    }
+
+    fn fault(&self) -> Option<&'static str> {
+        match self.operator.as_str() {
+            "In" | "NotIn" if self.values.is_empty() => Some("needs at least one value"),
+            "Exists" | "DoesNotExist" if !self.values.is_empty() => Some("must have no values"),
+            "In" | "NotIn" | "Exists" | "DoesNotExist" if !is_key(&self.key) => Some("has a malformed key"),
+            "In" | "NotIn" | "Exists" | "DoesNotExist" => {
+                self.values.iter().any(|value| !is_value(value)).then_some("has a malformed value")
+            }
+            _ => Some("needs the operator In, NotIn, Exists or DoesNotExist"),
+        }
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.key, self.operator)?;
+        if self.values.is_empty() { Ok(()) } else { write!(f, " [{}]", self.values.join(", ")) }
+    }
+}
+
+fn is_word(text: &str, edge: fn(char) -> bool, inner: &str) -> bool {
+    text.starts_with(edge) && text.ends_with(edge) && text.chars().all(|c| edge(c) || inner.contains(c))
+}
+
+/// Whether Kubernetes takes this as the value of a label or taint.
+pub(crate) fn is_value(value: &str) -> bool {
+    value.is_empty() || (value.len() <= 63 && is_word(value, |c| c.is_ascii_alphanumeric(), "-_."))
+}
+
+/// Whether Kubernetes takes this as the key of a label or taint.
+pub(crate) fn is_key(key: &str) -> bool {
+    let is_dns = |part: &str| is_word(part, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-");
+    let (prefix, name) = key.split_once('/').unwrap_or(("a", key));
+    prefix.len() <= 253 && prefix.split('.').all(is_dns) && !name.is_empty() && is_value(name)
+}

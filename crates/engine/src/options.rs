@@ -1,0 +1,48 @@
+//! What the caller decides about an evaluation.
+
+use std::str::FromStr;
+
+use crate::{Key, Reason};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub ignore: Vec<Ignore>,
+    /// Set by the controller, which reads a node's pods only once a Job is there and so cannot warn of a drain
+    /// beforehand. It also has no use for a verdict on each node, which would be most of its memory.
+    pub watching: bool,
+}
+
+/// A finding that the operator has accepted: `REASON` or `REASON:NAMESPACE/PLAN`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ignore {
+    reason: Reason,
+    plan: Option<Key>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum IgnoreError {
+    #[error("{0:?} is not a reason; the reasons are {all}", all = crate::text::list(Reason::ALL))]
+    Reason(String),
+    #[error("{0:?} is not NAMESPACE/PLAN")]
+    Plan(String),
+}
+
+impl FromStr for Ignore {
+    type Err = IgnoreError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (name, plan) = text.split_once(':').map_or((text, None), |(name, plan)| (name, Some(plan)));
+        let reason = Reason::ALL.iter().find(|reason| reason.name() == name);
+        let plan = plan.map(|plan| match plan.split_once('/') {
+            Some((namespace, name)) if !namespace.is_empty() && !name.is_empty() => Ok(Key::new(namespace, name)),
+            _ => Err(IgnoreError::Plan(plan.into())),
+        });
+        Ok(Self { reason: *reason.ok_or_else(|| IgnoreError::Reason(name.into()))?, plan: plan.transpose()? })
+    }
+}
+
+impl Options {
+    pub(crate) fn accepts(&self, reason: Reason, plan: Option<&Key>) -> bool {
+        self.ignore.iter().any(|rule| rule.reason == reason && (rule.plan.is_none() || rule.plan.as_ref() == plan))
+    }
+}

@@ -1,0 +1,25 @@
+use jiff::SignedDuration;
+
+use crate::model::Scalar;
+use crate::subject::Subject;
+use crate::{Finding, Fix, Reason};
+
+/// What the fix leaves for the upgrade itself once the drain is done.
+const UPGRADE_SECONDS: i64 = 600;
+
+pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let timeout = subject.plan.spec.drain.as_ref().and_then(|drain| match drain.timeout.as_ref()? {
+        Scalar::Number(nanoseconds) => SignedDuration::try_from_secs_f64(nanoseconds / 1e9).ok(),
+        Scalar::Text(text) => text.parse().ok(),
+    });
+    let (Some(timeout), Some(deadline)) = (timeout.map(|timeout| timeout.as_secs()), subject.deadline()) else {
+        return Vec::new();
+    };
+    if timeout < deadline || subject.plan.is_unrendered("spec.jobActiveDeadlineSecs") {
+        return Vec::new();
+    }
+    let detail = format!("The drain may take {timeout} s, and the whole Job only {deadline} s.");
+    let fix =
+        Fix::set("To leave time for the upgrade", "jobActiveDeadlineSecs", timeout.saturating_add(UPGRADE_SECONDS));
+    vec![Finding::new(Reason::DeadlineTooShort, detail).fix([fix])]
+}

@@ -1,0 +1,34 @@
+use serde_json::json;
+
+use crate::model::Toleration;
+use crate::subject::{Subject, by_pool};
+use crate::{Finding, Fix, Reason};
+
+pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let (all, deadline) = (&subject.plan.spec.tolerations, subject.deadline());
+    if all.iter().all(|toleration| toleration.toleration_seconds.is_none()) {
+        return Vec::new();
+    }
+    let faults = subject.nodes().flat_map(|node| {
+        let evicting = node.view.spec.taints.iter().filter(|taint| taint.evicts() && taint.is_lasting());
+        evicting.filter_map(move |taint| {
+            // The taint manager goes by the first toleration that matches.
+            let index = all.iter().position(|toleration| toleration.tolerates(taint))?;
+            let seconds =
+                all[index].toleration_seconds.filter(|seconds| deadline.is_none_or(|limit| *seconds < limit))?;
+            Some(((index, seconds, taint.to_string()), node.view))
+        })
+    });
+    by_pool(faults, |(index, seconds, taint), _| {
+        let mut mended = all.clone();
+        mended[index] = Toleration { toleration_seconds: None, ..all[index].clone() };
+        let fix = Fix::spec(
+            "In spec.tolerations, write it as",
+            [format!("- {}", mended[index])],
+            json!({ "tolerations": mended }),
+        );
+        let detail =
+            format!("The Plan tolerates {taint} for only {seconds} s, after which the upgrade pod is evicted.");
+        Finding::new(Reason::EvictedMidUpgrade, detail).at(format!("spec.tolerations.{index}")).fix([fix])
+    })
+}

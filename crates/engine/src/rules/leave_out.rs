@@ -1,0 +1,57 @@
+//! The fix that several rules share: a selector term that leaves a pool out of the Plan and keeps every other node.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde_json::json;
+
+use crate::model::{Requirement, label};
+use crate::subject::Subject;
+use crate::world::NodeView;
+use crate::{Fix, text};
+
+/// A list of more hostnames than this is no fix that anyone would keep.
+const MOST_HOSTNAMES: usize = 20;
+
+pub(super) fn leave_out(subject: &Subject, pool: &[&NodeView]) -> Option<Fix> {
+    if subject.trial {
+        return None;
+    }
+    with_term(subject, by_label(subject, pool).or_else(|| by_hostname(pool))?)
+}
+
+pub(super) fn with_term(subject: &Subject, term: Requirement) -> Option<Fix> {
+    let line = format!("- {}", text::flow(&term));
+    let mut terms = subject.plan.spec.node_selector.as_ref()?.match_expressions.clone();
+    terms.push(term);
+    let spec = json!({ "nodeSelector": { "matchExpressions": terms } });
+    Some(Fix::spec("To leave them out, add to spec.nodeSelector.matchExpressions", [line], spec))
+}
+
+/// Prefers a role, then the operator's own labels, since those go on meaning the pool as nodes come and go.
+fn by_label(subject: &Subject, pool: &[&NodeView]) -> Option<Requirement> {
+    let first = pool.first()?;
+    let rank = |key: &str| match key {
+        _ if key.starts_with(label::ROLE) => Some(0),
+        label::OS => Some(2),
+        _ if key.contains("kubernetes.io/") || key.starts_with(label::HASH) || key.ends_with("/hostname") => None,
+        _ if key.ends_with("-ip") => None,
+        _ => Some(1),
+    };
+    let mut keys: Vec<(u8, &String)> = first.metadata.labels.keys().filter_map(|key| Some((rank(key)?, key))).collect();
+    keys.sort();
+    let members: HashSet<usize> = pool.iter().map(|node| node.index).collect();
+    keys.into_iter().find_map(|(_, key)| {
+        let values: BTreeSet<&str> = pool.iter().map(|node| node.metadata.label(key)).collect::<Option<_>>()?;
+        let absent = Requirement::new(key, "DoesNotExist", []);
+        let other = (values.len() <= 3).then(|| Requirement::new(key, "NotIn", values));
+        [absent].into_iter().chain(other).find(|term| {
+            subject.nodes().all(|node| term.matches(&node.metadata.labels) || members.contains(&node.index))
+        })
+    })
+}
+
+fn by_hostname(pool: &[&NodeView]) -> Option<Requirement> {
+    let hostnames: BTreeSet<&str> = pool.iter().filter_map(|node| node.hostname).collect();
+    let exact = hostnames.len() <= MOST_HOSTNAMES && pool.iter().all(|node| !node.shares_hostname);
+    exact.then(|| Requirement::new(label::HOSTNAME, "NotIn", hostnames))
+}

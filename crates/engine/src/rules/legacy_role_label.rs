@@ -1,0 +1,43 @@
+use serde_json::json;
+
+use crate::model::Requirement;
+use crate::model::label::{CONTROL_PLANE, MASTER};
+use crate::subject::{Subject, usable_selector};
+use crate::world::NodeView;
+use crate::{Finding, Fix, Reason, text};
+
+/// The control-plane nodes without the `master` label that the selector tests, where the label decides their fate.
+pub(super) fn unlabelled_servers<'a>(subject: &Subject<'a>) -> Vec<&'a NodeView<'a>> {
+    let terms = usable_selector(subject.plan).map(crate::model::Selector::terms).unwrap_or_default();
+    let (legacy, rest): (Vec<_>, Vec<_>) = terms.into_iter().partition(|term| term.key == MASTER);
+    if legacy.is_empty() {
+        return Vec::new();
+    }
+    // A selector that also rules on the new label, such as "neither master nor control-plane", is already right.
+    let rest: Vec<Requirement> = rest.into_iter().filter(|term| term.key == CONTROL_PLANE).collect();
+    let servers = subject
+        .world
+        .nodes
+        .iter()
+        .filter(|node| node.server && node.has_label(CONTROL_PLANE) && !node.has_label(MASTER));
+    servers.filter(|node| rest.iter().all(|term| term.matches(&node.metadata.labels))).collect()
+}
+
+pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let servers = unlabelled_servers(subject);
+    let Some(selector) = usable_selector(subject.plan).filter(|_| !servers.is_empty()) else { return Vec::new() };
+    let wants_servers = selector.terms().iter().any(|term| term.key == MASTER && term.requires_label());
+    let (effect, operator) =
+        if wants_servers { ("misses them", "Exists") } else { ("takes them for agents", "DoesNotExist") };
+
+    let term = Requirement::new(CONTROL_PLANE, operator, []);
+    let line = format!("- {}", text::flow(&term));
+    let kept = selector.match_expressions.iter().filter(|old| old.key != MASTER && **old != term);
+    let mut patch = json!({ "matchExpressions": kept.chain([&term]).collect::<Vec<_>>() });
+    if selector.match_labels.contains_key(MASTER) {
+        patch["matchLabels"] = json!({ MASTER: null });
+    }
+    let fix = Fix::spec("In spec.nodeSelector, replace the master term with", [line], json!({ "nodeSelector": patch }));
+    let detail = format!("The selector tests {MASTER}, which these control-plane nodes lack, so the Plan {effect}.");
+    vec![Finding::new(Reason::LegacyRoleLabel, detail).on(servers.iter().map(|node| node.name())).fix([fix])]
+}

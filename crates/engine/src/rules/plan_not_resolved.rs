@@ -1,0 +1,38 @@
+use crate::subject::Subject;
+use crate::{Finding, Reason};
+
+pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let plan = subject.plan;
+    let refused = plan.condition("Validated").is_some_and(crate::model::Condition::is_false);
+    if plan.spec.channel.is_empty() || !plan.spec.version.is_empty() || refused {
+        return Vec::new();
+    }
+    let failure = subject.world.events_of(&plan.metadata).into_iter().rfind(|event| event.reason == "ResolveFailed");
+    let resolved = plan.condition("LatestResolved");
+    let finding = |detail: &str| {
+        let evidence = failure.map(|event| &event.message).or(resolved.map(|condition| &condition.message));
+        Finding::new(Reason::PlanNotResolved, format!("{detail} {}.", plan.spec.channel))
+            .quoting(evidence.map_or("", |text| text))
+    };
+    match resolved {
+        // A failure leaves a resolved Plan's status alone, so only a later Event shows it.
+        Some(last) if last.is_true() => {
+            let since = failure.is_some_and(|event| event.time() > last.last_update_time);
+            since
+                .then(|| finding("SUC keeps the version that it has, and can no longer resolve the channel"))
+                .into_iter()
+                .collect()
+        }
+        None if failure.is_none() && !is_overlooked(subject) => Vec::new(),
+        _ => vec![finding("SUC cannot resolve the channel").halting()],
+    }
+}
+
+/// Up to v0.14.2 a failing channel leaves no status and no Event: all that shows is a running SUC that says nothing.
+fn is_overlooked(subject: &Subject) -> bool {
+    let (plan, world) = (subject.plan, subject.world);
+    let old = plan.metadata.creation_timestamp.is_some_and(|created| world.now.duration_since(created).as_secs() > 60);
+    let running =
+        super::upgrade_controllers(world.snapshot, plan.namespace()).iter().any(|suc| suc.status.ready_replicas > 0);
+    old && running && plan.status.latest_version.is_empty() && plan.condition("Validated").is_none()
+}

@@ -1,0 +1,143 @@
+//! `prepare NAME` waits for three things: Plan NAME exists, its `status.applying` is empty, and every control-plane
+//! node runs the waiting Plan's version.
+
+use crate::distribution::{Distribution, Release};
+use crate::model::{Plan, label};
+use crate::subject::{Selected, Subject};
+use crate::{Finding, Fix, Key, Kind, PlanVerdict, Reason, Severity, Snapshot, text};
+
+fn finding(subject: &Subject, detail: String) -> Finding {
+    Finding::new(Reason::PrepareBlocked, detail).on(subject.remaining().map(Selected::name))
+}
+
+fn awaited<'a>(snapshot: &'a Snapshot, plan: &Plan) -> Option<&'a Plan> {
+    snapshot.plans.get(&Key::new(plan.namespace(), plan.waits_for()?)).map(|found| &**found)
+}
+
+/// Whether any pod of the Plan is still to wait. Without Nodes that cannot be ruled out.
+fn will_wait(subject: &Subject) -> bool {
+    subject.remaining().next().is_some() || subject.world.nodes.is_empty()
+}
+
+/// The faults that show without knowing how the awaited Plan fares.
+pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let (plan, snapshot) = (subject.plan, subject.world.snapshot);
+    let Some(name) = plan.waits_for().filter(|_| will_wait(subject)) else { return Vec::new() };
+    if awaited(snapshot, plan).is_none() {
+        return missing(subject, name).into_iter().collect();
+    }
+    let mut path = vec![plan.name()];
+    let mut current = plan;
+    while let Some(next) = awaited(snapshot, current) {
+        let seen = path.contains(&next.name());
+        path.push(next.name());
+        if next.name() == plan.name() {
+            return vec![finding(subject, format!("The Plans wait for each other in prepare: {}.", path.join(" → ")))];
+        } else if seen {
+            break;
+        }
+        current = next;
+    }
+    Vec::new()
+}
+
+fn missing(subject: &Subject, name: &str) -> Option<Finding> {
+    let (plan, snapshot) = (subject.plan, subject.world.snapshot);
+    let key = Key::new(plan.namespace(), name);
+    if snapshot.undecodable.contains_key(&(Kind::Plan, key.clone()))
+        || snapshot.plans.keys().any(|other| other.name.contains("${"))
+    {
+        return None;
+    }
+    let mut peers = snapshot.plans.values().filter(|peer| {
+        peer.namespace() == plan.namespace() && Distribution::of_plan(peer).is_some() && peer.waits_for().is_none()
+    });
+    let only = peers.next().filter(|_| peers.next().is_none());
+    let fix = only.map(|peer| Fix::set("To wait for the server Plan", "prepare.args", ["prepare", peer.name()]));
+    let certain = snapshot.is_complete_in(Kind::Plan, plan.namespace());
+    let (state, severity) =
+        if certain { ("does not exist", Severity::Error) } else { ("is not in the input", Severity::Warning) };
+    Some(finding(subject, format!("prepare waits for Plan {key}, which {state}.")).severity(severity).fix(fix))
+}
+
+/// Gives each Plan that waits for a blocked one the root cause, through any depth.
+pub(crate) fn follow_chains(subjects: &[Subject], verdicts: &mut [PlanVerdict]) {
+    let found: Vec<Option<Finding>> = (0..subjects.len()).map(|start| follow(subjects, verdicts, start)).collect();
+    for (verdict, finding) in verdicts.iter_mut().zip(found) {
+        verdict.findings.extend(finding);
+    }
+}
+
+fn follow(subjects: &[Subject], verdicts: &[PlanVerdict], start: usize) -> Option<Finding> {
+    let subject = &subjects[start];
+    let has_own = verdicts[start].findings.iter().any(|own| own.reason == Reason::PrepareBlocked);
+    if has_own || subject.remaining().next().is_none() || subject.plan.is_unrendered("spec.prepare") {
+        return None;
+    }
+    let next = |at: usize| {
+        let plan = subjects[at].plan;
+        let wanted = (plan.namespace(), plan.waits_for()?);
+        subjects.binary_search_by_key(&wanted, |other| (other.plan.namespace(), other.plan.name())).ok()
+    };
+    let first = next(start)?;
+    let lagging = lagging_servers(subject);
+    let mut root = None;
+    let mut path = Vec::new();
+    let mut at = Some(first);
+    while let Some(here) = at.filter(|here| *here != start && !path.contains(here)) {
+        path.push(here);
+        let upstream = &subjects[here];
+        let stops = |cause: &&Finding| {
+            let stalls = cause.nodes.iter().any(|node| upstream.selected(node).is_some_and(|node| !node.is_upgraded()));
+            let never_starts = cause.halts && upstream.remaining().any(|node| !is_on_version(subject, &node));
+            let misses =
+                !lagging.is_empty() && matches!(cause.reason, Reason::LegacyRoleLabel | Reason::NoNodesSelected);
+            cause.is_error() && (stalls || never_starts || misses)
+        };
+        if let Some(cause) = verdicts[here].findings.iter().find(stops) {
+            root = Some((path.len(), cause));
+        }
+        // A Plan with nothing left to do waits for nobody.
+        at = next(here).filter(|_| upstream.remaining().next().is_some());
+    }
+
+    if let Some((depth, cause)) = root {
+        let names: Vec<&str> = path[..depth].iter().map(|at| subjects[*at].plan.name()).collect();
+        let detail = format!(
+            "prepare waits for {}, which is blocked by {} ({})",
+            names.join(", which waits for "),
+            cause.reason,
+            cause.message.trim_end_matches('.')
+        );
+        return Some(Finding { urgent: cause.urgent, ..finding(subject, detail + ".") });
+    }
+    let version = Release::parse(&subject.plan.version()).filter(|_| !lagging.is_empty())?;
+    let detail = format!(
+        "prepare waits for every server to run {version}, and no other Plan takes {} there.",
+        text::some(&lagging, 3)
+    );
+    Some(finding(subject, detail))
+}
+
+fn is_on_version(subject: &Subject, node: &Selected) -> bool {
+    node.kubelet.is_some() && node.kubelet == Release::parse(&subject.plan.version())
+}
+
+/// The control-plane nodes that are off the Plan's version, and that no other Plan may bring to it.
+fn lagging_servers<'a>(subject: &Subject<'a>) -> Vec<&'a str> {
+    let plan = subject.plan;
+    let unsure = subject
+        .world
+        .snapshot
+        .plans
+        .values()
+        .any(|other| other.is_unrendered("spec.nodeSelector") || other.is_unrendered("spec.upgrade"));
+    let Some(version) = Release::parse(&plan.version()).filter(|_| !unsure) else { return Vec::new() };
+    let may_install = |other: &&Plan| {
+        other.metadata.key() != plan.metadata.key()
+            && Release::installed_by(other).is_none_or(|installed| installed == version)
+    };
+    let servers = subject.world.nodes.iter().filter(|node| node.server && node.has_label(label::CONTROL_PLANE));
+    let off = servers.filter(|node| node.kubelet.as_ref().is_some_and(|kubelet| *kubelet != version));
+    off.filter(|node| !node.kubernetes_plans.iter().any(may_install)).map(|node| node.name()).collect()
+}

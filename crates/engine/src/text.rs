@@ -1,0 +1,71 @@
+//! Wording shared by findings, conditions and tables.
+
+use serde::Serialize;
+use serde_json::Value;
+
+/// Names up to `most` things and counts the rest.
+pub fn some<S: AsRef<str>>(names: &[S], most: usize) -> String {
+    let shown: Vec<&str> = names.iter().take(most).map(AsRef::as_ref).collect();
+    let rest = names.len() - shown.len();
+    if rest == 0 { shown.join(", ") } else { format!("{} and {rest} more", shown.join(", ")) }
+}
+
+/// Joins things with commas.
+pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// A count with its noun.
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// Whether a terminal would act on the character, or reorder the text around it, instead of showing it.
+fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text on one line, with control characters spelled out.
+pub fn plain(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_active(c) { out.extend(c.escape_default()) } else { out.push(c) }
+    }
+    out
+}
+
+/// The text cut to at most `bytes`, with an ellipsis if anything was lost.
+pub fn clip(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
+}
+
+/// One word of a POSIX shell command, on one line.
+pub fn shell(word: &str) -> String {
+    shlex::try_quote(&plain(word)).map(Into::into).unwrap_or_default()
+}
+
+/// A value as one line of YAML.
+pub fn flow(value: &impl Serialize) -> String {
+    fn write(value: &Value) -> String {
+        match value {
+            Value::Object(map) => {
+                format!("{{{}}}", list(map.iter().map(|(key, value)| format!("{key}: {}", write(value)))))
+            }
+            Value::Array(items) => format!("[{}]", list(items.iter().map(write))),
+            Value::String(text) if is_bare(text) => text.clone(),
+            other => other.to_string(),
+        }
+    }
+    write(&serde_json::to_value(value).unwrap_or_default())
+}
+
+/// Whether kubectl, Helm and kustomize all read this as the same string without quotes.
+fn is_bare(text: &str) -> bool {
+    const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+    text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
+        && !KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(text))
+}

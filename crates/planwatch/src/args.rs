@@ -1,0 +1,163 @@
+//! The command line.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use jiff::SignedDuration;
+use planwatch_engine::{Ignore, Severity};
+use planwatch_source::Connection;
+
+/// Says which nodes a system-upgrade-controller Plan will not upgrade, why, and what to change.
+#[derive(Parser)]
+#[command(name = "planwatch", version, max_term_width = 110)]
+#[command(after_help = "Exit codes: 0 nothing found, 1 findings, 2 could not check.")]
+pub struct Cli {
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterArgs {
+    /// The kubeconfig to use, instead of KUBECONFIG or ~/.kube/config
+    #[arg(long, global = true, env = "PLANWATCH_KUBECONFIG", value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context to use
+    #[arg(long, global = true, env = "PLANWATCH_CONTEXT", value_name = "NAME")]
+    context: Option<String>,
+    /// Only this namespace
+    #[arg(short, long, global = true, env = "PLANWATCH_NAMESPACE", value_name = "NAME", value_parser = namespace)]
+    pub namespace: Option<String>,
+    /// How long to wait for each request; 0 waits for ever
+    #[arg(long, global = true, env = "PLANWATCH_REQUEST_TIMEOUT", value_name = "TIME", default_value = "20s", value_parser = duration)]
+    request_timeout: Duration,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Judge the cluster's Plans, or Plans in files. Needs no controller
+    #[command(after_help = "Examples:
+  # Which nodes will the cluster's Plans not upgrade?
+  planwatch check
+
+  # The same with a command for each fix, and a line for each node
+  planwatch check -o wide")]
+    Check(CheckArgs),
+    /// Run the controller, which writes conditions, PlanReports, Events and metrics
+    #[command(after_help = "Examples:
+  # Accept a taint that is there on purpose
+  planwatch run --ignore UntoleratedTaint:system-upgrade/agent-plan
+
+  # Never write to a Plan or its CRD
+  planwatch run --plan-status=false")]
+    Run(RunArgs),
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// Where to serve /healthz, /readyz and /metrics
+    #[arg(long, env = "PLANWATCH_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = address)]
+    pub listen: SocketAddr,
+    /// How long a passing fault, such as a node that is not Ready, must stand before it is reported
+    #[arg(long, env = "PLANWATCH_GRACE", value_name = "TIME", default_value = "5m", value_parser = duration)]
+    pub grace: Duration,
+    /// Turn a finding into info, for every Plan or for one. Repeatable
+    #[arg(long, env = "PLANWATCH_IGNORE", value_name = "REASON[:NAMESPACE/PLAN]", value_delimiter = ',')]
+    pub ignore: Vec<Ignore>,
+    /// Write the two conditions to each Plan
+    #[arg(long, env = "PLANWATCH_PLAN_STATUS", value_name = "BOOL", default_value_t = true)]
+    #[arg(action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    pub plan_status: bool,
+    /// Keep the columns on the Plan CRD [default: true from Kubernetes 1.30]
+    #[arg(long, env = "PLANWATCH_PLAN_COLUMNS", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    pub plan_columns: Option<bool>,
+    /// How to write the log, on standard error
+    #[arg(long, env = "PLANWATCH_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
+}
+
+#[derive(Args)]
+pub struct InputArgs {
+    /// A file or folder to lay over the cluster, or - for standard input. Repeatable
+    #[arg(short = 'f', long = "filename", value_name = "FILE|DIR|-")]
+    pub files: Vec<PathBuf>,
+    /// Use the files alone, and no cluster
+    #[arg(long, requires = "files")]
+    pub offline: bool,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    #[command(flatten)]
+    pub input: InputArgs,
+    /// The format of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    pub output: Format,
+    /// The least severity that gives exit code 1
+    #[arg(long, value_name = "SEVERITY", default_value = "error")]
+    pub fail_on: FailOn,
+    /// Turn a finding into info, for every Plan or for one. Repeatable
+    #[arg(long, value_name = "REASON[:NAMESPACE/PLAN]", value_delimiter = ',')]
+    pub ignore: Vec<Ignore>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Table,
+    Wide,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FailOn {
+    Error,
+    Warning,
+    Never,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+impl FailOn {
+    pub fn is_met_by(self, severity: Severity) -> bool {
+        match self {
+            Self::Error => severity >= Severity::Error,
+            Self::Warning => severity >= Severity::Warning,
+            Self::Never => false,
+        }
+    }
+}
+
+impl ClusterArgs {
+    pub fn connection(&self) -> Connection {
+        Connection {
+            kubeconfig: self.kubeconfig.clone(),
+            context: self.context.clone(),
+            request_timeout: self.request_timeout,
+        }
+    }
+}
+
+/// As kubectl reads them: `90s`, `5m`, `1h30m`, or a number of seconds.
+fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = text.parse().map(SignedDuration::from_secs).or_else(|_| text.parse::<SignedDuration>());
+    parsed.ok().and_then(|signed| signed.try_into().ok()).ok_or_else(|| "expected a time such as 90s or 5m".into())
+}
+
+/// `:8080` means every interface, as it does for controllers written in Go.
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let host = if text.starts_with(':') { "0.0.0.0" } else { "" };
+    format!("{host}{text}").parse().map_err(|_| "expected an address such as 127.0.0.1:8080 or :8080".into())
+}
+
+fn namespace(text: &str) -> Result<String, String> {
+    let valid = !text.is_empty() && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+    if valid { Ok(text.into()) } else { Err("a namespace's name has only lower-case letters, digits and -".into()) }
+}

@@ -1,0 +1,107 @@
+//! A page of terminal output. All text goes through here, which is what keeps a cluster's words from being escape codes.
+
+use std::fmt::Write as _;
+use std::io::Write as _;
+
+use clap::builder::styling::{AnsiColor, Style};
+use planwatch_engine::{Finding, Severity, text};
+
+const WIDTH: usize = 100;
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const PLAIN: Style = Style::new();
+
+#[derive(Default)]
+pub struct Page(String);
+
+fn style(severity: Severity) -> Style {
+    match severity {
+        Severity::Error => AnsiColor::Red.on_default().bold(),
+        Severity::Warning => AnsiColor::Yellow.on_default().bold(),
+        Severity::Info => AnsiColor::Cyan.on_default(),
+    }
+}
+
+impl Page {
+    pub fn finish(self) -> String {
+        self.0
+    }
+
+    /// Ends a block with one empty line.
+    pub fn gap(&mut self) {
+        if !self.0.is_empty() && !self.0.ends_with("\n\n") {
+            self.0.push('\n');
+        }
+    }
+
+    /// One line that is never wrapped, such as a command.
+    pub fn line(&mut self, indent: usize, style: Style, words: &str) {
+        self.heading(indent, style, words, "");
+    }
+
+    pub fn heading(&mut self, indent: usize, style: Style, title: &str, rest: &str) {
+        let space = if rest.is_empty() { "" } else { "   " };
+        let _ = writeln!(self.0, "{:indent$}{style}{}{style:#}{space}{}", "", text::plain(title), text::plain(rest));
+    }
+
+    pub fn paragraph(&mut self, indent: usize, style: Style, words: &str) {
+        let mut line = String::new();
+        for word in words.split(' ') {
+            if !line.is_empty() && indent + line.len() + 1 + word.len() > WIDTH {
+                self.line(indent, style, &std::mem::take(&mut line));
+            }
+            line.push_str(if line.is_empty() { "" } else { " " });
+            line.push_str(word);
+        }
+        self.line(indent, style, &line);
+    }
+
+    /// Aligned columns under a header.
+    pub fn columns<const N: usize>(
+        &mut self,
+        indent: usize,
+        header: [&str; N],
+        rows: impl Iterator<Item = [String; N]>,
+    ) {
+        let mut table = tabwriter::TabWriter::new(Vec::new()).padding(3);
+        for row in [header.map(String::from)].into_iter().chain(rows) {
+            // Writing to a Vec cannot fail.
+            let _ = writeln!(table, "{}", row.map(|cell| text::plain(&cell)).join("\t"));
+        }
+        let aligned = table.into_inner().unwrap_or_default();
+        for (at, line) in String::from_utf8_lossy(&aligned).lines().enumerate() {
+            self.line(indent, if at == 0 { DIM } else { PLAIN }, line.trim_end());
+        }
+    }
+
+    /// A finding's heading and cause.
+    pub fn finding(&mut self, finding: &Finding, wide: bool) {
+        self.gap();
+        let accepted = if finding.accepted.is_some() { " (accepted)" } else { "" };
+        let nodes = text::some(&finding.nodes, if wide { 50 } else { 6 });
+        self.heading(2, style(finding.severity), &format!("{} {}{accepted}", finding.severity, finding.reason), &nodes);
+        self.paragraph(4, PLAIN, &finding.detail);
+        if let Some(evidence) = &finding.evidence {
+            self.paragraph(4, DIM, &format!("Seen: {evidence}"));
+        }
+    }
+
+    /// A finding's fixes. With `wide`, each patch as a command too.
+    pub fn fixes(&mut self, finding: &Finding, wide: bool) {
+        if finding.severity == Severity::Info && !wide {
+            return;
+        }
+        if finding.fixes.is_empty() {
+            self.paragraph(4, PLAIN, finding.reason.entry().hint);
+        }
+        for fix in &finding.fixes {
+            let command = fix.command.as_ref().filter(|_| wide || fix.patch.is_none());
+            let end = if fix.lines.is_empty() && command.is_none() { '.' } else { ':' };
+            self.paragraph(4, PLAIN, &format!("{}{end}", fix.description));
+            fix.lines.iter().chain(command).for_each(|line| self.line(6, BOLD, line));
+        }
+        if let Some(caution) = finding.fixes.iter().find_map(|fix| fix.caution.as_ref()) {
+            self.paragraph(4, DIM, caution);
+        }
+    }
+}

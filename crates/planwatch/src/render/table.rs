@@ -1,0 +1,116 @@
+//! `check` for a person.
+
+use planwatch_engine::{Counts, Forecast, JobState, NotChecked, PlanVerdict, Report, text};
+
+use super::page::{BOLD, DIM, PLAIN, Page};
+
+pub fn report(report: &Report, wide: bool) -> String {
+    let mut page = Page::default();
+    if report.plans.is_empty() {
+        page.line(0, PLAIN, "No Plans found.");
+    }
+    let several = report.plans.iter().any(|plan| plan.namespace != report.plans[0].namespace);
+    for plan in &report.plans {
+        page.gap();
+        page.heading(0, BOLD, &if several { plan.key().to_string() } else { plan.name.clone() }, &headline(plan));
+        for finding in &plan.findings {
+            page.finding(finding, wide);
+            page.fixes(finding, wide);
+        }
+        jobs(&mut page, plan, wide);
+        if wide {
+            nodes(&mut page, plan);
+        }
+    }
+    if !report.findings.is_empty() {
+        page.gap();
+        page.line(0, BOLD, "Cluster");
+    }
+    for finding in &report.findings {
+        page.finding(finding, wide);
+        page.fixes(finding, wide);
+    }
+    not_checked(&mut page, &report.not_checked);
+    page.finish()
+}
+
+pub fn headline(plan: &PlanVerdict) -> String {
+    let Counts { selected, upgraded, applying, blocked } = plan.counts;
+    let all = text::count(selected, "node");
+    let Some(forecast) = &plan.forecast else { return "its nodes are not known".into() };
+    match (selected, blocked) {
+        (0, _) => "selects no node".into(),
+        (_, 0) if upgraded == selected => format!("{all}, all upgraded"),
+        (_, 0) => format!(
+            "{all}, none blocked; {upgraded} upgraded, {applying} in progress, {} to go",
+            selected - upgraded - applying
+        ),
+        _ => format!("{blocked} of {all} blocked; {}", outlook(forecast)),
+    }
+}
+
+fn outlook(forecast: &Forecast) -> String {
+    let range = |exact: Option<usize>, ends: Option<(usize, usize)>| {
+        exact.map_or_else(
+            || ends.map(|(low, high)| format!("{low} to {high}")).unwrap_or_default(),
+            |exact| exact.to_string(),
+        )
+    };
+    let ends = forecast.best.zip(forecast.worst);
+    let upgrades = range(forecast.will_upgrade, ends.map(|(best, worst)| (worst.will_upgrade, best.will_upgrade)));
+    let never = match forecast.never_reached {
+        Some(0) => String::new(),
+        exact => format!(
+            ", {} never reached",
+            range(exact, ends.map(|(best, worst)| (best.never_reached, worst.never_reached)))
+        ),
+    };
+    match forecast.stalls_on.as_deref() {
+        Some([]) if never.is_empty() => "this version gets through, the next will not".into(),
+        Some([]) => "no Job will start".into(),
+        Some(nodes) => format!("stalls after {upgrades} on {}{never}", text::some(nodes, 3)),
+        None => format!("stalls after {upgrades}{never}"),
+    }
+}
+
+pub fn jobs(page: &mut Page, plan: &PlanVerdict, wide: bool) {
+    let mut shown = plan.jobs.iter().filter(|job| wide || job.state != JobState::Succeeded).peekable();
+    if shown.peek().is_some() {
+        page.gap();
+        let rows = shown.map(|job| {
+            let (step, cause) = (job.step.map(|step| format!("{step:?}")), job.cause.map(|cause| cause.to_string()));
+            [
+                job.node.clone(),
+                format!("{:?}", job.state),
+                step.unwrap_or_default(),
+                cause.unwrap_or("-".into()),
+                job.name.clone(),
+            ]
+        });
+        page.columns(2, ["NODE", "JOB", "STEP", "CAUSE", "NAME"], rows);
+    }
+}
+
+fn nodes(page: &mut Page, plan: &PlanVerdict) {
+    if plan.nodes.is_empty() {
+        return;
+    }
+    page.gap();
+    let rows = plan.nodes.iter().map(|node| {
+        let schedulable = node.schedulable.map_or("unknown", |yes| if yes { "yes" } else { "no" });
+        let blocked_by = if node.blocked_by.is_empty() { "-".into() } else { text::list(&node.blocked_by) };
+        [node.name.clone(), format!("{:?}", node.progress), schedulable.into(), blocked_by]
+    });
+    page.columns(2, ["NODE", "PROGRESS", "SCHEDULABLE", "BLOCKED BY"], rows);
+}
+
+pub fn not_checked(page: &mut Page, entries: &[NotChecked]) {
+    if !entries.is_empty() {
+        page.gap();
+        page.line(0, DIM, "Not checked");
+    }
+    for NotChecked { check, why, plan } in entries {
+        let scope = plan.as_ref().map(|plan| format!(" of {plan}")).unwrap_or_default();
+        page.line(2, DIM, &format!("{check}{scope}: {why}"));
+    }
+}

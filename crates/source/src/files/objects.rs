@@ -1,0 +1,115 @@
+//! Documents to objects: unwraps lists, passes over other kinds, and notes placeholders.
+
+use planwatch_engine::{Key, Kind, Object};
+use serde_json::Value;
+
+use crate::list::Listed;
+
+/// An object, and the path to it within its document.
+pub(super) struct Found {
+    pub kind: Kind,
+    #[expect(dead_code)]
+    pub within: Vec<String>,
+    pub object: Listed,
+}
+
+/// Decodes an object, or gives the dotted path and the fault of the first value that is wrong.
+pub(crate) fn decode_traced(kind: Kind, value: &Value) -> Result<Object, (String, String)> {
+    let mut track = serde_path_to_error::Track::new();
+    let decoded = kind.decode(serde_path_to_error::Deserializer::new(value, &mut track));
+    decoded.map_err(|error| {
+        let segment = |segment: &serde_path_to_error::Segment| segment.to_string().trim_matches(['[', ']']).to_owned();
+        let path: Vec<String> = track.path().iter().map(segment).collect();
+        let advice = if error.to_string().ends_with("expected a string") { "; put it in quotes" } else { "" };
+        (path.join("."), format!("{error}{advice}"))
+    })
+}
+
+/// `of_list` is the type of a typed list such as `NodeList`, whose items do not state their own.
+pub(super) fn collect(mut value: Value, of_list: (&str, &str), within: Vec<String>, found: &mut Vec<Found>) {
+    let text = |key: &str, inherited: &str| value[key].as_str().unwrap_or(inherited).to_owned();
+    let (api_version, kind) = (text("apiVersion", of_list.0), text("kind", of_list.1));
+    let items = match (&mut value, kind.strip_suffix("List")) {
+        (Value::Array(items), _) => Some((std::mem::take(items), "", None)),
+        (Value::Object(map), Some(of)) => {
+            map.get_mut("items").and_then(Value::as_array_mut).map(|items| (std::mem::take(items), of, Some("items")))
+        }
+        _ => None,
+    };
+    if let Some((items, of, key)) = items {
+        for (index, item) in items.into_iter().enumerate() {
+            let place = within.iter().cloned().chain(key.map(String::from)).chain([index.to_string()]);
+            collect(item, (&api_version, of), place.collect(), found);
+        }
+        return;
+    }
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let is_it = |known: &&Kind| {
+        known.name() == kind && (known.group() == group || (**known == Kind::Event && group == "events.k8s.io"))
+    };
+    // A kustomization's `target` or a Helm value can have a `kind` too. An object has metadata.
+    if let Some(&kind) = Kind::ALL
+        .iter()
+        .find(is_it)
+        .filter(|_| !api_version.is_empty() && (kind == "Plan" || value["metadata"].is_object()))
+    {
+        found.push(Found { kind, within, object: decode(kind, value) });
+    }
+}
+
+fn decode(kind: Kind, mut value: Value) -> Listed {
+    let name = |key: &str| value["metadata"][key].as_str().unwrap_or_default();
+    let key = Key::new(name("namespace"), name("name"));
+    if key.name.is_empty() {
+        return Err((key, "metadata.name is missing".into()));
+    }
+    let mut unrendered = Vec::new();
+    // What the API server has stored is rendered, whatever it looks like.
+    if kind == Kind::Plan && name("uid").is_empty() {
+        placeholders(&value["spec"], "spec", &mut unrendered);
+        placeholders(&value["metadata"]["namespace"], "metadata.namespace", &mut unrendered);
+    }
+    loop {
+        match decode_traced(kind, &value) {
+            Ok(Object::Plan(mut plan)) => {
+                plan.unrendered = unrendered;
+                return Ok(Object::Plan(plan));
+            }
+            Ok(object) => return Ok(object),
+            Err((path, why)) if !relax(&mut value, &path, &unrendered) => return Err((key, format!("{path}: {why}"))),
+            Err(_) => {}
+        }
+    }
+}
+
+fn placeholders(value: &Value, path: &str, found: &mut Vec<String>) {
+    match value {
+        Value::String(text) if text.contains("${") => found.push(path.into()),
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(at, item)| placeholders(item, &format!("{path}.{at}"), found))
+        }
+        Value::Object(map) if map.keys().any(|key| key.contains("${")) => found.push(path.into()),
+        Value::Object(map) => map.iter().for_each(|(key, item)| placeholders(item, &format!("{path}.{key}"), found)),
+        _ => {}
+    }
+}
+
+/// Mends a string where another type belongs: a placeholder is left out, and kubectl's `yes` and `off` are booleans.
+fn relax(root: &mut Value, path: &str, unrendered: &[String]) -> bool {
+    let pointer = |path: &str| format!("/{}", path.replace('.', "/"));
+    let Some(slot) = root.pointer_mut(&pointer(path)) else { return false };
+    match slot.as_str().map(str::to_lowercase).as_deref() {
+        Some("y" | "yes" | "on") => *slot = true.into(),
+        Some("n" | "no" | "off") => *slot = false.into(),
+        Some(_) if unrendered.iter().any(|known| known == path) => {
+            let (parent, last) = path.rsplit_once('.').unwrap_or_default();
+            match root.pointer_mut(&pointer(parent)) {
+                Some(Value::Object(map)) => drop(map.shift_remove(last)),
+                Some(Value::Array(items)) => items.clear(),
+                _ => return false,
+            }
+        }
+        _ => return false,
+    }
+    true
+}

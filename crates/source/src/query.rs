@@ -1,0 +1,73 @@
+//! Which objects of a kind to ask for, and which of those to keep.
+
+use planwatch_engine::model::label;
+use planwatch_engine::{Kind, Object};
+
+use crate::Error;
+
+/// The URL path of a collection.
+pub fn path(api_version: &str, namespace: Option<&str>, plural: &str) -> String {
+    let root = if api_version.contains('/') { "apis" } else { "api" };
+    let scope = namespace.map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
+    format!("/{root}/{api_version}{scope}/{plural}")
+}
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub kind: Kind,
+    pub namespace: Option<String>,
+    pub labels: Option<String>,
+    pub fields: Option<String>,
+    /// For what no selector can say.
+    pub keep: fn(&Object) -> bool,
+}
+
+impl Query {
+    /// Every object of a kind, in one namespace or in all.
+    pub fn all(kind: Kind, namespace: Option<&str>) -> Self {
+        let fields = namespace.filter(|_| kind == Kind::Namespace).map(|name| format!("metadata.name={name}"));
+        let namespace = namespace.filter(|_| kind.is_namespaced()).map(String::from);
+        Self { kind, namespace, labels: None, fields, keep: |_| true }
+    }
+
+    /// The objects of a kind that bear on upgrades.
+    pub fn upgrades(kind: Kind, namespace: Option<&str>) -> Self {
+        let all = Self::all(kind, namespace);
+        let keep = |object: &Object| match object {
+            Object::Event(event) => event.is_evidence(),
+            Object::Deployment(deployment) => deployment.is_upgrade_controller(),
+            _ => true,
+        };
+        match kind {
+            Kind::Job => all.labelled(label::PLAN),
+            Kind::Pod => all.labelled(label::CONTROLLER),
+            _ => Self { keep, ..all },
+        }
+    }
+
+    #[must_use]
+    pub fn labelled(self, labels: &str) -> Self {
+        Self { labels: Some(labels.into()), ..self }
+    }
+
+    #[must_use]
+    pub fn with_fields(self, fields: &str) -> Self {
+        Self { fields: Some(fields.into()), ..self }
+    }
+
+    pub(crate) fn path(&self) -> String {
+        path(self.kind.api_version(), self.namespace.as_deref(), self.kind.plural())
+    }
+
+    /// Says what is lacking, if that is why the query failed and trying again would not help.
+    pub fn lack(&self, error: &Error, verbs: &str) -> Option<String> {
+        let (plural, group) = (self.kind.plural(), self.kind.group());
+        let resource = if group.is_empty() { plural.into() } else { format!("{plural}.{group}") };
+        let scope = self.namespace.as_ref().map_or("cluster-wide".into(), |name| format!("in namespace {name}"));
+        match error.code()? {
+            403 => Some(format!("missing the right to {verbs} {resource} {scope}")),
+            404 => Some(format!("the cluster does not serve {resource}")),
+            _ => None,
+        }
+    }
+}

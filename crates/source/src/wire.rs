@@ -1,0 +1,133 @@
+//! An object as it came from the API server, so that one that does not decode fails alone and not with its list.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use kube::api::ObjectMeta;
+use kube::core::DynamicResourceScope;
+use kube::runtime::watcher;
+use kube::{Api, Resource};
+use planwatch_engine::{Key, Kind, Object};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::{Cluster, Error};
+
+pub(crate) const WATCH_SECONDS: u32 = 60;
+
+/// A page is held whole while it is decoded, so its size is most of the controller's peak memory.
+const PAGE: u32 = 100;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(transparent)]
+pub struct Wire {
+    json: Box<RawValue>,
+    #[serde(skip)]
+    meta: LazyMeta,
+}
+
+/// Parsed on first use, since a watcher asks it only of watch events and not of a list's items.
+#[derive(Clone, Debug, Default)]
+struct LazyMeta {
+    parsed: OnceLock<ObjectMeta>,
+    edited: Option<ObjectMeta>,
+}
+
+/// Reads an object's identity, whatever state the rest of it is in.
+fn identity(json: &str) -> ObjectMeta {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Identity {
+        name: Option<String>,
+        namespace: Option<String>,
+        resource_version: Option<String>,
+    }
+    #[derive(Default, Deserialize)]
+    struct Head {
+        metadata: Identity,
+    }
+    let Identity { name, namespace, resource_version } =
+        serde_json::from_str::<Head>(json).unwrap_or_default().metadata;
+    ObjectMeta { name, namespace, resource_version, ..ObjectMeta::default() }
+}
+
+fn key_of(meta: &ObjectMeta) -> Key {
+    Key::new(meta.namespace.as_deref().unwrap_or_default(), meta.name.as_deref().unwrap_or_default())
+}
+
+/// Decodes and prunes an object, or says which one it was and where it went wrong.
+pub(crate) fn decode(kind: Kind, json: &str) -> Result<Object, (Key, String)> {
+    kind.decode(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
+        let value: serde_json::Value = serde_json::from_str(json).unwrap_or_default();
+        let why = crate::files::decode_traced(kind, &value)
+            .err()
+            .map_or(error.to_string(), |(path, why)| format!("{path}: {why}"));
+        (key_of(&identity(json)), why)
+    })
+}
+
+impl Wire {
+    pub fn json(&self) -> &str {
+        self.json.get()
+    }
+
+    pub fn key(&self) -> Key {
+        key_of(self.meta())
+    }
+}
+
+impl Resource for Wire {
+    /// The URL path of the collection, which is all that a watcher needs to know of a type.
+    type DynamicType = String;
+    type Scope = DynamicResourceScope;
+
+    fn kind(path: &String) -> Cow<'_, str> {
+        path.into()
+    }
+
+    fn group(_: &String) -> Cow<'_, str> {
+        "".into()
+    }
+
+    fn version(_: &String) -> Cow<'_, str> {
+        "".into()
+    }
+
+    fn plural(path: &String) -> Cow<'_, str> {
+        path.into()
+    }
+
+    fn url_path(path: &String, _: Option<&str>) -> String {
+        path.clone()
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        self.meta.edited.as_ref().unwrap_or_else(|| self.meta.parsed.get_or_init(|| identity(self.json())))
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        self.meta.edited.get_or_insert_with(|| identity(self.json.get()))
+    }
+}
+
+/// Lists and then watches a collection. The caller backs off after an error.
+pub fn watch(
+    cluster: &Cluster,
+    path: &str,
+    label_selector: Option<String>,
+    field_selector: Option<String>,
+) -> BoxStream<'static, Result<watcher::Event<Wire>, Error>> {
+    let api: Api<Wire> = Api::all_with(cluster.client.clone(), &path.to_owned());
+    let config = watcher::Config { label_selector, field_selector, ..watcher::Config::default() };
+    let cluster = cluster.clone();
+    let explain = move |error: watcher::Error| match error {
+        watcher::Error::InitialListFailed(error)
+        | watcher::Error::WatchStartFailed(error)
+        | watcher::Error::WatchFailed(error) => cluster.explain(&error),
+        watcher::Error::WatchError(status) => cluster.explain(&kube::Error::Api(status)),
+        watcher::Error::NoResourceVersion => Error::Garbled("it has no resourceVersion".into()),
+    };
+    watcher(api, config.timeout(WATCH_SECONDS).page_size(PAGE)).map_err(explain).boxed()
+}
