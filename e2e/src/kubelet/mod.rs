@@ -28,8 +28,12 @@ pub enum Behaviour {
     Succeed,
     /// The main container starts and keeps running.
     Hold,
+    /// The drain starts and keeps running, as when an eviction is refused.
+    HoldDrain,
     /// The next main container exits with 1, and later ones succeed.
     FailOnce,
+    /// Every main container exits with 1.
+    Fail,
     /// The node is unreachable: its pods neither advance nor finish terminating.
     Dead,
 }

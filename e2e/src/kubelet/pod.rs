@@ -28,8 +28,12 @@ pub(super) fn advance(api: &Api, pod: &Value, behaviour: &mut Behaviour) -> Resu
     } else if run.states[step]["running"].is_null() {
         let last = if is_main { run.states.len() } else { step + 1 };
         run.states[step..last].fill(json!({"running": {"startedAt": now()}}));
-    } else if is_main && (*behaviour == Behaviour::Hold || pod["spec"]["restartPolicy"] == "Always") {
+    } else if (is_main && (*behaviour == Behaviour::Hold || pod["spec"]["restartPolicy"] == "Always"))
+        || (*behaviour == Behaviour::HoldDrain && run.containers[step]["name"] == "drain")
+    {
         return Ok(());
+    } else if is_main && *behaviour == Behaviour::Fail {
+        run.exit(step, 1);
     } else if is_main && *behaviour == Behaviour::FailOnce {
         run.exit(step, 1);
         write(api, &run)?;

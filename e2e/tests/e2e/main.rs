@@ -1,8 +1,14 @@
 //! planwatch on a real control plane. Each test has a cluster of its own.
 
+mod causes;
 mod check;
+mod fixes;
+mod forecast;
 mod harness;
+mod healthy;
 mod hold;
+mod parity;
+mod replay;
 mod rollout;
 mod scheduler;
 mod service;
