@@ -3,8 +3,8 @@
 
 use crate::distribution::{Distribution, Release};
 use crate::model::{Plan, label};
-use crate::subject::{Selected, Subject};
-use crate::{Finding, Fix, Key, Kind, PlanVerdict, Reason, Severity, Snapshot, text};
+use crate::subject::{Selected, Selection, Subject};
+use crate::{Finding, Fix, Key, Kind, PlanVerdict, Reason, Severity, Snapshot, patched, text};
 
 fn finding(subject: &Subject, detail: String) -> Finding {
     Finding::new(Reason::PrepareBlocked, detail).on(subject.remaining().map(Selected::name))
@@ -62,20 +62,46 @@ fn missing(subject: &Subject, name: &str) -> Option<Finding> {
 
 /// Gives each Plan that waits for a blocked one the root cause, through any depth.
 pub(crate) fn follow_chains(subjects: &[Subject], verdicts: &mut [PlanVerdict]) {
-    let found: Vec<Option<Finding>> = (0..subjects.len()).map(|start| follow(subjects, verdicts, start)).collect();
+    let follow_one = |(start, subject): (usize, &Subject)| {
+        let has_own = verdicts[start].findings.iter().any(|own| own.reason == Reason::PrepareBlocked);
+        if has_own { None } else { follow(subjects, verdicts, start, subject) }
+    };
+    let found: Vec<Option<Finding>> = subjects.iter().enumerate().map(follow_one).collect();
+    for (start, found) in found.iter().enumerate().filter(|(start, _)| subjects[*start].plan.waits_for().is_some()) {
+        withdraw_patches(subjects, verdicts, start, found.as_ref());
+    }
     for (verdict, finding) in verdicts.iter_mut().zip(found) {
         verdict.findings.extend(finding);
     }
 }
 
-fn follow(subjects: &[Subject], verdicts: &[PlanVerdict], start: usize) -> Option<Finding> {
+/// A patch is first proven on its Plan alone. One that would leave the Plan waiting for ever, where it does not
+/// already, is no fix.
+fn withdraw_patches(subjects: &[Subject], verdicts: &mut [PlanVerdict], start: usize, chained: Option<&Finding>) {
     let subject = &subjects[start];
-    let has_own = verdicts[start].findings.iter().any(|own| own.reason == Reason::PrepareBlocked);
-    if has_own || subject.remaining().next().is_none() || subject.plan.is_unrendered("spec.prepare") {
+    let mut findings = std::mem::take(&mut verdicts[start].findings);
+    let own = findings.iter().find(|own| own.reason == Reason::PrepareBlocked && own.blocks()).cloned();
+    let before = chained.or(own.as_ref());
+    // A taint's patches add no node and change no version, and there may be two for each of many pools.
+    for finding in findings.iter_mut().filter(|finding| finding.reason != Reason::UntoleratedTaint) {
+        let known = before.filter(|_| finding.reason != Reason::PrepareBlocked);
+        finding.fixes.retain(|fix| {
+            let Some(plan) = fix.patch.as_ref().and_then(|patch| patched(subject.plan, patch)) else { return true };
+            let selection = Selection::new(&plan, &subject.world.nodes);
+            let after = follow(subjects, verdicts, start, &Subject::new(subject.world, &plan, &selection));
+            after.is_none_or(|after| known.is_some_and(|known| after.nodes.iter().all(|node| known.names(node))))
+        });
+    }
+    verdicts[start].findings = findings;
+}
+
+/// `subject` is the Plan at `start`, or that Plan with a patch on trial.
+fn follow(subjects: &[Subject], verdicts: &[PlanVerdict], start: usize, subject: &Subject) -> Option<Finding> {
+    if subject.remaining().next().is_none() || subject.plan.is_unrendered("spec.prepare") {
         return None;
     }
     let next = |at: usize| {
-        let plan = subjects[at].plan;
+        let plan = if at == start { subject.plan } else { subjects[at].plan };
         let wanted = (plan.namespace(), plan.waits_for()?);
         subjects.binary_search_by_key(&wanted, |other| (other.plan.namespace(), other.plan.name())).ok()
     };
