@@ -1,0 +1,62 @@
+//! Plans that wait for each other in `prepare`.
+
+use planwatch_engine::{JobState, Reason};
+use serde_json::json;
+
+use crate::cluster::Cluster;
+
+/// Gives each waiting Plan a pool of one node.
+fn waiting(cluster: Cluster, links: &[(&str, &str)]) -> Cluster {
+    links.iter().fold(cluster, |cluster, (name, awaited)| {
+        let prepare = json!({ "image": "rancher/k3s-upgrade", "args": ["prepare", awaited] });
+        cluster.patch(json!({
+            format!("Plan/{name}"): { "spec": { "prepare": prepare, "nodeSelector": { "matchLabels": { "pool": name } } } },
+            format!("Node/{name}-1"): { "metadata": { "labels": { "pool": name } } },
+        }))
+    })
+}
+
+const CHAIN: [(&str, &str); 3] = [("edge", "gpu"), ("gpu", "agents"), ("agents", "servers")];
+
+#[test]
+fn a_plan_three_links_away_names_the_root_cause() {
+    let edge = waiting(Cluster::fixture(Reason::PrepareBlocked), &CHAIN).plan("edge");
+    assert_eq!(
+        edge.findings[0].message,
+        "edge-1: prepare waits for gpu, which waits for agents, which waits for servers, which is blocked by \
+         UntoleratedTaint (server-1: The Plan does not tolerate the taint CriticalAddonsOnly=true:NoExecute)."
+    );
+    assert_eq!(edge.nodes[0].blocked_by, [Reason::PrepareBlocked]);
+}
+
+#[test]
+fn curing_the_root_frees_the_whole_chain() {
+    let report = waiting(Cluster::twin(Reason::PrepareBlocked), &CHAIN).report();
+    assert_eq!(report.plans.iter().flat_map(|plan| &plan.findings).next(), None);
+}
+
+#[test]
+fn a_cycle_is_reported_to_its_members_and_to_a_plan_behind_it() {
+    let cluster = waiting(Cluster::healthy(), &[("agents", "gpu"), ("gpu", "agents"), ("edge", "gpu")]);
+    for (plan, cycle) in [("agents", "agents → gpu → agents"), ("gpu", "gpu → agents → gpu"), ("edge", "each other")]
+    {
+        let found = &cluster.plan(plan).findings[0];
+        assert!(found.is_error() && found.message.contains(cycle), "{found:?}");
+    }
+}
+
+#[test]
+fn a_version_that_no_plan_gives_the_servers_blocks_the_agents() {
+    let cluster = Cluster::twin(Reason::PrepareBlocked).with("ServerPlan/servers: {spec: {version: v1.34.2+k3s1}}");
+    let found = cluster.finding(Reason::PrepareBlocked);
+    assert!(found.message.ends_with("run v1.34.1+k3s1, and no other Plan takes server-1 there."), "{found:?}");
+}
+
+#[test]
+fn a_pod_in_prepare_is_stuck_only_if_the_wait_is_endless() {
+    let pod =
+        "{Job/apply: {}, Pod/apply-x: {status: {initContainerStatuses: [{name: prepare, state: {running: {}}}]}}}";
+    let state = |cluster: Cluster| cluster.with(pod).plan("agents").jobs[0].state;
+    assert_eq!(state(Cluster::fixture(Reason::PrepareBlocked)), JobState::Stuck);
+    assert_eq!(state(Cluster::twin(Reason::PrepareBlocked)), JobState::Running);
+}

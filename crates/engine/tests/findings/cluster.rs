@@ -1,0 +1,97 @@
+//! Clusters written as merge patches over healthy objects.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use planwatch_engine::{Finding, Kind, Options, PlanVerdict, Reason, Report, Snapshot, evaluate};
+use serde_json::{Value, json};
+
+static TEMPLATES: LazyLock<Value> = LazyLock::new(|| yaml(&read("templates")));
+
+fn read(name: &str) -> String {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/{name}.yaml"));
+    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
+pub fn yaml(text: &str) -> Value {
+    serde_saphyr::from_str(text).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+/// Patches in the order in which they apply. They are kept apart so that a `null` reaches the template.
+#[derive(Clone, Debug)]
+pub struct Cluster(Vec<Value>);
+
+impl Cluster {
+    pub fn healthy() -> Self {
+        Self(vec![json!({ "Plan/agents": {}, "Node/worker-1": {} })])
+    }
+
+    pub fn fixture(reason: Reason) -> Self {
+        Self::healthy().with(&read(reason.name()))
+    }
+
+    pub fn twin(reason: Reason) -> Self {
+        Self::fixture(reason).with(&read(&format!("{reason}.twin")))
+    }
+
+    pub fn with(self, patches: &str) -> Self {
+        self.patch(yaml(patches))
+    }
+
+    pub fn patch(mut self, patches: Value) -> Self {
+        self.0.push(patches);
+        self
+    }
+
+    /// Merges a patch into the Plan of this name, whichever template it came from.
+    pub fn patch_plan(self, name: &str, patch: &Value) -> Self {
+        let server = format!("ServerPlan/{name}");
+        let id = if self.0.iter().any(|layer| layer.get(&server).is_some()) { server } else { format!("Plan/{name}") };
+        self.patch(json!({ id: patch }))
+    }
+
+    pub fn objects(&self) -> Value {
+        let mut objects = json!({});
+        for (id, patch) in self.0.iter().flat_map(|layer| layer.as_object().unwrap()) {
+            if objects[id].is_null() {
+                objects[id] = template(id);
+            }
+            json_patch::merge(&mut objects[id], patch);
+        }
+        objects
+    }
+
+    pub fn report(&self) -> Report {
+        self.report_with(&Options::default())
+    }
+
+    pub fn report_with(&self, options: &Options) -> Report {
+        let mut snapshot = Snapshot::default();
+        for object in self.objects().as_object().unwrap().values().filter(|object| !object.is_null()) {
+            let kind: Kind = serde_json::from_value(object["kind"].clone()).unwrap();
+            snapshot.insert(kind.decode(object).unwrap());
+        }
+        evaluate(&snapshot, options, "2026-01-01T12:00:00Z".parse().unwrap())
+    }
+
+    pub fn plan(&self, name: &str) -> PlanVerdict {
+        self.report().plans.into_iter().find(|plan| plan.name == name).unwrap()
+    }
+
+    pub fn finding(&self, reason: Reason) -> Finding {
+        let report = self.report();
+        let found = report.all_findings().find(|found| found.reason == reason);
+        found.unwrap_or_else(|| panic!("no {reason} in {report:#?}")).clone()
+    }
+}
+
+fn template(id: &str) -> Value {
+    let (template, name) = id.split_once('/').unwrap();
+    let own = TEMPLATES.get(template).map_or_else(|| "{}".into(), |own| own.to_string().replace("NAME", name));
+    let own: Value = serde_json::from_str(&own).unwrap();
+    let kind: Kind = serde_json::from_value(own.get("kind").cloned().unwrap_or_else(|| template.into())).unwrap();
+    let namespace = if kind.is_namespaced() { "system-upgrade" } else { "" };
+    let mut object = json!({ "kind": kind, "metadata": { "name": name, "namespace": namespace } });
+    json_patch::merge(&mut object, &own);
+    object
+}

@@ -1,0 +1,63 @@
+//! Near misses, the order of findings, and `--ignore`.
+
+use planwatch_engine::{Options, Reason, Severity};
+
+use crate::cluster::Cluster;
+
+#[test]
+fn a_toleration_that_nearly_matches_is_named() {
+    let cases = [
+        ("{key: gpu, value: a100, effect: NoExecute}", "gpu", "has the effect NoExecute, not NoSchedule."),
+        ("{key: gpu, value: h100}", "gpu", "has the value h100, not a100."),
+        ("{key: gpu}", "gpu", "has no value, so it does not match the value a100."),
+        ("{key: GPU, operator: Exists}", "gpu", "It tolerates GPU, which is not the same key."),
+        (
+            "{key: node-role.kubernetes.io/master}",
+            "node-role.kubernetes.io/control-plane",
+            "master, which is not the same key.",
+        ),
+        ("{key: db, operator: Exists}", "gpu", "the taint gpu=a100:NoSchedule."),
+    ];
+    for (toleration, key, ending) in cases {
+        let cluster = Cluster::healthy()
+            .with(&format!("Plan/agents: {{spec: {{tolerations: [{toleration}]}}}}"))
+            .with(&format!("Node/worker-1: {{spec: {{taints: [{{key: {key}, value: a100, effect: NoSchedule}}]}}}}"));
+        let message = cluster.finding(Reason::UntoleratedTaint).message;
+        assert!(message.ends_with(ending), "{message}");
+    }
+}
+
+#[test]
+fn a_taint_gets_the_narrowest_toleration_and_a_selector() {
+    let fixes = Cluster::fixture(Reason::UntoleratedTaint).finding(Reason::UntoleratedTaint).fixes;
+    assert_eq!(fixes[0].lines, ["- {key: workload, operator: Equal, value: monitoring, effect: NoSchedule}"]);
+    assert_eq!(fixes[1].lines, ["- {key: node-role.kubernetes.io/monitor, operator: DoesNotExist}"]);
+}
+
+#[test]
+fn a_server_taken_for_an_agent_blames_the_selector_and_gets_no_toleration() {
+    let tainted = "Server/server-1: {spec: {taints: [{key: CriticalAddonsOnly, effect: NoExecute}]}}";
+    let findings = Cluster::fixture(Reason::LegacyRoleLabel).with(tainted).plan("agents").findings;
+    let reasons: Vec<Reason> = findings.iter().map(|found| found.reason).collect();
+    assert_eq!(reasons, [Reason::LegacyRoleLabel, Reason::UntoleratedTaint]);
+    let mut patches = findings.iter().flat_map(|found| &found.fixes).filter_map(|fix| fix.patch.as_ref());
+    assert!(patches.all(|patch| patch["spec"].get("tolerations").is_none()));
+}
+
+#[test]
+fn an_ignored_finding_is_info_and_the_verdicts_still_tell_the_truth() {
+    let cluster = Cluster::fixture(Reason::UntoleratedTaint);
+    let plain = cluster.plan("agents");
+    for (rule, severity) in [
+        ("UntoleratedTaint", Severity::Info),
+        ("UntoleratedTaint:system-upgrade/agents", Severity::Info),
+        ("UntoleratedTaint:system-upgrade/servers", Severity::Error),
+        ("UntoleratedTaint:other/agents", Severity::Error),
+        ("NodeFull", Severity::Error),
+    ] {
+        let report = cluster.report_with(&Options { ignore: vec![rule.parse().unwrap()], ..Options::default() });
+        let plan = &report.plans[0];
+        assert_eq!(plan.findings[0].severity, severity, "{rule}");
+        assert_eq!((&plan.nodes, &plan.forecast), (&plain.nodes, &plain.forecast), "{rule}");
+    }
+}
