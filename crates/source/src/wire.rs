@@ -13,6 +13,7 @@ use planwatch_engine::{Key, Kind, Object};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::files::{Lean, decode_traced};
 use crate::{Cluster, Error};
 
 pub(crate) const WATCH_SECONDS: u32 = 60;
@@ -59,12 +60,11 @@ fn key_of(meta: &ObjectMeta) -> Key {
 
 /// Decodes and prunes an object, or says which one it was and where it went wrong.
 pub(crate) fn decode(kind: Kind, json: &str) -> Result<Object, (Key, String)> {
-    kind.decode(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
-        let value: serde_json::Value = serde_json::from_str(json).unwrap_or_default();
-        let why = crate::files::decode_traced(kind, &value)
-            .err()
-            .map_or(error.to_string(), |(path, why)| format!("{path}: {why}"));
-        (key_of(&identity(json)), why)
+    kind.decode(&mut serde_json::Deserializer::from_str(json)).or_else(|error| {
+        // The CRD of older SUCs keeps nulls, which SUC reads as absent fields.
+        let failed = |why| (key_of(&identity(json)), why);
+        let Lean(value) = serde_json::from_str(json).map_err(|_| failed(error.to_string()))?;
+        decode_traced(kind, &value).map_err(|(path, why)| failed(format!("{path}: {why}")))
     })
 }
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use objects::decode_traced;
 use planwatch_engine::Snapshot;
+pub(crate) use yaml::Lean;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

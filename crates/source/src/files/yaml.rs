@@ -32,8 +32,8 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, serde_sap
     serde_saphyr::from_str_multiple_with_options(text, options)
 }
 
-/// A document without its bulk, and without its nulls, which the API server drops too.
-pub(super) struct Lean(pub Value);
+/// A document without its bulk, and without its nulls, which mean the same as absent fields.
+pub(crate) struct Lean(pub Value);
 
 impl<'de> Deserialize<'de> for Lean {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
