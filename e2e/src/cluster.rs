@@ -118,6 +118,14 @@ impl Cluster {
         run(self.kubectl_command()?.args(words), "")
     }
 
+    /// Runs a line in `sh` as a user would paste it, with `kubectl` meaning the real one on this cluster.
+    pub fn shell(&self, line: &str) -> Result<String> {
+        let script = format!("kubectl() {{ \"$0\" \"$@\"; }}\n{line}");
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script]).arg(self.kubectl_command()?.get_program());
+        run(shell.env("KUBECONFIG", self.kubeconfig()).env("KUBECACHEDIR", self.sandbox().path("kubectl")), "")
+    }
+
     /// An administrator's kubeconfig.
     pub fn kubeconfig(&self) -> PathBuf {
         self.site.sandbox.path("admin.kubeconfig")

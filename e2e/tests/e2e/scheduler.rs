@@ -1,6 +1,6 @@
 //! planwatch's verdicts against the real scheduler's, on generated Plans and Nodes.
 
-use std::{collections::BTreeMap, env};
+use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
@@ -13,7 +13,7 @@ use planwatch_e2e::{
 };
 use serde_json::{Value, json};
 
-use crate::support::check;
+use crate::support::{check, seed};
 
 const NODES: usize = 24;
 const PLANS: usize = 24;
@@ -27,7 +27,7 @@ type Verdicts = BTreeMap<(String, String), Option<bool>>;
 
 #[test]
 fn every_verdict_on_generated_plans_and_nodes_is_the_real_schedulers() -> Result<()> {
-    let seed = env::var("SEED").map_or(Ok(1), |seed| seed.parse())?;
+    let seed = seed()?;
     let mut rng = Rng::with_seed(seed);
     let nodes: Vec<_> = (0..NODES).map(|index| random_node(&mut rng, index)).collect();
     let plans: Vec<_> = (0..PLANS).map(|index| random_plan(&mut rng, index)).collect();

@@ -16,6 +16,11 @@ pub const TAINT: &str = "UntoleratedTaint";
 pub const SCHEDULABLE: &str = "NodesSchedulable";
 pub const HEALTHY: &str = "RolloutHealthy";
 
+/// The seed of every generated scenario.
+pub fn seed() -> Result<u64> {
+    Ok(std::env::var("SEED").map_or(Ok(1), |seed| seed.parse())?)
+}
+
 /// planwatch, with a grace that a test can sit out.
 pub fn start_controller(cluster: &Cluster) -> Result<Controller> {
     Controller::start(cluster, &["--grace", "3s"])
