@@ -60,6 +60,7 @@ impl Incident {
 
 /// Opens, extends and resolves incidents, oldest first. Returns how many old ones it had to drop.
 pub fn update(history: &mut Vec<Incident>, findings: &[Standing], jobs: &[JobReport], now: Timestamp) -> usize {
+    let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
     let mut open = Vec::new();
     for finding in findings.iter().filter(|finding| finding.severity > Severity::Info) {
         let at = history.iter().rposition(|incident| incident.continues(finding, now)).unwrap_or_else(|| {

@@ -22,6 +22,8 @@ mod record;
 mod reports;
 mod run;
 mod server;
+#[cfg(test)]
+mod tests;
 mod top_level;
 
 pub use run::{Error, Settings, run};

@@ -191,7 +191,7 @@ impl Cache {
                     self.update(|state| state.settle(query.kind, &listed, Coverage::Complete));
                 }
                 Ok(Event::Apply(wire)) => {
-                    self.update(|state| state.apply(query, &wire, decode(query.kind, wire.json())))
+                    self.update(|state| state.apply(query, &wire, decode(query.kind, wire.json())));
                 }
                 Ok(Event::Delete(wire)) => self.update(|state| state.remove(query.kind, &wire.key())),
             }

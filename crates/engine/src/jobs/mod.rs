@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Job, Pod};
-use crate::subject::Subject;
+use crate::subject::{Selected, Subject};
 use crate::{Finding, PlanVerdict, Reason, Severity, Snapshot};
 
 /// A step that has failed this often is a cause even while another try is running.
@@ -92,7 +92,7 @@ pub(crate) fn diagnose(subject: &Subject, findings: &mut Vec<Finding>) -> Vec<Jo
         });
         if let Some(mut cause) = cause {
             // SUC leaves a Job behind when its node drops out of the Plan. It stops nothing any more.
-            if !subject.world.nodes.is_empty() && subject.selected(job.node()).is_none_or(|node| node.is_upgraded()) {
+            if !subject.world.nodes.is_empty() && subject.selected(job.node()).is_none_or(Selected::is_upgraded) {
                 cause.severity = Severity::Info;
             }
             absorb(findings, predicted, Finding { urgent: failed, ..cause }, job.node());
@@ -159,6 +159,11 @@ fn examine(subject: &Subject, job: &Job) -> Diagnosis {
     let last =
         pods.last().filter(|pod| !timed_out || pod.metadata.is_deleting() || !pod.is_finished() || failures.len() > 1);
     let (step, cause) = match (last, vanished::remembered(subject, job)) {
+        // A pod that its node has yet to release can still show that the node is down.
+        (Some(pod), earlier) if pod.is_bound() => match (of_pod(subject, job, pod), earlier) {
+            ((_, None), Some(earlier @ (_, Some(_)))) => earlier,
+            (found, _) => found,
+        },
         (_, Some((step, Some(cause)))) if cause.reason != Reason::Unexplained => (step, Some(cause)),
         (Some(pod), _) => of_pod(subject, job, pod),
         (None, remembered) => {

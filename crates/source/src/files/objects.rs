@@ -86,7 +86,7 @@ fn placeholders(value: &Value, path: &str, found: &mut Vec<String>) {
     match value {
         Value::String(text) if text.contains("${") => found.push(path.into()),
         Value::Array(items) => {
-            items.iter().enumerate().for_each(|(at, item)| placeholders(item, &format!("{path}.{at}"), found))
+            items.iter().enumerate().for_each(|(at, item)| placeholders(item, &format!("{path}.{at}"), found));
         }
         Value::Object(map) if map.keys().any(|key| key.contains("${")) => found.push(path.into()),
         Value::Object(map) => map.iter().for_each(|(key, item)| placeholders(item, &format!("{path}.{key}"), found)),
