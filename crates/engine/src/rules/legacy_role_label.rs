@@ -14,7 +14,9 @@ pub(super) fn unlabelled_servers<'a>(subject: &Subject<'a>) -> Vec<&'a NodeView<
         return Vec::new();
     }
     // A selector that also rules on the new label, such as "neither master nor control-plane", is already right.
-    let rest: Vec<Requirement> = rest.into_iter().filter(|term| term.key == CONTROL_PLANE).collect();
+    // So is an agent Plan that keeps the servers out by any other term.
+    let wants_servers = legacy.iter().any(Requirement::requires_label);
+    let rest: Vec<Requirement> = rest.into_iter().filter(|term| term.key == CONTROL_PLANE || !wants_servers).collect();
     let servers = subject
         .world
         .nodes
