@@ -198,6 +198,11 @@ catalogue! {
         meaning: "A node holds a slot and its failed Job has been cleaned up. From v0.15.0 SUC makes no new Job until the \
             Plan changes, even when the cause is gone.",
         fix: "Clear the cause, then run the command that the finding gives. It starts the Job at once, whatever the window.";
+    UnknownField: Rollout, Warning, urgent: true, at "spec",
+        hint: "Rename, move or remove it.",
+        meaning: "A Plan's file has a field that the Plan's schema does not know, such as `toleration`, or `tolerations` \
+            indented under `upgrade`. The API server drops or refuses it. Only `check -f` can see this.",
+        fix: "Use the name and place that the message suggests.";
     UnintendedReach: Selection, Warning, urgent: true, at "spec.nodeSelector",
         hint: "Leave the servers out.",
         meaning: "A Plan that waits for the servers also selects a server or etcd node without asking for that role. In \

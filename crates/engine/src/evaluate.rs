@@ -39,7 +39,7 @@ pub fn evaluate(snapshot: &Snapshot, options: &Options, now: Timestamp) -> Repor
 
     let mut findings = rules::check_cluster(&world, &subjects);
     rank(&mut findings, options, None);
-    Report { plans: verdicts, findings, not_checked: not_checked(&world, &subjects) }
+    Report { plans: verdicts, findings, not_checked: not_checked(&world, &subjects), changes: None }
 }
 
 /// Whether the same snapshot may get another report later: a few rules wait for something to last.
@@ -65,7 +65,9 @@ fn judge(subject: &Subject) -> PlanVerdict {
 }
 
 fn undecodable(key: &Key, why: &str, options: &Options) -> PlanVerdict {
-    let mut findings = vec![Finding::new(Reason::InvalidPlan, format!("The Plan does not decode: {why}.")).halting()];
+    let field = why.split_once(": ").map_or("spec", |(path, _)| path);
+    let mut findings =
+        vec![Finding::new(Reason::InvalidPlan, format!("The Plan does not decode: {why}.")).at(field).halting()];
     rank(&mut findings, options, Some(key));
     PlanVerdict { namespace: key.namespace.clone(), name: key.name.clone(), findings, ..PlanVerdict::default() }
 }

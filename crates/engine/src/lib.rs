@@ -9,14 +9,17 @@
 //! same [`Report`].
 
 mod catalogue;
+mod changes;
 mod distribution;
 mod evaluate;
+mod explain;
 mod fixes;
 mod forecast;
 mod jobs;
 pub mod model;
 mod not_checked;
 mod options;
+mod overlay;
 mod report;
 mod rules;
 mod snapshot;
@@ -25,10 +28,12 @@ pub mod text;
 mod world;
 
 pub use catalogue::{Entry, Group, Reason, Severity};
+pub use changes::{Change, Changed, changes};
 pub use evaluate::{depends_on_time, evaluate};
+pub use explain::{Eviction, Explanation, Fit, PodFate, Why, explain};
 pub use fixes::{patched, retry_command};
 pub use forecast::{Forecast, Outcome};
 pub use jobs::{JobReport, JobState, Step, wants_pods};
 pub use options::{Ignore, Options};
-pub use report::{Counts, Finding, Fix, NodeVerdict, NotChecked, PlanVerdict, Progress, Report};
+pub use report::{Counts, Finding, Fix, Location, NodeVerdict, NotChecked, PlanVerdict, Progress, Report};
 pub use snapshot::{Coverage, Key, Kind, Object, Snapshot};

@@ -40,6 +40,8 @@ pub(crate) fn unreadable(snapshot: &Snapshot) -> Vec<NotChecked> {
 pub(crate) fn not_checked(world: &World, subjects: &[Subject]) -> Vec<NotChecked> {
     let snapshot = world.snapshot;
     let mut entries = unreadable(snapshot);
+    // Only `explain` reads other workloads.
+    entries.retain(|entry| entry.check != checks(Kind::DaemonSet));
     let mut absent = |kind: Kind, missing: bool, why: String| {
         if missing && !matches!(snapshot.coverage.get(&kind), Some(Coverage::Unreadable(_))) {
             entries.push(NotChecked { check: checks(kind).into(), why, plan: None });

@@ -12,6 +12,18 @@ pub struct Report {
     /// Those that belong to no one Plan.
     pub findings: Vec<Finding>,
     pub not_checked: Vec<NotChecked>,
+    /// What the files do to the cluster that they were laid over, if they were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Vec<crate::Change>>,
+}
+
+/// A line of a file.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+    #[serde(skip)]
+    pub text: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -72,6 +84,9 @@ pub struct Finding {
     /// The dotted path of the Plan's field that it is about.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub field: String,
+    /// Where that field stands, for a Plan from a file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
     /// The message without the nodes. With the reason, it tells one pool's finding from another's.
     #[serde(skip)]
     pub detail: String,
@@ -109,6 +124,13 @@ pub struct NotChecked {
     pub plan: Option<String>,
 }
 
+impl std::fmt::Display for NotChecked {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let scope = self.plan.as_ref().map(|plan| format!(" of {plan}")).unwrap_or_default();
+        write!(f, "{}{scope}: {}", self.check, self.why)
+    }
+}
+
 impl Report {
     pub fn all_findings(&self) -> impl Iterator<Item = &Finding> {
         self.plans.iter().flat_map(|plan| &plan.findings).chain(&self.findings)
@@ -134,6 +156,7 @@ impl Finding {
             fixes: Vec::new(),
             accepted: None,
             field: entry.field.into(),
+            location: None,
             detail,
             urgent: entry.urgent,
             halts: false,

@@ -180,7 +180,9 @@ impl Snapshot {
 
     /// Whether a namespace's objects of this kind were all listed.
     pub fn is_complete_in(&self, kind: Kind, namespace: &str) -> bool {
-        self.is_complete(kind) && self.namespace.as_deref().is_none_or(|only| only == namespace)
+        self.is_complete(kind)
+            && !namespace.is_empty()
+            && self.namespace.as_deref().is_none_or(|only| only == namespace)
     }
 
     /// Records that an object is there but does not decode, and says whether that is news.

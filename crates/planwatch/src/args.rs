@@ -45,8 +45,33 @@ pub enum Command {
   planwatch check
 
   # The same with a command for each fix, and a line for each node
-  planwatch check -o wide")]
+  planwatch check -o wide
+
+  # What would this change do to the cluster?
+  kustomize build . | planwatch check -f -
+
+  # The same in CI, with no credentials
+  planwatch check --offline -f snapshot.yaml -f plans/ -o github")]
     Check(CheckArgs),
+    /// Say why a Plan, Job, pod or workload does or does not land on each node, or what leaves a node
+    #[command(after_help = "Examples:
+  # Why is this DaemonSet on the control plane?
+  planwatch explain ds/longhorn-manager -n longhorn-system
+
+  # Which nodes does the Plan leave out, and why?
+  planwatch explain plan/agent-plan
+
+  # When do the pods leave this stopped node?
+  planwatch explain node/worker-3")]
+    Explain(ExplainArgs),
+    /// Print what --offline needs of the cluster, with no env values, Secrets or annotations
+    #[command(after_help = "Examples:
+  planwatch snapshot > snapshot.yaml")]
+    Snapshot(SnapshotArgs),
+    /// Print a completion script for a shell
+    #[command(after_help = "Examples:
+  source <(planwatch completion bash)")]
+    Completion { shell: clap_complete::Shell },
     /// Run the controller, which writes conditions, PlanReports, Events and metrics
     #[command(after_help = "Examples:
   # Accept a taint that is there on purpose
@@ -109,6 +134,47 @@ pub struct CheckArgs {
 pub enum Format {
     Table,
     Wide,
+    Json,
+    Yaml,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+#[derive(Args)]
+pub struct ExplainArgs {
+    /// A plan, job, pod (po), daemonset (ds), deployment (deploy), statefulset (sts) or node (no)
+    #[arg(value_name = "KIND/NAME")]
+    pub target: String,
+    /// The name, if it is given apart from the kind
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub input: InputArgs,
+    /// The format of the explanation
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    pub output: ExplainFormat,
+    /// The least severity that gives exit code 1. A stuck pod counts as an error
+    #[arg(long, value_name = "SEVERITY", default_value = "error")]
+    pub fail_on: FailOn,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum ExplainFormat {
+    Table,
+    Wide,
+    Json,
+    Yaml,
+}
+
+#[derive(Args)]
+pub struct SnapshotArgs {
+    /// The format of the snapshot
+    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
+    pub output: DataFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum DataFormat {
+    Yaml,
     Json,
 }
 

@@ -3,13 +3,16 @@
 mod args;
 mod check;
 mod console;
+mod explain;
+mod input;
 mod render;
 mod run;
+mod snapshot;
 
 use std::process::ExitCode;
 
 use args::{Cli, Command};
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 
 /// Whatever keeps a command from giving an answer. It always means exit code 2.
 #[derive(Debug, thiserror::Error)]
@@ -27,7 +30,9 @@ enum Error {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let command = Cli::command();
+    let command = if is_plugin() { command.bin_name("kubectl planwatch") } else { command };
+    let cli = Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit());
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::from).and_then(|runtime| {
             let outcome = runtime.block_on(dispatch(&cli));
@@ -40,9 +45,21 @@ fn main() -> ExitCode {
     })
 }
 
+fn is_plugin() -> bool {
+    std::env::args_os().next().is_some_and(|program| std::path::Path::new(&program).ends_with("kubectl-planwatch"))
+}
+
 async fn dispatch(cli: &Cli) -> Result<ExitCode, Error> {
     match &cli.command {
         Command::Run(args) => run::run(&cli.cluster, args).await,
         Command::Check(args) => check::check(&cli.cluster, args).await,
+        Command::Explain(args) => explain::explain(&cli.cluster, args).await,
+        Command::Snapshot(args) => snapshot::snapshot(&cli.cluster, args).await,
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "planwatch", &mut script);
+            console::print(&String::from_utf8_lossy(&script), false)?;
+            Ok(ExitCode::SUCCESS)
+        }
     }
 }

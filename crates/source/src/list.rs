@@ -59,13 +59,16 @@ pub async fn list(cluster: &Cluster, query: &Query) -> Result<Vec<Listed>, Error
 }
 
 /// Runs the queries side by side. A kind that may not be read is recorded as such, unless nothing can be said without it.
-pub async fn fill(cluster: &Cluster, snapshot: &mut Snapshot, queries: &[Query]) -> Result<(), Error> {
+async fn fill(cluster: &Cluster, snapshot: &mut Snapshot, queries: &[Query], extent: Extent) -> Result<(), Error> {
     let answers = join_all(queries.iter().map(|query| list(cluster, query))).await;
     for (query, answer) in queries.iter().zip(answers) {
+        let essential = query.kind == Kind::Node || (query.kind == Kind::Plan && extent == Extent::Upgrades);
         let objects = match answer {
             Ok(objects) => objects,
-            Err(error) if query.kind == Kind::Plan && error.code() == Some(404) => return Err(Error::NoPlanCrd),
-            Err(error) if matches!(query.kind, Kind::Plan | Kind::Node) => return Err(error),
+            Err(error) if essential && query.kind == Kind::Plan && error.code() == Some(404) => {
+                return Err(Error::NoPlanCrd);
+            }
+            Err(error) if essential => return Err(error),
             Err(error) => {
                 let why = query.lack(&error, "list").ok_or(error)?;
                 snapshot.coverage.insert(query.kind, Coverage::Unreadable(why));
@@ -73,41 +76,51 @@ pub async fn fill(cluster: &Cluster, snapshot: &mut Snapshot, queries: &[Query])
             }
         };
         snapshot.coverage.entry(query.kind).or_insert(Coverage::Complete);
-        for object in objects {
-            match object {
-                Ok(object) => snapshot.insert(object),
-                Err((key, why)) => snapshot.insert_undecodable(query.kind, key, why),
-            };
-        }
+        objects.into_iter().for_each(|object| insert(snapshot, query.kind, object));
     }
     Ok(())
 }
 
-/// Everything that `check` reads, for the Plans of one namespace or of all.
-pub async fn snapshot(cluster: &Cluster, namespace: Option<&str>) -> Result<Snapshot, Error> {
+pub(crate) fn insert(snapshot: &mut Snapshot, kind: Kind, object: Listed) {
+    match object {
+        Ok(object) => snapshot.insert(object),
+        Err((key, why)) => snapshot.insert_undecodable(kind, key, why),
+    };
+}
+
+/// How much of a cluster to read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// What `check` needs.
+    Upgrades,
+    /// That and every workload, for `explain`. It does without SUC.
+    Workloads,
+}
+
+/// Reads the cluster, for the Plans and workloads of one namespace or of all.
+pub async fn snapshot(cluster: &Cluster, namespace: Option<&str>, extent: Extent) -> Result<Snapshot, Error> {
     let mut snapshot = Snapshot { namespace: namespace.map(String::from), ..Snapshot::default() };
-    let scoped = [
-        Kind::Plan,
-        Kind::Node,
-        Kind::Job,
-        Kind::Pod,
-        Kind::Namespace,
-        Kind::ServiceAccount,
-        Kind::PriorityClass,
-        Kind::Deployment,
-    ];
-    let mut queries: Vec<Query> = scoped.map(|kind| Query::upgrades(kind, namespace)).into();
-    queries.extend([running_pods(), Query::all(Kind::PodDisruptionBudget, None)]);
-    fill(cluster, &mut snapshot, &queries).await?;
+    let common = [Kind::Plan, Kind::Node, Kind::Pod, Kind::Namespace, Kind::ServiceAccount, Kind::PriorityClass];
+    let mut queries: Vec<Query> = common.map(|kind| Query::upgrades(kind, namespace)).into();
+    // The pods that take room on a node, or want to, count whatever their namespace.
+    let running = Query::all(Kind::Pod, None).with_fields("status.phase!=Succeeded,status.phase!=Failed");
+    queries.extend([running, Query::all(Kind::PodDisruptionBudget, None)]);
+    match extent {
+        Extent::Upgrades => queries.extend([Kind::Job, Kind::Deployment].map(|kind| Query::upgrades(kind, namespace))),
+        Extent::Workloads => {
+            queries.extend(
+                [Kind::Job, Kind::Deployment, Kind::DaemonSet, Kind::StatefulSet]
+                    .map(|kind| Query::all(kind, namespace)),
+            );
+            // Where the cluster's pods may not be listed, the namespace's own can still be explained.
+            queries.extend(namespace.map(|namespace| Query::all(Kind::Pod, Some(namespace))));
+        }
+    }
+    fill(cluster, &mut snapshot, &queries, extent).await?;
 
     let namespaces: BTreeSet<&str> = snapshot.plans.keys().map(|key| key.namespace.as_str()).collect();
     let events: Vec<Query> =
         namespaces.into_iter().map(|namespace| Query::upgrades(Kind::Event, Some(namespace))).collect();
-    fill(cluster, &mut snapshot, &events).await?;
+    fill(cluster, &mut snapshot, &events, extent).await?;
     Ok(snapshot)
-}
-
-/// The pods that take room on a node, or want to, in every namespace.
-pub fn running_pods() -> Query {
-    Query::all(Kind::Pod, None).with_fields("status.phase!=Succeeded,status.phase!=Failed")
 }

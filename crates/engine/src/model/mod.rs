@@ -17,7 +17,7 @@ pub use event::{Event, Involved};
 pub use job::{Job, JobSpec, JobStatus};
 pub use meta::{Condition, Labels, Meta, Named, Owner, Scalar, condition, label};
 pub use node::{Node, NodeInfo, NodeSpec, NodeStatus};
-pub use plan::{Drain, Plan, PlanContainer, PlanSecret, PlanSpec, PlanStatus};
+pub use plan::{Drain, Plan, PlanContainer, PlanSecret, PlanSpec, PlanStatus, UnknownField};
 pub use pod::*;
 pub use selector::{Requirement, Selector};
 pub use taint::{Taint, Toleration, admitted, untolerated};

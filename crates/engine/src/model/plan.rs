@@ -11,6 +11,15 @@ api_structs! {
         /// Dotted paths of the values that still hold a `${…}` placeholder in the Plan's file.
         #[serde(skip)]
         pub unrendered: Vec<String>,
+        /// The fields in the Plan's file that its schema does not know.
+        #[serde(skip_serializing)]
+        pub unknown_fields: Vec<UnknownField>,
+    }
+
+    pub struct UnknownField {
+        pub path: String,
+        /// The path that was probably meant.
+        pub likely: Option<String>,
     }
 
     pub struct PlanSpec {

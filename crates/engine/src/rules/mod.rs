@@ -25,6 +25,7 @@ mod service_account_missing;
 pub(crate) mod taint_drift;
 mod uncovered_nodes;
 mod unintended_reach;
+mod unknown_field;
 pub(crate) mod untolerated_taint;
 mod version_downgrade;
 mod version_skip;
@@ -60,6 +61,7 @@ const RULES: &[fn(&Subject) -> Vec<Finding>] = &[
     retry_needed::check,
     service_account_missing::check,
     unintended_reach::check,
+    unknown_field::check,
     untolerated_taint::check,
     version_downgrade::check,
     version_skip::check,
@@ -68,7 +70,11 @@ const RULES: &[fn(&Subject) -> Vec<Finding>] = &[
 
 /// Runs every rule on one Plan. A finding about a value that is still a placeholder would be a guess, and is dropped.
 pub(crate) fn check(subject: &Subject) -> Vec<Finding> {
-    let rendered = |finding: &Finding| finding.field == "spec" || !subject.plan.is_unrendered(&finding.field);
+    let rendered = |finding: &Finding| {
+        finding.field == "spec"
+            || finding.reason == crate::Reason::UnknownField
+            || !subject.plan.is_unrendered(&finding.field)
+    };
     RULES.iter().flat_map(|rule| rule(subject)).filter(rendered).collect()
 }
 

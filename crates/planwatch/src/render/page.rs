@@ -3,8 +3,9 @@
 use std::fmt::Write as _;
 use std::io::Write as _;
 
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use clap::builder::styling::{AnsiColor, Style};
-use planwatch_engine::{Finding, Severity, text};
+use planwatch_engine::{Finding, Location, Severity, text};
 
 const WIDTH: usize = 100;
 pub const BOLD: Style = Style::new().bold();
@@ -81,9 +82,18 @@ impl Page {
         let nodes = text::some(&finding.nodes, if wide { 50 } else { 6 });
         self.heading(2, style(finding.severity), &format!("{} {}{accepted}", finding.severity, finding.reason), &nodes);
         self.paragraph(4, PLAIN, &finding.detail);
+        finding.location.iter().filter(|_| finding.severity > Severity::Info).for_each(|place| self.snippet(place));
         if let Some(evidence) = &finding.evidence {
             self.paragraph(4, DIM, &format!("Seen: {evidence}"));
         }
+    }
+
+    fn snippet(&mut self, place: &Location) {
+        let (source, file) = (text::clip(&text::plain(place.text.trim_end()), 160), text::plain(&place.file));
+        let marked = AnnotationKind::Primary.span(source.len() - source.trim_start().len()..source.len());
+        let snippet = Snippet::source(&source).line_start(place.line).path(&file).annotation(marked);
+        let drawn = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
+        drawn.lines().for_each(|line| self.line(4, DIM, line));
     }
 
     /// A finding's fixes. With `wide`, each patch as a command too.

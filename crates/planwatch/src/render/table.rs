@@ -1,6 +1,6 @@
 //! `check` for a person.
 
-use planwatch_engine::{Counts, Forecast, JobState, NotChecked, PlanVerdict, Report, text};
+use planwatch_engine::{Change, Counts, Finding, Forecast, JobReport, JobState, NotChecked, PlanVerdict, Report, text};
 
 use super::page::{BOLD, DIM, PLAIN, Page};
 
@@ -13,11 +13,8 @@ pub fn report(report: &Report, wide: bool) -> String {
     for plan in &report.plans {
         page.gap();
         page.heading(0, BOLD, &if several { plan.key().to_string() } else { plan.name.clone() }, &headline(plan));
-        for finding in &plan.findings {
-            page.finding(finding, wide);
-            page.fixes(finding, wide);
-        }
-        jobs(&mut page, plan, wide);
+        findings(&mut page, &plan.findings, wide);
+        jobs(&mut page, &plan.jobs, wide);
         if wide {
             nodes(&mut page, plan);
         }
@@ -26,12 +23,41 @@ pub fn report(report: &Report, wide: bool) -> String {
         page.gap();
         page.line(0, BOLD, "Cluster");
     }
-    for finding in &report.findings {
-        page.finding(finding, wide);
-        page.fixes(finding, wide);
+    findings(&mut page, &report.findings, wide);
+    if let Some(changes) = &report.changes {
+        page.gap();
+        page.line(0, BOLD, "This change");
+        changes.iter().flat_map(change_lines).for_each(|line| page.line(2, PLAIN, &line));
+        if changes.is_empty() {
+            page.line(2, PLAIN, "selects the same nodes, with the same findings");
+        }
     }
     not_checked(&mut page, &report.not_checked);
     page.finish()
+}
+
+pub fn findings(page: &mut Page, findings: &[Finding], wide: bool) {
+    for finding in findings {
+        page.finding(finding, wide);
+        page.fixes(finding, wide);
+    }
+}
+
+pub fn change_lines(change: &Change) -> Vec<String> {
+    let nodes = [("gains", &change.nodes_gained), ("loses", &change.nodes_lost)]
+        .into_iter()
+        .filter(|(_, nodes)| !nodes.is_empty());
+    let nodes =
+        nodes.map(|(verb, nodes)| format!("{verb} {}: {}", text::count(nodes.len(), "node"), text::some(nodes, 8)));
+    let findings =
+        [("new", &change.findings_new), ("gone", &change.findings_gone)].into_iter().flat_map(|(state, findings)| {
+            findings.iter().map(move |found| {
+                format!("{state}: {} {} {}", found.severity, found.reason, text::some(&found.nodes, 8))
+            })
+        });
+    let owner = change.plan.as_deref().unwrap_or("cluster");
+    let lines = change.created.then(|| "is new".to_owned()).into_iter().chain(nodes).chain(findings);
+    lines.map(|line| format!("{owner} {}", line.trim_end())).collect()
 }
 
 pub fn headline(plan: &PlanVerdict) -> String {
@@ -68,13 +94,14 @@ fn outlook(forecast: &Forecast) -> String {
     match forecast.stalls_on.as_deref() {
         Some([]) if never.is_empty() => "this version gets through, the next will not".into(),
         Some([]) => "no Job will start".into(),
+        Some(nodes) if forecast.will_upgrade == Some(0) => format!("stalls on {}{never}", text::some(nodes, 3)),
         Some(nodes) => format!("stalls after {upgrades} on {}{never}", text::some(nodes, 3)),
         None => format!("stalls after {upgrades}{never}"),
     }
 }
 
-pub fn jobs(page: &mut Page, plan: &PlanVerdict, wide: bool) {
-    let mut shown = plan.jobs.iter().filter(|job| wide || job.state != JobState::Succeeded).peekable();
+pub fn jobs(page: &mut Page, jobs: &[JobReport], wide: bool) {
+    let mut shown = jobs.iter().filter(|job| wide || job.state != JobState::Succeeded).peekable();
     if shown.peek().is_some() {
         page.gap();
         let rows = shown.map(|job| {
@@ -109,8 +136,7 @@ pub fn not_checked(page: &mut Page, entries: &[NotChecked]) {
         page.gap();
         page.line(0, DIM, "Not checked");
     }
-    for NotChecked { check, why, plan } in entries {
-        let scope = plan.as_ref().map(|plan| format!(" of {plan}")).unwrap_or_default();
-        page.line(2, DIM, &format!("{check}{scope}: {why}"));
+    for entry in entries {
+        page.line(2, DIM, &entry.to_string());
     }
 }

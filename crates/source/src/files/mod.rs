@@ -1,44 +1,187 @@
-//! Reads objects from YAML and JSON files.
+//! Reads objects from files, folders and standard input, as users really save them.
 
+mod assemble;
+mod lines;
 mod objects;
+mod saved;
+mod schema;
 mod yaml;
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+pub use assemble::{Assembled, Origins};
+use objects::Found;
 pub(crate) use objects::decode_traced;
-use planwatch_engine::Snapshot;
+use planwatch_engine::{Kind, NotChecked};
+pub use saved::save;
+use serde_json::Value;
 pub(crate) use yaml::Lean;
+use yaml::{MOST_ALIASED, MOST_BYTES, MOST_DEPTH};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read {file}: {source}")]
-    Unreadable { file: String, source: std::io::Error },
+    Unreadable { file: String, source: io::Error },
     #[error("{file} is not valid YAML or JSON: {why}")]
     Malformed { file: String, why: String },
+    #[error("{file} is past the limits of {mib} MiB, {MOST_DEPTH} levels and {MOST_ALIASED} values from aliases: {why}", mib = MOST_BYTES >> 20)]
+    TooBig { file: String, why: String },
+    #[error("{file} is a template: render it first, as in `helm template CHART | planwatch check -f -`")]
+    Template { file: String },
+    #[error("cannot use {file}: {why}")]
+    Unusable { file: String, why: String },
 }
 
-pub fn read(paths: &[PathBuf]) -> Result<Snapshot, Error> {
-    let mut snapshot = Snapshot::default();
+/// What the files held, in the order in which they were given.
+#[derive(Default)]
+pub struct Input {
+    files: Vec<File>,
+    /// A saved snapshot's header and objects.
+    saved: Option<(saved::Header, Vec<Found>)>,
+    skipped: Vec<NotChecked>,
+}
+
+struct File {
+    name: String,
+    /// Kept only where a finding may need to point into it.
+    text: String,
+    objects: Vec<Found>,
+}
+
+/// A file larger than this is a dump, in which nobody edits a line.
+const MOST_QUOTED_BYTES: usize = 4 << 20;
+
+/// `-` is standard input. A folder is searched to any depth for `.yaml`, `.yml` and `.json`, hidden entries aside.
+pub fn read(paths: &[PathBuf]) -> Result<Input, Error> {
+    let mut input = Input::default();
     for path in paths {
-        let file = path.display().to_string();
-        let mut bytes = Vec::new();
-        std::fs::File::open(Path::new(path))
-            .and_then(|mut from| from.read_to_end(&mut bytes))
-            .map_err(|source| Error::Unreadable { file: file.clone(), source })?;
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        let mut found = Vec::new();
-        for yaml::Lean(document) in
-            yaml::parse(&text).map_err(|error| Error::Malformed { file, why: error.to_string() })?
-        {
-            objects::collect(document, ("", ""), Vec::new(), &mut found);
-        }
-        for objects::Found { kind, object, .. } in found {
-            match object {
-                Ok(object) => snapshot.insert(object),
-                Err((key, why)) => snapshot.insert_undecodable(kind, key, why),
-            };
+        let name = path.display().to_string();
+        if name == "-" {
+            input.add("<stdin>", &text("<stdin>", Ok(io::stdin()))?)?;
+        } else if path.is_dir() {
+            input.add_folder(path)?;
+        } else {
+            input.add(&name, &file_text(path)?)?;
         }
     }
-    Ok(snapshot)
+    Ok(input)
+}
+
+fn too_long(file: &str) -> Error {
+    Error::TooBig { file: file.into(), why: "it is too long".into() }
+}
+
+fn file_text(path: &Path) -> Result<String, Error> {
+    let name = path.display().to_string();
+    if path.metadata().is_ok_and(|file| file.len() > MOST_BYTES as u64) {
+        return Err(too_long(&name));
+    }
+    text(&name, std::fs::File::open(path))
+}
+
+fn text(file: &str, from: io::Result<impl Read>) -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    let read = from.and_then(|from| from.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes));
+    if read.map_err(|source| Error::Unreadable { file: file.into(), source })? > MOST_BYTES {
+        return Err(too_long(file));
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+impl Input {
+    /// Whether the files hold a Plan. Beside a snapshot it is the other files that must.
+    pub fn has_plan(&self) -> bool {
+        let saved = self.saved.iter().filter(|_| self.files.len() == 1).flat_map(|(_, objects)| objects);
+        self.files.iter().flat_map(|file| &file.objects).chain(saved).any(|found| found.kind == Kind::Plan)
+    }
+
+    fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
+        let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
+        let before = self.files.len();
+        for entry in
+            entries.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        {
+            let path = entry
+                .map_err(|error| Error::Unreadable { file: folder.display().to_string(), source: error.into() })?
+                .into_path();
+            let wanted = path
+                .extension()
+                .is_some_and(|own| ["yaml", "yml", "json"].iter().any(|known| own.eq_ignore_ascii_case(known)));
+            if !wanted || !path.is_file() {
+                continue;
+            }
+            let text = file_text(&path)?;
+            match self.add(&path.display().to_string(), &text) {
+                // A folder may hold anything else, even broken. Only a file that may hold a Plan must be read.
+                Err(error) if !text.contains("upgrade.cattle.io") && !text.contains("planwatch.dev") => {
+                    self.skipped.push(NotChecked { check: "Files".into(), why: error.to_string(), plan: None });
+                }
+                outcome => outcome?,
+            }
+        }
+        // An empty folder is still an input that should have held a Plan.
+        if self.files.len() == before {
+            self.add(&folder.display().to_string(), "")?;
+        }
+        Ok(())
+    }
+
+    /// Reads one file's text.
+    pub fn add(&mut self, name: &str, text: &str) -> Result<(), Error> {
+        let file = || name.to_owned();
+        let documents = yaml::parse::<Lean>(text).map_err(|error| {
+            let why = error.to_string();
+            if ["budget", "alias replay", "limit"].iter().any(|word| why.contains(word)) {
+                Error::TooBig { file: file(), why }
+            } else if has_directive(text, error.location().map(|at| at.line())) {
+                Error::Template { file: file() }
+            } else {
+                Error::Malformed { file: file(), why }
+            }
+        })?;
+        let mut objects = Vec::new();
+        for (index, Lean(mut document)) in documents.into_iter().enumerate() {
+            if let Some(header) = saved::Header::of(&document) {
+                let header =
+                    if self.saved.is_some() { Err("only one snapshot can be read at a time".into()) } else { header };
+                let mut found = Vec::new();
+                objects::collect(document["items"].take(), ("", ""), (index, String::new()), &mut found);
+                self.saved = Some((header.map_err(|why| Error::Unusable { file: file(), why })?, found));
+            } else if document["kind"] == "Plan" && is_templated(&document) {
+                return Err(Error::Template { file: file() });
+            } else {
+                objects::collect(document, ("", ""), (index, String::new()), &mut objects);
+            }
+        }
+        // Without one of its nodes, every verdict on a cluster is in doubt.
+        if let Some((key, why)) =
+            objects.iter().filter(|found| found.kind == Kind::Node).find_map(|found| found.object.as_ref().err())
+        {
+            return Err(Error::Unusable { file: file(), why: format!("Node {key}: {why}") });
+        }
+        let quoted = text.len() <= MOST_QUOTED_BYTES && objects.iter().any(|found| found.kind == Kind::Plan);
+        self.files.push(File { name: file(), text: if quoted { text.into() } else { String::new() }, objects });
+        Ok(())
+    }
+}
+
+/// Whether a template's `{{` comes before the place where parsing failed, or just after.
+fn has_directive(text: &str, failed_at: Option<u64>) -> bool {
+    let lines = text.lines().zip(0..=failed_at.unwrap_or(u64::MAX));
+    lines
+        .map(|(line, _)| line)
+        .any(|line| !line.trim_start().starts_with('#') && ["{{ ", "{{-", "{{."].iter().any(|mark| line.contains(mark)))
+}
+
+/// A template whose directives are all in quotes is valid YAML. A script in `args` may have a `{{` of its own.
+fn is_templated(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains("{{"),
+        Value::Array(items) => items.iter().any(is_templated),
+        Value::Object(map) => map
+            .iter()
+            .any(|(key, item)| !matches!(key.as_str(), "args" | "command" | "envs" | "status") && is_templated(item)),
+        _ => false,
+    }
 }

@@ -8,8 +8,8 @@ use crate::list::Listed;
 /// An object, and the path to it within its document.
 pub(super) struct Found {
     pub kind: Kind,
-    #[expect(dead_code)]
-    pub within: Vec<String>,
+    /// The index of its document, and the dotted path to it in that, with a dot at the end.
+    pub place: (usize, String),
     pub object: Listed,
 }
 
@@ -26,20 +26,20 @@ pub(crate) fn decode_traced(kind: Kind, value: &Value) -> Result<Object, (String
 }
 
 /// `of_list` is the type of a typed list such as `NodeList`, whose items do not state their own.
-pub(super) fn collect(mut value: Value, of_list: (&str, &str), within: Vec<String>, found: &mut Vec<Found>) {
+pub(super) fn collect(mut value: Value, of_list: (&str, &str), place: (usize, String), found: &mut Vec<Found>) {
     let text = |key: &str, inherited: &str| value[key].as_str().unwrap_or(inherited).to_owned();
     let (api_version, kind) = (text("apiVersion", of_list.0), text("kind", of_list.1));
     let items = match (&mut value, kind.strip_suffix("List")) {
-        (Value::Array(items), _) => Some((std::mem::take(items), "", None)),
+        (Value::Array(items), _) => Some((std::mem::take(items), "", "")),
         (Value::Object(map), Some(of)) => {
-            map.get_mut("items").and_then(Value::as_array_mut).map(|items| (std::mem::take(items), of, Some("items")))
+            map.get_mut("items").and_then(Value::as_array_mut).map(|items| (std::mem::take(items), of, "items."))
         }
         _ => None,
     };
     if let Some((items, of, key)) = items {
         for (index, item) in items.into_iter().enumerate() {
-            let place = within.iter().cloned().chain(key.map(String::from)).chain([index.to_string()]);
-            collect(item, (&api_version, of), place.collect(), found);
+            let path = format!("{}{key}{index}.", place.1);
+            collect(item, (&api_version, of), (place.0, path), found);
         }
         return;
     }
@@ -53,7 +53,7 @@ pub(super) fn collect(mut value: Value, of_list: (&str, &str), within: Vec<Strin
         .find(is_it)
         .filter(|_| !api_version.is_empty() && (kind == "Plan" || value["metadata"].is_object()))
     {
-        found.push(Found { kind, within, object: decode(kind, value) });
+        found.push(Found { kind, place, object: decode(kind, value) });
     }
 }
 
@@ -61,18 +61,22 @@ fn decode(kind: Kind, mut value: Value) -> Listed {
     let name = |key: &str| value["metadata"][key].as_str().unwrap_or_default();
     let key = Key::new(name("namespace"), name("name"));
     if key.name.is_empty() {
-        return Err((key, "metadata.name is missing".into()));
+        return Err((key, "metadata.name: it is missing".into()));
     }
-    let mut unrendered = Vec::new();
+    let (mut unrendered, mut unknown) = (Vec::new(), Vec::new());
+    if kind == Kind::Plan {
+        super::schema::unknown_fields(&value, "", "", &mut unknown);
+    }
     // What the API server has stored is rendered, whatever it looks like.
     if kind == Kind::Plan && name("uid").is_empty() {
         placeholders(&value["spec"], "spec", &mut unrendered);
         placeholders(&value["metadata"]["namespace"], "metadata.namespace", &mut unrendered);
+        placeholders(&value["metadata"]["name"], "metadata.name", &mut unrendered);
     }
     loop {
         match decode_traced(kind, &value) {
             Ok(Object::Plan(mut plan)) => {
-                plan.unrendered = unrendered;
+                (plan.unrendered, plan.unknown_fields) = (unrendered, unknown);
                 return Ok(Object::Plan(plan));
             }
             Ok(object) => return Ok(object),

@@ -1,0 +1,36 @@
+//! What will and will not run on a node, or leave it.
+
+use super::fit::{belongs, daemon_tolerations};
+use super::{Explanation, Fit, eviction, plan};
+use crate::world::{NodeView, World};
+use crate::{evaluate, text};
+
+pub(super) fn explain(world: &World, node: &NodeView) -> Explanation {
+    let snapshot = world.snapshot;
+    let report = evaluate(snapshot, world.options, world.now);
+    let plans = report.plans.iter().filter_map(|verdict| {
+        let key = verdict.key();
+        Some(Fit { name: format!("plan {key}"), ..plan::fit(snapshot.plans.get(&key)?, verdict, node) })
+    });
+    let daemons = snapshot.daemon_sets.iter().map(|(key, set)| {
+        let spec = &set.spec.template.spec;
+        Fit { name: format!("daemonset {key}"), ..belongs(spec, &daemon_tolerations(spec), node) }
+    });
+    let state = node.not_ready().map_or("Ready".into(), |ready| match ready.last_transition_time {
+        Some(since) => format!("{} since {since:.0}", ready.quote()),
+        None => ready.quote(),
+    });
+    let taints = if node.spec.taints.is_empty() {
+        "no taint".into()
+    } else {
+        format!("tainted {}", text::list(&node.spec.taints))
+    };
+    let mut explanation = Explanation {
+        summary: format!("{state}{}; {taints}", if node.spec.unschedulable { ", cordoned" } else { "" }),
+        workloads: plans.chain(daemons).collect(),
+        findings: report.all_findings().filter(|finding| finding.names(node.name())).cloned().collect(),
+        ..Explanation::default()
+    };
+    eviction::add(&mut explanation, world, node, &node.pods);
+    explanation
+}

@@ -1,0 +1,137 @@
+//! Puts the files' objects, a saved snapshot and the live cluster together.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use planwatch_engine::{Key, Kind, Location, NotChecked, Report, Snapshot};
+
+use super::lines::Lines;
+use super::{Input, yaml};
+use crate::list::{Listed, insert};
+
+pub struct Assembled {
+    pub snapshot: Snapshot,
+    /// The cluster without the files, if they were laid over one.
+    pub before: Option<Snapshot>,
+    /// When the snapshot was taken, if it is a saved one.
+    pub taken_at: Option<Timestamp>,
+    pub origins: Origins,
+}
+
+/// Where the Plans came from, and what in the files was passed over.
+#[derive(Default)]
+pub struct Origins {
+    /// Each file's name and text.
+    files: Vec<(String, String)>,
+    /// The file, the document in it, and the path within that.
+    plans: BTreeMap<Key, (usize, usize, String)>,
+    pub skipped: Vec<NotChecked>,
+}
+
+fn key_of(object: &Listed) -> Key {
+    object.as_ref().map_or_else(|(key, _)| key.clone(), |object| object.metadata().key())
+}
+
+/// A Plan without a namespace takes that of the Plan with its name, else the only one that has Plans.
+fn infer_namespace(kind: Kind, name: &str, plans: &BTreeSet<Key>) -> String {
+    if !matches!(kind, Kind::Plan | Kind::ServiceAccount) {
+        return "default".into();
+    }
+    let only = |mut namespaces: BTreeSet<&String>| namespaces.pop_first().filter(|_| namespaces.is_empty()).cloned();
+    let namesakes = plans.iter().filter(|plan| plan.name == name).map(|plan| &plan.namespace);
+    only(namesakes.collect()).or_else(|| only(plans.iter().map(|plan| &plan.namespace).collect())).unwrap_or_default()
+}
+
+impl Input {
+    /// Lays the files over `live`, or over the saved snapshot among them. `namespace` is `-n`.
+    pub fn assemble(self, live: Option<Snapshot>, namespace: Option<&str>) -> Assembled {
+        let has_base = live.is_some() || self.saved.is_some();
+        let (mut snapshot, mut taken_at) = (Snapshot::default(), None);
+        if let Some(live) = live {
+            snapshot = live;
+        } else if let Some((header, objects)) = self.saved {
+            taken_at = Some(header.taken_at);
+            header.restore(&mut snapshot);
+            objects.into_iter().for_each(|found| insert(&mut snapshot, found.kind, found.object));
+        }
+        let in_files = self.files.iter().flat_map(|file| &file.objects).filter(|found| found.kind == Kind::Plan);
+        let mut plans: BTreeSet<Key> =
+            snapshot.keys(Kind::Plan).into_iter().chain(in_files.map(|found| key_of(&found.object))).collect();
+        plans.retain(|plan| !plan.namespace.is_empty() && !plan.namespace.contains("${"));
+
+        let mut origins = Origins { skipped: self.skipped, ..Origins::default() };
+        let (mut seen, mut laid_over) = (BTreeSet::new(), Vec::new());
+        for (index, file) in self.files.into_iter().enumerate() {
+            for mut found in file.objects {
+                let mut key = key_of(&found.object);
+                if !found.kind.is_namespaced() {
+                    key.namespace.clear();
+                } else if key.namespace.is_empty() || key.namespace.contains("${") {
+                    key.namespace =
+                        namespace.map_or_else(|| infer_namespace(found.kind, &key.name, &plans), String::from);
+                }
+                match &mut found.object {
+                    Ok(object) => object.metadata_mut().namespace.clone_from(&key.namespace),
+                    Err((own, _)) => own.clone_from(&key),
+                }
+                if found.kind == Kind::Plan
+                    && origins.plans.insert(key.clone(), (index, found.place.0, found.place.1)).is_some()
+                {
+                    let why =
+                        format!("the Plan is given more than once, and only the last, in {}, is judged", file.name);
+                    origins.skipped.push(NotChecked { check: "Files".into(), why, plan: Some(key.to_string()) });
+                }
+                // Without a cluster or a snapshot, an object's first appearance is the cluster's, and a second is an edit.
+                if has_base || !seen.insert((found.kind, key)) {
+                    laid_over.push((found.kind, found.object));
+                } else {
+                    insert(&mut snapshot, found.kind, found.object);
+                }
+            }
+            origins.files.push((file.name, file.text));
+        }
+
+        let before = (!laid_over.is_empty()).then(|| snapshot.clone());
+        for (kind, object) in laid_over {
+            match object {
+                Ok(object) => snapshot.overlay(object),
+                broken => insert(&mut snapshot, kind, broken),
+            }
+        }
+        Assembled { snapshot, before, taken_at, origins }
+    }
+}
+
+impl Origins {
+    pub fn has(&self, plan: &Key) -> bool {
+        self.plans.contains_key(plan)
+    }
+
+    /// Points each finding of a Plan from a file at the line of its field.
+    pub fn locate(&self, report: &mut Report) {
+        let mut parsed: BTreeMap<usize, Vec<Lines>> = BTreeMap::new();
+        for plan in report.plans.iter_mut().filter(|plan| !plan.findings.is_empty()) {
+            let Some((file, document, within)) = self.plans.get(&plan.key()) else { continue };
+            let (name, text) = &self.files[*file];
+            let Some(lines) =
+                parsed.entry(*file).or_insert_with(|| yaml::parse(text).unwrap_or_default()).get(*document)
+            else {
+                continue;
+            };
+            let find = |field: &str| lines.find(&format!("{within}{field}"));
+            for finding in &mut plan.findings {
+                // Tolerations that are not there have no line. The selector that reaches the taint has.
+                let absent = finding.field == "spec.tolerations" && find(&finding.field) == find("spec");
+                let field = if absent {
+                    "spec.nodeSelector"
+                } else {
+                    Some(&*finding.field).filter(|own| !own.is_empty()).unwrap_or("metadata.name")
+                };
+                finding.location = find(field).or_else(|| find("kind")).and_then(|line| {
+                    let line = usize::try_from(line).ok()?;
+                    Some(Location { file: name.clone(), line, text: text.lines().nth(line.checked_sub(1)?)?.into() })
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The fields of a Plan, as of SUC v0.20, to catch those that are misspelled or misplaced.
+
+use planwatch_engine::model::UnknownField;
+use serde_json::Value;
+
+const CONTAINER: &[&str] = &["image", "command", "args", "envs", "envFrom", "volumes", "securityContext"];
+const SELECTOR: &[&str] = &["matchLabels", "matchExpressions"];
+const TERM: &[&str] = &["key", "operator", "values"];
+const VOLUME: &[&str] = &["name", "source", "destination"];
+const ENV: &[&str] = &["name", "value", "valueFrom"];
+
+/// The fields of each object, by its path without list indexes. Nothing is checked under a path that is not here.
+#[rustfmt::skip]
+const FIELDS: &[(&str, &[&str])] = &[
+    ("", &["apiVersion", "kind", "metadata", "spec", "status"]),
+    ("spec", &[
+        "channel", "concurrency", "cordon", "drain", "exclusive", "imagePullSecrets", "jobActiveDeadlineSecs",
+        "nodeSelector", "postCompleteDelay", "postCompleteLabels", "prepare", "priorityClassName", "secrets",
+        "serviceAccountName", "tolerations", "upgrade", "version", "window",
+    ]),
+    ("spec.drain", &[
+        "deleteEmptydirData", "deleteLocalData", "disableEviction", "force", "gracePeriod", "ignoreDaemonSets",
+        "podSelector", "skipWaitForDeleteTimeout", "timeout",
+    ]),
+    ("spec.nodeSelector", SELECTOR), ("spec.nodeSelector.matchExpressions", TERM),
+    ("spec.drain.podSelector", SELECTOR), ("spec.drain.podSelector.matchExpressions", TERM),
+    ("spec.upgrade", CONTAINER), ("spec.upgrade.volumes", VOLUME), ("spec.upgrade.envs", ENV),
+    ("spec.prepare", CONTAINER), ("spec.prepare.volumes", VOLUME), ("spec.prepare.envs", ENV),
+    ("spec.tolerations", &["key", "operator", "value", "effect", "tolerationSeconds"]),
+    ("spec.secrets", &["name", "path", "ignoreUpdates", "defaultMode"]),
+    ("spec.imagePullSecrets", &["name"]),
+    ("spec.window", &["days", "startTime", "endTime", "timeZone"]),
+];
+
+fn join(parent: &str, child: &str) -> String {
+    if parent.is_empty() { child.into() } else { format!("{parent}.{child}") }
+}
+
+/// `shape` is `path` without its list indexes.
+pub(super) fn unknown_fields(value: &Value, shape: &str, path: &str, found: &mut Vec<UnknownField>) {
+    let Some((_, known)) = FIELDS.iter().find(|(own, _)| *own == shape) else { return };
+    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+        unknown_fields(item, shape, &join(path, &index.to_string()), found);
+    }
+    for (key, item) in value.as_object().into_iter().flatten() {
+        if known.contains(&key.as_str()) {
+            unknown_fields(item, &join(shape, key), &join(path, key), found);
+        } else {
+            found.push(UnknownField { path: join(path, key), likely: likely(key, shape, path, known) });
+        }
+    }
+}
+
+/// A similar name in the same place, else the same name in another.
+fn likely(key: &str, shape: &str, path: &str, siblings: &[&str]) -> Option<String> {
+    if key == "activeDeadlineSeconds" {
+        return Some("spec.jobActiveDeadlineSecs".into());
+    }
+    let score = |name: &str| strsim::jaro_winkler(&key.to_lowercase(), &name.to_lowercase());
+    let similar = |names: &[&'_ str]| {
+        names
+            .iter()
+            .filter(|name| score(name) > 0.85)
+            .max_by(|a, b| score(a).total_cmp(&score(b)))
+            .map(ToString::to_string)
+    };
+    let elsewhere = || FIELDS.iter().find_map(|(own, names)| Some(join(own, &similar(names)?)));
+    let in_labels = || shape.ends_with("Selector").then(|| format!("{path}.matchLabels.{key}"));
+    similar(siblings).map(|name| join(path, &name)).or_else(elsewhere).or_else(in_labels)
+}
