@@ -7,7 +7,7 @@ $(foreach path,SUC_BIN PLANWATCH_BIN PLANWATCH_CACHE KUBEBUILDER_ASSETS,\
 .PHONY: build test lint demo
 
 build:
-	$(CARGO) build --workspace --locked
+	$(CARGO) build --workspace --locked --bins --examples
 
 test: build
 	$(CARGO) test --workspace --locked
@@ -18,4 +18,4 @@ lint:
 
 # KEEP=1 leaves the cluster up until Ctrl-C.
 demo: build
-	@$(CARGO) run --quiet --locked --bin planwatch-demo -- $(if $(filter-out 0,$(KEEP)),--keep)
+	@$(CARGO) run --quiet --locked --example demo -- $(if $(filter-out 0,$(KEEP)),--keep)

@@ -25,11 +25,12 @@ fn command(kubeconfig: &Path, arguments: &[&str]) -> Result<Command> {
     Ok(command)
 }
 
-fn binary() -> Result<PathBuf> {
+/// Where the program is.
+pub fn binary() -> Result<PathBuf> {
     if let Some(path) = env::var_os("PLANWATCH_BIN").filter(|path| !path.is_empty()) {
         return Ok(path::absolute(path)?);
     }
-    // The demo lies beside it in cargo's profile directory, and tests one level below.
+    // It lies in cargo's profile directory, and the demo and the tests one level below.
     let this = env::current_exe()?;
     let mut candidates = this.ancestors().skip(1).take(2).map(|dir| dir.join("planwatch"));
     candidates.find(|path| path.is_file()).context("planwatch is not built: run `make build`, or set PLANWATCH_BIN")

@@ -73,8 +73,9 @@ fn suc_upgrades_servers_then_agents_in_hash_order_and_retries_a_failed_job_only_
 #[test]
 fn a_cluster_is_removed_even_when_its_owner_is_killed() -> Result<()> {
     let temp = tempfile::tempdir()?;
-    let mut demo =
-        Command::new(env!("CARGO_BIN_EXE_planwatch-demo")).env("TMPDIR", temp.path()).stdout(Stdio::null()).spawn()?;
+    let program = std::env::current_exe()?.with_file_name("../examples/demo");
+    let demo = Command::new(program).env("TMPDIR", temp.path()).stdout(Stdio::null()).spawn();
+    let mut demo = demo.context("the demo is not built: run `make build`")?;
     // The demo may have to install the control plane first.
     let address = eventually(Duration::from_mins(15), || {
         let Some(sandbox) = fs::read_dir(&temp)?.flatten().find(|entry| entry.path().join("certs").exists()) else {
