@@ -34,7 +34,7 @@ pub(crate) fn prove(subject: &Subject, findings: &mut [Finding]) {
         for fix in &mut fixes {
             if let Some(patch) = &fix.patch {
                 // Single quotes keep the JSON readable, and every shell takes what is between them literally.
-                let json = text::plain(&patch.to_string()).replace('\'', r"'\''");
+                let json = text::json(patch).replace('\'', r"'\''");
                 fix.command = Some(format!("{} --type merge -p '{json}'", kubectl("patch", subject.plan)));
                 fix.caution.clone_from(&caution);
             }

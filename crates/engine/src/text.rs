@@ -47,6 +47,12 @@ pub fn shell(word: &str) -> String {
     shlex::try_quote(&plain(word)).map(Into::into).unwrap_or_default()
 }
 
+/// A value as one line of JSON, with control characters in JSON's own escapes so that it reads back the same.
+pub fn json(value: &Value) -> String {
+    let escape = |c: char| if is_active(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    value.to_string().chars().map(escape).collect()
+}
+
 /// A value as one line of YAML.
 pub fn flow(value: &impl Serialize) -> String {
     fn write(value: &Value) -> String {
@@ -56,7 +62,7 @@ pub fn flow(value: &impl Serialize) -> String {
             }
             Value::Array(items) => format!("[{}]", list(items.iter().map(write))),
             Value::String(text) if is_bare(text) => text.clone(),
-            other => other.to_string(),
+            other => json(other),
         }
     }
     write(&serde_json::to_value(value).unwrap_or_default())
