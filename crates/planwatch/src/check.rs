@@ -32,7 +32,9 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs) -> Result<ExitCode, 
             )));
         }
         origins.skipped.extend(others);
-        before.iter_mut().for_each(|before| drop(confine(before, namespace)));
+        if let Some(before) = &mut before {
+            confine(before, namespace);
+        }
     }
 
     let (options, now) =

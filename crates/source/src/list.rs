@@ -76,7 +76,9 @@ async fn fill(cluster: &Cluster, snapshot: &mut Snapshot, queries: &[Query], ext
             }
         };
         snapshot.coverage.entry(query.kind).or_insert(Coverage::Complete);
-        objects.into_iter().for_each(|object| insert(snapshot, query.kind, object));
+        for object in objects {
+            insert(snapshot, query.kind, object);
+        }
     }
     Ok(())
 }

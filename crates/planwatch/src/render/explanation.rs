@@ -47,7 +47,11 @@ fn groups(page: &mut Page, fits: &[Fit], wide: bool) {
         page.gap();
         let verdict = fits.map_or("unknown", |fits| if fits { "yes" } else { "no" });
         page.heading(2, BOLD, verdict, &text::some(&names, if wide { usize::MAX } else { 8 }));
-        reasons.iter().for_each(|why| page.paragraph(4, PLAIN, &format!("{}: {}", why.reason, why.message)));
-        notes.iter().for_each(|note| page.paragraph(4, if reasons.is_empty() { PLAIN } else { DIM }, note));
+        for why in reasons {
+            page.paragraph(4, PLAIN, &format!("{}: {}", why.reason, why.message));
+        }
+        for note in notes {
+            page.paragraph(4, if reasons.is_empty() { PLAIN } else { DIM }, note);
+        }
     }
 }

@@ -52,7 +52,9 @@ impl Input {
         } else if let Some((header, objects)) = self.saved {
             taken_at = Some(header.taken_at);
             header.restore(&mut snapshot);
-            objects.into_iter().for_each(|found| insert(&mut snapshot, found.kind, found.object));
+            for found in objects {
+                insert(&mut snapshot, found.kind, found.object);
+            }
         }
         let in_files = self.files.iter().flat_map(|file| &file.objects).filter(|found| found.kind == Kind::Plan);
         let mut plans: BTreeSet<Key> =

@@ -17,7 +17,7 @@ use planwatch_engine::{Kind, NotChecked};
 pub use saved::save;
 use serde_json::Value;
 pub(crate) use yaml::Lean;
-use yaml::{MOST_ALIASED, MOST_BYTES, MOST_DEPTH};
+use yaml::{MOST_ALIASED, MOST_ALIASED_BYTES, MOST_BYTES, MOST_DEPTH};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -25,7 +25,7 @@ pub enum Error {
     Unreadable { file: String, source: io::Error },
     #[error("{file} is not valid YAML or JSON: {why}")]
     Malformed { file: String, why: String },
-    #[error("{file} is past the limits of {mib} MiB, {MOST_DEPTH} levels and {MOST_ALIASED} values from aliases: {why}", mib = MOST_BYTES >> 20)]
+    #[error("{file} is past the limits of {mib} MiB, {MOST_DEPTH} levels and {MOST_ALIASED} values or {aliased} MiB from aliases: {why}", mib = MOST_BYTES >> 20, aliased = MOST_ALIASED_BYTES >> 20)]
     TooBig { file: String, why: String },
     #[error("{file} is a template: render it first, as in `helm template CHART | planwatch check -f -`")]
     Template { file: String },
@@ -132,7 +132,7 @@ impl Input {
         let file = || name.to_owned();
         let documents = yaml::parse::<Lean>(text).map_err(|error| {
             let why = error.to_string();
-            if ["budget", "alias replay", "limit"].iter().any(|word| why.contains(word)) {
+            if ["budget breached", "alias replay", "limit exceeded"].iter().any(|word| why.contains(word)) {
                 Error::TooBig { file: file(), why }
             } else if has_directive(text, error.location().map(|at| at.line())) {
                 Error::Template { file: file() }
@@ -151,7 +151,15 @@ impl Input {
             } else if document["kind"] == "Plan" && is_templated(&document) {
                 return Err(Error::Template { file: file() });
             } else {
+                let (meant, known) = (is_meant_as_plan(&document), objects.len());
                 objects::collect(document, ("", ""), (index, String::new()), &mut objects);
+                if meant && objects.len() == known {
+                    let why = format!(
+                        "document {} of {name} looks like a Plan, but lacks apiVersion upgrade.cattle.io/v1 or kind Plan",
+                        index + 1
+                    );
+                    self.skipped.push(NotChecked { check: "Files".into(), why, plan: None });
+                }
             }
         }
         // Without one of its nodes, every verdict on a cluster is in doubt.
@@ -164,6 +172,12 @@ impl Input {
         self.files.push(File { name: file(), text: if quoted { text.into() } else { String::new() }, objects });
         Ok(())
     }
+}
+
+/// A Plan with a mistyped type must not pass in silence beside a sound one.
+fn is_meant_as_plan(document: &Value) -> bool {
+    let spec = &document["spec"];
+    spec["upgrade"]["image"].is_string() && (spec["nodeSelector"].is_object() || spec["concurrency"].is_number())
 }
 
 /// Whether a template's `{{` comes before the place where parsing failed, or just after.

@@ -11,6 +11,8 @@ pub const MOST_BYTES: usize = 256 << 20;
 pub const MOST_DEPTH: usize = 64;
 /// How many values the aliases of a file may stand for in all.
 pub const MOST_ALIASED: usize = 250_000;
+/// How much longer than the file its text may be once aliases are expanded.
+pub const MOST_ALIASED_BYTES: usize = 32 << 20;
 
 /// Keys whose values are most of a dump and that nothing reads.
 const BULK: [&str; 4] = ["managedFields", "annotations", "images", "openAPIV3Schema"];
@@ -20,7 +22,7 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, serde_sap
     // The size of the file bounds all of these.
     let mut budget = Budget::default();
     (budget.max_events, budget.max_nodes, budget.max_documents) = (usize::MAX, usize::MAX, usize::MAX);
-    (budget.max_total_scalar_bytes, budget.max_total_comment_bytes) = (MOST_BYTES, MOST_BYTES);
+    (budget.max_total_scalar_bytes, budget.max_total_comment_bytes) = (text.len() + MOST_ALIASED_BYTES, MOST_BYTES);
     (budget.max_aliases, budget.max_anchors, budget.max_merge_keys) = (MOST_ALIASED, MOST_ALIASED, MOST_ALIASED);
     budget.max_depth = MOST_DEPTH;
     budget.enforce_alias_anchor_ratio = false;
@@ -58,7 +60,12 @@ impl<'de> Visitor<'de> for LeanVisitor {
         f.write_str("a YAML value")
     }
 
-    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_str(&str));
+
+    /// kubectl sends `2.0` as `2`.
+    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
+        Ok(value.to_string().parse::<i64>().map_or_else(|_| value.into(), Value::from))
+    }
 
     fn visit_unit<E>(self) -> Result<Value, E> {
         Ok(Value::Null)

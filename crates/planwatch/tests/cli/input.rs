@@ -1,0 +1,119 @@
+//! Files as people and their tools save them.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::run::{NODES, PLAN, check, command, finish, run};
+
+#[test]
+fn every_way_to_save_a_plan_gives_the_clean_result_and_the_right_line() {
+    let clean = check(PLAN).verdict();
+    let finding = &clean["plans"][0]["findings"][0];
+    assert_eq!((&finding["reason"], &finding["nodes"]), (&json!("UntoleratedTaint"), &json!(["gpu-1"])));
+    let crlf = PLAN.replace('\n', "\r\n");
+    let utf16 = |order: fn(u16) -> [u8; 2]| format!("\u{feff}{crlf}").encode_utf16().flat_map(order).collect();
+    let item = PLAN.replace('\n', "\n  ");
+    let anchored = PLAN.replace("system-upgrade", "system-upgrade\n  annotations: &a {image: rancher/k3s-upgrade}");
+    let others = "---\n# note\n---\napiVersion: other.example/v1\nkind: Plan\nmetadata: {name: x}\n---\n";
+    let forms: [(&str, Vec<u8>, u64); 10] = [
+        ("CRLF", crlf.clone().into(), 9),
+        ("BOM", format!("\u{feff}{PLAN}").into(), 9),
+        ("UTF-16LE", utf16(u16::to_le_bytes), 9),
+        ("UTF-16BE", utf16(u16::to_be_bytes), 9),
+        ("List", format!("apiVersion: v1\nkind: List\nitems:\n- {item}").into(), 12),
+        ("anchors", anchored.replace("    image: rancher/k3s-upgrade", "    <<: *a").into(), 10),
+        ("empty and unrelated documents", format!("{others}{PLAN}---\n").into(), 16),
+        ("yes for true", PLAN.replace("true", "yes").into(), 9),
+        ("a whole number with a point", PLAN.replace("concurrency: 1", "concurrency: 1.0").into(), 9),
+        ("a key with no value", format!("{PLAN}  tolerations:\n").into(), 15),
+    ];
+    for (form, bytes, line) in forms {
+        let ran = check(bytes);
+        assert_eq!((ran.code, &ran.verdict()), (1, &clean), "{form}");
+        assert_eq!(ran.json()["plans"][0]["findings"][0]["location"]["line"], line, "{form}");
+    }
+}
+
+#[test]
+fn a_folder_may_hold_other_files_but_no_broken_plan() {
+    let folder = tempfile::tempdir().unwrap();
+    let put = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
+    let check_folder = || finish(command("check --offline -o json -f").arg(folder.path()));
+    check_folder().refused("no Plan");
+    fs::create_dir(folder.path().join("deep")).unwrap();
+    put("deep/plan.yml", PLAN);
+    put("nodes.yaml", NODES);
+    put("package.json", r#"[1, {"kind": "Node"}]"#);
+    put("README.md", "a: b: c");
+    put("broken.yaml", "a: b: c");
+    let ran = check_folder();
+    assert_eq!(ran.verdict()["plans"], check(PLAN).verdict()["plans"]);
+    assert!(ran.json()["notChecked"].to_string().contains("broken.yaml"));
+    put("broken.yaml", &format!("{PLAN}a: b: c"));
+    check_folder().refused("line 15");
+}
+
+#[test]
+fn placeholders_are_not_checked_and_raise_nothing() {
+    for value in ["v1.34.1+k3s1", "true", "DoesNotExist", "system-upgrade", "rancher/k3s-upgrade"] {
+        let ran = run("check --offline -f - -o json --fail-on warning", PLAN.replace(value, "\"${VALUE}\""));
+        assert_eq!(ran.code, 0, "{}", ran.out);
+        assert!(ran.json()["notChecked"].to_string().contains("is not filled in"), "{value}");
+    }
+}
+
+#[test]
+fn a_helm_template_is_refused_with_the_advice_to_render_it() {
+    check(format!("{{{{- if .Values.on }}}}\n{PLAN}{{{{- end }}}}\n")).refused("helm template");
+    for directive in ["{{ .Values.version }}", "\"{{ .Values.version }}\"", "{{ .Values.version | quote }}"] {
+        check(PLAN.replace("v1.34.1+k3s1", directive)).refused("helm template");
+    }
+    assert_eq!(check(format!("{PLAN}    args: ['{{{{ .Id }}}}']\n")).code, 1);
+}
+
+#[test]
+fn an_unknown_field_is_a_warning_with_its_line_and_the_likely_name() {
+    for field in ["  toleration", "    tolerations"] {
+        let report = check(format!("{PLAN}{field}:\n    - operator: Exists\n")).json();
+        let findings = report["plans"][0]["findings"].as_array().unwrap();
+        let found = findings.iter().find(|finding| finding["reason"] == "UnknownField").unwrap();
+        assert_eq!((&found["severity"], &found["location"]["line"]), (&json!("warning"), &json!(15)));
+        assert!(found.to_string().contains("spec.tolerations"), "{found}");
+    }
+}
+
+#[test]
+fn input_without_a_plan_is_no_pass() {
+    let mistyped = PLAN.replace("kind: Plan", "kind: plan");
+    for text in ["", "# nothing\n---\n", "just words", NODES, &mistyped] {
+        check(text).refused("no Plan");
+    }
+    assert!(check(format!("{PLAN}---\n{mistyped}")).out.contains("document 2 of <stdin> looks like a Plan"));
+    run("check --offline -f missing.yaml", "").refused("cannot read missing.yaml");
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let laughs: Vec<_> = (1..12).map(|n| format!("a{n}: &a{n} [{}]", format!("*a{},", n - 1).repeat(9))).collect();
+    check(format!("a0: &a0 x\n{}", laughs.join("\n"))).refused("past the limits");
+    check(format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a,".repeat(100_000))).refused("past the limits");
+    check(format!("{}{}", "[".repeat(65), "]".repeat(65))).refused("past the limits");
+    check("- ".repeat(100_000)).refused("past the limits");
+    check("limits: 1\nlimits: 2\n").refused("not valid YAML");
+    let huge = tempfile::NamedTempFile::new().unwrap();
+    huge.as_file().set_len((256 << 20) + 1).unwrap();
+    finish(command("check --offline -f").arg(huge.path())).refused("256 MiB");
+}
+
+#[test]
+fn a_dump_of_5000_nodes_is_admitted() {
+    let node = |n| {
+        let name = format!("node-{n}");
+        json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name}},
+            "status": {"images": vec![json!({"names": ["example/image:1"], "sizeBytes": 1}); 5]}})
+    };
+    let dump = json!({"apiVersion": "v1", "kind": "List", "items": (0..5000).map(node).collect::<Value>()});
+    let report = run("check --offline -f plan.yaml -f - -o json", dump.to_string()).json();
+    assert_eq!(report["plans"][0]["nodes"].as_array().unwrap().len(), 5000);
+}
