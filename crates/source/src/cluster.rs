@@ -1,5 +1,6 @@
 //! The connection to the API server, and its errors in an operator's words.
 
+use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -60,16 +61,29 @@ fn root_cause(error: &dyn std::error::Error) -> String {
     std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }
 
+fn usual_kubeconfigs() -> Vec<PathBuf> {
+    match env::var_os("KUBECONFIG").filter(|list| !list.is_empty()) {
+        Some(list) => env::split_paths(&list).filter(|path| !path.as_os_str().is_empty()).collect(),
+        None => vec![env::home_dir().unwrap_or_else(|| "~".into()).join(".kube/config")],
+    }
+}
+
 impl Connection {
     /// Finds the cluster as kubectl does: the flag, `KUBECONFIG`, `~/.kube/config`, then the pod's ServiceAccount.
     pub async fn open(&self) -> Result<Cluster, Error> {
         let failed = |error: kube::config::KubeconfigError| Error::Config(error.to_string());
         let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        let file = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
-        let mut config = match file {
-            Ok(file) => Config::from_custom_kubeconfig(file, &options).await.map_err(failed)?,
-            Err(error) if self.kubeconfig.is_some() || self.context.is_some() => return Err(failed(error)),
-            Err(error) => Config::incluster().map_err(|_| failed(error))?,
+        let paths = self.kubeconfig.clone().map_or_else(usual_kubeconfigs, |path| vec![path]);
+        // A list may name files that are not there. One that is there and broken must not lead to another cluster.
+        let present: Vec<&PathBuf> = paths.iter().filter(|path| !matches!(path.try_exists(), Ok(false))).collect();
+        let mut config = if present.is_empty() {
+            let in_pod = (self.kubeconfig.is_none() && self.context.is_none()).then(Config::incluster);
+            let tried = planwatch_engine::text::list(paths.iter().map(|path| path.display()));
+            in_pod.and_then(Result::ok).ok_or_else(|| Error::Config(format!("no such file: {tried}")))?
+        } else {
+            let file =
+                present.iter().try_fold(Kubeconfig::default(), |all, path| all.merge(Kubeconfig::read_from(path)?));
+            Config::from_custom_kubeconfig(file.map_err(failed)?, &options).await.map_err(failed)?
         };
         config.read_timeout = Some(READ_TIMEOUT.max(self.request_timeout));
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
