@@ -24,6 +24,6 @@ mod ticker;
 
 pub use cluster::{Cluster, Options};
 pub use kubelet::{Behaviour, Kubelet};
-pub use planwatch::{Controller, planwatch};
+pub use planwatch::{Controller, binary, planwatch};
 pub use process::Outcome;
 pub use suc::Suc;

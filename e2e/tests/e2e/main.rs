@@ -2,6 +2,7 @@
 
 mod causes;
 mod check;
+mod explain;
 mod fixes;
 mod forecast;
 mod harness;
@@ -13,4 +14,5 @@ mod rollout;
 mod scheduler;
 mod service;
 mod sharing;
+mod snapshot;
 mod support;

@@ -75,11 +75,35 @@ pub fn pass_sentinel(cluster: &Cluster) -> Result<()> {
 
 /// The exit code and the report of `planwatch check`.
 pub fn check(cluster: &Cluster) -> Result<(i32, Value)> {
-    let outcome = planwatch(&cluster.kubeconfig(), &["check", "-o", "json"])?;
+    report(cluster, &["check"])
+}
+
+/// The exit code and the JSON of any command.
+pub fn report(cluster: &Cluster, arguments: &[&str]) -> Result<(i32, Value)> {
+    let outcome = planwatch(&cluster.kubeconfig(), &[arguments, &["-o", "json"]].concat())?;
     match (outcome.code, serde_json::from_str(&outcome.stdout)) {
         (Some(code), Ok(report)) => Ok((code, report)),
-        _ => bail!("check printed no report: {outcome:?}"),
+        _ => bail!("{arguments:?} printed no report: {outcome:?}"),
     }
+}
+
+/// Asserts that the command says the same of a snapshot as of the cluster, and returns what it says.
+pub fn same_offline(cluster: &Cluster, arguments: &[&str]) -> Result<(i32, Value)> {
+    let file = tempfile::Builder::new().suffix(".yaml").tempfile()?;
+    let live = cluster.wait_for("the cluster stands still while a snapshot is taken", || {
+        let before = report(cluster, arguments)?;
+        std::fs::write(&file, planwatch(&cluster.kubeconfig(), &["snapshot"])?.stdout)?;
+        anyhow::ensure!(report(cluster, arguments)? == before, "it has changed since {}", before.1);
+        Ok(before)
+    })?;
+    let offline = report(cluster, &[arguments, &["--offline", "-f", &file.path().to_string_lossy()]].concat())?;
+    assert!(offline == live, "{arguments:?}\nlive, {}: {:#}\noffline, {}: {:#}", live.0, live.1, offline.0, offline.1);
+    Ok(live)
+}
+
+/// [`check`], which a snapshot must bear out.
+pub fn check_both_ways(cluster: &Cluster) -> Result<(i32, Value)> {
+    same_offline(cluster, &["check"])
 }
 
 pub fn resource_version(object: &Value) -> &str {
