@@ -190,7 +190,7 @@ fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
 fn random_node(rng: &mut Rng, index: usize) -> Value {
     let mut node = worker(&format!("node-{index}"));
     node["metadata"]["labels"]["size"] = json!(index.to_string());
-    if index % 4 > 0 {
+    if !index.is_multiple_of(4) {
         node["metadata"]["labels"]["zone"] = json!(pick(rng, &WORDS));
     }
     let taints: BTreeMap<_, _> =
