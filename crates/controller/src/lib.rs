@@ -8,6 +8,7 @@
 //! [`record::Record`] is all that the controller knows of a Plan beyond the cluster's present. It is pure, and is
 //! stored in the PlanReport, so a restarted or a second process carries on from the same state.
 
+mod cleanup;
 mod columns;
 mod conditions;
 mod events;
@@ -26,4 +27,5 @@ mod server;
 mod tests;
 mod top_level;
 
+pub use cleanup::{Cleaned, cleanup};
 pub use run::{Error, Settings, run};

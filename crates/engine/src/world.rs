@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::distribution::{Distribution, Release};
 use crate::model::{Budget, Event, Job, Meta, Node, Plan, Pod, label};
-use crate::{Options, Snapshot};
+use crate::{Coverage, Kind, Options, Snapshot};
 
 /// How long a Job without a deadline may keep its node down before the outage counts.
 const LONGEST_REBOOT: SignedDuration = SignedDuration::from_mins(30);
@@ -95,7 +95,12 @@ impl<'a> World<'a> {
         let down_since = self.node(job.node()).and_then(|node| node.not_ready()?.last_transition_time);
         let endless = job.spec.active_deadline_seconds.is_none()
             && down_since.is_some_and(|since| self.now.duration_since(since) > LONGEST_REBOOT);
-        job.failure().is_none() && !endless && self.pods_of(job).iter().any(|pod| pod.is_live() && pod.has_started())
+        // Where pods may not be read, an unfinished Job gets the benefit of the doubt.
+        let blind = matches!(self.snapshot.coverage.get(&Kind::Pod), Some(Coverage::Unreadable(_)))
+            && self.snapshot.pods.is_empty();
+        let runs =
+            (blind && !job.succeeded()) || self.pods_of(job).iter().any(|pod| pod.is_live() && pod.has_started());
+        job.failure().is_none() && !endless && runs
     }
 
     pub fn is_upgrading(&self, node: &str) -> bool {

@@ -32,6 +32,9 @@ pub struct ClusterArgs {
     /// Only this namespace
     #[arg(short, long, global = true, env = "PLANWATCH_NAMESPACE", value_name = "NAME", value_parser = namespace)]
     pub namespace: Option<String>,
+    /// Every namespace, which is the default; for those whose fingers type it
+    #[arg(short = 'A', long, global = true, hide = true, conflicts_with = "namespace")]
+    all_namespaces: bool,
     /// How long to wait for each request; 0 waits for ever
     #[arg(long, global = true, env = "PLANWATCH_REQUEST_TIMEOUT", value_name = "TIME", default_value = "20s", value_parser = duration)]
     request_timeout: Duration,
@@ -68,6 +71,13 @@ pub enum Command {
     #[command(after_help = "Examples:
   planwatch snapshot > snapshot.yaml")]
     Snapshot(SnapshotArgs),
+    /// Remove planwatch's conditions and columns. Stop the controller first, or it puts them back
+    #[command(after_help = "A Plan is left alone, with exit code 1, while a write to it would make SUC start a Job.
+
+Examples:
+  kubectl -n planwatch scale deployment/planwatch --replicas=0
+  planwatch cleanup")]
+    Cleanup,
     /// Print a completion script for a shell
     #[command(after_help = "Examples:
   source <(planwatch completion bash)")]

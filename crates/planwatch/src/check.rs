@@ -21,6 +21,9 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs) -> Result<ExitCode, 
     let Assembled { mut snapshot, mut before, taken_at, mut origins } =
         input::assemble(files, live.as_ref(), namespace, Extent::Upgrades).await?;
     if let Some(namespace) = namespace {
+        if args.input.files.is_empty() && snapshot.is_complete(Kind::Namespace) && snapshot.namespaces.is_empty() {
+            return Err(Error::Input(format!("the cluster has no namespace {namespace}")));
+        }
         let others = confine(&mut snapshot, namespace).into_iter().filter(|plan| origins.has(plan));
         let why = format!("the Plan is not in namespace {namespace}");
         let others: Vec<_> = others

@@ -23,6 +23,9 @@ pub async fn assemble(
     namespace: Option<&str>,
     extent: Extent,
 ) -> Result<Assembled, Error> {
+    if cluster.is_some() && files.has_snapshot() {
+        return Err(Error::Input("the input holds a snapshot, which stands in for the cluster: add --offline".into()));
+    }
     let live = match cluster {
         Some(cluster) => Some(read_cluster(cluster, namespace, extent).await?),
         None => None,

@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod cleanup;
 mod console;
 mod explain;
 mod input;
@@ -55,6 +56,7 @@ async fn dispatch(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Check(args) => check::check(&cli.cluster, args).await,
         Command::Explain(args) => explain::explain(&cli.cluster, args).await,
         Command::Snapshot(args) => snapshot::snapshot(&cli.cluster, args).await,
+        Command::Cleanup => cleanup::cleanup(&cli.cluster).await,
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "planwatch", &mut script);

@@ -3,7 +3,7 @@
 use super::fit::{belongs, daemon_tolerations};
 use super::{Explanation, Fit, eviction, plan};
 use crate::world::{NodeView, World};
-use crate::{evaluate, text};
+use crate::{Finding, evaluate, text};
 
 pub(super) fn explain(world: &World, node: &NodeView) -> Explanation {
     let snapshot = world.snapshot;
@@ -25,10 +25,18 @@ pub(super) fn explain(world: &World, node: &NodeView) -> Explanation {
     } else {
         format!("tainted {}", text::list(&node.spec.taints))
     };
+    let of_plans = report.plans.iter().flat_map(|plan| {
+        plan.findings
+            .iter()
+            .map(|found| Finding { detail: format!("Plan {}: {}", plan.key(), found.detail), ..found.clone() })
+    });
     let mut explanation = Explanation {
         summary: format!("{state}{}; {taints}", if node.spec.unschedulable { ", cordoned" } else { "" }),
         workloads: plans.chain(daemons).collect(),
-        findings: report.all_findings().filter(|finding| finding.names(node.name())).cloned().collect(),
+        findings: of_plans
+            .chain(report.findings.iter().cloned())
+            .filter(|finding| finding.names(node.name()))
+            .collect(),
         ..Explanation::default()
     };
     eviction::add(&mut explanation, world, node, &node.pods);

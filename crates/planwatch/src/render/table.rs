@@ -96,7 +96,7 @@ fn outlook(forecast: &Forecast) -> String {
         Some([]) => "no Job will start".into(),
         Some(nodes) if forecast.will_upgrade == Some(0) => format!("stalls on {}{never}", text::some(nodes, 3)),
         Some(nodes) => format!("stalls after {upgrades} on {}{never}", text::some(nodes, 3)),
-        None => format!("stalls after {upgrades}{never}"),
+        None => format!("{upgrades} upgrade before it stalls{never}"),
     }
 }
 

@@ -96,6 +96,10 @@ impl Input {
         self.files.iter().flat_map(|file| &file.objects).chain(saved).any(|found| found.kind == Kind::Plan)
     }
 
+    pub fn has_snapshot(&self) -> bool {
+        self.saved.is_some()
+    }
+
     fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
         let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
         let before = self.files.len();
