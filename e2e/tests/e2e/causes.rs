@@ -10,7 +10,7 @@ use planwatch_e2e::{
 };
 use serde_json::{Value, json};
 
-use crate::support::{HEALTHY, SCHEDULABLE, TAINT, set_tainted, start_controller, wait_for_event};
+use crate::support::{HEALTHY, SCHEDULABLE, TAINT, check_both_ways, set_tainted, start_controller, wait_for_event};
 
 #[test]
 fn the_controller_names_each_cause_accepts_what_it_is_told_to_and_says_what_it_may_not_read() -> Result<()> {
@@ -80,6 +80,7 @@ fn causes_of_a_namespace(cluster: &Cluster) -> Result<()> {
     deploy(cluster, "system-upgrade", "suc", &json!({"upgrade.cattle.io/controller": "system-upgrade-controller"}))?;
     cluster.kubectl("scale deployment suc --replicas 0")?;
     expect(cluster, "suc", "ControllerUnavailable", "scaled to 0")?;
+    check_both_ways(cluster)?;
     cluster.kubectl("scale deployment suc --replicas 1")?;
     expect(cluster, "suc", "Healthy", "")
 }
@@ -153,6 +154,7 @@ fn expect_stuck(cluster: &Cluster, name: &str, step: &str, reason: &str, words: 
     for kind in ["Plan", "Job"] {
         assert_eq!(wait_for_event(cluster, kind, reason)?["type"], "Warning");
     }
+    check_both_ways(cluster)?;
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use planwatch_e2e::{
 };
 use serde_json::{Value, json};
 
-use crate::support::{check, seed};
+use crate::support::{check_both_ways, seed};
 
 const CLUSTERS: usize = 12;
 
@@ -37,7 +37,7 @@ fn suc_upgrades_and_stalls_exactly_as_forecast_while_the_windows_were_closed() -
     for name in &names {
         cluster.wait_until(PLAN, name, "has a hash", |plan| plan["status"]["latestHash"].is_string())?;
     }
-    let report = check(&cluster)?.1;
+    let report = check_both_ways(&cluster)?.1;
     assert_eq!(cluster.api.list(POD)?, [] as [Value; 0], "the forecast must precede the rollout");
 
     for name in &names {
@@ -49,6 +49,7 @@ fn suc_upgrades_and_stalls_exactly_as_forecast_while_the_windows_were_closed() -
         assert_eq!(report["plans"].find("name", name)["forecast"], outcome, "seed {seed}: {name}");
         cut_short += usize::from(outcome["neverReached"] != 0);
     }
+    check_both_ways(&cluster)?;
     assert!(cut_short >= 3, "seed {seed}: only {cut_short} rollouts leave a node unreached");
     Ok(())
 }

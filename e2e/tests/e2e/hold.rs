@@ -28,12 +28,14 @@ fn the_plan_is_not_written_while_that_would_retry_a_job_and_the_cause_outlives_j
     cluster.wait_until(JOB, job, "is cleaned up", Value::is_null)?;
     let before = cluster.api.get(PLAN, AGENTS)?;
     assert_eq!(before.condition("Complete")["reason"], "JobFailed");
+    check_both_ways(&cluster)?;
 
     set_tainted(&cluster, "monitor-1", false)?;
     let held = wait_for_report(&cluster, "is schedulable and held", |report| {
         report["schedulable"] == "True" && report["held"] == true
     })?;
     assert_ne!(held["heldBecause"].text(), "");
+    check_both_ways(&cluster)?;
     wait_for_report(&cluster, "has closed the incident", |report| {
         report["history"].find("reason", TAINT)["resolved"].is_string()
     })?;

@@ -32,6 +32,7 @@ fn a_taint_shows_before_any_job_then_on_the_job_and_again_as_drift_after_the_pla
     let table = cluster.kubectl("get plans")?;
     assert!(["SCHEDULABLE", "DIAGNOSIS", TAINT].iter().all(|word| table.contains(word)), "{table}");
     assert_eq!(agent_jobs(&cluster)?, [] as [Value; 0]);
+    check_both_ways(&cluster)?;
 
     cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"window": null}}))?;
     let report = wait_for_report(&cluster, "has a stuck Job", |report| {
@@ -40,20 +41,21 @@ fn a_taint_shows_before_any_job_then_on_the_job_and_again_as_drift_after_the_pla
     let job = report["jobs"].find("node", "monitor-1");
     assert_eq!((job["step"].text(), job["cause"].text()), ("Scheduling", TAINT));
     assert_eq!(wait_for_event(&cluster, "Job", TAINT)?["regarding"]["name"], job["name"]);
+    check_both_ways(&cluster)?;
 
     cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"tolerations": [monitoring_taint()]}}))?;
     let healthy = |plan: &Value| plan.is("Complete") && plan.is(SCHEDULABLE) && plan.is(HEALTHY);
     let plan = cluster.wait_until(PLAN, AGENTS, "is complete and healthy", healthy)?;
     assert_eq!(plan.condition(HEALTHY)["message"].text(), "");
     assert_eq!(wait_for_event(&cluster, "Plan", "FindingCleared")?["type"], "Normal");
-    assert_eq!(check(&cluster)?.0, 0);
+    assert_eq!(check_both_ways(&cluster)?.0, 0);
 
     cluster.kubectl("taint node worker-1 dedicated=gpu:NoSchedule")?;
     let plan = wait_for_verdict(&cluster, AGENTS, TAINT)?;
     assert!(plan.is("Complete"), "{plan:#}");
     let drift = wait_for_event(&cluster, "Plan", "DriftDetected")?;
     assert!(drift["note"].text().contains("worker-1") && drift["note"].text().contains("dedicated"), "{drift:#}");
-    assert_eq!(check(&cluster)?.0, 1);
+    assert_eq!(check_both_ways(&cluster)?.0, 1);
     Ok(())
 }
 
@@ -90,5 +92,6 @@ fn a_job_that_never_gets_past_failure_target_on_a_stopped_node_is_failed_with_th
     assert_eq!(plan.condition("Complete")["reason"], "SyncJob", "SUC itself reports no failure");
     assert!(!cluster.api.get(JOB, job)?.is("Failed"));
     assert!(cluster.api.get(POD, pod.name())?.is_deleting());
+    check_both_ways(&cluster)?;
     Ok(())
 }

@@ -13,7 +13,7 @@ use planwatch_e2e::{
 };
 use serde_json::{Value, json};
 
-use crate::support::{check, seed};
+use crate::support::{check_both_ways, seed};
 
 const NODES: usize = 24;
 const PLANS: usize = 24;
@@ -39,12 +39,13 @@ fn every_verdict_on_generated_plans_and_nodes_is_the_real_schedulers() -> Result
     }
 
     let mut predicted = Verdicts::new();
-    for plan in check(&cluster)?.1["plans"].items() {
+    for plan in check_both_ways(&cluster)?.1["plans"].items() {
         for node in plan["nodes"].items() {
             predicted.insert((plan["name"].text().into(), node["name"].text().into()), node["schedulable"].as_bool());
         }
     }
     let observed = submit(&cluster, &plans, &nodes)?;
+    check_both_ways(&cluster)?;
 
     for verdict in [true, false] {
         let count = observed.values().filter(|seen| **seen == Some(verdict)).count();
