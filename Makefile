@@ -4,7 +4,7 @@ CARGO ?= cargo
 $(foreach path,SUC_BIN PLANWATCH_BIN PLANWATCH_CACHE KUBEBUILDER_ASSETS,\
   $(if $($(path)),$(eval override export $(path) := $(abspath $($(path))))))
 
-.PHONY: build test lint demo
+.PHONY: build test lint manifests demo
 
 build:
 	$(CARGO) build --workspace --locked --bins --examples
@@ -46,3 +46,20 @@ test-image: image
 
 deny:
 	$(CARGO) deny --locked check licenses bans sources
+
+# The core scenarios on each Kubernetes version, with each real SUC in SUC_BINS or else with the stand-in.
+K8S_VERSIONS ?= 1.21.2 1.25.3 1.29.4 1.34.3
+.PHONY: test-versions
+test-versions: build
+	@set -e; for k8s in $(K8S_VERSIONS); do \
+	  echo "Kubernetes $$k8s"; \
+	  K8S_VERSION=$$k8s $(CARGO) test --quiet --workspace --locked --test e2e scheduler::; \
+	  for suc in $(or $(abspath $(SUC_BINS)),''); do \
+	    echo "Kubernetes $$k8s, SUC $${suc:-stand-in}"; \
+	    K8S_VERSION=$$k8s SUC_BIN=$$suc $(CARGO) test --quiet --workspace --locked --test e2e versions::; \
+	  done; \
+	done
+
+# Renders manifests/install*.yaml from config/. `make test` fails while they are stale.
+manifests:
+	UPDATE=1 $(CARGO) test --workspace --locked --test e2e rendered::

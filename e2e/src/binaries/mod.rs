@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::process::run;
 
-const KUBERNETES_VERSION: &str = "1.34.3";
+pub(crate) const KUBERNETES_VERSION: &str = "1.34.3";
 const ETCD_VERSION: &str = "3.4.16";
 const KUBERNETES: [&str; 4] = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"];
 
@@ -50,20 +50,31 @@ impl Binaries {
             version.split('.').map(|part| part.parse::<u16>().is_ok()).eq([true; 3]),
             "the Kubernetes version must look like {KUBERNETES_VERSION}, not {version:?}"
         );
+        let folder = format!("kubernetes-{version}-etcd-{ETCD_VERSION}");
+        Self::once(cache, &folder, Self::is_complete, |prefix| install(prefix, version))
+    }
+
+    /// Installs into a folder of the cache, unless that has been done.
+    fn once(
+        cache: &Path,
+        folder: &str,
+        is_whole: impl Fn(&Self) -> bool,
+        install: impl Fn(&Path) -> Result<()>,
+    ) -> Result<Self> {
         fs::create_dir_all(cache).with_context(|| format!("cannot create {}", cache.display()))?;
         let lock = File::create(cache.join("lock"))?;
         lock.lock()?;
 
-        let prefix = cache.join(format!("kubernetes-{version}-etcd-{ETCD_VERSION}"));
+        let prefix = cache.join(folder);
         let binaries = Self(vec![prefix.join("bin")]);
         // Written last, so that an interrupted installation is never mistaken for a whole one.
         let finished = prefix.join("finished");
-        if !(finished.exists() && binaries.is_complete()) {
+        if !(finished.exists() && is_whole(&binaries)) {
             if prefix.exists() {
                 fs::remove_dir_all(&prefix)?;
             }
-            install(&prefix, version)?;
-            ensure!(binaries.is_complete(), "programs are missing from {}", prefix.display());
+            install(&prefix)?;
+            ensure!(is_whole(&binaries), "programs are missing from {}", prefix.display());
             File::create(finished)?;
         }
         Ok(binaries)
@@ -90,15 +101,34 @@ fn cache_dir() -> Result<PathBuf> {
 
 fn install(prefix: &Path, version: &str) -> Result<()> {
     eprintln!("Installing Kubernetes {version} and etcd {ETCD_VERSION} into {}", prefix.display());
-    let installed = Binaries::installed();
-    let Some(conda) = ["micromamba", "mamba", "conda"].into_iter().find_map(|name| installed.find(name)) else {
+    let Some(mut create) = conda_create(prefix) else {
         return download::Releases::official()?.install(&prefix.join("bin"), version);
     };
-    let mut create = Command::new(conda);
-    create.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
-    create.arg(prefix).arg(format!("etcd={ETCD_VERSION}"));
+    create.arg(format!("etcd={ETCD_VERSION}"));
     create.args(["server", "client"].map(|part| format!("kubernetes-{part}={version}")));
     run(&mut create, "").map(drop)
+}
+
+/// The command that installs its further arguments into `prefix`, if there is a conda client.
+fn conda_create(prefix: &Path) -> Option<Command> {
+    let installed = Binaries::installed();
+    let mut create = Command::new(["micromamba", "mamba", "conda"].into_iter().find_map(|name| installed.find(name))?);
+    create.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+    create.arg(prefix);
+    Some(create)
+}
+
+/// The installed program, or else the one in a conda package such as `kustomize=5.8.1`.
+pub(crate) fn tool(name: &str, package: &str) -> Result<Command> {
+    Binaries::installed().command(name).or_else(|_| {
+        let install = |prefix: &Path| {
+            eprintln!("Installing {package} into {}", prefix.display());
+            let create = conda_create(prefix).with_context(|| format!("put {name} or micromamba in PATH"));
+            run(create?.arg(package), "").map(drop)
+        };
+        let is_whole = |binaries: &Binaries| binaries.find(name).is_some();
+        Binaries::once(&cache_dir()?, &package.replace('=', "-"), is_whole, install)?.command(name)
+    })
 }
 
 #[cfg(test)]

@@ -1,0 +1,9 @@
+# Takes away the right to write to a Plan. PlanReports, Events and metrics go on.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+- target: {kind: ".*Role.*|ValidatingAdmissionPolicy.*", name: "planwatch-status"}
+  patch: "{$patch: delete, kind: Any, metadata: {name: any}}"
+- target: {kind: Deployment}
+  patch: |-
+    - {op: add, path: /spec/template/spec/containers/0/args/-, value: --plan-status=false}

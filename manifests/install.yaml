@@ -1,0 +1,696 @@
+# Rendered from config/default by `make manifests`.
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+    pod-security.kubernetes.io/enforce: restricted
+    pod-security.kubernetes.io/warn: restricted
+  name: planwatch
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planreports.planwatch.dev
+spec:
+  group: planwatch.dev
+  names:
+    kind: PlanReport
+    listKind: PlanReportList
+    plural: planreports
+    singular: planreport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.schedulable
+      name: Schedulable
+      type: string
+    - jsonPath: .status.diagnosis
+      name: Diagnosis
+      type: string
+    - jsonPath: .status.nodes.selected
+      name: Selected
+      type: integer
+    - jsonPath: .status.nodes.upgraded
+      name: Upgraded
+      type: integer
+    - jsonPath: .status.nodes.blocked
+      name: Blocked
+      type: integer
+    - jsonPath: .status.held
+      name: Held
+      type: boolean
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: What planwatch knows of the Plan with the same name. It stays
+          current while the Plan's conditions are held.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          status:
+            properties:
+              diagnosis:
+                description: The reason of RolloutHealthy.
+                type: string
+              findings:
+                description: The findings that are past their grace, root cause first.
+                items:
+                  properties:
+                    accepted:
+                      description: The severity before --ignore made it info.
+                      type: string
+                    evidence:
+                      description: Another component's own words.
+                      type: string
+                    fixes:
+                      items:
+                        properties:
+                          caution:
+                            type: string
+                          command:
+                            type: string
+                          description:
+                            type: string
+                          lines:
+                            items:
+                              type: string
+                            type: array
+                          patch:
+                            description: A JSON merge patch for the Plan.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      type: array
+                    message:
+                      type: string
+                    nodes:
+                      items:
+                        type: string
+                      type: array
+                    omittedNodes:
+                      type: integer
+                    reason:
+                      type: string
+                    severity:
+                      type: string
+                  type: object
+                type: array
+              forecast:
+                description: What will become of the nodes that are not upgraded yet.
+                properties:
+                  best:
+                    additionalProperties:
+                      type: integer
+                    type: object
+                  neverReached:
+                    type: integer
+                  stallsOn:
+                    items:
+                      type: string
+                    type: array
+                  willUpgrade:
+                    type: integer
+                  worst:
+                    additionalProperties:
+                      type: integer
+                    type: object
+                type: object
+              held:
+                description: The Plan's conditions cannot be written, because that
+                  would make SUC start a Job.
+                type: boolean
+              heldBecause:
+                type: string
+              history:
+                description: Incidents, oldest first.
+                items:
+                  properties:
+                    firstSeen:
+                      format: date-time
+                      type: string
+                    jobs:
+                      description: The Jobs that failed of it.
+                      items:
+                        type: string
+                      type: array
+                    message:
+                      type: string
+                    nodes:
+                      items:
+                        type: string
+                      type: array
+                    omittedJobs:
+                      type: integer
+                    omittedNodes:
+                      type: integer
+                    reason:
+                      type: string
+                    resolved:
+                      format: date-time
+                      type: string
+                  type: object
+                type: array
+              jobs:
+                items:
+                  properties:
+                    cause:
+                      type: string
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    node:
+                      type: string
+                    state:
+                      description: Running, Stuck, Failed or Succeeded.
+                      type: string
+                    step:
+                      description: Admission, Scheduling, Prepare, Cordon, Drain or
+                        Upgrade.
+                      type: string
+                    uid:
+                      type: string
+                  type: object
+                type: array
+              memory:
+                description: The controller's own state, which lets it carry on after
+                  a restart. It is no interface.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              message:
+                description: The message of RolloutHealthy.
+                type: string
+              nodes:
+                properties:
+                  applying:
+                    type: integer
+                  blocked:
+                    type: integer
+                  selected:
+                    type: integer
+                  upgraded:
+                    type: integer
+                type: object
+              notChecked:
+                items:
+                  properties:
+                    check:
+                      type: string
+                    plan:
+                      type: string
+                    why:
+                      type: string
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation of the Plan that was judged.
+                format: int64
+                type: integer
+              omitted:
+                additionalProperties:
+                  type: integer
+                description: How many entries each capped list leaves out.
+                type: object
+              retryCommand:
+                description: The command that makes SUC apply the Plan's Jobs again.
+                type: string
+              schedulable:
+                description: The status of NodesSchedulable.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-status
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$')
+    name: is-planwatch
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - upgrade.cattle.io
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - plans/status
+  validations:
+  - expression: |-
+      variables.new.all(k, k == 'conditions' || (k in variables.old && variables.old[k] == variables.new[k])) &&
+      variables.old.all(k, k == 'conditions' || k in variables.new)
+    message: planwatch may change nothing in a Plan's status but conditions
+  - expression: |-
+      variables.new.?conditions.orValue([]).filter(c, !(c.type in variables.own)) ==
+      variables.old.?conditions.orValue([]).filter(c, !(c.type in variables.own))
+    message: planwatch may change no condition but NodesSchedulable and RolloutHealthy
+  variables:
+  - expression: object.?status.orValue({})
+    name: new
+  - expression: oldObject.?status.orValue({})
+    name: old
+  - expression: '[''NodesSchedulable'', ''RolloutHealthy'']'
+    name: own
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-status
+spec:
+  policyName: planwatch-status
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-columns
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$')
+    name: is-planwatch
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - apiextensions.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - customresourcedefinitions
+  validations:
+  - expression: |-
+      variables.old.all(k, k in variables.new) &&
+      variables.new.all(k, k == 'versions' || (k in variables.old && variables.new[k] == variables.old[k])) &&
+      variables.new.versions.map(v, v.name) == variables.old.versions.map(v, v.name) &&
+      variables.new.versions.all(n, variables.old.versions.all(o, n.name != o.name || (
+        n.all(k, k == 'additionalPrinterColumns' || (k in o && n[k] == o[k])) &&
+        o.all(k, k == 'additionalPrinterColumns' || k in n)))) &&
+      ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(k,
+        dyn(object.metadata)[?k] == dyn(oldObject.metadata)[?k])
+    message: planwatch may change nothing in a CRD but printer columns
+  - expression: |-
+      variables.new.versions.map(v, v.?additionalPrinterColumns.orValue([]).filter(c, !(c.name in variables.own))) ==
+      variables.old.versions.map(v, v.?additionalPrinterColumns.orValue([]).filter(c, !(c.name in variables.own)))
+    message: planwatch may change no printer column but Schedulable and Diagnosis
+  variables:
+  - expression: dyn(object.spec)
+    name: new
+  - expression: dyn(oldObject.spec)
+    name: old
+  - expression: '[''Schedulable'', ''Diagnosis'']'
+    name: own
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-columns
+spec:
+  policyName: planwatch-columns
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-events
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$')
+    name: is-planwatch
+  matchConstraints:
+    matchPolicy: Exact
+    resourceRules:
+    - apiGroups:
+      - events.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - events
+  validations:
+  - expression: |-
+      object.?reportingController.orValue('') == 'planwatch.dev/planwatch' &&
+      object.?regarding.?kind.orValue('') in ['Plan', 'Job', 'Node']
+    message: planwatch may report only in its own name, and only on a Plan, a Job
+      or a Node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-events
+spec:
+  policyName: planwatch-events
+  validationActions:
+  - Deny
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-cluster
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-cluster
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-cluster
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-plans
+rules:
+- apiGroups:
+  - upgrade.cattle.io
+  resources:
+  - plans
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  - serviceaccounts
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - planwatch.dev
+  resources:
+  - planreports
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+- apiGroups:
+  - planwatch.dev
+  resources:
+  - planreports/status
+  verbs:
+  - update
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-plans
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-plans
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-status
+rules:
+- apiGroups:
+  - upgrade.cattle.io
+  resources:
+  - plans/status
+  verbs:
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-status
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-status
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-columns
+rules:
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - plans.upgrade.cattle.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-columns
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-columns
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-pods
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-pods
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-pods
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch
+  namespace: planwatch
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: planwatch
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: planwatch
+    spec:
+      containers:
+      - args:
+        - run
+        - --listen=:8080
+        image: planwatch:0.1.0
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: metrics
+          timeoutSeconds: 5
+        name: planwatch
+        ports:
+        - containerPort: 8080
+          name: metrics
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: metrics
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 128Mi
+          requests:
+            cpu: 10m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: planwatch
+      tolerations:
+      - effect: NoSchedule
+        key: node.kubernetes.io/unschedulable
+        operator: Exists
+      - effect: NoSchedule
+        key: node-role.kubernetes.io/control-plane
+        operator: Exists
+      - effect: NoSchedule
+        key: node-role.kubernetes.io/master
+        operator: Exists
+      - key: CriticalAddonsOnly
+        operator: Exists
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch
+  namespace: planwatch
+spec:
+  ports:
+  - name: metrics
+    port: 8080
+    targetPort: metrics
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: planwatch
