@@ -51,9 +51,14 @@ impl Controller {
     }
 
     pub fn spawn(cluster: &Cluster, kubeconfig: &Path, flags: &[&str]) -> Result<Self> {
+        Self::spawn_command(cluster, command(kubeconfig, &["run"])?.args(flags))
+    }
+
+    /// Starts a command that ends in `planwatch run` and its flags.
+    pub(crate) fn spawn_command(cluster: &Cluster, command: &mut Command) -> Result<Self> {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, free_port()?));
-        let mut command = command(kubeconfig, &["run", "--listen", &address.to_string()])?;
-        Ok(Self { process: cluster.sandbox().spawn("planwatch", command.args(flags))?, address })
+        command.arg(format!("--listen={address}"));
+        Ok(Self { process: cluster.sandbox().spawn("planwatch", command)?, address })
     }
 
     pub fn wait_until_ready(&self, cluster: &Cluster) -> Result<()> {
@@ -87,6 +92,10 @@ impl Controller {
 
     pub fn log(&self) -> Result<String> {
         self.process.log()
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
     }
 
     pub fn pid(&self) -> u32 {

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 
 use jiff::Timestamp;
-use planwatch_engine::{JobState, Key};
+use planwatch_engine::{JobState, Key, Reason};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -105,11 +105,9 @@ impl Metrics {
             ] {
                 self.nodes.get_or_create(&labels(key, &[("state", state.into())])).set(count as u64);
             }
-            for state in [JobState::Running, JobState::Stuck, JobState::Failed] {
-                let count = record.jobs.iter().chain(&record.memory.lost_jobs).filter(|job| job.state == state).count();
-                self.jobs
-                    .get_or_create(&labels(key, &[("state", format!("{state:?}").to_lowercase())]))
-                    .set(count as u64);
+            for state in ["running", "stuck", "failed", "accepted"] {
+                let count = job_states(record).filter(|found| *found == state).count();
+                self.jobs.get_or_create(&labels(key, &[("state", state.into())])).set(count as u64);
             }
         }
     }
@@ -121,4 +119,18 @@ impl Metrics {
         let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
         text
     }
+}
+
+/// A Job whose cause is accepted counts as neither stuck nor failed, so that `--ignore` silences its alert too.
+fn job_states(record: &Record) -> impl Iterator<Item = &'static str> {
+    let accepted = |reason| record.findings.iter().any(|found| found.reason == reason && found.accepted.is_some());
+    let present = record.jobs.iter().map(|job| (job, false));
+    let lost = record.memory.lost_jobs.iter().map(move |job| (job, accepted(Reason::RetryNeeded)));
+    present.chain(lost).filter_map(move |(job, left)| match job.state {
+        JobState::Succeeded => None,
+        JobState::Running => Some("running"),
+        _ if left || job.cause.is_some_and(accepted) => Some("accepted"),
+        JobState::Stuck => Some("stuck"),
+        JobState::Failed => Some("failed"),
+    })
 }
