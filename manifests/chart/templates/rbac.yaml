@@ -1,0 +1,28 @@
+{{- /* The name is no value: the policies confine the ServiceAccount by it, in whichever namespace it is. */ -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: planwatch
+  namespace: {{ quote .Release.Namespace }}
+  labels: {app.kubernetes.io/name: planwatch}
+{{- $only := .Values.watchNamespace }}
+{{- $files := list "rbac/cluster" "rbac/plans" }}
+{{- range include "planwatch.writes" . | fromJsonArray }}{{ $files = append $files (print "rbac/" .) }}{{ end }}
+{{- if .Values.listPods }}{{ $files = append $files "rbac/pods" }}{{ end }}
+{{- if $only }}{{ $files = append $files "overlays/namespaced/rbac" }}{{ end }}
+{{- range $files }}
+{{- range include "planwatch.load" (list $ .) | fromJsonArray }}
+  {{- /* For one namespace, the changes of config/overlays/namespaced. */}}
+  {{- $id := and $only (print .kind "/" .metadata.name) }}
+  {{- if has $id (list "ClusterRoleBinding/planwatch-plans" "ClusterRoleBinding/planwatch-status") }}
+    {{- $_ := set . "kind" "RoleBinding" }}
+    {{- $_ := set .metadata "namespace" $only }}
+  {{- else if has $id (list "ClusterRole/planwatch-cluster") }}
+    {{- range .rules }}{{ if has "namespaces" .resources }}{{ $_ := set . "resourceNames" (list $only) }}{{ end }}{{ end }}
+  {{- else if has $id (list "ClusterRole/planwatch-plans") }}
+    {{- $_ := dict "apiGroups" (list "") "resources" (list "pods") "verbs" (list "list" "watch") | append .rules | set . "rules" }}
+  {{- end }}
+---
+{{ toYaml . }}
+{{- end }}
+{{- end }}

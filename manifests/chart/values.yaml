@@ -1,0 +1,40 @@
+image:
+  # No image is published: build one with `make image`.
+  repository: planwatch
+  # By default, the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets in the release's namespace.
+  pullSecrets: []
+
+# Serve the Plans of this namespace alone. Empty means all.
+watchNamespace: ""
+# Write the two conditions to each Plan. Off, it has no right to write to a Plan or its CRD.
+planStatus: true
+# Keep the columns on the Plan CRD. `auto` is on from Kubernetes 1.30, unless watchNamespace is set.
+# Below 1.30 no policy can confine that right, which is then root on every node.
+planColumns: auto
+# List pods and disruption budgets in every namespace. Off, the checks that need them are notChecked.
+listPods: true
+
+# How long a passing fault must stand before it is reported.
+grace: 5m
+# Findings to turn into info, each as REASON or REASON:NAMESPACE/PLAN.
+ignore: []
+# text or json
+logFormat: text
+
+resources:
+  requests: {cpu: 10m, memory: 32Mi}
+  limits: {memory: 128Mi}
+nodeSelector: {kubernetes.io/os: linux}
+# Beside those for a cordon, the control plane and CriticalAddonsOnly.
+extraTolerations: []
+
+crd:
+  # Leave the PlanReport CRD at uninstall. Deleting it deletes every report and its history.
+  keep: true
+
+# Both need the Prometheus Operator. `labels` are those that your Prometheus selects by.
+serviceMonitor: {enabled: false, labels: {}}
+prometheusRule: {enabled: false, labels: {}}
