@@ -18,7 +18,6 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default
-      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends prometheus
       - run: make lint test
 
   image:
