@@ -15,6 +15,7 @@ mod image;
 mod parity;
 mod rendered;
 mod replay;
+mod rights;
 mod rollout;
 mod scheduler;
 mod service;

@@ -1,0 +1,374 @@
+//! What planwatch can and cannot do under the `ServiceAccount` of each shipped manifest.
+
+use anyhow::{Context, Result, ensure};
+use planwatch_e2e::{
+    Cluster, Controller, Kubelet, Suc,
+    api::{Api, CRD, EVENT, JOB, Kind, NAMESPACE, NAMESPACES, NODE, PLAN, POD, REPORT},
+    install::{Installed, has_policies, install, install_from},
+    json::Json,
+    objects::{agent_plan, closed_window, monitor, monitoring_taint, server},
+    planwatch,
+    suc::{PLAN_CRD, Settings},
+};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const DEPLOYMENT: Kind = Kind::namespaced("/apis/apps/v1", "deployments");
+const ROLE: Kind = Kind::global("/apis/rbac.authorization.k8s.io/v1", "clusterroles");
+const SECRET: Kind = Kind::namespaced("/api/v1", "secrets");
+const BY_RBAC: &str = "\"system:serviceaccount:planwatch:planwatch\" cannot";
+
+/// Starts the controller with the arguments of the installed Deployment.
+fn start_as_shipped(cluster: &Cluster, installed: &Installed) -> Result<Controller> {
+    let deployment = cluster.api.within("planwatch").get(DEPLOYMENT, "planwatch")?;
+    let arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"].items();
+    let mut flags: Vec<&str> = arguments.iter().map(Json::text).collect();
+    assert_eq!(flags.splice(..2, ["--grace=1s"]).collect::<Vec<_>>(), ["run", "--listen=:8080"]);
+    let controller = Controller::spawn(cluster, &installed.kubeconfig, &flags)?;
+    controller.wait_until_ready(cluster)?;
+    Ok(controller)
+}
+
+#[track_caller]
+fn assert_refused<T: std::fmt::Debug>(answer: Result<T>, why: &str) {
+    let answer = answer.map_err(|error| format!("{error:#}"));
+    assert!(answer.as_ref().is_err_and(|error| error.contains(why)), "expected {why}, got {answer:?}");
+}
+
+fn missing_rights(report: &Value) -> Vec<&str> {
+    let whys = report["notChecked"].items().iter().map(|entry| entry["why"].text());
+    whys.filter(|why| why.contains("missing the right")).collect()
+}
+
+#[track_caller]
+fn assert_wants_for_nothing(controller: &Controller, report: &Value) {
+    assert_eq!(missing_rights(report), [""; 0]);
+    let log = controller.log().unwrap();
+    assert!(!log.contains("orbidden") && !log.contains("denied") && !log.contains("missing the right"), "{log}");
+}
+
+/// Two servers, of which one has drifted, and an agent that its Plan does not tolerate.
+fn add_troubled_nodes(cluster: &Cluster) -> Result<()> {
+    let mut drifted = server("server-2");
+    drifted["spec"]["taints"] = json!([monitoring_taint()]);
+    cluster.add_nodes([server("server-1"), drifted, monitor("monitor-1")])
+}
+
+fn wait_for_node_event(cluster: &Cluster) -> Result<()> {
+    cluster.wait_for("a Node has an Event", || {
+        let events = cluster.api.within("default").list(EVENT)?;
+        let is_it = |event: &Value| event["reason"] == "TaintDrift" && event["regarding"]["kind"] == "Node";
+        events.iter().any(is_it).then_some(()).context("none")
+    })
+}
+
+fn waiting_plan() -> Value {
+    let mut plan = agent_plan();
+    plan["spec"]["window"] = closed_window();
+    plan
+}
+
+#[test]
+fn the_service_account_can_do_its_work_and_nothing_else() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let _kubelet = Kubelet::start(&cluster)?;
+    let _suc = Suc::start(&cluster)?;
+    let installed = install(&cluster)?;
+    let controller = start_as_shipped(&cluster, &installed)?;
+    add_troubled_nodes(&cluster)?;
+    cluster.api.create(PLAN, &agent_plan())?;
+
+    let report = wait_for_report(&cluster, "has a stuck Job", |report| report["jobs"][0]["cause"] == TAINT)?;
+    wait_for_verdict(&cluster, AGENTS, TAINT)?;
+    wait_for_event(&cluster, "Plan", TAINT)?;
+    wait_for_event(&cluster, "Job", TAINT)?;
+    wait_for_node_event(&cluster)?;
+    cluster.api.delete(REPORT, AGENTS)?;
+    wait_for_report(&cluster, "is back", |report| report["diagnosis"] == TAINT)?;
+    let confined = has_policies(&cluster)?;
+    cluster.wait_for("the columns are there if the right can be confined", || {
+        let table = cluster.kubectl("get plans")?;
+        ensure!(table.contains("DIAGNOSIS") == confined, "{table}");
+        Ok(())
+    })?;
+    assert_wants_for_nothing(&controller, &report);
+    assert_pod_runs_restricted(&cluster, confined)?;
+
+    let own = Api::connect(&installed.kubeconfig)?;
+    assert_roles_refuse(&own, report["jobs"][0]["name"].text());
+    if confined {
+        assert_status_is_confined(&cluster, &own)?;
+        assert_crd_is_confined(&cluster, &own)
+    } else {
+        assert_refused(own.patch(CRD, PLAN_CRD, &json!({})), BY_RBAC);
+        Ok(())
+    }
+}
+
+fn assert_pod_runs_restricted(cluster: &Cluster, enforced: bool) -> Result<()> {
+    let home = cluster.api.within("planwatch");
+    cluster.wait_for("planwatch's pod is admitted and bound", || {
+        let pods = home.list(POD)?;
+        pods.iter().any(|pod| pod["spec"]["nodeName"].is_string()).then_some(()).context("no such pod")
+    })?;
+    if enforced {
+        let spec = json!({"serviceAccountName": "planwatch", "containers": [{"name": "plain", "image": "plain"}]});
+        assert_refused(home.create(POD, &json!({"metadata": {"name": "plain"}, "spec": spec})), "restricted:latest");
+    }
+    Ok(())
+}
+
+fn assert_roles_refuse(own: &Api, job: &str) {
+    assert_refused(own.list(SECRET), BY_RBAC);
+    assert_refused(own.within("planwatch").get(SECRET, "any"), BY_RBAC);
+    assert_refused(own.get(POD, "any/log"), BY_RBAC);
+    for (kind, name) in [(NODE, "monitor-1"), (JOB, job), (PLAN, AGENTS), (POD, "any"), (ROLE, "planwatch-plans")] {
+        let object = json!({"metadata": {"name": name}});
+        assert_refused(own.create(kind, &object), BY_RBAC);
+        assert_refused(own.patch(kind, name, &json!({"spec": {}})), BY_RBAC);
+        assert_refused(own.replace(kind, name, &object), BY_RBAC);
+        assert_refused(own.delete(kind, name), BY_RBAC);
+    }
+    assert_refused(own.patch(NODE, "monitor-1/status", &json!({})), BY_RBAC);
+    assert_refused(own.patch(JOB, &format!("{job}/status"), &json!({})), BY_RBAC);
+    assert_refused(own.patch(CRD, "planreports.planwatch.dev", &json!({})), BY_RBAC);
+    assert_refused(own.delete(CRD, PLAN_CRD), BY_RBAC);
+}
+
+fn assert_status_is_confined(cluster: &Cluster, own: &Api) -> Result<()> {
+    let (path, before) = (format!("{AGENTS}/status"), cluster.api.get(PLAN, AGENTS)?);
+    for status in [
+        json!({"applying": ["server-1"]}),
+        json!({"applying": null}),
+        json!({"latestVersion": "v0"}),
+        json!({"latestHash": "0"}),
+        Value::Null,
+    ] {
+        assert_refused(own.patch(PLAN, &path, &json!({"status": status})), "nothing in a Plan's status but conditions");
+    }
+    let conditions = before["status"]["conditions"].items();
+    let mut forged = conditions.to_vec();
+    forged.iter_mut().filter(|found| found["type"] == "Complete").for_each(|found| found["status"] = json!("True"));
+    let added = [conditions, &[json!({"type": "Ready", "status": "True"})]].concat();
+    for conditions in [json!(forged), json!(added), json!(conditions[1..]), Value::Null] {
+        let patch = json!({"status": {"conditions": conditions}});
+        assert_refused(own.patch(PLAN, &path, &patch), "no condition but NodesSchedulable and RolloutHealthy");
+    }
+
+    // The API server drops these from a write to the status.
+    let after = own.patch(PLAN, &path, &json!({"spec": {"version": "v0"}, "metadata": {"labels": {"a": "b"}}}))?;
+    assert_eq!((&after["spec"], after.label("a")), (&before["spec"], None));
+    let status = json!({"status": {"latestVersion": "v0"}});
+    cluster.api.patch(PLAN, &format!("{path}?dryRun=All"), &status).context("others are not confined").map(drop)
+}
+
+fn assert_crd_is_confined(cluster: &Cluster, own: &Api) -> Result<()> {
+    let versions = cluster.api.get(CRD, PLAN_CRD)?["spec"]["versions"].take();
+    let with = |edit: fn(&mut Value)| {
+        let mut versions = versions.clone();
+        edit(&mut versions[0]);
+        json!({"spec": {"versions": versions}})
+    };
+    let mut second = versions[0].clone();
+    (second["name"], second["storage"]) = (json!("v2"), json!(false));
+    let defaulted = with(|version| {
+        version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["channel"] =
+            json!({"type": "string", "default": "https://example.com"});
+    });
+    for patch in [
+        &defaulted,
+        &with(|version| version["subresources"] = Value::Null),
+        &with(|version| version["served"] = json!(false)),
+        &json!({"spec": {"versions": [versions[0], second]}}),
+        &json!({"spec": {"names": {"shortNames": ["other"]}}}),
+        &json!({"metadata": {"labels": {"a": "b"}}}),
+        &json!({"metadata": {"finalizers": ["example.com/stay"]}}),
+    ] {
+        assert_refused(own.patch(CRD, PLAN_CRD, patch), "nothing in a CRD but printer columns");
+    }
+    let renamed = with(|version| version["additionalPrinterColumns"][0]["name"] = json!("Other"));
+    assert_refused(own.patch(CRD, PLAN_CRD, &renamed), "no printer column but Schedulable and Diagnosis");
+    cluster.api.patch(CRD, &format!("{PLAN_CRD}?dryRun=All"), &defaulted).context("others are not confined").map(drop)
+}
+
+#[test]
+fn a_read_right_that_is_taken_away_is_named_and_the_rest_goes_on() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let _suc = Suc::start(&cluster)?;
+    let installed = install(&cluster)?;
+    let own = Api::connect(&installed.kubeconfig)?;
+    cluster.add_nodes([monitor("monitor-1")])?;
+    cluster.api.create(PLAN, &waiting_plan())?;
+    let wait_until_refused = |path: &str| {
+        cluster.wait_for("the right is gone", || own.send("GET", path, &Value::Null).err().context("allowed")).map(drop)
+    };
+
+    for (role, root, resource) in [
+        ("planwatch-cluster", "api/v1", "nodes"),
+        ("planwatch-cluster", "api/v1", "namespaces"),
+        ("planwatch-cluster", "apis/scheduling.k8s.io/v1", "priorityclasses"),
+        ("planwatch-plans", "apis/batch/v1", "jobs"),
+        ("planwatch-plans", "apis/apps/v1", "deployments"),
+        ("planwatch-plans", "api/v1", "events"),
+        ("planwatch-plans", "api/v1", "serviceaccounts"),
+        ("planwatch-pods", "apis/policy/v1", "poddisruptionbudgets"),
+    ] {
+        let whole = cluster.api.get(ROLE, role)?["rules"].take();
+        let mut rules = whole.items().to_vec();
+        for rule in rules.iter_mut().filter(|rule| rule["verbs"].items().contains(&json!("list"))) {
+            rule["resources"] = rule["resources"].items().iter().filter(|name| *name != resource).cloned().collect();
+        }
+        rules.retain(|rule| !rule["resources"].items().is_empty());
+        cluster.api.patch(ROLE, role, &json!({"rules": rules}))?;
+        wait_until_refused(&format!("/{root}/{resource}"))?;
+
+        let controller = start_as_shipped(&cluster, &installed)?;
+        let names_it = |report: &Value| matches!(missing_rights(report)[..], [why] if why.contains(resource));
+        let report = wait_for_report(&cluster, &format!("names the right to {resource} alone"), names_it)?;
+        assert_eq!(report["schedulable"], if resource == "nodes" { "Unknown" } else { "False" }, "{report:#}");
+        assert!(controller.terminate()?.success());
+        cluster.api.patch(ROLE, role, &json!({"rules": whole}))?;
+    }
+
+    cluster.kubectl("delete clusterrolebinding planwatch-pods")?;
+    wait_until_refused("/api/v1/pods")?;
+    let controller = start_as_shipped(&cluster, &installed)?;
+    wait_for_report(&cluster, "names the right to pods, and the taint", |report| {
+        missing_rights(report).iter().any(|why| why.ends_with(" pods cluster-wide")) && report["diagnosis"] == TAINT
+    })?;
+    assert!(controller.terminate()?.success());
+
+    // Without Plans there is no report to say it in.
+    cluster.kubectl("delete clusterrolebinding planwatch-plans")?;
+    wait_until_refused("/apis/upgrade.cattle.io/v1/plans")?;
+    let controller = Controller::spawn(&cluster, &installed.kubeconfig, &[])?;
+    cluster.wait_for("/readyz names the right to Plans", || {
+        let (status, body) = controller.get("/readyz")?;
+        ensure!(status == 503 && body.contains("missing the right to list and watch plans"), "{status} {body}");
+        Ok(())
+    })?;
+    install(&cluster)?;
+    controller.wait_until_ready(&cluster)
+}
+
+#[test]
+fn the_namespaced_install_serves_one_namespace_and_can_see_no_other_plans() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let _suc = Suc::start(&cluster)?;
+    add_troubled_nodes(&cluster)?;
+    cluster.api.create(NAMESPACES, &json!({"metadata": {"name": "other"}}))?;
+    let (other, mut foreign) = (cluster.api.within("other"), waiting_plan());
+    foreign["metadata"]["namespace"] = json!("other");
+    let foreign = other.create(PLAN, &foreign)?;
+    cluster.api.create(PLAN, &agent_plan())?;
+    if !has_policies(&cluster)? {
+        assert_refused(install_from(&cluster, "install-namespaced.yaml").map(drop), "ValidatingAdmissionPolicy");
+        // docs/security.md warns that the rights are granted all the same.
+        return cluster.kubectl("get rolebinding planwatch-status").map(drop);
+    }
+    let installed = install_from(&cluster, "install-namespaced.yaml")?;
+    let controller = start_as_shipped(&cluster, &installed)?;
+
+    wait_for_verdict(&cluster, AGENTS, TAINT)?;
+    wait_for_event(&cluster, "Job", TAINT)?;
+    wait_for_node_event(&cluster)?;
+    assert_wants_for_nothing(&controller, &cluster.api.get(REPORT, AGENTS)?["status"]);
+    assert_eq!((other.get(PLAN, AGENTS)?, other.get(REPORT, AGENTS)?), (foreign, Value::Null));
+    let own = Api::connect(&installed.kubeconfig)?;
+    assert_refused(own.within("other").list(PLAN), BY_RBAC);
+    assert_refused(own.within("other").list(JOB), BY_RBAC);
+    assert_refused(own.within("other").patch(PLAN, "agent-plan/status", &json!({})), BY_RBAC);
+    assert_refused(own.patch(CRD, PLAN_CRD, &json!({})), BY_RBAC);
+    assert_status_is_confined(&cluster, &own)?;
+
+    // It still sees the upgrade pods of its own namespace.
+    drop(controller);
+    cluster.kubectl("delete clusterrolebinding planwatch-pods")?;
+    cluster.wait_for("the right is gone", || own.within("").list(POD).err().context("allowed"))?;
+    let _controller = start_as_shipped(&cluster, &installed)?;
+    let report = wait_for_report(&cluster, "names the right", |report| !missing_rights(report).is_empty())?;
+    assert_eq!((&report["diagnosis"], &report["jobs"][0]["cause"]), (&json!(TAINT), &json!(TAINT)));
+    Ok(())
+}
+
+#[test]
+fn the_installs_without_policies_hold_only_the_rights_that_they_admit_to() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let _suc = Suc::start(&cluster)?;
+    cluster.add_nodes([monitor("monitor-1")])?;
+    cluster.api.create(PLAN, &waiting_plan())?;
+    let installed = install_from(&cluster, "install-reports-only.yaml")?;
+    let own = Api::connect(&installed.kubeconfig)?;
+    let controller = start_as_shipped(&cluster, &installed)?;
+    wait_for_event(&cluster, "Plan", TAINT)?;
+    let report = wait_for_report(&cluster, "names the taint", |report| report["diagnosis"] == TAINT)?;
+    assert_wants_for_nothing(&controller, &report);
+    assert_eq!(cluster.api.get(PLAN, AGENTS)?.condition(SCHEDULABLE), &Value::Null);
+    assert_refused(own.patch(PLAN, "agent-plan/status", &json!({})), BY_RBAC);
+    drop(controller);
+
+    let installed = install_from(&cluster, "install-below-1.30.yaml")?;
+    let _controller = start_as_shipped(&cluster, &installed)?;
+    wait_for_verdict(&cluster, AGENTS, TAINT)?;
+    assert_refused(own.patch(CRD, PLAN_CRD, &json!({})), BY_RBAC);
+    // docs/security.md warns of this.
+    let unconfined = own.patch(PLAN, "agent-plan/status?dryRun=All", &json!({"status": {"applying": ["any"]}}))?;
+    assert_eq!(unconfined["status"]["applying"], json!(["any"]));
+    Ok(())
+}
+
+#[test]
+fn cleanup_leaves_plans_and_their_crd_as_they_were_and_obeys_the_hold_rule() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let _kubelet = Kubelet::start(&cluster)?;
+    let _suc = Suc::start_with(&cluster, Settings { ttl_seconds: 1, ..Settings::default() })?;
+    cluster.add_nodes([monitor("monitor-1")])?;
+    let mut idle = waiting_plan();
+    idle["metadata"]["name"] = json!("idle");
+    cluster.api.create(PLAN, &idle)?;
+    let idle = cluster.wait_until(PLAN, "idle", "waits", |plan| plan.condition("Complete")["reason"] == "Waiting")?;
+    let crd = cluster.api.get(CRD, PLAN_CRD)?;
+    let installed = install(&cluster)?;
+    let controller = start_as_shipped(&cluster, &installed)?;
+    let kubeconfig = if has_policies(&cluster)? { installed.kubeconfig.clone() } else { cluster.kubeconfig() };
+    let cleanup = |flags: &[&str]| planwatch(&kubeconfig, &[&["cleanup"], flags].concat());
+
+    cluster.api.create(PLAN, &agent_plan())?;
+    wait_for_verdict(&cluster, "idle", TAINT)?;
+    wait_for_verdict(&cluster, AGENTS, TAINT)?;
+    let stuck = wait_for_event(&cluster, "Job", TAINT)?["regarding"]["name"].take();
+    drop(controller);
+    cluster.api.patch(JOB, stuck.text(), &json!({"spec": {"activeDeadlineSeconds": 1}}))?;
+    let held =
+        cluster.wait_until(PLAN, AGENTS, "has failed", |plan| plan.condition("Complete")["reason"] == "JobFailed")?;
+    cluster.wait_until(JOB, stuck.text(), "is cleaned up", Value::is_null)?;
+    let with_columns = cluster.api.get(CRD, PLAN_CRD)?;
+    assert_eq!(with_columns["spec"] != crd["spec"], has_policies(&cluster)?);
+
+    let outcome = cleanup(&["-n", NAMESPACE])?;
+    assert_eq!(outcome.code, Some(1), "{outcome:?}");
+    assert!(outcome.stdout.contains("Left Plan system-upgrade/agent-plan alone: monitor-1 has no Job"), "{outcome:?}");
+    assert_eq!(cluster.api.get(PLAN, AGENTS)?, held);
+    assert_eq!(cluster.api.get(CRD, PLAN_CRD)?, with_columns);
+    assert_eq!(lasting(&cluster.api.get(PLAN, "idle")?), lasting(&idle));
+
+    cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"tolerations": [monitoring_taint()]}}))?;
+    cluster.wait_until(PLAN, AGENTS, "is complete", |plan| plan.is("Complete"))?;
+    let outcome = cleanup(&[])?;
+    assert_eq!(outcome.code, Some(0), "{outcome:?}");
+    let plan = cluster.api.get(PLAN, AGENTS)?;
+    assert!(plan.is("Complete") && plan.condition(SCHEDULABLE).is_null() && plan.condition(HEALTHY).is_null());
+    assert_eq!(cluster.api.get(CRD, PLAN_CRD)?["spec"], crd["spec"]);
+    assert_eq!(cleanup(&[])?.stdout, "Nothing to remove.\n");
+    Ok(())
+}
+
+/// The object without what every write changes.
+fn lasting(object: &Value) -> Value {
+    let mut object = object.clone();
+    for field in ["resourceVersion", "managedFields"] {
+        object["metadata"][field].take();
+    }
+    object
+}
