@@ -96,11 +96,15 @@ impl<'a> World<'a> {
         let endless = job.spec.active_deadline_seconds.is_none()
             && down_since.is_some_and(|since| self.now.duration_since(since) > LONGEST_REBOOT);
         // Where pods may not be read, an unfinished Job gets the benefit of the doubt.
-        let blind = matches!(self.snapshot.coverage.get(&Kind::Pod), Some(Coverage::Unreadable(_)))
-            && self.snapshot.pods.is_empty();
+        let blind = self.is_blind_to_pods();
         let runs =
             (blind && !job.succeeded()) || self.pods_of(job).iter().any(|pod| pod.is_live() && pod.has_started());
         job.failure().is_none() && !endless && runs
+    }
+
+    /// Whether even the upgrade pods may not be read.
+    pub fn is_blind_to_pods(&self) -> bool {
+        matches!(self.snapshot.coverage.get(&Kind::Pod), Some(Coverage::Unreadable(_))) && self.snapshot.pods.is_empty()
     }
 
     pub fn is_upgrading(&self, node: &str) -> bool {

@@ -237,6 +237,7 @@ fn a_read_right_that_is_taken_away_is_named_and_the_rest_goes_on() -> Result<()>
     wait_for_report(&cluster, "names the right to pods, and the taint", |report| {
         missing_rights(report).iter().any(|why| why.ends_with(" pods cluster-wide")) && report["diagnosis"] == TAINT
     })?;
+    assert_a_refusal_ends_though_the_pod_is_unseen(&cluster)?;
     assert!(controller.terminate()?.success());
 
     // Without Plans there is no report to say it in.
@@ -250,6 +251,17 @@ fn a_read_right_that_is_taken_away_is_named_and_the_rest_goes_on() -> Result<()>
     })?;
     install(&cluster)?;
     controller.wait_until_ready(&cluster)
+}
+
+fn assert_a_refusal_ends_though_the_pod_is_unseen(cluster: &Cluster) -> Result<()> {
+    cluster.kubectl("create quota none --hard=pods=0")?;
+    let start = json!({"spec": {"window": null, "tolerations": [monitoring_taint()]}});
+    cluster.api.patch(PLAN, AGENTS, &start)?;
+    wait_for_report(cluster, "names the quota", |report| report["diagnosis"] == "PodRejected")?;
+    cluster.kubectl("delete quota none")?;
+    let report = wait_for_report(cluster, "has a running Job", |report| report["jobs"][0]["state"] == "Running")?;
+    assert_eq!(report["jobs"][0]["step"], Value::Null);
+    wait_for_report(cluster, "is healthy", |report| report["diagnosis"] == "Healthy").map(drop)
 }
 
 #[test]

@@ -74,7 +74,16 @@ pub(crate) fn diagnose(subject: &Subject, findings: &mut Vec<Finding>) -> Vec<Jo
     let predicted = findings.len();
     for job in &subject.jobs {
         let failed = job.failure().is_some();
-        let (step, cause) = if job.succeeded() { (Step::Upgrade, None) } else { examine(subject, job) };
+        // A pod that exists and may not be read is at an unknown step, and past any earlier refusal.
+        let unseen = !failed && subject.world.is_blind_to_pods() && job.status.active.is_some_and(|pods| pods > 0);
+        let (step, cause) = if job.succeeded() {
+            (Some(Step::Upgrade), None)
+        } else if unseen {
+            (None, None)
+        } else {
+            let (step, cause) = examine(subject, job);
+            (Some(step), cause)
+        };
         let state = match &cause {
             _ if job.succeeded() => JobState::Succeeded,
             _ if failed => JobState::Failed,
@@ -86,7 +95,7 @@ pub(crate) fn diagnose(subject: &Subject, findings: &mut Vec<Finding>) -> Vec<Jo
             uid: job.metadata.uid.clone(),
             node: job.node().into(),
             state,
-            step: Some(step),
+            step,
             cause: cause.as_ref().map(|cause| cause.reason),
             message: cause.as_ref().map(|cause| cause.detail.clone()).unwrap_or_default(),
         });

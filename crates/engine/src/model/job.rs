@@ -17,6 +17,7 @@ api_structs! {
     }
 
     pub struct JobStatus {
+        pub active: Option<i64>,
         pub conditions: Vec<Condition>,
     }
 }
