@@ -42,10 +42,11 @@ fn missing_rights(report: &Value) -> Vec<&str> {
 }
 
 #[track_caller]
-fn assert_wants_for_nothing(controller: &Controller, report: &Value) {
+fn assert_wants_for_nothing(controller: &Controller, report: &Value) -> Result<()> {
     assert_eq!(missing_rights(report), [""; 0]);
-    let log = controller.log().unwrap();
+    let log = controller.log()?;
     assert!(!log.contains("orbidden") && !log.contains("denied") && !log.contains("missing the right"), "{log}");
+    Ok(())
 }
 
 /// Two servers, of which one has drifted, and an agent that its Plan does not tolerate.
@@ -92,7 +93,7 @@ fn the_service_account_can_do_its_work_and_nothing_else() -> Result<()> {
         ensure!(table.contains("DIAGNOSIS") == confined, "{table}");
         Ok(())
     })?;
-    assert_wants_for_nothing(&controller, &report);
+    assert_wants_for_nothing(&controller, &report)?;
     assert_pod_runs_restricted(&cluster, confined)?;
 
     let own = Api::connect(&installed.kubeconfig)?;
@@ -285,7 +286,7 @@ fn the_namespaced_install_serves_one_namespace_and_can_see_no_other_plans() -> R
     wait_for_verdict(&cluster, AGENTS, TAINT)?;
     wait_for_event(&cluster, "Job", TAINT)?;
     wait_for_node_event(&cluster)?;
-    assert_wants_for_nothing(&controller, &cluster.api.get(REPORT, AGENTS)?["status"]);
+    assert_wants_for_nothing(&controller, &cluster.api.get(REPORT, AGENTS)?["status"])?;
     assert_eq!((other.get(PLAN, AGENTS)?, other.get(REPORT, AGENTS)?), (foreign, Value::Null));
     let own = Api::connect(&installed.kubeconfig)?;
     assert_refused(own.within("other").list(PLAN), BY_RBAC);
@@ -315,7 +316,7 @@ fn the_installs_without_policies_hold_only_the_rights_that_they_admit_to() -> Re
     let controller = start_as_shipped(&cluster, &installed)?;
     wait_for_event(&cluster, "Plan", TAINT)?;
     let report = wait_for_report(&cluster, "names the taint", |report| report["diagnosis"] == TAINT)?;
-    assert_wants_for_nothing(&controller, &report);
+    assert_wants_for_nothing(&controller, &report)?;
     assert_eq!(cluster.api.get(PLAN, AGENTS)?.condition(SCHEDULABLE), &Value::Null);
     assert_refused(own.patch(PLAN, "agent-plan/status", &json!({})), BY_RBAC);
     drop(controller);
