@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use kube::runtime::watcher::Event;
-use planwatch_source::{Cluster, Error, watch};
+use planwatch_source::{Cache, Cluster, Error, watch};
 use serde_json::{Value, json};
 
 use crate::metrics::Metrics;
@@ -71,7 +71,7 @@ async fn can_be_confined(cluster: &Cluster) -> bool {
     }
 }
 
-pub async fn keep(cluster: Cluster, asked: Option<bool>, metrics: Arc<Metrics>) {
+pub async fn keep(cluster: Cluster, asked: Option<bool>, cache: Arc<Cache>, metrics: Arc<Metrics>) {
     if asked == Some(false) {
         return;
     }
@@ -85,11 +85,11 @@ pub async fn keep(cluster: Cluster, asked: Option<bool>, metrics: Arc<Metrics>) 
     loop {
         let mut events = watch(&cluster, CRDS, None, Some(format!("metadata.name={PLAN_CRD}")));
         let failure = loop {
-            let crd = match events.next().await {
+            let crd = match cache.unless_silent(events.next()).await.flatten() {
                 Some(Ok(Event::InitApply(crd) | Event::Apply(crd))) => crd,
                 Some(Ok(_)) => continue,
                 Some(Err(error)) => break error.to_string(),
-                None => break String::new(),
+                None => break "the watch ended".into(),
             };
             if serde_json::from_str(crd.json()).is_ok_and(|crd| patch(&crd, true).is_none()) {
                 continue;

@@ -83,6 +83,13 @@ impl Verdict {
 }
 
 impl Verdicts {
+    /// Whether the Plan has one of planwatch's conditions that says otherwise.
+    pub fn are_contradicted_on(&self, plan: &Plan) -> bool {
+        [&self.schedulable, &self.healthy]
+            .iter()
+            .any(|own| plan.condition(own.kind).is_some_and(|found| !own.is(found)))
+    }
+
     /// Whether the Plan has them, and after SUC's own: the Message column shows the first message that it finds.
     pub fn are_on(&self, plan: &Plan) -> bool {
         let mut ours = plan.status.conditions.iter().skip_while(|condition| !is_ours(&condition.kind));

@@ -21,6 +21,7 @@ mod news;
 mod publish;
 mod record;
 mod reports;
+mod rival;
 mod run;
 mod server;
 #[cfg(test)]

@@ -11,6 +11,7 @@ use crate::conditions::{self, Verdicts, Written};
 use crate::metrics::Metrics;
 use crate::record::{Observation, Record, Unsettled};
 use crate::reports::{self, Stored};
+use crate::rival::Rival;
 use crate::{Settings, hold, news};
 
 /// SUC goes first with a new or edited Plan: a write during its first pass costs an extra paused Job.
@@ -43,6 +44,13 @@ impl Backoff {
         Instant::now() >= self.until
     }
 
+    /// Starts the next, longer pause, and gives its length.
+    pub fn lengthen(&mut self) -> Duration {
+        self.pause = (self.pause * 2).clamp(FIRST_RETRY, LAST_RETRY);
+        self.until = Instant::now() + self.pause;
+        self.pause
+    }
+
     /// Notes how a write went. A conflict is a lost race, which the next pass runs again.
     pub fn note<T>(
         &mut self,
@@ -54,8 +62,7 @@ impl Backoff {
         match &outcome {
             Ok(_) => self.pause = Duration::ZERO,
             Err(error) => {
-                self.pause = (self.pause * 2).clamp(FIRST_RETRY, LAST_RETRY);
-                self.until = Instant::now() + self.pause;
+                self.lengthen();
                 if error.code() != Some(409) {
                     metrics.failed(what);
                     tracing::warn!(
@@ -81,6 +88,7 @@ pub struct Publisher {
     stored: Option<Stored>,
     stored_at: Option<Instant>,
     unsettled: Unsettled,
+    rival: Rival,
     conditions: Backoff,
     report: Backoff,
     events: Backoff,
@@ -97,6 +105,7 @@ impl Publisher {
             stored: None,
             stored_at: None,
             unsettled: Unsettled::default(),
+            rival: Rival::default(),
             conditions: Backoff::default(),
             report: Backoff::default(),
             events: Backoff::default(),
@@ -119,6 +128,10 @@ impl Publisher {
             .as_ref()
             .map(|stored| &stored.record)
             .filter(|found| Some(*found) != known && **found != Record::default());
+        // One of the two processes is behind. If it is this one, it must not announce the past as news.
+        if known.is_some() && foreign.is_some_and(|found| found.findings != self.record.findings) {
+            cx.cache.relist();
+        }
         let adopted = foreign.map(|found| self.record = found.clone()).is_some();
         (self.stored, self.loaded) = (stored, true);
         adopted
@@ -150,18 +163,22 @@ impl Publisher {
 
     pub async fn write_conditions(&mut self, cx: &Context<'_>, plan: &Plan, verdicts: &Verdicts) {
         let differ = !verdicts.are_on(plan);
+        if !self.rival.allows(cx.cache, plan, verdicts) {
+            return;
+        }
         let stranded = self.record.findings.iter().any(|finding| finding.reason == Reason::RetryNeeded);
         let relevant = cx.settings.plan_status && (differ || stranded);
         // The cache says when not to bother. Only a live list says when it is safe.
         let mut held = relevant.then(|| hold::reason(plan, &cx.cache.lock().snapshot, Timestamp::now())).flatten();
         if relevant && differ && held.is_none() {
-            if !self.conditions.is_over() {
+            if !self.conditions.is_over() || !self.rival.pause.is_over() {
                 return;
             }
             let outcome = conditions::write(cx.cluster, plan, Some(verdicts)).await;
             match self.conditions.note(outcome, "conditions", plan.name(), cx.metrics) {
                 Some(Written::Done) => {
                     cx.metrics.wrote("conditions");
+                    self.rival.wrote(plan);
                     tracing::info!(plan = %plan.metadata.key(), schedulable = verdicts.schedulable.status, diagnosis = verdicts.healthy.reason, "wrote the conditions");
                 }
                 Some(Written::Held(why)) => held = Some(why),
@@ -217,6 +234,7 @@ impl Publisher {
         self.stored.as_ref().is_none_or(|stored| stored.record != self.record)
             || self.edited.elapsed() < HEAD_START * 2
             || self.record.memory.grace.is_ticking()
+            || self.rival.is_waiting()
             || !(self.loaded
                 && self.unsettled.is_settled()
                 && self.conditions.pause.is_zero()

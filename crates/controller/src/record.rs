@@ -181,7 +181,12 @@ impl Record {
         self.omitted.not_checked = cap(&mut self.not_checked, MOST_FINDINGS);
 
         let verdicts = conditions::judge(self);
-        let drifted = !edited && self.schedulable == "True" && verdicts.schedulable.status == "False";
+        // A failed Job that comes to light late tells of the past, not of a change to a node.
+        let is_of_past = |job: &JobReport| {
+            job.state == JobState::Failed && job.cause.is_some_and(|cause| cause.name() == verdicts.schedulable.reason)
+        };
+        let turned = self.schedulable == "True" && verdicts.schedulable.status == "False";
+        let drifted = !edited && turned && !self.jobs.iter().any(is_of_past);
         self.observed_generation = plan.metadata.generation;
         self.schedulable = verdicts.schedulable.status.into();
         self.diagnosis.clone_from(&verdicts.healthy.reason);

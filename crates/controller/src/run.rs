@@ -53,8 +53,8 @@ pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
     let (deleted, mut deleted_reports) = mpsc::channel(16);
     tokio::spawn(server::serve(listener, Arc::clone(&cache), Arc::clone(&metrics)));
     let columns = if settings.plan_status { settings.plan_columns } else { Some(false) };
-    tokio::spawn(columns::keep(cluster.clone(), columns, Arc::clone(&metrics)));
-    tokio::spawn(notice_deleted_reports(cluster.clone(), settings.namespace.clone(), deleted));
+    tokio::spawn(columns::keep(cluster.clone(), columns, Arc::clone(&cache), Arc::clone(&metrics)));
+    tokio::spawn(notice_deleted_reports(cluster.clone(), settings.namespace.clone(), Arc::clone(&cache), deleted));
 
     let cx = Context { cluster: &cluster, cache: &cache, settings: &settings, metrics: &metrics };
     let mut controller = Controller::default();
@@ -66,18 +66,27 @@ pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
         tokio::select! {
             () = cache.changed.notified() => {}
             () = tokio::time::sleep(if busy { BUSY_TICK } else { IDLE_TICK }) => {}
-            Some(key) = deleted_reports.recv() => controller.publishers.get_mut(&key).into_iter().for_each(|own| own.loaded = false),
+            Some(which) = deleted_reports.recv() => controller.doubt_reports(which.as_ref()),
         }
     }
 }
 
-async fn notice_deleted_reports(cluster: Cluster, namespace: Option<String>, deleted: mpsc::Sender<Key>) {
+/// Sends the key of each deleted report, and `None` after each list: any of them may have gone while no watch ran.
+async fn notice_deleted_reports(
+    cluster: Cluster,
+    namespace: Option<String>,
+    cache: Arc<Cache>,
+    deleted: mpsc::Sender<Option<Key>>,
+) {
     loop {
         let mut events = watch(&cluster, &reports::collection(namespace.as_deref()), None, None);
-        while let Some(Ok(event)) = events.next().await {
-            if let Event::Delete(report) = event
-                && deleted.send(report.key()).await.is_err()
-            {
+        while let Some(Ok(event)) = cache.unless_silent(events.next()).await.flatten() {
+            let which = match event {
+                Event::Delete(report) => Some(report.key()),
+                Event::InitDone => None,
+                _ => continue,
+            };
+            if deleted.send(which).await.is_err() {
                 return;
             }
         }
@@ -98,14 +107,21 @@ struct Controller {
 }
 
 impl Controller {
+    /// Has one stored report read again, or all of them.
+    fn doubt_reports(&mut self, which: Option<&Key>) {
+        for (key, publisher) in &mut self.publishers {
+            publisher.loaded &= which.is_some_and(|which| which != key);
+        }
+    }
+
     /// Returns the time that it spent evaluating.
     async fn pass(&mut self, cx: &Context<'_>) -> Duration {
         let (plans, wanted) = {
             let cached = cx.cache.lock();
-            let plans: Vec<Plan> =
-                cached.snapshot.keys(Kind::Plan).iter().filter_map(|key| cached.plan(key).cloned()).collect();
-            let lives =
-                |key: &Key, own: &mut Publisher| cached.plan(key).is_some_and(|plan| plan.metadata.uid == own.uid);
+            // A finalizer can keep a deleted Plan for good. Its series would go on alerting, with nothing to update them.
+            let live = |key: &Key| cached.plan(key).filter(|plan| !plan.metadata.is_deleting());
+            let plans: Vec<Plan> = cached.snapshot.keys(Kind::Plan).iter().filter_map(live).cloned().collect();
+            let lives = |key: &Key, own: &mut Publisher| live(key).is_some_and(|plan| plan.metadata.uid == own.uid);
             self.publishers.retain(lives);
             (plans, cached.stale().is_none().then(|| wants_pods(&cached.snapshot)))
         };

@@ -42,14 +42,17 @@ pub(crate) fn not_checked(world: &World, subjects: &[Subject]) -> Vec<NotChecked
     let mut entries = unreadable(snapshot);
     // Only `explain` reads other workloads.
     entries.retain(|entry| entry.check != checks(Kind::DaemonSet));
-    let mut absent = |kind: Kind, missing: bool, why: String| {
+    let mut absent = |plan: Option<String>, kind: Kind, missing: bool, why: String| {
         if missing && !matches!(snapshot.coverage.get(&kind), Some(Coverage::Unreadable(_))) {
-            entries.push(NotChecked { check: checks(kind).into(), why, plan: None });
+            entries.push(NotChecked { check: checks(kind).into(), why, plan });
         }
     };
-    absent(Kind::Node, world.nodes.is_empty(), "there are no Nodes to judge against".into());
+    absent(None, Kind::Node, world.nodes.is_empty(), "there are no Nodes to judge against".into());
     for Subject { plan, .. } in subjects {
         let (spec, namespace) = (&plan.spec, plan.namespace());
+        // Each Plan has a report of its own there, which must not speak of another's namespace. A table says it once.
+        let scope = world.options.watching.then(|| plan.metadata.key().to_string());
+        let mut absent = |kind: Kind, missing: bool, why: String| absent(scope.clone(), kind, missing, why);
         let lacks = |what: &str| format!("the input does not hold {what}");
         let place = if namespace.is_empty() { "the Plan's namespace".into() } else { format!("namespace {namespace}") };
         let from_files = |kind: Kind| !snapshot.coverage.contains_key(&kind);

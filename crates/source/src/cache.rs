@@ -126,7 +126,7 @@ impl Cache {
                 // The controller sees pods for itself, and their Events are most of a cluster's.
                 query = query.with_fields("type=Warning,involvedObject.kind!=Pod");
             }
-            cache.lock().stale.insert(Some(kind), format!("listing {}", kind.plural()));
+            cache.mark_listing(kind);
             tokio::spawn(Arc::clone(&cache).follow(cluster.clone(), query));
         }
         tokio::spawn(Arc::clone(&cache).probe(cluster.with_timeout(PROBE_TIMEOUT)));
@@ -148,6 +148,29 @@ impl Cache {
         }
     }
 
+    /// Drops `work` when the watches start over: a request on a silent connection might hang long after the outage.
+    pub async fn unless_silent<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            done = work => Some(done),
+            () = self.reconnect.notified() => None,
+        }
+    }
+
+    /// For when there is reason to think that a watch lags. The snapshot is stale until every kind is listed again.
+    pub fn relist(&self) {
+        for kind in WATCHED {
+            self.mark_listing(kind);
+        }
+        self.reconnect.notify_waiters();
+    }
+
+    fn mark_listing(&self, kind: Kind) {
+        self.update(|state| {
+            state.stale.insert(Some(kind), format!("listing {}", kind.plural()));
+            false
+        });
+    }
+
     fn mark_stale(&self, source: Option<Kind>, why: &str) {
         self.update(|state| {
             if state.stale.insert(source, why.into()).as_deref() != Some(why) {
@@ -162,13 +185,13 @@ impl Cache {
         let mut pause = FIRST_RETRY;
         loop {
             let started = Instant::now();
-            let error = tokio::select! {
-                error = self.watch_until_error(&cluster, &query) => error,
-                () = self.reconnect.notified() => Error::Garbled("the connection went silent".into()),
-            };
-            self.record(&query, &error);
+            let error = self.unless_silent(self.watch_until_error(&cluster, &query)).await;
+            match &error {
+                Some(error) => self.record(&query, error),
+                None => self.mark_listing(query.kind),
+            }
             pause = if started.elapsed() > LAST_RETRY { FIRST_RETRY } else { (pause * 2).min(LAST_RETRY) };
-            let patient = error.code() != Some(404);
+            let patient = error.is_some_and(|error| error.code() != Some(404));
             tokio::time::sleep(if patient { pause } else { pause.min(PROBE_EVERY) }).await;
         }
     }
@@ -231,14 +254,16 @@ impl Cache {
 
     /// A watch on a connection that has gone silent looks like a quiet cluster. Asking something tells them apart.
     async fn probe(self: Arc<Self>, cluster: Cluster) {
+        let mut was_silent = false;
         loop {
-            match cluster.get_text("/version").await {
-                Err(error) if error.code() != Some(403) => {
-                    self.mark_stale(None, &error.to_string());
-                    if matches!(error, Error::Timeout { .. }) {
-                        self.reconnect.notify_waiters();
-                    }
-                }
+            let answer = cluster.get_text("/version").await;
+            let silent = matches!(answer, Err(Error::Timeout { .. }));
+            // Once more when the silence ends, for the requests that began during its last seconds.
+            if std::mem::replace(&mut was_silent, silent) || silent {
+                self.relist();
+            }
+            match answer {
+                Err(error) if error.code() != Some(403) => self.mark_stale(None, &error.to_string()),
                 _ => self.update(|state| {
                     state.stale.remove(&None);
                     false

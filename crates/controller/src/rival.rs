@@ -1,0 +1,59 @@
+//! What to do when someone else changes planwatch's conditions, such as a second process during a rolling update.
+
+use std::time::{Duration, Instant};
+
+use planwatch_engine::model::Plan;
+use planwatch_source::Cache;
+
+use crate::conditions::Verdicts;
+use crate::publish::Backoff;
+
+/// How long this process' watches get to bring the change that the other writer has seen.
+const CATCH_UP: Duration = Duration::from_secs(1);
+/// The pause between rewrites at which it is no longer chance.
+const FIGHT: Duration = Duration::from_secs(1);
+
+/// The story of one pair of verdicts. It starts over when they change.
+#[derive(Default)]
+pub struct Rival {
+    verdicts: Option<Verdicts>,
+    were_on_plan: bool,
+    contradicted: Option<Instant>,
+    /// Fresh lists have been asked for, so verdicts that still stand are not those of a lagging watch.
+    relisted: bool,
+    written: bool,
+    warned: bool,
+    /// Before the same conditions are written again. Without it two writers would take turns at full speed.
+    pub pause: Backoff,
+}
+
+impl Rival {
+    /// False while the other writer may be the one who is right.
+    pub fn allows(&mut self, cache: &Cache, plan: &Plan, verdicts: &Verdicts) -> bool {
+        if self.verdicts.as_ref() != Some(verdicts) {
+            *self = Self { verdicts: Some(verdicts.clone()), ..Self::default() };
+        }
+        self.were_on_plan |= verdicts.are_on(plan);
+        if self.relisted || !self.were_on_plan || !verdicts.are_contradicted_on(plan) {
+            self.contradicted = None;
+            return true;
+        }
+        if self.contradicted.get_or_insert_with(Instant::now).elapsed() >= CATCH_UP {
+            tracing::info!(plan = %plan.metadata.key(), "another writer disagrees; listing the cluster again");
+            cache.relist();
+            self.relisted = true;
+        }
+        false
+    }
+
+    pub fn wrote(&mut self, plan: &Plan) {
+        if std::mem::replace(&mut self.written, true) && self.pause.lengthen() >= FIGHT && !self.warned {
+            tracing::warn!(plan = %plan.metadata.key(), "another writer keeps undoing the conditions; backing off");
+            self.warned = true;
+        }
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.contradicted.is_some() || !self.pause.is_over()
+    }
+}
