@@ -29,13 +29,16 @@ IMAGE_ARCH = $(subst x86_64,amd64,$(subst aarch64,arm64,$(firstword $(subst -, ,
 .PHONY: static image test-image deny
 
 # Without an explicit target the flag would also reach the procedural macros, which cannot be static.
+STATIC_BUILD = RUSTFLAGS='-C target-feature=+crt-static' \
+  $(CARGO) build --locked --release -p planwatch --target $(TARGET) --target-dir target/static
+STATIC_DIR = target/static/$(TARGET)/release
+
 static:
-	RUSTFLAGS='-C target-feature=+crt-static' \
-	  $(CARGO) build --locked --release -p planwatch --target $(TARGET) --target-dir target/static
+	$(STATIC_BUILD)
 
 image: static
 	$(if $(ENGINE),,$(error make image needs docker, podman or buildah))
-	install -D -m 755 target/static/$(TARGET)/release/planwatch target/image/$(IMAGE_ARCH)/planwatch
+	install -D -m 755 $(STATIC_DIR)/planwatch target/image/$(IMAGE_ARCH)/planwatch
 	install -m 644 LICENSE target/image/
 	$(ENGINE) build --platform linux/$(IMAGE_ARCH) --build-arg TARGETARCH=$(IMAGE_ARCH) -f Dockerfile -t $(IMAGE) target/image
 
@@ -63,3 +66,9 @@ test-versions: build
 # Renders manifests/install*.yaml from config/. `make test` fails while they are stale.
 manifests:
 	UPDATE=1 $(CARGO) test --workspace --locked --test e2e rendered::
+
+# Measures the static binary that the image ships. PARTS chooses among scale, growth and soak.
+.PHONY: bench
+bench:
+	$(STATIC_BUILD) -p planwatch-e2e --bins --example bench
+	PLANWATCH_BIN=$(STATIC_DIR)/planwatch $(STATIC_DIR)/examples/bench $(PARTS)

@@ -215,7 +215,9 @@ impl Publisher {
         let only_progress = known.is_some_and(|known| {
             (&known.findings, &known.memory.news, known.held) == (&record.findings, &record.memory.news, record.held)
         });
-        let too_soon = only_progress && self.stored_at.is_some_and(|at| at.elapsed() < PROGRESS_EVERY);
+        // While findings settle, the counts that changed with them wait too.
+        let resting = !self.unsettled.is_settled() || self.stored_at.is_some_and(|at| at.elapsed() < PROGRESS_EVERY);
+        let too_soon = only_progress && resting;
         if !self.loaded || !self.report.is_over() || known == Some(record) || too_soon {
             return true;
         }

@@ -140,20 +140,16 @@ impl Controller {
         }
         let cost = started.elapsed();
 
-        let mut work = Vec::new();
-        for (key, publisher) in &mut self.publishers {
-            let is_it = |plan: &&Plan| plan.metadata.uid == publisher.uid && plan.metadata.key() == *key;
-            let plan = self.judged.iter().find(is_it).filter(|plan| !plan.metadata.is_deleting());
-            if let Some((plan, verdicts)) =
-                plan.and_then(|plan| Some((plan, publisher.advance(cx, plan, &self.report)?)))
-            {
-                work.push(async move {
-                    publisher.write_conditions(cx, plan, &verdicts).await;
-                    publisher.write_report_and_events(cx, plan).await;
-                });
+        let mut due = Vec::new();
+        for publisher in self.publishers.values_mut() {
+            if let Some(plan) = self.judged.iter().find(|plan| plan.metadata.uid == publisher.uid) {
+                due.extend(publisher.advance(cx, plan, &self.report).map(|verdicts| (publisher, plan, verdicts)));
             }
         }
-        join_all(work).await;
+        // Every Plan's conditions go before any report, so that the API server is not busy with those meanwhile.
+        join_all(due.iter_mut().map(|(publisher, plan, verdicts)| publisher.write_conditions(cx, plan, verdicts)))
+            .await;
+        join_all(due.iter_mut().map(|(publisher, plan, _)| publisher.write_report_and_events(cx, plan))).await;
         self.top_level.publish(cx, &self.report).await;
         self.show(cx);
         cx.metrics.synced(Timestamp::now());

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Progress;
+use crate::model::Plan;
 use crate::subject::{Selected, Subject};
 
 /// What will become of the nodes that are not upgraded yet. A field is `None` when it depends on an unknown order.
@@ -45,11 +46,12 @@ pub(crate) fn forecast(subject: &Subject, blocked: &[bool], halted: bool) -> For
     if let Some(hash) = plan.hash().filter(|_| has_uids) {
         // With a slot to spare for good, the order makes no difference.
         if blockers >= slots {
-            queue.sort_by_cached_key(|(node, _)| {
-                let digest =
-                    Sha256::new().chain_update(&node.metadata.uid).chain_update(&plan.metadata.uid).chain_update(hash);
-                (waiting(node), <[u8; 32]>::from(digest.finalize()))
-            });
+            let mut ranked: Vec<_> = queue
+                .iter()
+                .map(|(node, blocked)| ((waiting(node), rank(node, plan, hash)), (*node, *blocked)))
+                .collect();
+            ranked.sort_unstable_by_key(|(place, _)| *place);
+            queue = ranked.into_iter().map(|(_, entry)| entry).collect();
         }
         return exact(run(&queue, slots));
     }
@@ -66,6 +68,13 @@ pub(crate) fn forecast(subject: &Subject, blocked: &[bool], halted: bool) -> For
         best: Some(best),
         worst: Some(worst),
     }
+}
+
+/// SUC's order. The first half of the digest is enough to sort by.
+fn rank(node: &Selected, plan: &Plan, hash: &str) -> u128 {
+    let digest =
+        Sha256::new().chain_update(&node.metadata.uid).chain_update(&plan.metadata.uid).chain_update(hash).finalize();
+    digest.first_chunk().map_or(0, |half| u128::from_be_bytes(*half))
 }
 
 fn exact((outcome, stalls_on): (Outcome, Vec<String>)) -> Forecast {

@@ -36,4 +36,4 @@ pub use forecast::{Forecast, Outcome};
 pub use jobs::{JobReport, JobState, Step, wants_pods};
 pub use options::{Ignore, Options};
 pub use report::{Counts, Finding, Fix, Location, NodeVerdict, NotChecked, PlanVerdict, Progress, Report};
-pub use snapshot::{Coverage, Key, Kind, Object, Snapshot};
+pub use snapshot::{Coverage, Key, Kind, Object, Page, Snapshot};

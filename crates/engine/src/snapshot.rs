@@ -37,6 +37,25 @@ pub enum Coverage {
     Unreadable(String),
 }
 
+/// One page of a list from the API server.
+#[derive(Deserialize)]
+pub struct Page<T> {
+    pub metadata: PageMeta,
+    pub items: Vec<T>,
+}
+
+#[derive(Deserialize)]
+pub struct PageMeta {
+    #[serde(rename = "continue")]
+    pub next: Option<String>,
+}
+
+impl<T> Page<T> {
+    pub fn map<U>(self, each: impl FnMut(T) -> U) -> Page<U> {
+        Page { metadata: self.metadata, items: self.items.into_iter().map(each).collect() }
+    }
+}
+
 macro_rules! kinds {
     ($($kind:ident($model:ty) in $field:ident: $api_version:literal, $plural:literal, namespaced: $namespaced:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -79,9 +98,12 @@ macro_rules! kinds {
 
             /// Decodes and prunes an object of this kind.
             pub fn decode<'de, D: Deserializer<'de>>(self, from: D) -> Result<Object, D::Error> {
-                let mut object = match self { $(Self::$kind => Object::$kind(Box::deserialize(from)?)),* };
-                object.prune();
-                Ok(object)
+                Ok(match self { $(Self::$kind => Object::$kind(Box::deserialize(from)?)),* }.pruned())
+            }
+
+            /// Decodes and prunes a page of them. One that does not decode fails the page.
+            pub fn decode_page<'de, D: Deserializer<'de>>(self, from: D) -> Result<Page<Object>, D::Error> {
+                Ok(match self { $(Self::$kind => Page::deserialize(from)?.map(Object::$kind)),* }.map(Object::pruned))
             }
         }
 
@@ -159,8 +181,8 @@ impl Kind {
 }
 
 impl Object {
-    fn prune(&mut self) {
-        match self {
+    fn pruned(mut self) -> Self {
+        match &mut self {
             Self::Node(node) => node.prune(),
             Self::Plan(plan) => plan.prune(),
             Self::Pod(pod) => pod.prune(),
@@ -170,6 +192,7 @@ impl Object {
             }
             _ => {}
         }
+        self
     }
 }
 

@@ -21,6 +21,11 @@ pub(crate) struct NodeView<'a> {
     pub distribution: Option<Distribution>,
     pub server: bool,
     pub windows: bool,
+    /// It has a taint or is not Ready. Most nodes are neither, and rules pass over them without a look.
+    pub marked: bool,
+    /// Its hostname label is not its name.
+    pub misnamed: bool,
+    pub pod_slots: Option<i128>,
     /// Another node has the same hostname label.
     pub shares_hostname: bool,
     /// The unfinished pods that are bound to it, as far as they are known.
@@ -169,6 +174,9 @@ fn node_views(snapshot: &Snapshot) -> Vec<NodeView<'_>> {
             distribution: Distribution::of_version(kubelet),
             server: node.is_server(),
             windows: node.metadata.label(label::OS) == Some("windows"),
+            marked: !node.spec.taints.is_empty() || node.not_ready().is_some(),
+            misnamed: hostname.is_some_and(|hostname| hostname != node.name()),
+            pod_slots: node.allocatable("pods").map(|milli| milli / 1000),
             shares_hostname: false,
             pods: pods.remove(node.name()).unwrap_or_default(),
             kubernetes_plans: Vec::new(),

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 use kube::api::ListParams;
-use planwatch_engine::{Coverage, Key, Kind, Object, Snapshot};
-use serde::Deserialize;
+use planwatch_engine::{Coverage, Key, Kind, Object, Page, Snapshot};
 use serde_json::value::RawValue;
 
 use crate::wire::decode;
@@ -15,19 +14,6 @@ const PAGE: u32 = 500;
 
 /// An object, or the key of one that does not decode and the reason.
 pub type Listed = Result<Object, (Key, String)>;
-
-#[derive(Deserialize)]
-struct Page<'a> {
-    metadata: PageMeta,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
-
-#[derive(Deserialize)]
-struct PageMeta {
-    #[serde(default, rename = "continue")]
-    next: String,
-}
 
 fn url(query: &Query, limit: u32, continue_token: Option<String>) -> Result<String, Error> {
     let (label_selector, field_selector) = (query.labels.clone(), query.fields.clone());
@@ -48,14 +34,21 @@ pub async fn list(cluster: &Cluster, query: &Query) -> Result<Vec<Listed>, Error
     let mut next = None;
     loop {
         let text = cluster.get_text(&url(query, PAGE, next)?).await?;
-        let page: Page = serde_json::from_str(&text)?;
-        let decoded = page.items.iter().flatten().map(|item| decode(query.kind, item.get()));
-        objects.extend(decoded.filter(|object| object.as_ref().map_or(true, query.keep)));
-        if page.metadata.next.is_empty() {
+        let page = decode_page(query.kind, &text)?;
+        objects.extend(page.items.into_iter().filter(|object| object.as_ref().map_or(true, query.keep)));
+        next = page.metadata.next.filter(|token| !token.is_empty());
+        if next.is_none() {
             return Ok(objects);
         }
-        next = Some(page.metadata.next);
     }
+}
+
+/// One pass over the text decodes a sound page. Only one that has a bad item is taken apart, which costs a second.
+fn decode_page(kind: Kind, text: &str) -> Result<Page<Listed>, Error> {
+    if let Ok(page) = kind.decode_page(&mut serde_json::Deserializer::from_str(text)) {
+        return Ok(page.map(Ok));
+    }
+    Ok(serde_json::from_str::<Page<&RawValue>>(text)?.map(|item| decode(kind, item.get())))
 }
 
 /// Runs the queries side by side. A kind that may not be read is recorded as such, unless nothing can be said without it.

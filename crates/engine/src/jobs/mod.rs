@@ -212,19 +212,20 @@ pub(crate) fn blame_prepare(verdict: &mut PlanVerdict) {
         return;
     };
     let waiting = |job: &&mut JobReport| {
-        job.step == Some(Step::Prepare)
-            && wait.names(&job.node)
-            && matches!(job.cause, None | Some(Reason::DeadlineExceeded))
+        let seen_there = job.step == Some(Step::Prepare) && matches!(job.cause, None | Some(Reason::DeadlineExceeded));
+        // Where nothing else stopped a pod that is gone, this wait did.
+        let vanished = job.state == JobState::Failed && job.cause == Some(Reason::Unexplained);
+        (seen_there || vanished) && wait.names(&job.node)
     };
     for job in verdict.jobs.iter_mut().filter(waiting) {
         if job.state == JobState::Running {
             job.state = JobState::Stuck;
         }
-        (job.cause, job.message) = (Some(wait.reason), wait.detail.clone());
+        (job.step, job.cause, job.message) = (Some(Step::Prepare), Some(wait.reason), wait.detail.clone());
     }
     let jobs = &verdict.jobs;
     verdict.findings.retain(|found| {
-        found.reason != Reason::DeadlineExceeded
+        !matches!(found.reason, Reason::DeadlineExceeded | Reason::Unexplained)
             || jobs.iter().any(|job| job.cause == Some(found.reason) && found.names(&job.node))
     });
     let failed = jobs.iter().any(|job| job.state == JobState::Failed && job.cause == Some(wait.reason));

@@ -112,7 +112,7 @@ impl Condition {
     pub fn quote(&self) -> String {
         let why: Vec<&str> =
             [&self.reason, &self.message].into_iter().filter(|s| !s.is_empty()).map(|s| &**s).collect();
-        let why = if why.is_empty() { String::new() } else { format!(" ({})", why.join(": ")) };
+        let why = if why.is_empty() { String::new() } else { format!(" ({})", why.join(": ").trim_end_matches('.')) };
         format!("{}={}{why}", self.kind, self.status)
     }
 }

@@ -22,7 +22,7 @@ pub(crate) fn why(node: &NodeView) -> Option<&'static str> {
     if node.shares_hostname {
         return Some("Another node has the same kubernetes.io/hostname label, so SUC cannot tell them apart.");
     }
-    (node.hostname? != node.name()).then_some(
+    node.misnamed.then_some(
         "The node's name is not its kubernetes.io/hostname label, so SUC deletes each Job that it makes for it.",
     )
 }

@@ -19,8 +19,8 @@ pub(crate) fn finding() -> Finding {
 pub(crate) fn is_full(snapshot: &Snapshot, node: &NodeView, class: &str) -> bool {
     // An upgrade pod that is there already has the slot that the next one will use.
     let others = || node.pods.iter().filter(|pod| !pod.metadata.labels.contains_key(label::PLAN));
-    let Some(slots) = node.allocatable("pods") else { return false };
-    if (others().count() as i128) < slots / 1000 {
+    let Some(slots) = node.pod_slots else { return false };
+    if (others().count() as i128) < slots {
         return false;
     }
     let known = match class {

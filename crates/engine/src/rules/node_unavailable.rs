@@ -8,7 +8,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let unsure = subject.plan.is_unrendered("spec.tolerations");
     let everything = [Toleration::exists("", "")];
     let tolerations = if unsure { &everything[..] } else { &subject.tolerations };
-    let faults = subject.nodes().filter_map(|node| {
+    let faults = subject.nodes().filter(|node| node.marked).filter_map(|node| {
         let why = why(&node, tolerations)?;
         (!subject.world.is_upgrading(node.name())).then_some(((node.is_upgraded(), why), node.view))
     });

@@ -9,7 +9,7 @@ use crate::{Finding, Fix, Reason, text};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let servers = unlabelled_servers(subject);
-    let faults = subject.nodes().filter(|node| !node.spec.taints.is_empty()).filter_map(|node| {
+    let faults = subject.nodes().filter(|node| node.marked).filter_map(|node| {
         let taints = blocking(node.view, &subject.tolerations);
         let key: Vec<_> = taints.iter().map(|taint| (&taint.key, &taint.value, &taint.effect)).collect();
         (!key.is_empty()).then_some((key, node.view))

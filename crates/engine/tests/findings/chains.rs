@@ -60,3 +60,12 @@ fn a_pod_in_prepare_is_stuck_only_if_the_wait_is_endless() {
     assert_eq!(state(Cluster::fixture(Reason::PrepareBlocked)), JobState::Stuck);
     assert_eq!(state(Cluster::twin(Reason::PrepareBlocked)), JobState::Running);
 }
+
+#[test]
+fn a_job_whose_pod_vanished_in_an_endless_wait_is_blamed_on_the_wait() {
+    let job = r#"{Job/apply: {status: {conditions: [{type: Failed, status: "True", reason: DeadlineExceeded}]}}}"#;
+    let plan = Cluster::fixture(Reason::PrepareBlocked).with(job).plan("agents");
+    assert_eq!(plan.jobs[0].cause, Some(Reason::PrepareBlocked));
+    assert_eq!(plan.findings.iter().map(|finding| finding.reason).collect::<Vec<_>>(), [Reason::PrepareBlocked]);
+    assert_eq!(Cluster::twin(Reason::PrepareBlocked).with(job).plan("agents").jobs[0].cause, Some(Reason::Unexplained));
+}

@@ -1,0 +1,163 @@
+//! One cluster with 20 Plans, grown from 20 nodes to 5,000.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use futures::AsyncReadExt;
+use planwatch_e2e::api::{EVENT, NODE, PLAN, REPORT};
+use planwatch_e2e::{Cluster, Controller};
+use serde_json::json;
+use tokio::runtime::Runtime;
+
+use crate::growth::Footprint;
+use crate::measure::{Goals, Spread, command, memory, seconds, time_check};
+use crate::{fleet, latency};
+
+const NODES: usize = 5000;
+const HEARTBEATS: u32 = 5000;
+/// etcd's default limit on a request.
+const ETCD_LIMIT: usize = 1_572_864;
+
+pub fn run(goals: &mut Goals) -> Result<()> {
+    let (cluster, runtime) = (fleet::start()?, Runtime::new()?);
+    let api = &cluster.api;
+    fleet::add_plans(api, 0..20)?;
+    fleet::add_nodes(api, 0..20)?;
+    println!("A Node weighs {} bytes.", api.get(NODE, &fleet::node_name(5))?.to_string().len());
+    let small = memory(fleet::settled_controller(&cluster)?.pid(), "VmHWM")?;
+    goals.judge(small <= 16.0, "controller's peak memory, 20 nodes", &format!("{small:.1} MiB"), "16 MiB");
+
+    fleet::add_nodes(api, 20..500)?;
+    let medium = Footprint::of(&cluster)?;
+    fleet::add_nodes(api, 500..NODES)?;
+    let large = Footprint::of(&cluster)?;
+    goals.judge(
+        large.controller <= 40.0,
+        "controller's peak memory, 5,000 nodes",
+        &format!("{:.1} MiB", large.controller),
+        "40 MiB",
+    );
+    large.judge_against(&medium, "5,000 nodes against 500", goals);
+    check_speed(&cluster, &runtime, goals)?;
+
+    // The same pause after each answer, so that each sample starts from rest.
+    let rest = || {
+        std::thread::sleep(Duration::from_millis(700));
+        Ok(())
+    };
+    let bare = runtime.block_on(latency::taint_to_condition(&cluster, true, rest))?;
+    let controller = fleet::settled_controller(&cluster)?;
+    let own = runtime.block_on(latency::taint_to_condition(&cluster, false, rest))?;
+    let ratio = own.median() / bare.median();
+    goals.judge(
+        ratio <= 20.0,
+        "taint to condition, against a bare watch",
+        &format!("{ratio:.1} times, {own:.1} ms against {bare:.1}"),
+        "at most 20 times",
+    );
+    heartbeats(&cluster, &controller, goals)?;
+    mass_taint(&cluster, &controller, goals)?;
+    drop(controller);
+
+    let without = memory(fleet::settled_controller(&cluster)?.pid(), "VmHWM")?;
+    fleet::add_unrelated_pods(api, 20_000, NODES)?;
+    let with = memory(fleet::settled_controller(&cluster)?.pid(), "VmHWM")?;
+    let figure = format!("{:+.1}%, {with:.1} MiB against {without:.1}", (with / without - 1.0) * 100.0);
+    goals.judge(with <= without * 1.1, "controller's peak memory, 20,000 unrelated pods", &figure, "within 10%");
+    Ok(())
+}
+
+/// Each sample is paired with its baseline, taken just before it.
+fn check_speed(cluster: &Cluster, runtime: &Runtime, goals: &mut Goals) -> Result<()> {
+    let mut check = command(&cluster.kubeconfig(), &["check"])?;
+    let fetch = || {
+        runtime.block_on(async {
+            let request = http::Request::get("/api/v1/nodes").body(Vec::new())?;
+            let mut body = std::pin::pin!(latency::connect(cluster).await?.request_stream(request).await?);
+            let mut buffer = vec![0; 1 << 16];
+            while body.read(&mut buffer).await? > 0 {}
+            Ok(())
+        })
+    };
+    let script = || cluster.shell(r#"kubectl get nodes -o json | grep -A2 '"effect":' >/dev/null"#).map(drop);
+    let mut pairs = |count: usize, baseline: &dyn Fn() -> Result<()>| -> Result<Vec<(f64, f64)>> {
+        (0..count).map(|_| Ok((seconds(baseline)?, time_check(&mut check)?))).collect()
+    };
+    let times = |pairs: &[(f64, f64)]| {
+        format!(
+            "{} s against {}",
+            Spread::of(pairs.iter().map(|pair| pair.1)),
+            Spread::of(pairs.iter().map(|pair| pair.0))
+        )
+    };
+    let fetched = pairs(9, &fetch)?;
+    let ratio = Spread::of(fetched.iter().map(|(baseline, own)| own / baseline));
+    goals.judge(
+        ratio.median() <= 1.5,
+        "check, against fetching the node list",
+        &format!("{ratio} times, {}", times(&fetched)),
+        "at most 1.5 times",
+    );
+    let scripted = pairs(3, &script)?;
+    let ratio = Spread::of(scripted.iter().map(|(baseline, own)| baseline / own));
+    goals.judge(
+        ratio.median() >= 8.0,
+        "check, against kubectl and a script",
+        &format!("{ratio:.1} times faster, {}", times(&scripted)),
+        "8 times faster",
+    );
+    Ok(())
+}
+
+fn heartbeats(cluster: &Cluster, controller: &Controller, goals: &mut Goals) -> Result<()> {
+    let activity = || {
+        anyhow::Ok((controller.counter("planwatch_writes_total")?, controller.counter("planwatch_evaluations_total")?))
+    };
+    fleet::wait_for_quiet(cluster, controller)?;
+    let before = activity()?;
+    let took = seconds(|| {
+        fleet::in_parallel(0..HEARTBEATS as usize, |index| {
+            let status = json!({"status": {"conditions": fleet::conditions()}});
+            cluster.api.patch(NODE, &format!("{}/status", fleet::node_name(index)), &status).map(drop)
+        })
+    })?;
+    fleet::wait_for_quiet(cluster, controller)?;
+    let (after, rate) = (activity()?, f64::from(HEARTBEATS) / took);
+    let figure = format!("{} writes and {} evaluations", after.0 - before.0, after.1 - before.1);
+    goals.judge(after == before, &format!("{HEARTBEATS} heartbeats"), &figure, "none");
+    goals.judge(
+        rate >= 500.0,
+        "their rate, which is the API server's best",
+        &format!("{rate:.0} a second"),
+        "500 a second",
+    );
+    Ok(())
+}
+
+fn mass_taint(cluster: &Cluster, controller: &Controller, goals: &mut Goals) -> Result<()> {
+    let (api, logged) = (&cluster.api, controller.log()?.len());
+    let taint = json!({"spec": {"taints": [{"key": "maintenance", "effect": "NoSchedule"}]}});
+    fleet::in_parallel(0..1000, |index| api.patch(NODE, &fleet::node_name(index * 5), &taint).map(drop))?;
+    cluster
+        .wait_until(REPORT, fleet::CANARY, "counts them all", |report| report["status"]["nodes"]["blocked"] == 1000)?;
+    fleet::wait_for_quiet(cluster, controller)?;
+
+    let log = controller.log()?.split_off(logged);
+    let writes_to = |plan: usize| {
+        log.lines()
+            .filter(|line| line.contains("wrote the conditions") && line.contains(&format!("/plan-{plan} ")))
+            .count()
+    };
+    let most = (0..20).map(writes_to).max().unwrap_or_default();
+    ensure!(most > 0, "the log shows no write:\n{log}");
+    let objects = [api.list(PLAN)?, api.list(REPORT)?, api.list(EVENT)?].concat();
+    let largest = objects.iter().map(|object| object.to_string().len()).max().unwrap_or_default();
+    let figure = format!("at most {most} writes to a Plan; the largest object has {largest} bytes");
+    goals.judge(
+        most <= 10 && largest < ETCD_LIMIT / 10,
+        "1,000 nodes tainted at once",
+        &figure,
+        "at most 10 writes, and under a tenth of etcd's limit",
+    );
+    Ok(())
+}
