@@ -93,7 +93,7 @@ impl Verdicts {
     /// Whether the Plan has them, and after SUC's own: the Message column shows the first message that it finds.
     pub fn are_on(&self, plan: &Plan) -> bool {
         let mut ours = plan.status.conditions.iter().skip_while(|condition| !is_ours(&condition.kind));
-        let is_sucs = |condition: &Condition| matches!(&*condition.kind, "Complete" | "Validated" | "LatestResolved");
+        let is_sucs = |condition: &Condition| Plan::SUC_CONDITIONS.contains(&condition.kind.as_str());
         [&self.schedulable, &self.healthy].iter().all(|own| plan.condition(own.kind).is_some_and(|found| own.is(found)))
             && !ours.any(is_sucs)
     }

@@ -99,8 +99,6 @@ struct Controller {
     publishers: BTreeMap<Key, Publisher>,
     neighbours: Neighbours,
     report: Report,
-    /// The Plans as they were when `report` was made.
-    judged: Vec<Plan>,
     /// When to evaluate again even if nothing changes.
     reevaluate_at: Option<Instant>,
     top_level: TopLevel,
@@ -135,14 +133,12 @@ impl Controller {
                 self.publishers.entry(plan.metadata.key()).or_insert_with(|| Publisher::new(plan)).load(cx, plan).await;
         }
         let started = Instant::now();
-        if !self.evaluate(cx, outdated) {
-            return Duration::ZERO;
-        }
+        let Some(judged) = self.evaluate(cx, outdated) else { return Duration::ZERO };
         let cost = started.elapsed();
 
         let mut due = Vec::new();
         for publisher in self.publishers.values_mut() {
-            if let Some(plan) = self.judged.iter().find(|plan| plan.metadata.uid == publisher.uid) {
+            if let Some(plan) = judged.iter().find(|plan| plan.metadata.uid == publisher.uid) {
                 due.extend(publisher.advance(cx, plan, &self.report).map(|verdicts| (publisher, plan, verdicts)));
             }
         }
@@ -156,27 +152,28 @@ impl Controller {
         cost
     }
 
-    /// Brings `report` up to date. False means that the cache fell behind meanwhile, so nothing may be written.
-    fn evaluate(&mut self, cx: &Context<'_>, outdated: bool) -> bool {
+    /// Brings `report` up to date, and gives the Plans that it is about. Nothing if the cache fell behind meanwhile.
+    fn evaluate(&mut self, cx: &Context<'_>, outdated: bool) -> Option<Vec<Plan>> {
         let mut cached = cx.cache.lock();
         cached.dirty |= outdated || self.reevaluate_at.is_some_and(|at| at <= Instant::now());
         if cached.stale().is_some() {
-            return false;
+            return None;
         }
-        if !std::mem::take(&mut cached.dirty) {
-            return true;
+        if std::mem::take(&mut cached.dirty) {
+            let remember = |(key, own): (&Key, &Publisher)| (key.clone(), own.record.remembered());
+            cached.snapshot.remembered = self.publishers.iter().map(remember).collect();
+            let (options, now) = (Options { ignore: cx.settings.ignore.clone(), watching: true }, Timestamp::now());
+            // The old report goes first, so that two are never held at once.
+            self.report = Report::default();
+            let timed;
+            (self.report, timed) = self
+                .neighbours
+                .within(&mut cached.snapshot, |all| (evaluate(all, &options, now), depends_on_time(all)));
+            self.reevaluate_at = timed.then(|| Instant::now() + CLOCK_EVERY);
+            cx.metrics.evaluated(now);
         }
-        let remember = |(key, own): (&Key, &Publisher)| (key.clone(), own.record.remembered());
-        cached.snapshot.remembered = self.publishers.iter().map(remember).collect();
-        let (options, now) = (Options { ignore: cx.settings.ignore.clone(), watching: true }, Timestamp::now());
-        self.report = Report::default();
-        let (report, timed) =
-            self.neighbours.within(&mut cached.snapshot, |all| (evaluate(all, &options, now), depends_on_time(all)));
-        self.judged = report.plans.iter().filter_map(|verdict| cached.plan(&verdict.key()).cloned()).collect();
-        self.report = report;
-        self.reevaluate_at = timed.then(|| Instant::now() + CLOCK_EVERY);
-        cx.metrics.evaluated(now);
-        true
+        let plans = self.report.plans.iter().filter_map(|verdict| cached.plan(&verdict.key()));
+        Some(plans.filter(|plan| !plan.metadata.is_deleting()).cloned().collect())
     }
 
     fn show(&self, cx: &Context<'_>) {

@@ -17,7 +17,7 @@ use crate::{
 pub fn evaluate(snapshot: &Snapshot, options: &Options, now: Timestamp) -> Report {
     let plans: Vec<&Plan> = snapshot.plans.values().map(|plan| &**plan).collect();
     let mut world = World::new(snapshot, options, now);
-    let selections: Vec<Selection> = plans.iter().map(|plan| Selection::new(plan, &world.nodes)).collect();
+    let selections = Selection::of_each(&plans, &world.nodes);
     for (plan, selection) in plans.iter().zip(&selections).filter(|(plan, _)| Distribution::of_plan(plan).is_some()) {
         for (index, _) in &selection.selected {
             world.nodes[*index].kubernetes_plans.push(plan);
@@ -89,8 +89,7 @@ fn tally(subject: &Subject, verdict: &mut PlanVerdict) {
     let mut blocked = vec![false; selected.len()];
     let mut blocked_by: Vec<Vec<Reason>> = vec![Vec::new(); selected.len()];
     for finding in &verdict.findings {
-        let position =
-            |name: &String| selected.binary_search_by_key(&subject.world.node(name)?.index, |(index, _)| *index).ok();
+        let position = |name: &String| subject.selection.position(subject.world.node(name)?.index);
         let places: Vec<usize> = match (finding.blocks(), finding.halts) {
             (false, _) => continue,
             (true, true) => (0..selected.len()).collect(),

@@ -41,7 +41,7 @@ pub(crate) fn forecast(subject: &Subject, blocked: &[bool], halted: bool) -> For
     let slots = usize::try_from(plan.spec.concurrency).unwrap_or(0);
     let waiting = |node: &Selected| node.progress == Progress::Pending;
     let blockers = queue.iter().filter(|(_, blocked)| *blocked).count();
-    let has_uids = !plan.metadata.uid.is_empty() && queue.iter().all(|(node, _)| !node.metadata.uid.is_empty());
+    let has_uids = !plan.metadata.uid.is_empty() && queue.iter().all(|(node, _)| !node.uid.is_empty());
 
     if let Some(hash) = plan.hash().filter(|_| has_uids) {
         // With a slot to spare for good, the order makes no difference.
@@ -72,8 +72,7 @@ pub(crate) fn forecast(subject: &Subject, blocked: &[bool], halted: bool) -> For
 
 /// SUC's order. The first half of the digest is enough to sort by.
 fn rank(node: &Selected, plan: &Plan, hash: &str) -> u128 {
-    let digest =
-        Sha256::new().chain_update(&node.metadata.uid).chain_update(&plan.metadata.uid).chain_update(hash).finalize();
+    let digest = Sha256::new().chain_update(node.uid).chain_update(&plan.metadata.uid).chain_update(hash).finalize();
     digest.first_chunk().map_or(0, |half| u128::from_be_bytes(*half))
 }
 

@@ -1,6 +1,6 @@
 //! One Plan and the nodes that SUC selects for it: the input of every rule.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
 use crate::model::{Job, Plan, Selector, Toleration};
@@ -26,25 +26,50 @@ pub(crate) fn usable_selector(plan: &Plan) -> Option<&Selector> {
     (!plan.is_unrendered("spec.nodeSelector") && selector.fault().is_none()).then_some(selector)
 }
 
+/// A Plan's part in a selection.
+struct Sieve<'a> {
+    selector: &'a Selector,
+    hash_label: String,
+    hash: Option<&'a str>,
+    applying: BTreeSet<&'a str>,
+}
+
 impl Selection {
     pub fn new<'a>(plan: &Plan, nodes: impl IntoIterator<Item = &'a NodeView<'a>>) -> Self {
-        let mut selection = Self::default();
-        let Some(selector) = usable_selector(plan) else { return selection };
-        let (hash_label, hash) = (plan.hash_label(), plan.hash());
-        let mut applying: Vec<&str> = plan.status.applying.iter().map(String::as_str).collect();
-        applying.sort_unstable();
-        for node in nodes.into_iter().filter(|node| selector.matches(&node.metadata.labels)) {
-            match (node.metadata.label(&hash_label), node.hostname) {
-                (Some("disabled"), _) => selection.disabled.push(node.index),
-                (_, None) => selection.nameless.push(node.index),
-                (reached @ Some(_), _) if reached == hash => selection.selected.push((node.index, Progress::Upgraded)),
-                (_, Some(hostname)) if applying.binary_search(&hostname).is_ok() => {
-                    selection.selected.push((node.index, Progress::Applying));
+        Self::of_each(&[plan], nodes).pop().unwrap_or_default()
+    }
+
+    /// Tries every Plan on one node before the next, while that node's labels are in the processor's cache.
+    pub fn of_each<'a>(plans: &[&Plan], nodes: impl IntoIterator<Item = &'a NodeView<'a>>) -> Vec<Self> {
+        let sieves = plans.iter().map(|plan| {
+            let applying = plan.status.applying.iter().map(String::as_str).collect();
+            Some(Sieve { selector: usable_selector(plan)?, hash_label: plan.hash_label(), hash: plan.hash(), applying })
+        });
+        let mut selections: Vec<_> = sieves.map(|sieve| (sieve, Self::default())).collect();
+        for node in nodes {
+            for (sieve, selection) in &mut selections {
+                if let Some(sieve) = sieve.as_ref().filter(|sieve| sieve.selector.matches(&node.metadata.labels)) {
+                    selection.add(sieve, node);
                 }
-                _ => selection.selected.push((node.index, Progress::Pending)),
             }
         }
-        selection
+        selections.into_iter().map(|(_, selection)| selection).collect()
+    }
+
+    fn add(&mut self, sieve: &Sieve, node: &NodeView) {
+        let progress = match (node.metadata.label(&sieve.hash_label), node.hostname) {
+            (Some("disabled"), _) => return self.disabled.push(node.index),
+            (_, None) => return self.nameless.push(node.index),
+            (reached @ Some(_), _) if reached == sieve.hash => Progress::Upgraded,
+            (_, Some(hostname)) if sieve.applying.contains(hostname) => Progress::Applying,
+            _ => Progress::Pending,
+        };
+        self.selected.push((node.index, progress));
+    }
+
+    /// Where the node with this index stands in `selected`.
+    pub fn position(&self, index: usize) -> Option<usize> {
+        self.selected.binary_search_by_key(&index, |(own, _)| *own).ok()
     }
 }
 
@@ -101,7 +126,7 @@ impl<'a> Subject<'a> {
 
     pub fn selected(&self, name: &str) -> Option<Selected<'a>> {
         let view = self.world.node(name)?;
-        let found = self.selection.selected.binary_search_by_key(&view.index, |(index, _)| *index).ok()?;
+        let found = self.selection.position(view.index)?;
         Some(Selected { view, progress: self.selection.selected[found].1 })
     }
 

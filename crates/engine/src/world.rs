@@ -1,7 +1,9 @@
 //! Indexes over a snapshot, built once for each evaluation so that no rule has to search.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
+use std::rc::Rc;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -16,6 +18,7 @@ const LONGEST_REBOOT: SignedDuration = SignedDuration::from_mins(30);
 pub(crate) struct NodeView<'a> {
     node: &'a Node,
     pub index: usize,
+    pub uid: &'a str,
     pub hostname: Option<&'a str>,
     pub kubelet: Option<Release>,
     pub distribution: Option<Distribution>,
@@ -50,6 +53,8 @@ pub(crate) struct World<'a> {
     pub now: Timestamp,
     /// Sorted by name.
     pub nodes: Vec<NodeView<'a>>,
+    by_name: HashMap<&'a str, usize>,
+    by_label: RefCell<HashMap<String, Rc<[usize]>>>,
     upgrading: HashSet<&'a str>,
     jobs: Index<'a, Job>,
     pods: Index<'a, Pod>,
@@ -77,6 +82,8 @@ impl<'a> World<'a> {
             options,
             now,
             nodes: node_views(snapshot),
+            by_name: snapshot.nodes.values().enumerate().map(|(index, node)| (node.name(), index)).collect(),
+            by_label: RefCell::default(),
             upgrading: HashSet::new(),
             jobs: index(snapshot.jobs.values(), |job| {
                 Some((&job.metadata.namespace, job.metadata.label(label::PLAN)?))
@@ -117,7 +124,13 @@ impl<'a> World<'a> {
     }
 
     pub fn node(&self, name: &str) -> Option<&NodeView<'a>> {
-        self.nodes.binary_search_by(|node| node.name().cmp(name)).ok().map(|found| &self.nodes[found])
+        self.by_name.get(name).map(|index| &self.nodes[*index])
+    }
+
+    /// The indexes of the nodes that have a label. Every Plan asks after the same few, so each is looked for once.
+    pub fn labelled(&self, key: &str) -> Rc<[usize]> {
+        let having = || self.nodes.iter().filter(|node| node.has_label(key)).map(|node| node.index).collect();
+        Rc::clone(self.by_label.borrow_mut().entry(key.into()).or_insert_with(having))
     }
 
     /// The Jobs of the Plan's current rollout.
@@ -169,6 +182,7 @@ fn node_views(snapshot: &Snapshot) -> Vec<NodeView<'_>> {
         views.push(NodeView {
             node,
             index,
+            uid: &node.metadata.uid,
             hostname,
             kubelet: Release::parse(kubelet),
             distribution: Distribution::of_version(kubelet),

@@ -46,7 +46,7 @@ pub struct Cached {
 #[derive(Default)]
 pub struct Cache {
     state: Mutex<Cached>,
-    /// Fires when `dirty` or `stale` changes.
+    /// Fires when `dirty`, `stale` or a Plan changes.
     pub changed: Notify,
     reconnect: Notify,
 }
@@ -72,7 +72,9 @@ impl Cached {
                     };
                     self.node_changes.extend(change.map(|change| (node.name().to_owned(), change)));
                 }
-                self.snapshot.insert(object)
+                // planwatch's own write comes back through the watch, and needs no evaluation.
+                let echo = matches!(&object, Object::Plan(new) if self.snapshot.plans.get(&new.metadata.key()).is_some_and(|old| old.is_judged_like(new)));
+                self.snapshot.insert(object) && !echo
             }
             Err((key, why)) => {
                 if query.kind == Kind::Plan {
@@ -215,6 +217,9 @@ impl Cache {
                 }
                 Ok(Event::Apply(wire)) => {
                     self.update(|state| state.apply(query, &wire, decode(query.kind, wire.json())));
+                    if query.kind == Kind::Plan {
+                        self.changed.notify_one();
+                    }
                 }
                 Ok(Event::Delete(wire)) => self.update(|state| state.remove(query.kind, &wire.key())),
             }

@@ -70,6 +70,8 @@ api_structs! {
 }
 
 impl Plan {
+    pub const SUC_CONDITIONS: [&str; 3] = ["Complete", "Validated", "LatestResolved"];
+
     pub fn name(&self) -> &str {
         &self.metadata.name
     }
@@ -122,6 +124,16 @@ impl Plan {
             inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
         self.unrendered.iter().any(|unrendered| within(unrendered, path) || within(path, unrendered))
+    }
+
+    /// Whether the two differ at most in conditions that are not SUC's, and so get the same verdicts.
+    pub fn is_judged_like(&self, other: &Self) -> bool {
+        let judged = |plan: &Self| {
+            let mut plan = plan.clone();
+            plan.status.conditions.retain(|condition| Self::SUC_CONDITIONS.contains(&condition.kind.as_str()));
+            plan
+        };
+        judged(self) == judged(other)
     }
 
     /// Drops the arguments that no rule reads, as they may hold credentials.

@@ -1,6 +1,6 @@
 //! The fix that several rules share: a selector term that leaves a pool out of the Plan and keeps every other node.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use serde_json::json;
 
@@ -39,14 +39,24 @@ fn by_label(subject: &Subject, pool: &[&NodeView]) -> Option<Requirement> {
     };
     let mut keys: Vec<(u8, &String)> = first.metadata.labels.keys().filter_map(|key| Some((rank(key)?, key))).collect();
     keys.sort();
-    let members: HashSet<usize> = pool.iter().map(|node| node.index).collect();
+    // A term of either form excludes only nodes that have its label. The pool is in the order of its indexes.
+    let keeps_the_rest = |term: &Requirement| {
+        let is_other = |index: &&usize| {
+            pool.binary_search_by_key(*index, |node| node.index).is_err()
+                && subject.selection.position(**index).is_some()
+        };
+        subject
+            .world
+            .labelled(&term.key)
+            .iter()
+            .filter(is_other)
+            .all(|index| term.matches(&subject.world.nodes[*index].metadata.labels))
+    };
     keys.into_iter().find_map(|(_, key)| {
         let values: BTreeSet<&str> = pool.iter().map(|node| node.metadata.label(key)).collect::<Option<_>>()?;
         let absent = Requirement::new(key, "DoesNotExist", []);
         let other = (values.len() <= 3).then(|| Requirement::new(key, "NotIn", values));
-        [absent].into_iter().chain(other).find(|term| {
-            subject.nodes().all(|node| term.matches(&node.metadata.labels) || members.contains(&node.index))
-        })
+        [absent].into_iter().chain(other).find(keeps_the_rest)
     })
 }
 
