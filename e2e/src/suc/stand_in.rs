@@ -51,7 +51,7 @@ impl StandIn {
                 self.applied.insert(uid.into(), version.clone());
             }
         }
-        self.save(stored, &plan)
+        save(&self.api, stored, plan).map(drop)
     }
 
     /// Fills the Plan's slots, and returns their Jobs as of the `applying` that was stored.
@@ -94,23 +94,13 @@ impl StandIn {
     }
 
     /// Deleting a finished Job after its TTL is left to the controller manager.
-    fn sync_job(&self, job: &Value) -> Result<()> {
+    fn sync_job(&mut self, job: &Value) -> Result<()> {
         let label = |key| job.label(key).unwrap_or_default();
         let (stored, node) = (self.api.get(PLAN, label(PLAN_LABEL))?, self.api.get(NODE, label(NODE_LABEL))?);
         if node.is_null() || stored["status"]["latestVersion"] != label(VERSION_LABEL) {
             self.api.delete(JOB, job.name())
         } else if job.is("Failed") {
-            let (failure, mut plan) = (job.condition("Failed"), stored.clone());
-            let message = format!(
-                "Job {}/{} failed on Node {}: {}: {}",
-                job["metadata"]["namespace"].text(),
-                job.name(),
-                node.name(),
-                failure["reason"].text(),
-                failure["message"].text()
-            );
-            set_condition(&mut plan, "Complete", "False", "JobFailed", &message);
-            self.save(&stored, &plan)
+            self.report_failure(&stored, job, &node)
         } else if job.is("Complete") {
             self.mark_upgraded(&stored, job, &node)
         } else if is_applying(&stored, node.name()) {
@@ -118,6 +108,26 @@ impl StandIn {
         } else {
             self.api.delete(JOB, job.name())
         }
+    }
+
+    /// SUC answers this write of its own within milliseconds, and finds the Job still there. The stand-in's next pass
+    /// is much later and would retry a Job that was cleaned up meanwhile, so the answer counts as given.
+    fn report_failure(&mut self, stored: &Value, job: &Value, node: &Value) -> Result<()> {
+        let (failure, mut plan) = (job.condition("Failed"), stored.clone());
+        let message = format!(
+            "Job {}/{} failed on Node {}: {}: {}",
+            job["metadata"]["namespace"].text(),
+            job.name(),
+            node.name(),
+            failure["reason"].text(),
+            failure["message"].text()
+        );
+        set_condition(&mut plan, "Complete", "False", "JobFailed", &message);
+        let applied = self.applied.get_mut(stored["metadata"]["uid"].text());
+        if let Some(applied) = applied.filter(|applied| **applied == stored["metadata"]["resourceVersion"]) {
+            *applied = save(&self.api, stored, plan)?["metadata"]["resourceVersion"].take();
+        }
+        Ok(())
     }
 
     fn mark_upgraded(&self, plan: &Value, job: &Value, node: &Value) -> Result<()> {
@@ -131,13 +141,11 @@ impl StandIn {
         }
         self.api.patch(NODE, node.name(), &patch).map(drop)
     }
+}
 
-    fn save(&self, stored: &Value, plan: &Value) -> Result<()> {
-        if plan != stored {
-            self.api.replace(PLAN, &format!("{}/status", plan.name()), plan)?;
-        }
-        Ok(())
-    }
+/// Gives the Plan as it is now stored.
+fn save(api: &Api, stored: &Value, plan: Value) -> Result<Value> {
+    if plan == *stored { Ok(plan) } else { api.replace(PLAN, &format!("{}/status", plan.name()), &plan) }
 }
 
 /// Sets the version and the hash. A channel is never asked, so it stays unresolved.

@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use planwatch_e2e::{
     Behaviour, Cluster, Kubelet, Options, Suc,
-    api::{JOB, NODE, PLAN},
+    api::{NODE, PLAN},
     json::Json,
     objects::{NEW_VERSION, OLD_VERSION, agent_plan, server, server_plan, worker},
     suc::{NODE_LABEL, Settings, hash_label},
@@ -25,7 +25,7 @@ use crate::support::*;
 fn suc_upgrades_servers_then_agents_in_hash_order_and_retries_a_failed_job_only_after_a_write() -> Result<()> {
     let cluster = Cluster::start_with(Options { report_crd: false, ..Options::default() })?;
     let kubelet = Kubelet::start(&cluster)?;
-    let _suc = Suc::start_with(&cluster, Settings { ttl_seconds: 2, backoff_limit: 0, ..Settings::default() })?;
+    let _suc = Suc::start_with(&cluster, Settings { backoff_limit: 0, ..Settings::default() })?;
     cluster.add_nodes([server("server-1"), worker("worker-1"), worker("worker-2"), worker("worker-3")])?;
     let mut plan = agent_plan();
     plan["spec"]["prepare"] = json!({"image": "rancher/k3s-upgrade", "args": ["prepare", "server-plan"]});
@@ -46,9 +46,8 @@ fn suc_upgrades_servers_then_agents_in_hash_order_and_retries_a_failed_job_only_
         cluster.wait_until(PLAN, AGENTS, "fails", |plan| plan.condition("Complete")["reason"] == "JobFailed")?;
     assert_eq!(failed["status"]["applying"], json!([workers[1].name()]));
     let message = failed.condition("Complete")["message"].text();
-    let job = message.split([' ', '/']).nth(2).context("no Job is named")?;
     assert!(message.contains("BackoffLimitExceeded"), "{message}");
-    cluster.wait_until(JOB, job, "is cleaned up", Value::is_null)?;
+    pass_ttl(&cluster, AGENTS)?;
 
     // Any change to a node makes SUC look at its Plans again.
     cluster.add_nodes([server("server-2")])?;

@@ -3,10 +3,9 @@
 use anyhow::{Context, Result};
 use planwatch_e2e::{
     Cluster, Kubelet, Suc,
-    api::{JOB, PLAN, REPORT},
+    api::{PLAN, REPORT},
     json::Json,
     objects::{agent_plan, monitor},
-    suc::Settings,
 };
 use serde_json::{Value, json};
 
@@ -16,18 +15,18 @@ use crate::support::*;
 fn the_plan_is_not_written_while_that_would_retry_a_job_and_the_cause_outlives_job_taint_and_process() -> Result<()> {
     let cluster = Cluster::start()?;
     let _kubelet = Kubelet::start(&cluster)?;
-    let _suc = Suc::start_with(&cluster, Settings { deadline_seconds: 8, ttl_seconds: 3, ..Settings::default() })?;
+    let _suc = Suc::start_with(&cluster, brief_ttl())?;
     let controller = start_controller(&cluster)?;
     cluster.add_nodes([monitor("monitor-1")])?;
     cluster.api.create(PLAN, &agent_plan())?;
 
     wait_for_verdict(&cluster, AGENTS, TAINT)?;
+    let stuck = wait_for_event(&cluster, "Job", TAINT)?;
+    let job = stuck["regarding"]["name"].text();
+    pass_deadline(&cluster, job)?;
     let report = wait_for_report(&cluster, "has a failed Job", |report| report["jobs"][0]["state"] == "Failed")?;
     assert_eq!(report["jobs"][0]["cause"], TAINT);
-    let job = report["jobs"][0]["name"].text();
-    cluster.wait_until(JOB, job, "is cleaned up", Value::is_null)?;
-    let before = cluster.api.get(PLAN, AGENTS)?;
-    assert_eq!(before.condition("Complete")["reason"], "JobFailed");
+    let before = pass_ttl(&cluster, AGENTS)?;
     check_both_ways(&cluster)?;
 
     set_tainted(&cluster, "monitor-1", false)?;

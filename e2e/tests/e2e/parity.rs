@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use planwatch_e2e::{
     Behaviour, Cluster, Kubelet, Suc,
-    api::{JOB, NODE, PLAN, REPORT, SERVICE_ACCOUNT},
+    api::{NODE, PLAN, REPORT, SERVICE_ACCOUNT},
     json::Json,
     objects::{HOSTNAME, monitor, plan, worker},
     suc::{PLAN_LABEL, Settings},
@@ -32,7 +32,7 @@ const WITH_A_JOB: usize = 4;
 fn suc_runs_the_same_jobs_with_and_without_planwatch_through_failure_clean_up_and_repair() -> Result<()> {
     let cluster = recording_cluster()?;
     let kubelet = Kubelet::start(&cluster)?;
-    let settings = Settings { deadline_seconds: 8, ttl_seconds: 3, backoff_limit: 0, ..Settings::default() };
+    let settings = Settings { deadline_seconds: 8, backoff_limit: 0, ..brief_ttl() };
     let _suc = Suc::start_with(&cluster, settings)?;
 
     let alone = Round { cluster: &cluster, kubelet: &kubelet, prefix: "alone" };
@@ -87,7 +87,6 @@ impl Round<'_> {
         SCENARIOS.map(|(scenario, _)| self.name(scenario))
     }
 
-    /// Returns once every Job has failed and has been cleaned up.
     fn fail(&self) -> Result<()> {
         let (cluster, names) = (self.cluster, self.names());
         let [taint, stopped, account, crash, toleration] = &names;
@@ -104,18 +103,12 @@ impl Round<'_> {
             }
             cluster.api.create(PLAN, &plan)?;
         }
-        for name in &names[..WITH_A_JOB] {
-            cluster.wait_until(PLAN, name, "has failed", |plan| plan.condition("Complete")["reason"] == "JobFailed")?;
-            cluster.wait_for(&format!("the Job of {name} is cleaned up"), || {
-                ensure!(cluster.api.select(JOB, &format!("{PLAN_LABEL}={name}"))?.is_empty(), "it is still there");
-                Ok(())
-            })?;
-        }
         Ok(())
     }
 
-    /// Removes every cause that lies outside the Plans.
+    /// Has every failed Job cleaned up, then removes every cause that lies outside the Plans.
     fn repair(&self) -> Result<()> {
+        self.names()[..WITH_A_JOB].iter().try_for_each(|name| pass_ttl(self.cluster, name).map(drop))?;
         let [taint, stopped, account, crash, _] = &self.names();
         set_tainted(self.cluster, taint, false)?;
         self.kubelet.set(stopped, Behaviour::Succeed);

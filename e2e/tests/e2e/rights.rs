@@ -8,7 +8,7 @@ use planwatch_e2e::{
     json::Json,
     objects::{agent_plan, closed_window, monitor, monitoring_taint, server},
     planwatch,
-    suc::{PLAN_CRD, Settings},
+    suc::PLAN_CRD,
 };
 use serde_json::{Value, json};
 
@@ -335,7 +335,7 @@ fn the_installs_without_policies_hold_only_the_rights_that_they_admit_to() -> Re
 fn cleanup_leaves_plans_and_their_crd_as_they_were_and_obeys_the_hold_rule() -> Result<()> {
     let cluster = Cluster::start()?;
     let _kubelet = Kubelet::start(&cluster)?;
-    let _suc = Suc::start_with(&cluster, Settings { ttl_seconds: 1, ..Settings::default() })?;
+    let _suc = Suc::start(&cluster)?;
     cluster.add_nodes([monitor("monitor-1")])?;
     let mut idle = waiting_plan();
     idle["metadata"]["name"] = json!("idle");
@@ -352,10 +352,8 @@ fn cleanup_leaves_plans_and_their_crd_as_they_were_and_obeys_the_hold_rule() -> 
     wait_for_verdict(&cluster, AGENTS, TAINT)?;
     let stuck = wait_for_event(&cluster, "Job", TAINT)?["regarding"]["name"].take();
     drop(controller);
-    cluster.api.patch(JOB, stuck.text(), &json!({"spec": {"activeDeadlineSeconds": 1}}))?;
-    let held =
-        cluster.wait_until(PLAN, AGENTS, "has failed", |plan| plan.condition("Complete")["reason"] == "JobFailed")?;
-    cluster.wait_until(JOB, stuck.text(), "is cleaned up", Value::is_null)?;
+    pass_deadline(&cluster, stuck.text())?;
+    let held = pass_ttl(&cluster, AGENTS)?;
     let with_columns = cluster.api.get(CRD, PLAN_CRD)?;
     assert_eq!(with_columns["spec"] != crd["spec"], has_policies(&cluster)?);
 

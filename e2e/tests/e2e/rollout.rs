@@ -1,6 +1,6 @@
 //! What an operator sees before, during and after a rollout.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use planwatch_e2e::{
     Behaviour, Cluster, Kubelet, Suc,
     api::{JOB, PLAN, POD},
@@ -75,12 +75,7 @@ fn a_job_that_never_gets_past_failure_target_on_a_stopped_node_is_failed_with_th
     cluster.wait_until(PLAN, AGENTS, "is healthy", |plan| plan.is(HEALTHY))?;
 
     kubelet.set("worker-1", Behaviour::Dead);
-    // Brings the deadline forward. A write to the Plan makes SUC put it back, so it is repeated.
-    cluster.wait_for("the Job passes its deadline", || {
-        let job = cluster.api.patch(JOB, job, &json!({"spec": {"activeDeadlineSeconds": 1}}))?;
-        ensure!(job.is("FailureTarget"), "{}", job["status"]);
-        Ok(())
-    })?;
+    pass_deadline(&cluster, job)?;
 
     let report = wait_for_report(&cluster, "has a failed Job", |report| {
         report["jobs"][0]["state"] == "Failed" && report["diagnosis"] == "NodeUnavailable"

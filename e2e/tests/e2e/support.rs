@@ -1,13 +1,13 @@
 //! What several scenarios do and wait for.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use planwatch_e2e::{
     Cluster, Controller,
     api::{EVENT, JOB, NODE, PLAN, REPORT},
     json::Json,
     objects::{HOSTNAME, closed_window, monitor, monitoring_taint, plan},
     planwatch,
-    suc::PLAN_LABEL,
+    suc::{PLAN_LABEL, Settings},
 };
 use serde_json::{Value, json};
 
@@ -59,6 +59,33 @@ pub fn agent_jobs(cluster: &Cluster) -> Result<Vec<Value>> {
     cluster.api.select(JOB, &format!("{PLAN_LABEL}={AGENTS}"))
 }
 
+/// A TTL within the hold rule's margin, so that planwatch leaves a Plan alone from the moment that its Job fails.
+pub fn brief_ttl() -> Settings {
+    Settings { ttl_seconds: 60, ..Settings::default() }
+}
+
+/// Brings a Job's deadline forward. A write to the Plan makes SUC put it back, so it is repeated.
+pub fn pass_deadline(cluster: &Cluster, job: &str) -> Result<()> {
+    cluster.wait_for(&format!("{job} passes its deadline"), || {
+        let job = cluster.api.patch(JOB, job, &json!({"spec": {"activeDeadlineSeconds": 1}}))?;
+        ensure!(job.is("FailureTarget") || job.is("Failed"), "{}", job["status"]);
+        Ok(())
+    })
+}
+
+/// Ends the TTL of a Plan's failed Job, and gives the Plan once the Job is gone.
+///
+/// It waits for SUC to report the failure first. That report is a write too, and would retry a Job that went before it.
+pub fn pass_ttl(cluster: &Cluster, plan: &str) -> Result<Value> {
+    cluster.wait_until(PLAN, plan, "has failed", |plan| plan.condition("Complete")["reason"] == "JobFailed")?;
+    let jobs = cluster.api.select(JOB, &format!("{PLAN_LABEL}={plan}"))?;
+    for job in jobs.iter().filter(|job| job.is("Failed")) {
+        cluster.api.patch(JOB, job.name(), &json!({"spec": {"ttlSecondsAfterFinished": 0}}))?;
+        cluster.wait_until(JOB, job.name(), "is cleaned up", Value::is_null)?;
+    }
+    cluster.api.get(PLAN, plan)
+}
+
 /// Makes a later change elsewhere and waits for planwatch's answer. Whatever it was going to do
 /// about earlier changes, it has done by then.
 pub fn pass_sentinel(cluster: &Cluster) -> Result<()> {
@@ -93,7 +120,7 @@ pub fn same_offline(cluster: &Cluster, arguments: &[&str]) -> Result<(i32, Value
     let live = cluster.wait_for("the cluster stands still while a snapshot is taken", || {
         let before = report(cluster, arguments)?;
         std::fs::write(&file, planwatch(&cluster.kubeconfig(), &["snapshot"])?.stdout)?;
-        anyhow::ensure!(report(cluster, arguments)? == before, "it has changed since {}", before.1);
+        ensure!(report(cluster, arguments)? == before, "it has changed since {}", before.1);
         Ok(before)
     })?;
     let offline = report(cluster, &[arguments, &["--offline", "-f", &file.path().to_string_lossy()]].concat())?;

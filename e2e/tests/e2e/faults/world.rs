@@ -13,7 +13,7 @@ use planwatch_e2e::{
     json::Json,
     objects::{HOSTNAME, closed_window, monitor, plan, worker},
     proxy::Proxy,
-    suc::{PLAN_CRD, Settings},
+    suc::PLAN_CRD,
 };
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
@@ -93,8 +93,7 @@ impl World {
 
     pub fn start_suc(&mut self) -> Result<()> {
         self.suc = None;
-        let settings = Settings { deadline_seconds: 8, ttl_seconds: 2, ..Settings::default() };
-        self.suc = Some(Suc::start_with(&self.cluster, settings)?);
+        self.suc = Some(Suc::start_with(&self.cluster, brief_ttl())?);
         Ok(())
     }
 
@@ -144,9 +143,8 @@ impl World {
         wait_for_verdict(cluster, name, TAINT)?;
         let report = cluster.wait_until(REPORT, name, "has a Job", |report| report["status"]["jobs"][0].is_object())?;
         once_stuck()?;
-        cluster.wait_until(PLAN, name, "has failed", |plan| plan.condition("Complete")["reason"] == "JobFailed")?;
-        cluster.wait_until(JOB, report["status"]["jobs"][0]["name"].text(), "is cleaned up", Value::is_null)?;
-        let plan = cluster.api.get(PLAN, name)?;
+        pass_deadline(cluster, report["status"]["jobs"][0]["name"].text())?;
+        let plan = pass_ttl(cluster, name)?;
         set_tainted(cluster, name, false)?;
         cluster.wait_until(REPORT, name, "is schedulable and held", |report| {
             report["status"]["schedulable"] == "True" && report["status"]["held"] == true
