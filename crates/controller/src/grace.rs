@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use planwatch_engine::{Finding, Reason, Severity};
+use planwatch_engine::{Finding, Reason, Severity, precedence};
 use serde::{Deserialize, Serialize};
 
 use crate::record::Standing;
@@ -90,10 +90,8 @@ impl Grace {
         let mut standing: Vec<Standing> = Vec::new();
         let mut replacing = false;
         for finding in findings {
-            let harmless = finding.accepted.unwrap_or(finding.severity) == Severity::Info;
-            if harmless || (finding.urgent && finding.reason.entry().urgent) {
-                // A drain that may block later is for `check` to warn of.
-                standing.extend((finding.reason != Reason::DrainBlocked).then(|| finding.clone().into()));
+            if finding.own_severity() == Severity::Info || (finding.urgent && finding.reason.entry().urgent) {
+                standing.push(finding.clone().into());
                 continue;
             }
             let wait = match (finding.urgent, finding.reason) {
@@ -132,7 +130,7 @@ impl Grace {
         if replacing {
             return published.to_vec();
         }
-        for old in published.iter().filter(|old| old.accepted.unwrap_or(old.severity) > Severity::Info) {
+        for old in published.iter().filter(|old| old.own_severity() > Severity::Info) {
             let lingers = |(reason, node): &(Reason, String)| {
                 *reason == old.reason && (node.is_empty() || old.nodes.contains(node))
             };
@@ -143,7 +141,7 @@ impl Grace {
                 standing.push(old.clone());
             }
         }
-        standing.sort_by(|a, b| (b.severity, a.reason, &a.nodes).cmp(&(a.severity, b.reason, &b.nodes)));
+        standing.sort_by_cached_key(|finding| precedence(finding.severity, finding.reason, &finding.nodes));
         standing
     }
 

@@ -103,8 +103,13 @@ impl Standing {
         format!("{} {}", text::plain(&self.message), self.reason.entry().hint)
     }
 
+    /// The severity that it has without `--ignore`.
+    pub fn own_severity(&self) -> Severity {
+        self.accepted.unwrap_or(self.severity)
+    }
+
     pub fn bars_the_pod(&self) -> bool {
-        self.reason.entry().group == Group::Start && self.accepted.unwrap_or(self.severity) == Severity::Error
+        self.reason.entry().group == Group::Start && self.own_severity() == Severity::Error
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use planwatch_engine::{Key, Kind, Report, Severity};
+use planwatch_engine::{Key, Kind, Reason, Report, Severity};
 
 use crate::events::{Notice, Subject};
 use crate::grace::Grace;
@@ -23,16 +23,16 @@ impl TopLevel {
     pub async fn publish(&mut self, cx: &Context<'_>, report: &Report) {
         let now = Timestamp::now();
         self.findings = self.grace.filter(&report.findings, &self.findings, cx.settings.grace, now);
-        let mut notices = Vec::new();
-        for finding in self.findings.iter().filter(|finding| finding.accepted.is_none()) {
-            let detail = finding.message.split_once(": ").map_or(&*finding.message, |(_, detail)| detail);
-            let (reason, note) = (finding.reason.name(), format!("{detail} {}", finding.reason.entry().hint));
-            for name in &finding.nodes {
-                let uid = cx.cache.lock().snapshot.nodes.get(&Key::new("", name)).map(|node| node.metadata.uid.clone());
-                let subject = Subject { kind: Kind::Node, name: name.clone(), uid: uid.unwrap_or_default() };
-                notices.push(Notice::new(subject, &note, finding.severity > Severity::Info, reason, &note, now));
-            }
-        }
+        let notice = |reason: Reason, name: &String| {
+            let finding = report.findings.iter().find(|finding| finding.reason == reason && finding.names(name))?;
+            let uid = cx.cache.lock().snapshot.nodes.get(&Key::new("", name))?.metadata.uid.clone();
+            let note = format!("{} {}", finding.detail, reason.entry().hint);
+            let subject = Subject { kind: Kind::Node, name: name.clone(), uid };
+            Some(Notice::new(subject, &note, finding.severity > Severity::Info, reason.name(), &note, now))
+        };
+        let standing = self.findings.iter().filter(|finding| finding.accepted.is_none());
+        let notices: Vec<Notice> =
+            standing.flat_map(|finding| finding.nodes.iter().filter_map(|name| notice(finding.reason, name))).collect();
         self.sent.retain(|name| notices.iter().any(|notice| notice.name == *name));
         for notice in notices {
             if self.sent.contains(&notice.name) || !self.backoff.is_over() {

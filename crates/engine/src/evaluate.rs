@@ -10,7 +10,7 @@ use crate::subject::{Selection, Subject};
 use crate::world::World;
 use crate::{
     Counts, Finding, Group, Key, Kind, NodeVerdict, Options, PlanVerdict, Progress, Reason, Report, Severity, Snapshot,
-    fixes, jobs, rules,
+    fixes, jobs, precedence, rules,
 };
 
 /// Judges every Plan in the snapshot.
@@ -59,6 +59,7 @@ fn judge(subject: &Subject) -> PlanVerdict {
     let mut findings = rules::check(subject);
     fixes::prove(subject, &mut findings);
     let jobs = jobs::diagnose(subject, &mut findings);
+    rules::drain_blocked::withhold_predictions(subject, &mut findings);
     let key = subject.plan.metadata.key();
     rank(&mut findings, subject.world.options, Some(&key));
     PlanVerdict { namespace: key.namespace, name: key.name, findings, jobs, ..PlanVerdict::default() }
@@ -79,7 +80,7 @@ pub(crate) fn rank(findings: &mut [Finding], options: &Options, plan: Option<&Ke
     {
         finding.accepted = Some(std::mem::replace(&mut finding.severity, Severity::Info));
     }
-    findings.sort_by(|a, b| (b.severity, a.reason, &a.nodes).cmp(&(a.severity, b.reason, &b.nodes)));
+    findings.sort_by_cached_key(|finding| precedence(finding.severity, finding.reason, &finding.nodes));
 }
 
 /// Fills in the counts, the forecast and the verdict on each node.

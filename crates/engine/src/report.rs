@@ -1,5 +1,7 @@
 //! The result of an evaluation. Its JSON form is `check -o json`.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -204,10 +206,20 @@ impl Finding {
         self.severity == Severity::Error
     }
 
+    /// The severity that it has without `--ignore`.
+    pub fn own_severity(&self) -> Severity {
+        self.accepted.unwrap_or(self.severity)
+    }
+
     /// Whether it stops the nodes that it names, accepted or not.
     pub fn blocks(&self) -> bool {
-        self.accepted.unwrap_or(self.severity) == Severity::Error
+        self.own_severity() == Severity::Error
     }
+}
+
+/// The key that sorts findings with the root cause first.
+pub fn precedence(severity: Severity, reason: Reason, nodes: &[String]) -> impl Ord + use<> {
+    (Reverse(severity), reason, nodes.first().cloned())
 }
 
 impl Fix {

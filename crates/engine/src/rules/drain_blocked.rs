@@ -30,10 +30,14 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         obstacles.dedup();
         obstacles.into_iter().map(move |obstacle| (obstacle, node.view))
     });
-    let findings = by_pool(faults, |found, pool| finding(world, drain, &found, pool));
-    // The controller speaks of a drain only once a Job is stuck in it, and then draws the fix from here.
-    let severity = if world.options.watching { Severity::Info } else { Severity::Warning };
-    findings.into_iter().map(|finding| finding.severity(severity)).collect()
+    by_pool(faults, |found, pool| finding(world, drain, &found, pool).severity(Severity::Warning))
+}
+
+/// The controller speaks of a drain only once a Job is stuck in it. That Job's cause has taken the fixes by now.
+pub(crate) fn withhold_predictions(subject: &Subject, findings: &mut Vec<Finding>) {
+    if subject.world.options.watching {
+        findings.retain(|finding| finding.reason != Reason::DrainBlocked || finding.is_error());
+    }
 }
 
 /// What stops the Plan's drain of this node, if anything does.

@@ -1,22 +1,27 @@
 use serde_json::json;
 
-use crate::model::Requirement;
 use crate::model::label::{CONTROL_PLANE, MASTER};
+use crate::model::{Requirement, Selector};
 use crate::subject::{Subject, usable_selector};
 use crate::world::NodeView;
 use crate::{Finding, Fix, Reason, text};
 
+fn wants_servers(selector: &Selector) -> bool {
+    selector.terms().iter().any(|term| term.key == MASTER && term.requires_label())
+}
+
 /// The control-plane nodes without the `master` label that the selector tests, where the label decides their fate.
 pub(super) fn unlabelled_servers<'a>(subject: &Subject<'a>) -> Vec<&'a NodeView<'a>> {
-    let terms = usable_selector(subject.plan).map(crate::model::Selector::terms).unwrap_or_default();
-    let (legacy, rest): (Vec<_>, Vec<_>) = terms.into_iter().partition(|term| term.key == MASTER);
+    let Some(selector) = usable_selector(subject.plan) else { return Vec::new() };
+    let (legacy, mut rest): (Vec<_>, Vec<_>) = selector.terms().into_iter().partition(|term| term.key == MASTER);
     if legacy.is_empty() {
         return Vec::new();
     }
     // A selector that also rules on the new label, such as "neither master nor control-plane", is already right.
     // So is an agent Plan that keeps the servers out by any other term.
-    let wants_servers = legacy.iter().any(Requirement::requires_label);
-    let rest: Vec<Requirement> = rest.into_iter().filter(|term| term.key == CONTROL_PLANE || !wants_servers).collect();
+    if wants_servers(selector) {
+        rest.retain(|term| term.key == CONTROL_PLANE);
+    }
     let servers = subject
         .world
         .nodes
@@ -28,9 +33,8 @@ pub(super) fn unlabelled_servers<'a>(subject: &Subject<'a>) -> Vec<&'a NodeView<
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let servers = unlabelled_servers(subject);
     let Some(selector) = usable_selector(subject.plan).filter(|_| !servers.is_empty()) else { return Vec::new() };
-    let wants_servers = selector.terms().iter().any(|term| term.key == MASTER && term.requires_label());
     let (effect, operator) =
-        if wants_servers { ("misses them", "Exists") } else { ("takes them for agents", "DoesNotExist") };
+        if wants_servers(selector) { ("misses them", "Exists") } else { ("takes them for agents", "DoesNotExist") };
 
     let term = Requirement::new(CONTROL_PLANE, operator, []);
     let line = format!("- {}", text::flow(&term));
