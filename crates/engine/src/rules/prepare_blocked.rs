@@ -107,7 +107,7 @@ fn follow(subjects: &[Subject], verdicts: &[PlanVerdict], start: usize, subject:
     };
     let first = next(start)?;
     let lagging = lagging_servers(subject);
-    let mut root = None;
+    let mut root: Option<(usize, &Finding)> = None;
     let mut path = Vec::new();
     let mut at = Some(first);
     while let Some(here) = at.filter(|here| *here != start && !path.contains(here)) {
@@ -118,9 +118,12 @@ fn follow(subjects: &[Subject], verdicts: &[PlanVerdict], start: usize, subject:
             let never_starts = cause.halts && upstream.remaining().any(|node| !is_on_version(subject, &node));
             let misses =
                 !lagging.is_empty() && matches!(cause.reason, Reason::LegacyRoleLabel | Reason::NoNodesSelected);
-            cause.is_error() && (stalls || never_starts || misses)
+            cause.blocks() && (stalls || never_starts || misses)
         };
-        if let Some(cause) = verdicts[here].findings.iter().find(stops) {
+        // The deepest cause is the root, but an accepted one hides none that is not.
+        if let Some(cause) = verdicts[here].findings.iter().find(stops)
+            && root.is_none_or(|(_, nearer)| cause.severity >= nearer.severity)
+        {
             root = Some((path.len(), cause));
         }
         // A Plan with nothing left to do waits for nobody.
@@ -135,7 +138,9 @@ fn follow(subjects: &[Subject], verdicts: &[PlanVerdict], start: usize, subject:
             cause.reason,
             cause.message.trim_end_matches('.')
         );
-        return Some(Finding { urgent: cause.urgent, ..finding(subject, detail + ".") });
+        // To accept a cause is to accept the wait for it.
+        let Finding { urgent, severity, accepted, .. } = *cause;
+        return Some(Finding { urgent, severity, accepted, ..finding(subject, detail + ".") });
     }
     let version = Release::parse(&subject.plan.version()).filter(|_| !lagging.is_empty())?;
     let detail = format!(

@@ -1,6 +1,6 @@
 //! Plans that wait for each other in `prepare`.
 
-use planwatch_engine::{JobState, Reason};
+use planwatch_engine::{JobState, Options, Reason, Severity};
 use serde_json::json;
 
 use crate::cluster::Cluster;
@@ -33,6 +33,24 @@ fn a_plan_three_links_away_names_the_root_cause() {
 fn curing_the_root_frees_the_whole_chain() {
     let report = waiting(Cluster::twin(Reason::PrepareBlocked), &CHAIN).report();
     assert_eq!(report.plans.iter().flat_map(|plan| &plan.findings).next(), None);
+}
+
+#[test]
+fn the_wait_for_an_accepted_cause_is_accepted_too_and_still_stalls_the_forecast() {
+    let options = Options { ignore: vec!["UntoleratedTaint".parse().unwrap()], ..Options::default() };
+    let cluster = waiting(Cluster::fixture(Reason::PrepareBlocked), &CHAIN);
+    let edge = |cluster: &Cluster| cluster.report_with(&options).plans.into_iter().find(|plan| plan.name == "edge");
+    let accepted = edge(&cluster).unwrap();
+    let wait = &accepted.findings[0];
+    assert_eq!(
+        (wait.reason, wait.severity, wait.accepted),
+        (Reason::PrepareBlocked, Severity::Info, Some(Severity::Error))
+    );
+    assert_eq!(accepted.forecast, cluster.plan("edge").forecast);
+
+    let broken = cluster.with("Node/gpu-1: {status: {conditions: [{type: Ready, status: 'False'}]}}");
+    let wait = &edge(&broken).unwrap().findings[0];
+    assert!(wait.is_error() && wait.message.contains("gpu, which is blocked by NodeUnavailable"), "{wait:?}");
 }
 
 #[test]
