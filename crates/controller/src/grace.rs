@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use planwatch_engine::{Finding, Reason, Severity, precedence};
+use planwatch_engine::{Finding, Reason, Severity, sort_by_cause};
 use serde::{Deserialize, Serialize};
 
 use crate::record::Standing;
@@ -141,7 +141,7 @@ impl Grace {
                 standing.push(old.clone());
             }
         }
-        standing.sort_by_cached_key(|finding| precedence(finding.severity, finding.reason, &finding.nodes));
+        sort_by_cause(&mut standing, |finding| (finding.severity, finding.reason, &finding.nodes));
         standing
     }
 

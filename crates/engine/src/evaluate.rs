@@ -10,7 +10,7 @@ use crate::subject::{Selection, Subject};
 use crate::world::World;
 use crate::{
     Counts, Finding, Group, Key, Kind, NodeVerdict, Options, PlanVerdict, Progress, Reason, Report, Severity, Snapshot,
-    fixes, jobs, precedence, rules,
+    fixes, jobs, rules, sort_by_cause,
 };
 
 /// Judges every Plan in the snapshot.
@@ -80,7 +80,7 @@ pub(crate) fn rank(findings: &mut [Finding], options: &Options, plan: Option<&Ke
     {
         finding.accepted = Some(std::mem::replace(&mut finding.severity, Severity::Info));
     }
-    findings.sort_by_cached_key(|finding| precedence(finding.severity, finding.reason, &finding.nodes));
+    sort_by_cause(findings, |finding| (finding.severity, finding.reason, &finding.nodes));
 }
 
 /// Fills in the counts, the forecast and the verdict on each node.

@@ -35,5 +35,7 @@ pub use fixes::{patched, retry_command};
 pub use forecast::{Forecast, Outcome};
 pub use jobs::{JobReport, JobState, Step, wants_pods};
 pub use options::{Ignore, Options};
-pub use report::{Counts, Finding, Fix, Location, NodeVerdict, NotChecked, PlanVerdict, Progress, Report, precedence};
+pub use report::{
+    Counts, Finding, Fix, Location, NodeVerdict, NotChecked, PlanVerdict, Progress, Report, sort_by_cause,
+};
 pub use snapshot::{Coverage, Key, Kind, Object, Page, Snapshot};

@@ -217,9 +217,12 @@ impl Finding {
     }
 }
 
-/// The key that sorts findings with the root cause first.
-pub fn precedence(severity: Severity, reason: Reason, nodes: &[String]) -> impl Ord + use<> {
-    (Reverse(severity), reason, nodes.first().cloned())
+/// Puts the root cause first. `outline` gives a finding's severity, reason and nodes.
+pub fn sort_by_cause<T>(findings: &mut [T], outline: impl Fn(&T) -> (Severity, Reason, &[String])) {
+    findings.sort_by(|a, b| {
+        let [a, b] = [a, b].map(&outline).map(|(severity, reason, nodes)| (Reverse(severity), reason, nodes));
+        a.cmp(&b)
+    });
 }
 
 impl Fix {
