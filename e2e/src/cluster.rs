@@ -145,6 +145,11 @@ impl Cluster {
         self.site.url()
     }
 
+    /// A client of etcd's JSON gateway.
+    pub fn etcd(&self) -> Result<Api> {
+        Api::connect(&self.kubeconfig_with("etcd", &self.site.etcd_url, "none")?)
+    }
+
     /// Kills the API server, runs `meanwhile`, and starts it again on the same address and data.
     pub fn restart_api_server(&self, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
         let mut server = self.api_server.lock().unwrap_or_else(PoisonError::into_inner);

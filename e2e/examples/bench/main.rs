@@ -4,6 +4,7 @@
 
 mod fleet;
 mod growth;
+mod heartbeats;
 mod latency;
 mod measure;
 mod scale;

@@ -11,10 +11,9 @@ use tokio::runtime::Runtime;
 
 use crate::growth::Footprint;
 use crate::measure::{Goals, Spread, command, memory, seconds, time_check};
-use crate::{fleet, latency};
+use crate::{fleet, heartbeats, latency};
 
 const NODES: usize = 5000;
-const HEARTBEATS: u32 = 5000;
 /// etcd's default limit on a request.
 const ETCD_LIMIT: usize = 1_572_864;
 
@@ -55,7 +54,7 @@ pub fn run(goals: &mut Goals) -> Result<()> {
         &format!("{ratio:.1} times, {own:.1} ms against {bare:.1}"),
         "at most 20 times",
     );
-    heartbeats(&cluster, &controller, goals)?;
+    heartbeats::run(&cluster, &controller, NODES, goals)?;
     mass_taint(&cluster, &controller, goals)?;
     drop(controller);
 
@@ -105,31 +104,6 @@ fn check_speed(cluster: &Cluster, runtime: &Runtime, goals: &mut Goals) -> Resul
         "check, against kubectl and a script",
         &format!("{ratio:.1} times faster, {}", times(&scripted)),
         "8 times faster",
-    );
-    Ok(())
-}
-
-fn heartbeats(cluster: &Cluster, controller: &Controller, goals: &mut Goals) -> Result<()> {
-    let activity = || {
-        anyhow::Ok((controller.counter("planwatch_writes_total")?, controller.counter("planwatch_evaluations_total")?))
-    };
-    fleet::wait_for_quiet(cluster, controller)?;
-    let before = activity()?;
-    let took = seconds(|| {
-        fleet::in_parallel(0..HEARTBEATS as usize, |index| {
-            let status = json!({"status": {"conditions": fleet::conditions()}});
-            cluster.api.patch(NODE, &format!("{}/status", fleet::node_name(index)), &status).map(drop)
-        })
-    })?;
-    fleet::wait_for_quiet(cluster, controller)?;
-    let (after, rate) = (activity()?, f64::from(HEARTBEATS) / took);
-    let figure = format!("{} writes and {} evaluations", after.0 - before.0, after.1 - before.1);
-    goals.judge(after == before, &format!("{HEARTBEATS} heartbeats"), &figure, "none");
-    goals.judge(
-        rate >= 500.0,
-        "their rate, which is the API server's best",
-        &format!("{rate:.0} a second"),
-        "500 a second",
     );
     Ok(())
 }

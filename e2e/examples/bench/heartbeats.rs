@@ -1,0 +1,63 @@
+//! A heartbeat from every node, faster than the API server can take them in on a small machine.
+//!
+//! Taking one in costs the API server far more than passing it on. So each node sends one the usual way, and then its
+//! stored form from before that is put back straight into etcd. To a watch, that is one more heartbeat.
+
+use anyhow::{Result, ensure};
+use planwatch_e2e::api::NODE;
+use planwatch_e2e::json::Json;
+use planwatch_e2e::{Cluster, Controller};
+use serde_json::json;
+
+use crate::fleet;
+use crate::measure::{Goals, seconds};
+
+/// `/registry/minions/` and the first key after those that begin so, in the base64 that etcd's gateway speaks.
+const NODE_KEYS: (&str, &str) = ("L3JlZ2lzdHJ5L21pbmlvbnMv", "L3JlZ2lzdHJ5L21pbmlvbnMw");
+const EVALUATIONS: &str = "planwatch_evaluations_total";
+
+pub fn run(cluster: &Cluster, controller: &Controller, nodes: usize, goals: &mut Goals) -> Result<()> {
+    let (api, etcd) = (&cluster.api, cluster.etcd()?);
+    let stored = etcd.send("POST", "/v3/kv/range", &json!({"key": NODE_KEYS.0, "range_end": NODE_KEYS.1}))?;
+    let stored = stored["kvs"].items();
+    ensure!(stored.len() == nodes, "etcd holds {} Nodes", stored.len());
+    let last_beat = || anyhow::Ok(api.get(NODE, &fleet::node_name(nodes - 1))?.condition("Ready").clone());
+    let activity = || anyhow::Ok((controller.counter("planwatch_writes_total")?, controller.counter(EVALUATIONS)?));
+    fleet::wait_for_quiet(cluster, controller)?;
+    let (before, first_beat) = (activity()?, last_beat()?);
+
+    let sending = seconds(|| {
+        fleet::in_parallel(0..nodes, |index| {
+            let status = json!({"status": {"conditions": fleet::conditions()}});
+            api.patch(NODE, &format!("{}/status", fleet::node_name(index)), &status).map(drop)
+        })
+    })?;
+    ensure!(last_beat()? != first_beat, "the heartbeats changed nothing");
+    // The clock stops once the controller has answered a change that follows the last heartbeat through its watch.
+    let replaying = seconds(|| {
+        fleet::in_parallel(0..nodes, |index| {
+            let put = json!({"key": stored[index]["key"], "value": stored[index]["value"]});
+            etcd.send("POST", "/v3/kv/put", &put).map(drop)
+        })?;
+        let evaluated = controller.counter(EVALUATIONS)?;
+        api.patch(NODE, &fleet::node_name(0), &json!({"metadata": {"labels": {"sentinel": "passed"}}}))?;
+        cluster.wait_for("the controller has caught up", || {
+            ensure!(controller.counter(EVALUATIONS)? > evaluated, "it has not evaluated");
+            Ok(())
+        })
+    })?;
+    ensure!(last_beat()? == first_beat, "the API server does not show what was put into etcd");
+    fleet::wait_for_quiet(cluster, controller)?;
+
+    let after = activity()?;
+    let (writes, evaluations) = (after.0 - before.0, after.1 - before.1 - 1);
+    let count = f64::from(u32::try_from(nodes)?);
+    let figure = format!(
+        "{writes} writes and {evaluations} evaluations, at {:.0} a second through the API and {:.0} through etcd",
+        count / sending,
+        count / replaying
+    );
+    let met = (writes, evaluations) == (0, 0) && count / replaying >= 500.0;
+    goals.judge(met, &format!("twice {nodes} heartbeats"), &figure, "none, at 500 a second");
+    Ok(())
+}
