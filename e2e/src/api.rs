@@ -32,6 +32,7 @@ impl Kind {
 }
 
 pub const CRD: Kind = Kind::global("/apis/apiextensions.k8s.io/v1", "customresourcedefinitions");
+pub const DEPLOYMENT: Kind = Kind::namespaced("/apis/apps/v1", "deployments");
 pub const EVENT: Kind = Kind::namespaced("/apis/events.k8s.io/v1", "events");
 pub const JOB: Kind = Kind::namespaced("/apis/batch/v1", "jobs");
 pub const NAMESPACES: Kind = Kind::global("/api/v1", "namespaces");

@@ -69,6 +69,7 @@ fn prometheus_sees_a_failure_but_no_accepted_one_fills_the_dashboard_and_forgets
     expect(&format!(r#"ALERTS{{alertname="PlanwatchJobFailed", {ours}}}"#), 1)?;
     let has_failed = |report: &Value| report["status"]["jobs"][0]["state"] == "Failed";
     cluster.wait_until(REPORT, "accepted", "has a failed Job", has_failed)?;
+    check_both_ways(&cluster)?;
     let evaluated = jiff::Timestamp::now().as_second();
     expect(&format!("planwatch_last_sync_timestamp_seconds > {evaluated}"), 1)?;
     expect(r#"planwatch_plan_jobs{plan="accepted", state="accepted"} == 1"#, 1)?;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use planwatch_e2e::{
     Behaviour, Cluster, Kubelet, Suc,
-    api::{Kind, NODE, PLAN, POD},
+    api::{DEPLOYMENT, Kind, NODE, PLAN, POD},
     json::Json,
     objects::{CONTROL_PLANE, HOSTNAME, agent_plan, monitor, server, worker},
     planwatch,
@@ -16,7 +16,6 @@ use serde_json::{Value, json};
 use crate::support::{TAINT, agent_jobs, report, same_offline, seed};
 
 const DAEMON_SET: Kind = Kind::namespaced("/apis/apps/v1", "daemonsets");
-const DEPLOYMENT: Kind = Kind::namespaced("/apis/apps/v1", "deployments");
 const STATEFUL_SET: Kind = Kind::namespaced("/apis/apps/v1", "statefulsets");
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const KEYS: [&str; 4] =

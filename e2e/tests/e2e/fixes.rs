@@ -8,12 +8,12 @@ use planwatch_e2e::{
     Cluster, Suc,
     api::{PLAN, POD},
     json::Json,
-    objects::{CONTROL_PLANE, HOSTNAME, closed_window, plan, server, worker},
+    objects::{CONTROL_PLANE, HOSTNAME, closed_window, plan, server, server_plan, worker},
     suc::PLAN_LABEL,
 };
 use serde_json::{Value, json};
 
-use crate::support::{check, seed};
+use crate::support::{check, check_both_ways, seed};
 
 const POOLS: [&str; 2] = ["gpu", "storage"];
 
@@ -30,15 +30,21 @@ fn every_offered_patch_runs_in_a_shell_removes_its_finding_and_gives_a_job_that_
     cluster.add_nodes(POOLS.into_iter().flat_map(|pool| random_pool(&mut rng, pool)))?;
     cluster.kubectl(r#"run unmanaged --image example.com/app --overrides '{"spec":{"nodeName":"worker-1"}}'"#)?;
 
-    // A Plan's fixes are alternatives, so each round tries the next one on a fresh copy.
-    let mut faults = random_faults(&mut rng);
+    let rounds = try_every_patch(&cluster, random_faults(&mut rng), seed)?;
+    assert!(rounds >= 2 * POOLS.len(), "seed {seed}: each pool must get a toleration and a selector");
+    try_every_patch(&cluster, add_odd_nodes(&cluster)?, seed).map(drop)
+}
+
+/// A Plan's fixes are alternatives, so each round tries the next one on a fresh copy. Gives the number of rounds.
+fn try_every_patch(cluster: &Cluster, mut faults: Vec<Fault>, seed: u64) -> Result<usize> {
+    let batch = faults.len();
     let mut round = 0;
     while !faults.is_empty() {
-        let name = |index| format!("fault-{round}-{index}");
+        let name = |index| format!("fault-{batch}-{round}-{index}");
         for (index, (_, spec)) in faults.iter().enumerate() {
             cluster.api.create(PLAN, &faulty_plan(&name(index), spec))?;
         }
-        let report = check(&cluster)?.1;
+        let report = check(cluster)?.1;
         let (mut tried, mut unfinished) = (Vec::new(), Vec::new());
         for (index, (reason, spec)) in faults.into_iter().enumerate() {
             let findings = &report["plans"].find("name", &name(index))["findings"];
@@ -53,7 +59,7 @@ fn every_offered_patch_runs_in_a_shell_removes_its_finding_and_gives_a_job_that_
         for (name, ..) in &tried {
             cluster.wait_until(PLAN, name, "is valid to SUC", |plan| plan.is("Validated"))?;
         }
-        let report = check(&cluster)?.1;
+        let report = check_both_ways(cluster)?.1;
         for (name, finding, before, story) in &tried {
             let after = &report["plans"].find("name", name)["findings"];
             assert!(after.is_array(), "{story}: the Plan is not judged");
@@ -70,8 +76,7 @@ fn every_offered_patch_runs_in_a_shell_removes_its_finding_and_gives_a_job_that_
         }
         (faults, round) = (unfinished, round + 1);
     }
-    assert!(round >= 2 * POOLS.len(), "seed {seed}: each pool must get a toleration and a selector");
-    Ok(())
+    Ok(round)
 }
 
 /// Each patch's finding and command.
@@ -153,4 +158,37 @@ fn random_faults(rng: &mut Rng) -> Vec<Fault> {
         ("PlatformMismatch", installing("rancher/rke2-upgrade", "v1.34.3+k3s1")),
         ("VersionDowngrade", installing("rancher/k3s-upgrade", "v1.32.9+k3s1")),
     ]
+}
+
+/// Nodes that would add findings to every other Plan, and the faults that need them. Each fault has a site of its own.
+fn add_odd_nodes(cluster: &Cluster) -> Result<Vec<Fault>> {
+    let (mut full, mut renamed, mut windows) = (worker("full-1"), worker("renamed-1"), worker("windows-1"));
+    full["status"]["allocatable"]["pods"] = json!("1");
+    renamed["metadata"]["labels"][HOSTNAME] = json!("localhost");
+    windows["metadata"]["labels"]["kubernetes.io/os"] = json!("windows");
+    let odd = [("full", full), ("renamed", renamed), ("mixed", windows), ("central", server("server-2"))];
+    for (site, node) in odd {
+        cluster.add_nodes([node, worker(&format!("{site}-0"))].map(|mut node| {
+            node["metadata"]["labels"]["site"] = json!(site);
+            node
+        }))?;
+    }
+    cluster.kubectl(r#"run occupant --image example.com/app --overrides '{"spec":{"nodeName":"full-1"}}'"#)?;
+    let mut servers = server_plan();
+    servers["spec"]["window"] = closed_window();
+    cluster.api.create(PLAN, &servers)?;
+
+    let at = |site| json!({"nodeSelector": {"matchLabels": {"site": site}}});
+    let waiting = |mut spec: Value, awaited| {
+        spec["upgrade"] = json!({"image": "rancher/k3s-upgrade"});
+        spec["prepare"] = json!({"image": "rancher/k3s-upgrade", "args": ["prepare", awaited]});
+        spec
+    };
+    Ok(vec![
+        ("NodeFull", at("full")),
+        ("HostnameMismatch", at("renamed")),
+        ("PlatformMismatch", waiting(at("mixed"), servers.name())),
+        ("UnintendedReach", waiting(at("central"), servers.name())),
+        ("PrepareBlocked", waiting(json!({"nodeSelector": {"matchLabels": {HOSTNAME: "worker-1"}}}), "misspelt")),
+    ])
 }

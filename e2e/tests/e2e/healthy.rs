@@ -29,7 +29,7 @@ fn an_upgrade_with_reboots_a_failed_pod_and_restarts_of_suc_and_the_api_server_r
     for (turn, plan) in [SERVERS, SERVERS, AGENTS, AGENTS].into_iter().enumerate() {
         let (node, _) = reboot_next(&cluster, &kubelet, plan)?;
         // `check` applies no grace, so this holds however long the reboot takes.
-        let (code, report) = check(&cluster)?;
+        let (code, report) = check_both_ways(&cluster)?;
         assert_eq!(code, 0, "{report:#}");
         if turn == 0 {
             cluster.restart_api_server(|| Ok(()))?;
@@ -92,6 +92,7 @@ fn a_node_that_never_comes_back_is_unavailable_once_its_pod_is_evicted_and_the_g
     assert_eq!(event["type"], "Warning");
     assert!(event["note"].text().contains(&lost), "{event:#}");
     assert!(cluster.api.get(PLAN, SERVERS)?.is(HEALTHY));
+    assert_eq!(check_both_ways(&cluster)?.0, 1);
     Ok(())
 }
 

@@ -4,6 +4,7 @@ mod alerting;
 mod causes;
 mod chart;
 mod check;
+mod cleanup;
 mod explain;
 mod faults;
 mod fixes;

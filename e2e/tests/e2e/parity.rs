@@ -53,6 +53,7 @@ fn suc_runs_the_same_jobs_with_and_without_planwatch_through_failure_clean_up_an
             report["status"]["history"].find("reason", reason).is_object()
         })?;
     }
+    check_both_ways(&cluster)?;
     watched.repair()?;
     // Now planwatch has news for each Plan, and writing it would be a retry.
     for name in &watched.names()[..WITH_A_JOB] {
@@ -60,6 +61,7 @@ fn suc_runs_the_same_jobs_with_and_without_planwatch_through_failure_clean_up_an
             report["status"]["schedulable"] == "True" && report["status"]["diagnosis"] == "RetryNeeded"
         })?;
     }
+    check_both_ways(&cluster)?;
     assert_eq!(watched.jobs_run()?, expected);
 
     // The count does see what a write to a Plan causes.

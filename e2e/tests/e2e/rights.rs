@@ -3,32 +3,19 @@
 use anyhow::{Context, Result, ensure};
 use planwatch_e2e::{
     Cluster, Controller, Kubelet, Suc,
-    api::{Api, CRD, EVENT, JOB, Kind, NAMESPACE, NAMESPACES, NODE, PLAN, POD, REPORT},
-    install::{Installed, has_policies, install, install_from},
+    api::{Api, CRD, EVENT, JOB, Kind, NAMESPACES, NODE, PLAN, POD, REPORT},
+    install::{has_policies, install, install_from},
     json::Json,
-    objects::{agent_plan, closed_window, monitor, monitoring_taint, server},
-    planwatch,
+    objects::{agent_plan, monitor, monitoring_taint, server},
     suc::PLAN_CRD,
 };
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-const DEPLOYMENT: Kind = Kind::namespaced("/apis/apps/v1", "deployments");
 const ROLE: Kind = Kind::global("/apis/rbac.authorization.k8s.io/v1", "clusterroles");
 const SECRET: Kind = Kind::namespaced("/api/v1", "secrets");
 const BY_RBAC: &str = "\"system:serviceaccount:planwatch:planwatch\" cannot";
-
-/// Starts the controller with the arguments of the installed Deployment.
-fn start_as_shipped(cluster: &Cluster, installed: &Installed) -> Result<Controller> {
-    let deployment = cluster.api.within("planwatch").get(DEPLOYMENT, "planwatch")?;
-    let arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"].items();
-    let mut flags: Vec<&str> = arguments.iter().map(Json::text).collect();
-    assert_eq!(flags.splice(..2, ["--grace=1s"]).collect::<Vec<_>>(), ["run", "--listen=:8080"]);
-    let controller = Controller::spawn(cluster, &installed.kubeconfig, &flags)?;
-    controller.wait_until_ready(cluster)?;
-    Ok(controller)
-}
 
 #[track_caller]
 fn assert_refused<T: std::fmt::Debug>(answer: Result<T>, why: &str) {
@@ -62,12 +49,6 @@ fn wait_for_node_event(cluster: &Cluster) -> Result<()> {
         let is_it = |event: &Value| event["reason"] == "TaintDrift" && event["regarding"]["kind"] == "Node";
         events.iter().any(is_it).then_some(()).context("none")
     })
-}
-
-fn waiting_plan() -> Value {
-    let mut plan = agent_plan();
-    plan["spec"]["window"] = closed_window();
-    plan
 }
 
 #[test]
@@ -200,7 +181,7 @@ fn a_read_right_that_is_taken_away_is_named_and_the_rest_goes_on() -> Result<()>
     let installed = install(&cluster)?;
     let own = Api::connect(&installed.kubeconfig)?;
     cluster.add_nodes([monitor("monitor-1")])?;
-    cluster.api.create(PLAN, &waiting_plan())?;
+    cluster.api.create(PLAN, &windowed_plan())?;
     let wait_until_refused = |path: &str| {
         cluster.wait_for("the right is gone", || own.send("GET", path, &Value::Null).err().context("allowed")).map(drop)
     };
@@ -271,7 +252,7 @@ fn the_namespaced_install_serves_one_namespace_and_can_see_no_other_plans() -> R
     let _suc = Suc::start(&cluster)?;
     add_troubled_nodes(&cluster)?;
     cluster.api.create(NAMESPACES, &json!({"metadata": {"name": "other"}}))?;
-    let (other, mut foreign) = (cluster.api.within("other"), waiting_plan());
+    let (other, mut foreign) = (cluster.api.within("other"), windowed_plan());
     foreign["metadata"]["namespace"] = json!("other");
     let foreign = other.create(PLAN, &foreign)?;
     cluster.api.create(PLAN, &agent_plan())?;
@@ -310,7 +291,7 @@ fn the_installs_without_policies_hold_only_the_rights_that_they_admit_to() -> Re
     let cluster = Cluster::start()?;
     let _suc = Suc::start(&cluster)?;
     cluster.add_nodes([monitor("monitor-1")])?;
-    cluster.api.create(PLAN, &waiting_plan())?;
+    cluster.api.create(PLAN, &windowed_plan())?;
     let installed = install_from(&cluster, "install-reports-only.yaml")?;
     let own = Api::connect(&installed.kubeconfig)?;
     let controller = start_as_shipped(&cluster, &installed)?;
@@ -329,57 +310,4 @@ fn the_installs_without_policies_hold_only_the_rights_that_they_admit_to() -> Re
     let unconfined = own.patch(PLAN, "agent-plan/status?dryRun=All", &json!({"status": {"applying": ["any"]}}))?;
     assert_eq!(unconfined["status"]["applying"], json!(["any"]));
     Ok(())
-}
-
-#[test]
-fn cleanup_leaves_plans_and_their_crd_as_they_were_and_obeys_the_hold_rule() -> Result<()> {
-    let cluster = Cluster::start()?;
-    let _kubelet = Kubelet::start(&cluster)?;
-    let _suc = Suc::start(&cluster)?;
-    cluster.add_nodes([monitor("monitor-1")])?;
-    let mut idle = waiting_plan();
-    idle["metadata"]["name"] = json!("idle");
-    cluster.api.create(PLAN, &idle)?;
-    let idle = cluster.wait_until(PLAN, "idle", "waits", |plan| plan.condition("Complete")["reason"] == "Waiting")?;
-    let crd = cluster.api.get(CRD, PLAN_CRD)?;
-    let installed = install(&cluster)?;
-    let controller = start_as_shipped(&cluster, &installed)?;
-    let kubeconfig = if has_policies(&cluster)? { installed.kubeconfig.clone() } else { cluster.kubeconfig() };
-    let cleanup = |flags: &[&str]| planwatch(&kubeconfig, &[&["cleanup"], flags].concat());
-
-    cluster.api.create(PLAN, &agent_plan())?;
-    wait_for_verdict(&cluster, "idle", TAINT)?;
-    wait_for_verdict(&cluster, AGENTS, TAINT)?;
-    let stuck = wait_for_event(&cluster, "Job", TAINT)?["regarding"]["name"].take();
-    drop(controller);
-    pass_deadline(&cluster, stuck.text())?;
-    let held = pass_ttl(&cluster, AGENTS)?;
-    let with_columns = cluster.api.get(CRD, PLAN_CRD)?;
-    assert_eq!(with_columns["spec"] != crd["spec"], has_policies(&cluster)?);
-
-    let outcome = cleanup(&["-n", NAMESPACE])?;
-    assert_eq!(outcome.code, Some(1), "{outcome:?}");
-    assert!(outcome.stdout.contains("Left Plan system-upgrade/agent-plan alone: monitor-1 has no Job"), "{outcome:?}");
-    assert_eq!(cluster.api.get(PLAN, AGENTS)?, held);
-    assert_eq!(cluster.api.get(CRD, PLAN_CRD)?, with_columns);
-    assert_eq!(lasting(&cluster.api.get(PLAN, "idle")?), lasting(&idle));
-
-    cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"tolerations": [monitoring_taint()]}}))?;
-    cluster.wait_until(PLAN, AGENTS, "is complete", |plan| plan.is("Complete"))?;
-    let outcome = cleanup(&[])?;
-    assert_eq!(outcome.code, Some(0), "{outcome:?}");
-    let plan = cluster.api.get(PLAN, AGENTS)?;
-    assert!(plan.is("Complete") && plan.condition(SCHEDULABLE).is_null() && plan.condition(HEALTHY).is_null());
-    assert_eq!(cluster.api.get(CRD, PLAN_CRD)?["spec"], crd["spec"]);
-    assert_eq!(cleanup(&[])?.stdout, "Nothing to remove.\n");
-    Ok(())
-}
-
-/// The object without what every write changes.
-fn lasting(object: &Value) -> Value {
-    let mut object = object.clone();
-    for field in ["resourceVersion", "managedFields"] {
-        object["metadata"][field].take();
-    }
-    object
 }

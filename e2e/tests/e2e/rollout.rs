@@ -5,7 +5,7 @@ use planwatch_e2e::{
     Behaviour, Cluster, Kubelet, Suc,
     api::{JOB, PLAN, POD},
     json::Json,
-    objects::{agent_plan, closed_window, monitor, monitoring_taint, worker},
+    objects::{agent_plan, monitor, monitoring_taint, worker},
 };
 use serde_json::{Value, json};
 
@@ -17,9 +17,7 @@ fn a_taint_shows_before_any_job_then_on_the_job_and_again_as_drift_after_the_pla
     let (_kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
     let _controller = start_controller(&cluster)?;
     cluster.add_nodes([worker("worker-1"), monitor("monitor-1")])?;
-    let mut plan = agent_plan();
-    plan["spec"]["window"] = closed_window();
-    cluster.api.create(PLAN, &plan)?;
+    cluster.api.create(PLAN, &windowed_plan())?;
 
     let plan = wait_for_verdict(&cluster, AGENTS, TAINT)?;
     assert_eq!(plan.condition(SCHEDULABLE)["status"], "False");

@@ -34,7 +34,7 @@ fn it_waits_for_its_crds_sees_past_a_plan_that_does_not_decode_and_stops_cleanly
     cluster.api.create(PLAN, &garbled)?;
     cluster.api.create(PLAN, &agent_plan())?;
 
-    let (code, report) = check(&cluster)?;
+    let (code, report) = check_both_ways(&cluster)?;
     assert_eq!(code, 1);
     assert!(report["plans"].find("name", AGENTS)["findings"].find("reason", TAINT).is_object(), "{report:#}");
     assert!(report.to_string().contains("a-garbled-plan"), "{report:#}");

@@ -5,7 +5,7 @@ use planwatch_e2e::{
     Cluster, Controller, Suc,
     api::{CRD, NODE, PLAN, REPORT},
     json::Json,
-    objects::{agent_plan, closed_window, monitor, worker},
+    objects::{monitor, worker},
     suc::{ConditionList, PLAN_CRD, install_crd},
 };
 use serde_json::{Value, json};
@@ -19,9 +19,7 @@ const HEARTBEATS: u64 = 100;
 /// A blocked Plan on which SUC has nothing more to say until its window opens.
 fn add_waiting_plan(cluster: &Cluster) -> Result<Value> {
     cluster.add_nodes([worker("worker-1"), monitor("monitor-1")])?;
-    let mut plan = agent_plan();
-    plan["spec"]["window"] = closed_window();
-    cluster.api.create(PLAN, &plan)?;
+    cluster.api.create(PLAN, &windowed_plan())?;
     cluster.wait_until(PLAN, AGENTS, "waits for its window", |plan| plan.condition("Complete")["reason"] == "Waiting")
 }
 
@@ -59,6 +57,7 @@ fn sucs_conditions_are_untouched_and_the_columns_return_when_its_crd_is_replaced
     let _controller = start_controller(&cluster)?;
     assert_only_our_conditions_were_added(&before, &wait_for_verdict(&cluster, AGENTS, TAINT)?);
     let patched = wait_for_columns(&cluster)?;
+    check_both_ways(&cluster)?;
 
     drop(suc);
     let _suc = Suc::start(&cluster)?;

@@ -3,9 +3,10 @@
 use anyhow::{Context, Result, bail, ensure};
 use planwatch_e2e::{
     Cluster, Controller,
-    api::{EVENT, JOB, NODE, PLAN, REPORT},
+    api::{DEPLOYMENT, EVENT, JOB, NODE, PLAN, REPORT},
+    install::Installed,
     json::Json,
-    objects::{HOSTNAME, closed_window, monitor, monitoring_taint, plan},
+    objects::{HOSTNAME, agent_plan, closed_window, monitor, monitoring_taint, plan},
     planwatch,
     suc::{PLAN_LABEL, Settings},
 };
@@ -24,6 +25,24 @@ pub fn seed() -> Result<u64> {
 /// planwatch, with a grace that a test can sit out.
 pub fn start_controller(cluster: &Cluster) -> Result<Controller> {
     Controller::start(cluster, &["--grace", "3s"])
+}
+
+/// Starts the controller with the arguments of the installed Deployment.
+pub fn start_as_shipped(cluster: &Cluster, installed: &Installed) -> Result<Controller> {
+    let deployment = cluster.api.within("planwatch").get(DEPLOYMENT, "planwatch")?;
+    let arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"].items();
+    let mut flags: Vec<&str> = arguments.iter().map(Json::text).collect();
+    assert_eq!(flags.splice(..2, ["--grace=1s"]).collect::<Vec<_>>(), ["run", "--listen=:8080"]);
+    let controller = Controller::spawn(cluster, &installed.kubeconfig, &flags)?;
+    controller.wait_until_ready(cluster)?;
+    Ok(controller)
+}
+
+/// The agent Plan, behind a window that is closed.
+pub fn windowed_plan() -> Value {
+    let mut plan = agent_plan();
+    plan["spec"]["window"] = closed_window();
+    plan
 }
 
 pub fn set_tainted(cluster: &Cluster, node: &str, tainted: bool) -> Result<()> {

@@ -139,8 +139,8 @@ fn follow(subjects: &[Subject], verdicts: &[PlanVerdict], start: usize, subject:
             cause.message.trim_end_matches('.')
         );
         // To accept a cause is to accept the wait for it.
-        let Finding { urgent, severity, accepted, .. } = *cause;
-        return Some(Finding { urgent, severity, accepted, ..finding(subject, detail + ".") });
+        let Finding { severity, accepted, urgent, .. } = *cause;
+        return Some(Finding { severity, accepted, urgent, ..finding(subject, detail + ".") });
     }
     let version = Release::parse(&subject.plan.version()).filter(|_| !lagging.is_empty())?;
     let detail = format!(

@@ -132,6 +132,7 @@ impl World {
                 Ok(view)
             })?;
         }
+        check_both_ways(&self.cluster)?;
         self.check("no fault")
     }
 
