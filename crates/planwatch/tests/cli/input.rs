@@ -64,6 +64,31 @@ fn placeholders_are_not_checked_and_raise_nothing() {
 }
 
 #[test]
+fn a_placeholder_that_breaks_the_yaml_is_named_as_the_cause() {
+    check(PLAN.replace("DoesNotExist", "${OPERATOR}")).refused("put the ${…} in quotes");
+}
+
+#[test]
+fn a_label_is_kept_though_it_is_named_like_the_bulk_of_a_dump() {
+    let selected = |label: &str| {
+        let plan =
+            PLAN.replace("    matchExpressions:", &format!("    matchLabels: {{{label}: a}}\n    matchExpressions:"));
+        check(plan).json()["plans"][0]["counts"]["selected"].clone()
+    };
+    assert_eq!([selected("images"), selected("annotations")], [0, 0]);
+    assert!(check(format!("{PLAN}  annotations: {{a: b}}\n")).out.contains("no field spec.annotations"));
+}
+
+#[test]
+fn a_kustomize_patch_beside_its_plan_is_not_judged_as_one() {
+    let patch = "apiVersion: upgrade.cattle.io/v1\nkind: Plan\nmetadata: {name: agents}\nspec: {concurrency: 2}\n";
+    let both = check(format!("{PLAN}---\n{patch}"));
+    assert_eq!(both.verdict()["plans"], check(PLAN).verdict()["plans"]);
+    assert!(both.out.contains("seems to patch Plan agents"), "{}", both.out);
+    assert!(check(patch).out.contains("spec.upgrade.image is missing"));
+}
+
+#[test]
 fn a_helm_template_is_refused_with_the_advice_to_render_it() {
     check(format!("{{{{- if .Values.on }}}}\n{PLAN}{{{{- end }}}}\n")).refused("helm template");
     for directive in ["{{ .Values.version }}", "\"{{ .Values.version }}\"", "{{ .Values.version | quote }}"] {
@@ -86,10 +111,17 @@ fn an_unknown_field_is_a_warning_with_its_line_and_the_likely_name() {
 #[test]
 fn input_without_a_plan_is_no_pass() {
     let mistyped = PLAN.replace("kind: Plan", "kind: plan");
-    for text in ["", "# nothing\n---\n", "just words", NODES, &mistyped] {
+    let unserved = PLAN.replace("io/v1", "io/v2");
+    for text in ["", "# nothing\n---\n", "just words", NODES, &mistyped, &unserved] {
         check(text).refused("no Plan");
     }
-    assert!(check(format!("{PLAN}---\n{mistyped}")).out.contains("document 2 of <stdin> looks like a Plan"));
+    let listed = format!("kind: List\nitems:\n- {}", mistyped.replace('\n', "\n  "));
+    for stray in [&mistyped, &unserved, &listed] {
+        assert!(
+            check(format!("{PLAN}---\n{stray}")).out.contains("document 2 of <stdin> looks like a Plan"),
+            "{stray}"
+        );
+    }
     run("check --offline -f missing.yaml", "").refused("cannot read missing.yaml");
 }
 
@@ -100,7 +132,9 @@ fn input_past_a_limit_is_refused() {
     check(format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a,".repeat(100_000))).refused("past the limits");
     check(format!("{}{}", "[".repeat(65), "]".repeat(65))).refused("past the limits");
     check("- ".repeat(100_000)).refused("past the limits");
-    check("limits: 1\nlimits: 2\n").refused("not valid YAML");
+    let twice = check("limits: 1\nlimits: 2\n");
+    twice.refused("not valid YAML");
+    assert!(twice.err.contains("limits") && !twice.err.contains("Options"), "{}", twice.err);
     let huge = tempfile::NamedTempFile::new().unwrap();
     huge.as_file().set_len((256 << 20) + 1).unwrap();
     finish(command("check --offline -f").arg(huge.path())).refused("256 MiB");

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use planwatch_engine::{Key, Kind, Location, NotChecked, Report, Snapshot};
+use planwatch_engine::model::Plan;
+use planwatch_engine::{Key, Kind, Location, NotChecked, Object, Report, Snapshot};
 
 use super::lines::Lines;
 use super::{Input, yaml};
@@ -30,6 +31,19 @@ pub struct Origins {
 
 fn key_of(object: &Listed) -> Key {
     object.as_ref().map_or_else(|(key, _)| key.clone(), |object| object.metadata().key())
+}
+
+/// A Plan as someone wrote it, and not as a cluster stored it.
+fn written_plan(object: &Listed) -> Option<&Plan> {
+    if let Ok(Object::Plan(plan)) = object { Some(&**plan).filter(|plan| plan.metadata.uid.is_empty()) } else { None }
+}
+
+/// A kustomize patch has the name of a whole Plan among the files, and seldom the image that every whole one has.
+fn is_patch(object: &Listed, whole: &[Key]) -> bool {
+    written_plan(object).filter(|plan| plan.spec.upgrade.image.is_empty()).is_some_and(|plan| {
+        let agrees = |namespace: &str| [namespace, plan.namespace()].contains(&"") || namespace == plan.namespace();
+        whole.iter().any(|key| key.name == plan.name() && agrees(&key.namespace))
+    })
 }
 
 /// A Plan without a namespace takes that of the Plan with its name, else the only one that has Plans.
@@ -61,11 +75,23 @@ impl Input {
             snapshot.keys(Kind::Plan).into_iter().chain(in_files.map(|found| key_of(&found.object))).collect();
         plans.retain(|plan| !plan.namespace.is_empty() && !plan.namespace.contains("${"));
 
+        let written = self.files.iter().flat_map(|file| &file.objects).filter_map(|found| written_plan(&found.object));
+        let whole: Vec<Key> =
+            written.filter(|plan| !plan.spec.upgrade.image.is_empty()).map(|plan| plan.metadata.key()).collect();
+
         let mut origins = Origins { skipped: self.skipped, ..Origins::default() };
         let (mut seen, mut laid_over) = (BTreeSet::new(), Vec::new());
         for (index, file) in self.files.into_iter().enumerate() {
             for mut found in file.objects {
                 let mut key = key_of(&found.object);
+                if is_patch(&found.object, &whole) {
+                    let why = format!(
+                        "{} seems to patch Plan {}, which is judged without it: render them first",
+                        file.name, key.name
+                    );
+                    origins.skipped.push(NotChecked { check: "Files".into(), why, plan: None });
+                    continue;
+                }
                 if !found.kind.is_namespaced() {
                     key.namespace.clear();
                 } else if key.namespace.is_empty() || key.namespace.contains("${") {

@@ -5,17 +5,19 @@ mod lines;
 mod objects;
 mod saved;
 mod schema;
+mod template;
 mod yaml;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use assemble::{Assembled, Origins};
-use objects::Found;
 pub(crate) use objects::decode_traced;
+use objects::{Found, Haul};
 use planwatch_engine::{Kind, NotChecked};
 pub use saved::save;
-use serde_json::Value;
+use serde_saphyr::UserMessageFormatter;
+use template::{has_directive, has_placeholder, is_templated};
 pub(crate) use yaml::Lean;
 use yaml::{MOST_ALIASED, MOST_ALIASED_BYTES, MOST_BYTES, MOST_DEPTH};
 
@@ -135,37 +137,43 @@ impl Input {
     pub fn add(&mut self, name: &str, text: &str) -> Result<(), Error> {
         let file = || name.to_owned();
         let documents = yaml::parse::<Lean>(text).map_err(|error| {
-            let why = error.to_string();
-            if ["budget breached", "alias replay", "limit exceeded"].iter().any(|word| why.contains(word)) {
+            let (why, line) =
+                (error.render_with_formatter(&UserMessageFormatter), error.location().map(|at| at.line()));
+            let cause = error.to_string();
+            if ["budget breached", "alias replay", "limit exceeded"].iter().any(|word| cause.contains(word)) {
                 Error::TooBig { file: file(), why }
-            } else if has_directive(text, error.location().map(|at| at.line())) {
+            } else if has_directive(text, line) {
                 Error::Template { file: file() }
+            } else if has_placeholder(text, line) {
+                Error::Malformed {
+                    file: file(), why: format!("{why}; put the ${{…}} in quotes, or fill it in first")
+                }
             } else {
                 Error::Malformed { file: file(), why }
             }
         })?;
-        let mut objects = Vec::new();
+        let mut haul = Haul::default();
         for (index, Lean(mut document)) in documents.into_iter().enumerate() {
             if let Some(header) = saved::Header::of(&document) {
                 let header =
                     if self.saved.is_some() { Err("only one snapshot can be read at a time".into()) } else { header };
-                let mut found = Vec::new();
-                objects::collect(document["items"].take(), ("", ""), (index, String::new()), &mut found);
-                self.saved = Some((header.map_err(|why| Error::Unusable { file: file(), why })?, found));
+                let mut saved = Haul::default();
+                objects::collect(document["items"].take(), ("", ""), (index, String::new()), &mut saved);
+                self.saved = Some((header.map_err(|why| Error::Unusable { file: file(), why })?, saved.found));
             } else if document["kind"] == "Plan" && is_templated(&document) {
                 return Err(Error::Template { file: file() });
             } else {
-                let (meant, known) = (is_meant_as_plan(&document), objects.len());
-                objects::collect(document, ("", ""), (index, String::new()), &mut objects);
-                if meant && objects.len() == known {
-                    let why = format!(
-                        "document {} of {name} looks like a Plan, but lacks apiVersion upgrade.cattle.io/v1 or kind Plan",
-                        index + 1
-                    );
-                    self.skipped.push(NotChecked { check: "Files".into(), why, plan: None });
-                }
+                objects::collect(document, ("", ""), (index, String::new()), &mut haul);
             }
         }
+        let Haul { found: objects, strays } = haul;
+        self.skipped.extend(strays.into_iter().map(|index| {
+            let why = format!(
+                "document {} of {name} looks like a Plan, but lacks apiVersion upgrade.cattle.io/v1 or kind Plan",
+                index + 1
+            );
+            NotChecked { check: "Files".into(), why, plan: None }
+        }));
         // Without one of its nodes, every verdict on a cluster is in doubt.
         if let Some((key, why)) =
             objects.iter().filter(|found| found.kind == Kind::Node).find_map(|found| found.object.as_ref().err())
@@ -175,31 +183,5 @@ impl Input {
         let quoted = text.len() <= MOST_QUOTED_BYTES && objects.iter().any(|found| found.kind == Kind::Plan);
         self.files.push(File { name: file(), text: if quoted { text.into() } else { String::new() }, objects });
         Ok(())
-    }
-}
-
-/// A Plan with a mistyped type must not pass in silence beside a sound one.
-fn is_meant_as_plan(document: &Value) -> bool {
-    let spec = &document["spec"];
-    spec["upgrade"]["image"].is_string() && (spec["nodeSelector"].is_object() || spec["concurrency"].is_number())
-}
-
-/// Whether a template's `{{` comes before the place where parsing failed, or just after.
-fn has_directive(text: &str, failed_at: Option<u64>) -> bool {
-    let lines = text.lines().zip(0..=failed_at.unwrap_or(u64::MAX));
-    lines
-        .map(|(line, _)| line)
-        .any(|line| !line.trim_start().starts_with('#') && ["{{ ", "{{-", "{{."].iter().any(|mark| line.contains(mark)))
-}
-
-/// A template whose directives are all in quotes is valid YAML. A script in `args` may have a `{{` of its own.
-fn is_templated(value: &Value) -> bool {
-    match value {
-        Value::String(text) => text.contains("{{"),
-        Value::Array(items) => items.iter().any(is_templated),
-        Value::Object(map) => map
-            .iter()
-            .any(|(key, item)| !matches!(key.as_str(), "args" | "command" | "envs" | "status") && is_templated(item)),
-        _ => false,
     }
 }

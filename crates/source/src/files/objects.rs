@@ -13,6 +13,14 @@ pub(super) struct Found {
     pub object: Listed,
 }
 
+/// What the documents of a file hold.
+#[derive(Default)]
+pub(super) struct Haul {
+    pub found: Vec<Found>,
+    /// The index of each document with what looks like a Plan of another type. It must not pass in silence.
+    pub strays: Vec<usize>,
+}
+
 /// Decodes an object, or gives the dotted path and the fault of the first value that is wrong.
 pub(crate) fn decode_traced(kind: Kind, value: &Value) -> Result<Object, (String, String)> {
     let mut track = serde_path_to_error::Track::new();
@@ -26,7 +34,7 @@ pub(crate) fn decode_traced(kind: Kind, value: &Value) -> Result<Object, (String
 }
 
 /// `of_list` is the type of a typed list such as `NodeList`, whose items do not state their own.
-pub(super) fn collect(mut value: Value, of_list: (&str, &str), place: (usize, String), found: &mut Vec<Found>) {
+pub(super) fn collect(mut value: Value, of_list: (&str, &str), place: (usize, String), haul: &mut Haul) {
     let text = |key: &str, inherited: &str| value[key].as_str().unwrap_or(inherited).to_owned();
     let (api_version, kind) = (text("apiVersion", of_list.0), text("kind", of_list.1));
     let items = match (&mut value, kind.strip_suffix("List")) {
@@ -39,22 +47,33 @@ pub(super) fn collect(mut value: Value, of_list: (&str, &str), place: (usize, St
     if let Some((items, of, key)) = items {
         for (index, item) in items.into_iter().enumerate() {
             let path = format!("{}{key}{index}.", place.1);
-            collect(item, (&api_version, of), (place.0, path), found);
+            collect(item, (&api_version, of), (place.0, path), haul);
         }
         return;
     }
     let group = api_version.split_once('/').map_or("", |(group, _)| group);
     let is_it = |known: &&Kind| {
-        known.name() == kind && (known.group() == group || (**known == Kind::Event && group == "events.k8s.io"))
+        let served = match known {
+            Kind::Plan => api_version == known.api_version(),
+            Kind::Event => matches!(group, "" | "events.k8s.io"),
+            _ => known.group() == group,
+        };
+        known.name() == kind && served
     };
     // A kustomization's `target` or a Helm value can have a `kind` too. An object has metadata.
-    if let Some(&kind) = Kind::ALL
-        .iter()
-        .find(is_it)
-        .filter(|_| !api_version.is_empty() && (kind == "Plan" || value["metadata"].is_object()))
-    {
-        found.push(Found { kind, place, object: decode(kind, value) });
+    let is_object = !api_version.is_empty() && (kind == "Plan" || value["metadata"].is_object());
+    if let Some(&kind) = Kind::ALL.iter().find(is_it).filter(|_| is_object) {
+        haul.found.push(Found { kind, place, object: decode(kind, value) });
+    } else if is_meant_as_plan(&value) {
+        haul.strays.push(place.0);
     }
+}
+
+fn is_meant_as_plan(value: &Value) -> bool {
+    let spec = &value["spec"];
+    let is_of_suc = value["apiVersion"].as_str().is_some_and(|version| version.starts_with(Kind::Plan.group()));
+    spec["upgrade"]["image"].is_string()
+        && (is_of_suc || spec["nodeSelector"].is_object() || spec["concurrency"].is_number())
 }
 
 fn decode(kind: Kind, mut value: Value) -> Listed {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::de::{DeserializeOwned, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use serde_saphyr::{Budget, Options};
@@ -14,7 +14,7 @@ pub const MOST_ALIASED: usize = 250_000;
 /// How much longer than the file its text may be once aliases are expanded.
 pub const MOST_ALIASED_BYTES: usize = 32 << 20;
 
-/// Keys whose values are most of a dump and that nothing reads.
+/// Keys whose lists and maps are most of a dump, and that nothing reads. A label may have such a key too.
 const BULK: [&str; 4] = ["managedFields", "annotations", "images", "openAPIV3Schema"];
 
 /// Parses a stream of YAML documents. JSON is YAML too.
@@ -39,11 +39,22 @@ pub(crate) struct Lean(pub Value);
 
 impl<'de> Deserialize<'de> for Lean {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_any(LeanVisitor).map(Self)
+        LeanVisitor { hollow: false }.deserialize(from).map(Self)
     }
 }
 
-struct LeanVisitor;
+struct LeanVisitor {
+    /// Whether a list or map is read as an empty one.
+    hollow: bool,
+}
+
+impl<'de> DeserializeSeed<'de> for LeanVisitor {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Value, D::Error> {
+        from.deserialize_any(self)
+    }
+}
 
 macro_rules! scalars {
     ($($visit:ident($type:ty)),*) => {$(
@@ -76,6 +87,9 @@ impl<'de> Visitor<'de> for LeanVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        if self.hollow {
+            return IgnoredAny.visit_seq(items).map(|_| Value::Array(Vec::new()));
+        }
         let mut values = Vec::new();
         while let Some(Lean(value)) = items.next_element()? {
             values.push(value);
@@ -85,12 +99,11 @@ impl<'de> Visitor<'de> for LeanVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let mut map = Map::new();
+        if self.hollow {
+            return IgnoredAny.visit_map(entries).map(|_| Value::Object(map));
+        }
         while let Some(key) = entries.next_key::<String>()? {
-            if BULK.contains(&key.as_str()) {
-                entries.next_value::<IgnoredAny>()?;
-                continue;
-            }
-            let Lean(value) = entries.next_value()?;
+            let value = entries.next_value_seed(LeanVisitor { hollow: BULK.contains(&key.as_str()) })?;
             if !value.is_null() {
                 map.insert(key, value);
             }
