@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::Why;
 use crate::Key;
-use crate::model::{Labels, Meta, Node, Pod, PodSpec, PodTerm};
+use crate::model::{Labels, Meta, Node, Pod, PodSpec, PodTerm, label};
 use crate::world::World;
 
 /// A topology key and its value.
@@ -32,7 +32,7 @@ fn means(world: &World, term: &PodTerm, owner: &Meta, other: &Meta) -> bool {
     let by_label = term.namespace_selector.as_ref().map(|selector| {
         let known = world.snapshot.namespaces.get(&Key::new("", &other.namespace));
         let mut labels = known.map_or_else(Labels::new, |namespace| namespace.metadata.labels.clone());
-        labels.insert("kubernetes.io/metadata.name".into(), other.namespace.clone());
+        labels.insert(label::NAMESPACE.into(), other.namespace.clone());
         selector.matches(&labels)
     });
     let in_scope = term.namespaces.contains(&other.namespace)

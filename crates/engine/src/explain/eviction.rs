@@ -1,14 +1,16 @@
 //! When a pod leaves its node, or why it does not.
 
+use std::collections::BTreeMap;
+
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::Explanation;
 use crate::model::{Node, Pod, Taint};
 use crate::world::World;
-use crate::{Fix, text};
+use crate::{Fix, Key, text};
 
-const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute";
+const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Eviction {
@@ -30,38 +32,57 @@ pub struct PodFate {
     pub message: String,
 }
 
-/// Adds the fate of each of these pods on the node, and the way out if the node is down.
-pub(super) fn add(explanation: &mut Explanation, world: &World, node: &Node, pods: &[&Pod]) {
+impl Eviction {
+    fn is_stuck(self) -> bool {
+        matches!(self, Self::Overdue | Self::StuckTerminating)
+    }
+}
+
+/// Whether the pod should have left its node, and has not.
+pub(super) fn lingers(world: &World, pod: &Pod) -> bool {
+    let evictable = !pod.is_finished() || pod.metadata.is_deleting();
+    evictable && world.node(&pod.spec.node_name).is_some_and(|node| fate(node, pod, world.now).0.is_stuck())
+}
+
+/// Adds the fate of each of these pods, and the way out of each node that is down.
+pub(super) fn add<'a>(explanation: &mut Explanation, world: &World, pods: impl IntoIterator<Item = &'a Pod>) {
+    let mut down = BTreeMap::new();
     for pod in pods {
+        let Some(node) = world.node(&pod.spec.node_name) else { continue };
         let (eviction, message) = fate(node, pod, world.now);
-        explanation.stuck |= matches!(eviction, Eviction::Overdue | Eviction::StuckTerminating);
-        explanation.pods.push(PodFate {
-            namespace: pod.metadata.namespace.clone(),
-            name: pod.metadata.name.clone(),
-            eviction,
-            message,
-        });
+        let Key { namespace, name } = pod.metadata.key();
+        explanation.stuck |= eviction.is_stuck();
+        explanation.pods.push(PodFate { namespace, name, eviction, message });
+        down.extend(node.not_ready().map(|_| (node.name(), node)));
     }
-    if node.not_ready().is_some() && !pods.is_empty() {
-        let name = text::shell(node.name());
-        let release = "Bringing the node back is safest. Otherwise make sure that it is powered off, or two copies of a pod may \
-            write to one volume. Then, to release its pods and volumes (remove the taint before it returns)";
-        explanation.fixes = vec![
-            Fix::command(release, format!("kubectl taint node {name} {OUT_OF_SERVICE}")),
-            Fix::command(
-                "If it is off for good, and for pods that tolerate every taint",
-                format!("kubectl delete node {name}"),
-            ),
-        ];
-    }
+    explanation.fixes.extend(down.into_values().flat_map(|node| ways_out(node)));
+}
+
+fn is_out_of_service(node: &Node) -> bool {
+    node.spec.taints.iter().any(|taint| taint.key == OUT_OF_SERVICE)
+}
+
+fn ways_out(node: &Node) -> impl Iterator<Item = Fix> + use<> {
+    let name = text::shell(node.name());
+    let release = "Bringing the node back is safest. Otherwise make sure that it is powered off, or two copies of a pod may \
+        write to one volume. Then, to release its pods and volumes (remove the taint before it returns)";
+    let release = Fix::command(release, format!("kubectl taint node {name} {OUT_OF_SERVICE}=nodeshutdown:NoExecute"));
+    let delete = Fix::command(
+        "If it is off for good, and for pods that tolerate every taint",
+        format!("kubectl delete node {name}"),
+    );
+    (!is_out_of_service(node)).then_some(release).into_iter().chain([delete])
 }
 
 fn fate(node: &Node, pod: &Pod, now: Timestamp) -> (Eviction, String) {
     if let Some(due) = pod.metadata.deletion_timestamp {
-        let waits_for = match (node.not_ready(), pod.metadata.finalizers.as_slice()) {
-            (Some(_), _) => "only its kubelet can confirm that it has stopped, and the node is down".into(),
-            (None, []) => "its kubelet has not confirmed that it has stopped".into(),
-            (None, finalizers) => format!("it waits for the finalizer {}", text::list(finalizers)),
+        let kubelet = "only its kubelet can confirm that it has stopped, and the node is down";
+        let finalizer = format!("it waits for the finalizer {}", text::list(&pod.metadata.finalizers));
+        let waits_for = match (node.not_ready().is_some(), pod.metadata.finalizers.is_empty()) {
+            (false, true) => "its kubelet has not confirmed that it has stopped".into(),
+            (true, true) => kubelet.into(),
+            (true, false) if !is_out_of_service(node) => format!("{kubelet}; after that {finalizer}"),
+            (_, false) => finalizer,
         };
         let unreplaced =
             if pod.is_owned_by("StatefulSet") { " Its StatefulSet makes no new one meanwhile." } else { "" };

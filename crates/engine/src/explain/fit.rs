@@ -1,14 +1,18 @@
 //! One pod against one node, by the scheduler's filters. It gives every reason, where the scheduler stops at the first.
 
+use serde_json::json;
+
 use super::affinity::{self, Neighbourhood};
 use super::{Fit, Why, resources};
-use crate::model::{Node, Pod, PodSpec, Taint, Toleration, admitted, untolerated};
+use crate::model::{Node, Pod, PodSpec, Selector, Taint, Toleration, admitted, label, untolerated};
 use crate::rules::untolerated_taint::near_miss;
 use crate::world::{NodeView, World};
 use crate::{Coverage, Key, Kind};
 
+const UNRENDERED: &str = "a value that is not rendered";
+
 /// The tolerations that the DaemonSet controller adds. None is for a control-plane taint.
-pub(super) fn daemon_tolerations(spec: &PodSpec) -> Vec<Toleration> {
+fn daemon_tolerations(spec: &PodSpec) -> Vec<Toleration> {
     let pressures = ["disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"];
     let pressures = pressures.into_iter().chain(spec.host_network.then_some("network-unavailable"));
     let pressures = pressures.map(|name| Toleration::exists(&format!("node.kubernetes.io/{name}"), "NoSchedule"));
@@ -16,8 +20,38 @@ pub(super) fn daemon_tolerations(spec: &PodSpec) -> Vec<Toleration> {
     spec.tolerations.iter().cloned().chain(outages).chain(pressures).collect()
 }
 
-/// Whether the pod belongs on the node at all: selectors, taints and a cordon. It is all that a DaemonSet asks.
-pub(super) fn belongs(spec: &PodSpec, tolerations: &[Toleration], node: &Node) -> Fit {
+/// Whether a DaemonSet's pod belongs on each of the nodes.
+pub(super) fn daemon_fits<'a>(spec: &PodSpec, nodes: impl IntoIterator<Item = &'a NodeView<'a>>) -> Vec<Fit> {
+    let (tolerations, unrendered) = (daemon_tolerations(spec), is_unrendered(spec));
+    let fit = |node: &NodeView| {
+        let mut fit = belongs(spec, &tolerations, node);
+        if unrendered {
+            return unsure(Fit { name: fit.name, ..Fit::default() }, UNRENDERED);
+        }
+        if !spec.node_name.is_empty() && spec.node_name != node.name() {
+            fit.reasons.push(Why::new("NodeSelectorMismatch", format!("The template names node {}.", spec.node_name)));
+            (fit.fits, fit.notes) = (Some(false), Vec::new());
+        }
+        fit
+    };
+    nodes.into_iter().map(fit).collect()
+}
+
+/// Whether a value that decides where the pod goes is still a placeholder or a template's directive.
+pub(super) fn is_unrendered(spec: &PodSpec) -> bool {
+    let resources: Vec<_> = spec.all_containers().map(|container| &container.resources).collect();
+    let PodSpec { node_name, node_selector, affinity, tolerations, priority_class_name, .. } = spec;
+    let text = json!([node_name, node_selector, affinity, tolerations, priority_class_name, resources]).to_string();
+    text.contains("${") || text.contains("{{")
+}
+
+fn unsure(mut fit: Fit, what: &str) -> Fit {
+    fit.notes.push(format!("That depends on {what}; planwatch does not model it."));
+    Fit { fits: None, ..fit }
+}
+
+/// Whether the pod belongs on the node at all: selectors, taints and a cordon.
+fn belongs(spec: &PodSpec, tolerations: &[Toleration], node: &Node) -> Fit {
     let mismatch = |term: String| Why::new("NodeSelectorMismatch", format!("The node does not match {term}."));
     let mut reasons: Vec<Why> = spec.unmet_node_terms(node).into_iter().map(mismatch).collect();
     let cordon = Taint { key: Taint::CORDON.into(), effect: "NoSchedule".into(), ..Taint::default() };
@@ -52,6 +86,8 @@ pub(super) struct Candidate<'a> {
     neighbourhood: Neighbourhood<'a>,
     /// A constraint that is not modelled, and could still rule a node out.
     unmodelled: Option<&'static str>,
+    /// The input has no pods at all, so those that its affinity asks for may well exist.
+    lacks_company: bool,
     /// Something that is not modelled, and could turn any verdict.
     overriding: Option<&'static str>,
 }
@@ -61,14 +97,22 @@ impl<'a> Candidate<'a> {
         let (spec, snapshot) = (&pod.spec, world.snapshot);
         let first = |found: &[(bool, &'static str)]| found.iter().find_map(|(present, what)| present.then_some(*what));
         let is_template = pod.metadata.name.is_empty();
-        let terms = affinity::attracting(spec).iter().chain(affinity::repelling(spec));
-        let mut keys = terms.flat_map(|term| term.match_label_keys.iter().chain(&term.mismatch_label_keys));
-        let class = snapshot.priority_classes.get(&Key::new("", &spec.priority_class_name));
-        let class = class.or_else(|| snapshot.priority_classes.values().find(|class| class.global_default));
+        let terms = || affinity::attracting(spec).iter().chain(affinity::repelling(spec));
+        let mut keys = terms().flat_map(|term| term.match_label_keys.iter().chain(&term.mismatch_label_keys));
+        let mut namespace_terms = terms().filter_map(|term| term.namespace_selector.as_ref()).flat_map(Selector::terms);
+        let is_elsewhere = |key: &Key| !snapshot.namespaces.contains_key(&Key::new("", &key.namespace));
+        let priority = match &*spec.priority_class_name {
+            "" => snapshot.priority_classes.values().find(|class| class.global_default).map_or(0, |class| class.value),
+            // A class that is not in the input may outrank any pod.
+            name => snapshot.priority_classes.get(&Key::new("", name)).map_or(i64::MAX, |class| class.value),
+        };
         Self {
             pod,
             tolerations: admitted(spec.tolerations.clone()),
-            priority: spec.priority.or(class.map(|class| class.value)).unwrap_or(0),
+            priority: spec.priority.unwrap_or(priority),
+            lacks_company: snapshot.pods.is_empty()
+                && !snapshot.is_complete(Kind::Pod)
+                && !affinity::attracting(spec).is_empty(),
             neighbourhood: Neighbourhood::new(world, pod),
             unmodelled: first(&[
                 (
@@ -92,6 +136,11 @@ impl<'a> Candidate<'a> {
                 ),
             ]),
             overriding: first(&[
+                (is_unrendered(spec), UNRENDERED),
+                (
+                    namespace_terms.any(|term| term.key != label::NAMESPACE) && snapshot.pods.keys().any(is_elsewhere),
+                    "the labels of a namespace that was not read",
+                ),
                 (!matches!(&*spec.scheduler_name, "" | "default-scheduler"), "another scheduler"),
                 (is_template && !spec.runtime_class_name.is_empty(), "its runtime class"),
                 (is_template && !spec.node_name.is_empty(), "its nodeName, which bypasses the scheduler"),
@@ -114,15 +163,16 @@ impl<'a> Candidate<'a> {
         ]
         .concat();
         let may_preempt = others.iter().any(|other| other.spec.priority.unwrap_or(0) < self.priority);
+        let shares_with_pod_level = others.iter().any(|other| other.spec.resources.is_some());
         let unknown = self.overriding.or(match (fit.reasons.is_empty(), crowding.is_empty()) {
-            (true, true) => self.unmodelled,
+            (true, true) => self.unmodelled.or(shares_with_pod_level.then_some("another pod's pod-level resources")),
+            (true, false) if self.lacks_company => Some("pods that are not in the input"),
             (true, false) => may_preempt.then_some("whether it preempts another pod"),
             (false, _) => None,
         });
         fit.reasons.extend(crowding);
-        fit.fits = unknown.is_none().then_some(fit.reasons.is_empty());
+        fit.fits = Some(fit.reasons.is_empty());
         fit.notes.retain(|_| fit.reasons.is_empty());
-        fit.notes.extend(unknown.map(|what| format!("That depends on {what}; planwatch does not model it.")));
-        fit
+        if let Some(what) = unknown { unsure(fit, what) } else { fit }
     }
 }

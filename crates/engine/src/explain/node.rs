@@ -1,7 +1,8 @@
 //! What will and will not run on a node, or leave it.
 
-use super::fit::{belongs, daemon_tolerations};
+use super::fit::daemon_fits;
 use super::{Explanation, Fit, eviction, plan};
+use crate::model::Pod;
 use crate::world::{NodeView, World};
 use crate::{Finding, evaluate, text};
 
@@ -12,9 +13,8 @@ pub(super) fn explain(world: &World, node: &NodeView) -> Explanation {
         let key = verdict.key();
         Some(Fit { name: format!("plan {key}"), ..plan::fit(snapshot.plans.get(&key)?, verdict, node) })
     });
-    let daemons = snapshot.daemon_sets.iter().map(|(key, set)| {
-        let spec = &set.spec.template.spec;
-        Fit { name: format!("daemonset {key}"), ..belongs(spec, &daemon_tolerations(spec), node) }
+    let daemons = snapshot.daemon_sets.iter().filter_map(|(key, set)| {
+        Some(Fit { name: format!("daemonset {key}"), ..daemon_fits(&set.spec.template.spec, [node]).pop()? })
     });
     let state = node.not_ready().map_or("Ready".into(), |ready| match ready.last_transition_time {
         Some(since) => format!("{} since {since:.0}", ready.quote()),
@@ -39,6 +39,8 @@ pub(super) fn explain(world: &World, node: &NodeView) -> Explanation {
             .collect(),
         ..Explanation::default()
     };
-    eviction::add(&mut explanation, world, node, &node.pods);
+    // A pod that has ended takes no room, and can still be stuck Terminating.
+    let is_here = |pod: &&Pod| pod.spec.node_name == node.name() && (!pod.is_finished() || pod.metadata.is_deleting());
+    eviction::add(&mut explanation, world, snapshot.pods.values().map(|pod| &**pod).filter(is_here));
     explanation
 }

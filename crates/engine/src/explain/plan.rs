@@ -20,6 +20,8 @@ pub(super) fn explain(world: &World, key: &Key) -> Option<Explanation> {
         text::count(world.nodes.len(), "node"),
         verdict.counts.blocked
     );
+    let unknown = plan.is_none_or(|plan| plan.is_unrendered("spec.nodeSelector"));
+    let summary = if unknown { "its nodes are not known".into() } else { summary };
     report.not_checked.retain(|entry| entry.plan.as_ref().is_none_or(|plan| *plan == key.to_string()));
     let drift = report.findings.into_iter().filter(|finding| finding.reason == Reason::TaintDrift);
     let findings = verdict.findings.into_iter().chain(drift).collect();

@@ -1,11 +1,14 @@
 //! A pod, or anything that makes pods, against every node.
 
-use super::fit::{Candidate, belongs, daemon_tolerations};
+use super::fit::{Candidate, daemon_fits, is_unrendered};
 use super::{Explanation, Fit, eviction};
 use crate::model::{Meta, Pod, PodSpec, PodTemplate, label};
 use crate::rules::taint_drift;
 use crate::world::World;
-use crate::{Finding, Key, Kind, Reason, evaluate, text};
+use crate::{Finding, Fix, Key, Kind, NotChecked, Reason, evaluate, text};
+
+/// How many of a workload's unscheduled pods are tried on every node.
+const MOST_TRIED: usize = 20;
 
 fn from_template(template: &PodTemplate, namespace: &str) -> Pod {
     let metadata = Meta { namespace: namespace.into(), labels: template.metadata.labels.clone(), ..Meta::default() };
@@ -39,7 +42,7 @@ pub(super) fn explain(world: &World, kind: Kind, key: &Key) -> Option<Explanatio
 
     let waiting: Vec<&Pod> = own.iter().copied().filter(|pod| pod.is_live() && !pod.is_bound()).collect();
     let (nodes, stuck) = if kind == Kind::DaemonSet {
-        daemons(world, &pod.spec, &waiting)
+        daemons(world, &pod.spec, &own, &waiting)
     } else {
         let has_claims = workload.is_some_and(|workload| !workload.spec.volume_claim_templates.is_empty());
         let candidate = Candidate::new(world, pod, has_claims);
@@ -58,8 +61,18 @@ pub(super) fn explain(world: &World, kind: Kind, key: &Key) -> Option<Explanatio
         stuck,
         ..Explanation::default()
     };
-    if let Some(node) = world.node(&pod.spec.node_name).filter(|_| kind == Kind::Pod && !pod.is_finished()) {
-        eviction::add(&mut explanation, world, node, &[pod]);
+    let is_told = |pod: &&Pod| (kind == Kind::Pod && !pod.is_finished()) || eviction::lingers(world, pod);
+    eviction::add(&mut explanation, world, own.iter().copied().filter(is_told));
+    if matches!(kind, Kind::Deployment | Kind::StatefulSet)
+        && !stuck
+        && let Some(pointer) = odd_one_out(world, &waiting)
+    {
+        explanation.stuck = true;
+        explanation.fixes.push(pointer);
+    }
+    if is_unrendered(&pod.spec) {
+        let why = "the pod has a `${…}` or `{{ }}` where its place is decided: render the file first".into();
+        explanation.not_checked.push(NotChecked { check: "Unrendered values".into(), why, plan: None });
     }
     if let Some(job) =
         snapshot.jobs.get(key).filter(|job| kind == Kind::Job && job.metadata.label(label::PLAN).is_some())
@@ -79,10 +92,26 @@ fn fits_nowhere(nodes: &[Fit]) -> bool {
     !nodes.is_empty() && nodes.iter().all(|node| node.fits == Some(false))
 }
 
+/// Points to an unscheduled pod that fits nowhere although the template does, such as one of an earlier revision.
+fn odd_one_out(world: &World, waiting: &[&Pod]) -> Option<Fix> {
+    let pod = waiting.iter().take(MOST_TRIED).find(|pod| {
+        let candidate = Candidate::new(world, pod, false);
+        fits_nowhere(&world.nodes.iter().map(|node| candidate.fit(node)).collect::<Vec<_>>())
+    })?;
+    let Key { namespace, name } = pod.metadata.key();
+    let command = format!("planwatch explain -n {} {}", text::shell(&namespace), text::shell(&format!("pod/{name}")));
+    Some(Fix::command(&format!("Pod {name} differs from the template, and fits nowhere. To see why"), command))
+}
+
 /// Where a DaemonSet's pods belong, and whether one of them finds no room there.
-fn daemons(world: &World, spec: &PodSpec, waiting: &[&Pod]) -> (Vec<Fit>, bool) {
-    let tolerations = daemon_tolerations(spec);
-    let mut nodes: Vec<Fit> = world.nodes.iter().map(|node| belongs(spec, &tolerations, node)).collect();
+fn daemons(world: &World, spec: &PodSpec, own: &[&Pod], waiting: &[&Pod]) -> (Vec<Fit>, bool) {
+    let mut nodes = daemon_fits(spec, &world.nodes);
+    for node in own.iter().filter(|pod| pod.is_live()).filter_map(|pod| world.node(&pod.spec.node_name)) {
+        let fit = &mut nodes[node.index];
+        if fit.fits == Some(false) && fit.notes.is_empty() {
+            fit.notes.push("One of its pods is still there, from before the node was ruled out.".into());
+        }
+    }
     let mut stuck = false;
     for pod in waiting {
         let candidate = Candidate::new(world, pod, false);

@@ -14,6 +14,7 @@ pub type Labels = BTreeMap<String, String>;
 pub mod label {
     pub const HOSTNAME: &str = "kubernetes.io/hostname";
     pub const OS: &str = "kubernetes.io/os";
+    pub const NAMESPACE: &str = "kubernetes.io/metadata.name";
     pub const ROLE: &str = "node-role.kubernetes.io/";
     pub const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
     pub const MASTER: &str = "node-role.kubernetes.io/master";
