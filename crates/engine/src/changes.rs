@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use crate::{Finding, PlanVerdict, Reason, Report, Severity};
+use crate::{Finding, Group, PlanVerdict, Reason, Report, Severity, Snapshot};
+
+const SELECTOR: &str = "spec.nodeSelector";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -16,6 +18,8 @@ pub struct Change {
     pub nodes_lost: Vec<String>,
     pub findings_new: Vec<Changed>,
     pub findings_gone: Vec<Changed>,
+    /// Those that are no longer raised only because they can no longer be judged.
+    pub findings_not_checked: Vec<Changed>,
 }
 
 /// A finding, on the nodes where it came or went.
@@ -26,27 +30,45 @@ pub struct Changed {
     pub nodes: Vec<String>,
 }
 
-/// One entry for each Plan that fares differently.
-pub fn changes(before: &Report, after: &Report) -> Vec<Change> {
+/// One entry for each Plan that fares differently. `edited` is what `after` was evaluated from.
+pub fn changes(before: &Report, after: &Report, edited: &Snapshot) -> Vec<Change> {
     let nothing = PlanVerdict::default();
     let plans = after.plans.iter().map(|new| {
         let found = before.plans.iter().find(|old| old.key() == new.key());
         let old = found.unwrap_or(&nothing);
-        let (nodes_gained, nodes_lost) = (nodes_only_in(new, old), nodes_only_in(old, new));
+        let plan = edited.plans.get(&new.key());
+        let is_unknown = |field: &str| plan.is_none_or(|plan| plan.is_unrendered(field));
+        let unselected = is_unknown(SELECTOR);
+        let is_judged = |finding: &Finding| {
+            let needs_a_job = finding.reason.entry().group == Group::Job || finding.reason == Reason::PodRejected;
+            !unselected
+                && if needs_a_job {
+                    !new.nodes.iter().any(|node| finding.names(&node.name))
+                } else {
+                    !is_unknown(&finding.field)
+                }
+        };
         Change {
             plan: Some(new.key().to_string()),
             created: found.is_none(),
-            nodes_gained,
-            nodes_lost,
-            ..between(&old.findings, &new.findings)
+            nodes_gained: nodes_only_in(new, old),
+            nodes_lost: if unselected { Vec::new() } else { nodes_only_in(old, new) },
+            ..between(&old.findings, &new.findings, is_judged)
         }
     });
-    let all = plans.chain([between(&before.findings, &after.findings)]);
+    let all_selected = edited.plans.values().all(|plan| !plan.is_unrendered(SELECTOR));
+    let all = plans.chain([between(&before.findings, &after.findings, |_| all_selected)]);
     all.filter(|change| *change != Change { plan: change.plan.clone(), ..Change::default() }).collect()
 }
 
-fn between(old: &[Finding], new: &[Finding]) -> Change {
-    Change { findings_new: only_in(new, old), findings_gone: only_in(old, new), ..Change::default() }
+fn between(old: &[Finding], new: &[Finding], is_judged: impl Fn(&Finding) -> bool) -> Change {
+    let (judged, unjudged): (Vec<&Finding>, Vec<&Finding>) = old.iter().partition(|finding| is_judged(finding));
+    Change {
+        findings_new: only_in(new, old),
+        findings_gone: only_in(judged, new),
+        findings_not_checked: only_in(unjudged, new),
+        ..Change::default()
+    }
 }
 
 fn nodes_only_in(one: &PlanVerdict, other: &PlanVerdict) -> Vec<String> {
@@ -54,8 +76,8 @@ fn nodes_only_in(one: &PlanVerdict, other: &PlanVerdict) -> Vec<String> {
     one.nodes.iter().map(|node| &node.name).filter(|name| !others.contains(name)).cloned().collect()
 }
 
-fn only_in(one: &[Finding], other: &[Finding]) -> Vec<Changed> {
-    let changed = one.iter().filter_map(|finding| {
+fn only_in<'a>(one: impl IntoIterator<Item = &'a Finding>, other: &[Finding]) -> Vec<Changed> {
+    let changed = one.into_iter().filter_map(|finding| {
         let alike = || other.iter().filter(|twin| (twin.reason, twin.severity) == (finding.reason, finding.severity));
         let nodes: Vec<String> =
             finding.nodes.iter().filter(|node| !alike().any(|twin| twin.names(node))).cloned().collect();

@@ -1,6 +1,6 @@
 //! Lays an object from a file over the cluster's, leaving what `kubectl apply` would leave.
 
-use crate::model::{Meta, Plan, PlanStatus, label};
+use crate::model::{Meta, Plan, PlanSpec, PlanStatus, label};
 use crate::{Object, Snapshot};
 
 impl Snapshot {
@@ -27,6 +27,11 @@ impl Snapshot {
             Object::PodDisruptionBudget(new) => {
                 if let Some(old) = self.budgets.get(&key).filter(|old| old.spec == new.spec) {
                     new.status.clone_from(&old.status);
+                }
+            }
+            Object::Namespace(new) => {
+                if let Some(old) = self.namespaces.get(&key) {
+                    inherit(&old.metadata, &mut new.metadata);
                 }
             }
             _ => {}
@@ -58,7 +63,11 @@ impl Snapshot {
             new.metadata.uid.clear();
             self.events.retain(|_, event| !old.metadata.is(&event.involved_object.name, &event.involved_object.uid));
         }
-        // An edit makes SUC apply the Plan's Jobs again, so how the present ones fare says nothing about it.
+        // Any other edit replaces the Plan's Jobs, so how the present ones fare says nothing about it.
+        let PlanSpec { concurrency, node_selector, window, .. } = old.spec.clone();
+        if (PlanSpec { concurrency, node_selector, window, ..new.spec.clone() }) == old.spec {
+            return;
+        }
         let is_own = |meta: &Meta| meta.namespace == old.namespace() && meta.label(label::PLAN) == Some(old.name());
         self.jobs.retain(|_, job| !is_own(&job.metadata));
         self.pods.retain(|_, pod| !is_own(&pod.metadata));

@@ -43,7 +43,7 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs) -> Result<ExitCode, 
     let (options, now) =
         (Options { ignore: args.ignore.clone(), watching: false }, taken_at.unwrap_or_else(Timestamp::now));
     let mut report = evaluate(&snapshot, &options, now);
-    report.changes = before.map(|before| changes(&evaluate(&before, &options, now), &report));
+    report.changes = before.map(|before| changes(&evaluate(&before, &options, now), &report, &snapshot));
     origins.locate(&mut report);
     report.not_checked.append(&mut origins.skipped);
     report.not_checked.sort();

@@ -1,5 +1,7 @@
 //! SUC's Plan.
 
+use serde_json::Value;
+
 use super::{Condition, Meta, Scalar, Selector, Taint, Toleration, admitted, api_structs, condition, label};
 use crate::distribution::Distribution;
 
@@ -37,6 +39,9 @@ api_structs! {
         pub prepare: Option<PlanContainer>,
         pub upgrade: PlanContainer,
         pub secrets: Vec<PlanSecret>,
+        /// No rule reads these two. They show that a file which changes nothing else is an edit.
+        pub window: Value,
+        pub image_pull_secrets: Value,
     }
 
     pub struct Drain {

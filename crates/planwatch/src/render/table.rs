@@ -49,12 +49,13 @@ pub fn change_lines(change: &Change) -> Vec<String> {
         .filter(|(_, nodes)| !nodes.is_empty());
     let nodes =
         nodes.map(|(verb, nodes)| format!("{verb} {}: {}", text::count(nodes.len(), "node"), text::some(nodes, 8)));
-    let findings =
-        [("new", &change.findings_new), ("gone", &change.findings_gone)].into_iter().flat_map(|(state, findings)| {
-            findings.iter().map(move |found| {
-                format!("{state}: {} {} {}", found.severity, found.reason, text::some(&found.nodes, 8))
-            })
-        });
+    let states =
+        [("new", &change.findings_new), ("gone", &change.findings_gone), ("not checked", &change.findings_not_checked)];
+    let findings = states.into_iter().flat_map(|(state, findings)| {
+        findings
+            .iter()
+            .map(move |found| format!("{state}: {} {} {}", found.severity, found.reason, text::some(&found.nodes, 8)))
+    });
     let owner = change.plan.as_deref().unwrap_or("cluster");
     let lines = change.created.then(|| "is new".to_owned()).into_iter().chain(nodes).chain(findings);
     lines.map(|line| format!("{owner} {}", line.trim_end())).collect()
@@ -63,15 +64,18 @@ pub fn change_lines(change: &Change) -> Vec<String> {
 pub fn headline(plan: &PlanVerdict) -> String {
     let Counts { selected, upgraded, applying, blocked } = plan.counts;
     let all = text::count(selected, "node");
-    let Some(forecast) = &plan.forecast else { return "its nodes are not known".into() };
-    match (selected, blocked) {
-        (0, _) => "selects no node".into(),
-        (_, 0) if upgraded == selected => format!("{all}, all upgraded"),
-        (_, 0) => format!(
+    let failed = plan.jobs.iter().filter(|job| job.state == JobState::Failed).count();
+    match (&plan.forecast, selected, blocked) {
+        (None, 0, _) => "its nodes are not known".into(),
+        (None, ..) => format!("{all}; how they fare is not known"),
+        (_, 0, _) => "selects no node".into(),
+        (_, _, 0) if upgraded == selected => format!("{all}, all upgraded"),
+        (_, _, 0) if failed > 0 => format!("{all}; {upgraded} upgraded, {} failed", text::count(failed, "Job")),
+        (_, _, 0) => format!(
             "{all}, none blocked; {upgraded} upgraded, {applying} in progress, {} to go",
             selected - upgraded - applying
         ),
-        _ => format!("{blocked} of {all} blocked; {}", outlook(forecast)),
+        (Some(forecast), ..) => format!("{blocked} of {all} blocked; {}", outlook(forecast)),
     }
 }
 
@@ -93,7 +97,7 @@ fn outlook(forecast: &Forecast) -> String {
     };
     match forecast.stalls_on.as_deref() {
         Some([]) if never.is_empty() => "this version gets through, the next will not".into(),
-        Some([]) => "no Job will start".into(),
+        Some([]) => "no new Job will start".into(),
         Some(nodes) if forecast.will_upgrade == Some(0) => format!("stalls on {}{never}", text::some(nodes, 3)),
         Some(nodes) => format!("stalls after {upgrades} on {}{never}", text::some(nodes, 3)),
         None => format!("{upgrades} upgrade before it stalls{never}"),
