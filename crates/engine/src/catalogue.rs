@@ -90,8 +90,9 @@ impl fmt::Display for Reason {
 catalogue! {
     InvalidPlan: Start, Error, urgent: true, at "spec",
         hint: "Correct the Plan.",
-        meaning: "The Plan has a toleration or selector that the Job API or SUC refuses, lacks a required field, does not \
-            decode, or has `Validated=False`. SUC calls a Plan with a bad toleration valid and only logs the refusal.",
+        meaning: "The Plan has a toleration or selector that the Job API or SUC refuses, lacks a required field, has a \
+            name too long for a label, does not decode, or has `Validated=False`. SUC calls a Plan with a bad \
+            toleration valid and only logs the refusal.",
         fix: "Correct the field that the message names.";
     ControllerUnavailable: Rollout, Error, urgent: false, at "",
         hint: "Get SUC running again.",
@@ -169,7 +170,7 @@ catalogue! {
         meaning: "A selected node runs as many pods as it may, and the upgrade pod can preempt none of them.",
         fix: "Set `spec.priorityClassName`, move a pod away, or raise the kubelet's `maxPods`.";
     PrepareBlocked: Rollout, Error, urgent: false, at "spec.prepare",
-        hint: "Clear that first.",
+        hint: "Correct that, and this Plan follows.",
         meaning: "The `prepare` step of a k3s or RKE2 image waits, with no timeout, for a Plan that is blocked, is \
             missing or waits in a cycle, or for a version that some server will never reach. The message names the root \
             cause through any depth. A missing Plan is a warning when the input is files alone.",

@@ -10,7 +10,7 @@ use crate::subject::{Selection, Subject};
 use crate::world::World;
 use crate::{
     Counts, Finding, Group, Key, Kind, NodeVerdict, Options, PlanVerdict, Progress, Reason, Report, Severity, Snapshot,
-    fixes, jobs, rules, sort_by_cause,
+    chains, fixes, jobs, rules, sort_by_cause,
 };
 
 /// Judges every Plan in the snapshot.
@@ -27,9 +27,9 @@ pub fn evaluate(snapshot: &Snapshot, options: &Options, now: Timestamp) -> Repor
         plans.iter().zip(&selections).map(|(plan, nodes)| Subject::new(&world, plan, nodes)).collect();
 
     let mut verdicts: Vec<PlanVerdict> = subjects.iter().map(judge).collect();
-    rules::follow_chains(&subjects, &mut verdicts);
+    chains::follow_chains(&subjects, &mut verdicts);
     for (subject, verdict) in subjects.iter().zip(&mut verdicts) {
-        jobs::blame_prepare(verdict);
+        chains::blame_prepare(verdict);
         rank(&mut verdict.findings, options, Some(&subject.plan.metadata.key()));
         tally(subject, verdict);
     }

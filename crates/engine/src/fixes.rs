@@ -27,7 +27,7 @@ pub fn retry_command(plan: &Plan) -> String {
 }
 
 pub(crate) fn prove(subject: &Subject, findings: &mut [Finding]) {
-    let caution = caution(subject);
+    let cautions = cautions(subject);
     for at in 0..findings.len() {
         let mut fixes = std::mem::take(&mut findings[at].fixes);
         fixes.retain(|fix| fix.patch.as_ref().is_none_or(|patch| cures(subject, patch, &findings[at], findings)));
@@ -36,7 +36,8 @@ pub(crate) fn prove(subject: &Subject, findings: &mut [Finding]) {
                 // Single quotes keep the JSON readable, and every shell takes what is between them literally.
                 let json = text::json(patch).replace('\'', r"'\''");
                 fix.command = Some(format!("{} --type merge -p '{json}'", kubectl("patch", subject.plan)));
-                fix.caution.clone_from(&caution);
+                let all: Vec<String> = fix.caution.take().into_iter().chain(cautions.clone()).collect();
+                fix.caution = (!all.is_empty()).then(|| all.join(" "));
             }
         }
         findings[at].fixes = fixes;
@@ -70,13 +71,13 @@ fn cures(subject: &Subject, patch: &Value, finding: &Finding, before: &[Finding]
     !after.iter().any(|other| remains(other) || (other.is_error() && is_new(other)))
 }
 
-fn caution(subject: &Subject) -> Option<String> {
+/// What to know before any patch of this Plan.
+fn cautions(subject: &Subject) -> Vec<String> {
     let running = subject.nodes().any(|node| node.progress == Progress::Applying);
     let restart = running.then(|| "The edit restarts the Plan's current Jobs, whatever its window.".to_owned());
     let owner =
         owner(subject.plan).map(|owner| format!("{owner} owns this Plan and may undo a patch: change it there."));
-    let cautions: Vec<String> = restart.into_iter().chain(owner).collect();
-    (!cautions.is_empty()).then(|| cautions.join(" "))
+    restart.into_iter().chain(owner).collect()
 }
 
 fn owner(plan: &Plan) -> Option<String> {

@@ -9,6 +9,7 @@
 //! same [`Report`].
 
 mod catalogue;
+mod chains;
 mod changes;
 mod distribution;
 mod evaluate;

@@ -48,7 +48,7 @@ pub(crate) fn not_checked(world: &World, subjects: &[Subject]) -> Vec<NotChecked
         }
     };
     absent(None, Kind::Node, world.nodes.is_empty(), "there are no Nodes to judge against".into());
-    for Subject { plan, .. } in subjects {
+    for Subject { plan, jobs, .. } in subjects {
         let (spec, namespace) = (&plan.spec, plan.namespace());
         // Each Plan has a report of its own there, which must not speak of another's namespace. A table says it once.
         let scope = world.options.watching.then(|| plan.metadata.key().to_string());
@@ -66,6 +66,8 @@ pub(crate) fn not_checked(world: &World, subjects: &[Subject]) -> Vec<NotChecked
         absent(Kind::PriorityClass, class_unknown, lacks("the cluster's PriorityClasses"));
         let no_controller = upgrade_controllers(snapshot, namespace).is_empty();
         absent(Kind::Deployment, no_controller, format!("no Deployment of SUC with a status was found in {place}"));
+        let unseen = from_files(Kind::Job) && jobs.len() < plan.status.applying.len();
+        absent(Kind::Job, unseen, lacks("a Job for each node that is being upgraded"));
         absent(Kind::Pod, from_files(Kind::Pod), lacks("a complete list of pods"));
         let budgets_unknown = spec.drain.is_some() && from_files(Kind::PodDisruptionBudget) && !world.options.watching;
         absent(Kind::PodDisruptionBudget, budgets_unknown, lacks("a complete list of disruption budgets"));

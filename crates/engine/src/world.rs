@@ -14,6 +14,9 @@ use crate::{Coverage, Kind, Options, Snapshot};
 /// How long a Job without a deadline may keep its node down before the outage counts.
 const LONGEST_REBOOT: SignedDuration = SignedDuration::from_mins(30);
 
+/// How long an ordinary pod outlasts its node's outage before it is evicted.
+const UNTIL_EVICTION: SignedDuration = SignedDuration::from_mins(5);
+
 /// A node, with the answers that every Plan asks of it.
 pub(crate) struct NodeView<'a> {
     node: &'a Node,
@@ -105,13 +108,17 @@ impl<'a> World<'a> {
     /// Whether the Job's pod is running on its node, where it may well be restarting the node.
     fn is_at_work(&self, job: &Job) -> bool {
         let down_since = self.node(job.node()).and_then(|node| node.not_ready()?.last_transition_time);
-        let endless = job.spec.active_deadline_seconds.is_none()
-            && down_since.is_some_and(|since| self.now.duration_since(since) > LONGEST_REBOOT);
+        let down_for = down_since.map(|since| self.now.duration_since(since));
+        let endless = job.spec.active_deadline_seconds.is_none() && down_for.is_some_and(|time| time > LONGEST_REBOOT);
+        let pods = self.pods_of(job);
         // Where pods may not be read, an unfinished Job gets the benefit of the doubt.
-        let blind = self.is_blind_to_pods();
         let runs =
-            (blind && !job.succeeded()) || self.pods_of(job).iter().any(|pod| pod.is_live() && pod.has_started());
-        job.failure().is_none() && !endless && runs
+            (self.is_blind_to_pods() && !job.succeeded()) || pods.iter().any(|pod| pod.is_live() && pod.has_started());
+        // An orderly shutdown ends the pod, and some upgrades restart the node after their Job. In the controller the
+        // grace covers both.
+        let ran = job.succeeded() || pods.iter().any(|pod| pod.is_finished() && pod.has_started());
+        let restarts = ran && !self.options.watching && down_for.is_some_and(|time| time < UNTIL_EVICTION);
+        job.failure().is_none() && !endless && (runs || restarts)
     }
 
     /// Whether even the upgrade pods may not be read.

@@ -19,7 +19,7 @@ const START_FAILURES: [&str; 4] =
 
 /// The first container that has not ended well.
 pub(super) fn current(pod: &Pod) -> Option<&ContainerStatus> {
-    pod.statuses().find(|status| status.state.terminated.as_ref().is_none_or(|ended| ended.exit_code != 0))
+    pod.statuses().find(|status| !status.has_succeeded())
 }
 
 pub(super) fn progress(subject: &Subject, job: &Job, pod: &Pod) -> Diagnosis {

@@ -3,6 +3,7 @@
 
 mod admission;
 mod containers;
+mod examine;
 mod placement;
 mod vanished;
 
@@ -10,12 +11,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use self::examine::examine;
 use crate::model::{Job, Pod};
 use crate::subject::{Selected, Subject};
-use crate::{Finding, PlanVerdict, Reason, Severity, Snapshot};
-
-/// A step that has failed this often is a cause even while another try is running.
-const REPEATED_FAILURES: usize = 3;
+use crate::{Finding, Reason, Severity, Snapshot};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JobReport {
@@ -82,7 +81,7 @@ pub(crate) fn diagnose(subject: &Subject, findings: &mut Vec<Finding>) -> Vec<Jo
             (None, None)
         } else {
             let (step, cause) = examine(subject, job);
-            (Some(step), cause)
+            (Some(step), cause.filter(|cause| failed || !is_of_a_restart(subject, job, cause)))
         };
         let state = match &cause {
             _ if job.succeeded() => JobState::Succeeded,
@@ -109,6 +108,14 @@ pub(crate) fn diagnose(subject: &Subject, findings: &mut Vec<Finding>) -> Vec<Jo
     }
     reports.sort_by(|a, b| (&a.node, &a.name).cmp(&(&b.node, &b.name)));
     reports
+}
+
+/// While an upgrade restarts a node, a pod that has died or finds no place there shows nothing more than that.
+fn is_of_a_restart(subject: &Subject, job: &Job, cause: &Finding) -> bool {
+    let world = subject.world;
+    matches!(cause.reason, Reason::ContainerFailed | Reason::Unexplained)
+        && world.is_upgrading(job.node())
+        && world.node(job.node()).is_some_and(|node| node.not_ready().is_some())
 }
 
 /// Joins a Job's cause to the finding that says the same. The first `predicted` findings came from the rules.
@@ -138,98 +145,6 @@ fn absorb(findings: &mut Vec<Finding>, predicted: usize, mut cause: Finding, nod
         Some(known) => *known = Finding { urgent: known.urgent || cause.urgent, ..known.clone() }.on([node]),
         None => findings.push(cause.on([node])),
     }
-}
-
-fn examine(subject: &Subject, job: &Job) -> Diagnosis {
-    let pods = subject.world.pods_of(job);
-    let live = pods.iter().rfind(|pod| pod.is_live());
-    let failures: Vec<&&Pod> =
-        pods.iter().filter(|pod| pod.status.phase == "Failed" && !pod.metadata.is_deleting()).collect();
-    let Some(failure) = job.failure() else {
-        return match (live, failures.last()) {
-            _ if job.is_paused() => (Step::Admission, None),
-            (Some(pod), Some(last)) if failures.len() >= REPEATED_FAILURES => match of_pod(subject, job, pod) {
-                (_, None) => of_pod(subject, job, last),
-                blocked => blocked,
-            },
-            (Some(pod), _) => of_pod(subject, job, pod),
-            (None, _) => match (admission::refusal(subject, job), pods.last()) {
-                (Some(refusal), _) => (Step::Admission, Some(refusal)),
-                (None, Some(pod)) if pod.status.phase == "Succeeded" => (Step::Upgrade, None),
-                (None, Some(pod)) => of_pod(subject, job, pod),
-                // News of the pod's deletion can come before news of the failure that caused it.
-                (None, None) => vanished::remembered(subject, job).unwrap_or((Step::Admission, None)),
-            },
-        };
-    };
-
-    // The deadline deletes the pod that was at work, and leaves the earlier tries. One of those says little.
-    let timed_out = failure.reason == "DeadlineExceeded";
-    let last =
-        pods.last().filter(|pod| !timed_out || pod.metadata.is_deleting() || !pod.is_finished() || failures.len() > 1);
-    let (step, cause) = match (last, vanished::remembered(subject, job)) {
-        // A pod that its node has yet to release can still show that the node is down.
-        (Some(pod), earlier) if pod.is_bound() => match (of_pod(subject, job, pod), earlier) {
-            ((_, None), Some(earlier @ (_, Some(_)))) => earlier,
-            (found, _) => found,
-        },
-        (_, Some((step, Some(cause)))) if cause.reason != Reason::Unexplained => (step, Some(cause)),
-        (Some(pod), _) => of_pod(subject, job, pod),
-        (None, remembered) => {
-            match (vanished::reconstruct(subject, job, remembered.map(|(step, _)| step)), failures.last()) {
-                ((step, None), Some(pod)) if step < Step::Prepare => of_pod(subject, job, pod),
-                (found, _) => found,
-            }
-        }
-    };
-    let cause = cause.filter(|cause| cause.severity == Severity::Error).unwrap_or_else(|| {
-        if timed_out && step >= Step::Prepare {
-            let limit = job.spec.active_deadline_seconds.map(|seconds| format!(" of {seconds} s")).unwrap_or_default();
-            return Finding::new(
-                Reason::DeadlineExceeded,
-                format!("The Job's deadline{limit} passed during the {} step.", step.container()),
-            );
-        }
-        Finding::new(Reason::Unexplained, "The Job failed, and nothing that is left shows why.")
-            .quoting(&failure.quote())
-    });
-    (step, Some(cause))
-}
-
-fn of_pod(subject: &Subject, job: &Job, pod: &Pod) -> Diagnosis {
-    if pod.is_bound() {
-        containers::progress(subject, job, pod)
-    } else {
-        (Step::Scheduling, placement::pending(subject, job, pod))
-    }
-}
-
-/// A pod that sits in `prepare` is stuck once the wait is known to be endless, which only the chain shows.
-pub(crate) fn blame_prepare(verdict: &mut PlanVerdict) {
-    let Some(wait) =
-        verdict.findings.iter().find(|found| found.reason == Reason::PrepareBlocked && found.blocks()).cloned()
-    else {
-        return;
-    };
-    let waiting = |job: &&mut JobReport| {
-        let seen_there = job.step == Some(Step::Prepare) && matches!(job.cause, None | Some(Reason::DeadlineExceeded));
-        // Where nothing else stopped a pod that is gone, this wait did.
-        let vanished = job.state == JobState::Failed && job.cause == Some(Reason::Unexplained);
-        (seen_there || vanished) && wait.names(&job.node)
-    };
-    for job in verdict.jobs.iter_mut().filter(waiting) {
-        if job.state == JobState::Running {
-            job.state = JobState::Stuck;
-        }
-        (job.step, job.cause, job.message) = (Some(Step::Prepare), Some(wait.reason), wait.detail.clone());
-    }
-    let jobs = &verdict.jobs;
-    verdict.findings.retain(|found| {
-        !matches!(found.reason, Reason::DeadlineExceeded | Reason::Unexplained)
-            || jobs.iter().any(|job| job.cause == Some(found.reason) && found.names(&job.node))
-    });
-    let failed = jobs.iter().any(|job| job.state == JobState::Failed && job.cause == Some(wait.reason));
-    verdict.findings.iter_mut().filter(|found| found.reason == wait.reason).for_each(|found| found.urgent |= failed);
 }
 
 /// The nodes whose other pods could explain an upgrade pod: it found no place there, or is draining it.

@@ -19,6 +19,7 @@ pub use meta::{Condition, Labels, Meta, Named, Owner, Scalar, condition, label};
 pub use node::{Node, NodeInfo, NodeSpec, NodeStatus};
 pub use plan::{Drain, Plan, PlanContainer, PlanSecret, PlanSpec, PlanStatus, UnknownField};
 pub use pod::*;
+pub(crate) use selector::MOST_LABEL_BYTES;
 pub use selector::{Requirement, Selector};
 pub use taint::{Taint, Toleration, admitted, untolerated};
 pub use workload::{Budget, BudgetSpec, BudgetStatus, PriorityClass, Workload, WorkloadSpec, WorkloadStatus};

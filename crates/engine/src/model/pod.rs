@@ -158,6 +158,12 @@ impl PodSpec {
     }
 }
 
+impl ContainerStatus {
+    pub fn has_succeeded(&self) -> bool {
+        self.state.terminated.as_ref().is_some_and(|ended| ended.exit_code == 0)
+    }
+}
+
 impl Pod {
     /// Whether it has ended, and so takes no room on its node.
     pub fn is_finished(&self) -> bool {

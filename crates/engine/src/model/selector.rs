@@ -4,6 +4,8 @@ use std::fmt;
 
 use super::{Labels, api_structs};
 
+pub(crate) const MOST_LABEL_BYTES: usize = 63;
+
 api_structs! {
     pub struct Selector {
         #[serde(skip_serializing_if = "Labels::is_empty")]
@@ -93,7 +95,7 @@ fn is_word(text: &str, edge: fn(char) -> bool, inner: &str) -> bool {
 
 /// Whether Kubernetes takes this as the value of a label or taint.
 pub(crate) fn is_value(value: &str) -> bool {
-    value.is_empty() || (value.len() <= 63 && is_word(value, |c| c.is_ascii_alphanumeric(), "-_."))
+    value.is_empty() || (value.len() <= MOST_LABEL_BYTES && is_word(value, |c| c.is_ascii_alphanumeric(), "-_."))
 }
 
 /// Whether Kubernetes takes this as the key of a label or taint.

@@ -18,7 +18,9 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     if timeout < deadline || subject.plan.is_unrendered("spec.jobActiveDeadlineSecs") {
         return Vec::new();
     }
-    let detail = format!("The drain may take {timeout} s, and the whole Job only {deadline} s.");
+    let assumed = subject.plan.spec.job_active_deadline_secs.is_none() && subject.jobs.is_empty();
+    let unless = if assumed { ", unless SUC is set up with a longer deadline than its stock one" } else { "" };
+    let detail = format!("The drain may take {timeout} s, and the whole Job only {deadline} s{unless}.");
     let fix =
         Fix::set("To leave time for the upgrade", "jobActiveDeadlineSecs", timeout.saturating_add(UPGRADE_SECONDS));
     vec![Finding::new(Reason::DeadlineTooShort, detail).fix([fix])]

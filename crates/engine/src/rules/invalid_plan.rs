@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::model::{Condition, Plan, Toleration};
+use crate::model::{Condition, MOST_LABEL_BYTES, Plan, Toleration};
 use crate::subject::Subject;
 use crate::{Finding, Fix, Reason};
 
@@ -11,6 +11,12 @@ fn invalid(field: impl Into<String>, detail: String) -> Finding {
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let plan = subject.plan;
     let mut findings = [tolerations(subject), selectors(plan), missing_fields(plan)].concat();
+    if plan.name().len() > MOST_LABEL_BYTES {
+        let detail = format!(
+            "SUC puts the Plan's name in a label, which holds {MOST_LABEL_BYTES} characters. No Job will be made."
+        );
+        findings.push(invalid("metadata.name", detail));
+    }
     if let Some(drain) = &plan.spec.drain
         && drain.delete_local_data.is_some()
         && drain.delete_emptydir_data.is_some()

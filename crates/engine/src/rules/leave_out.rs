@@ -16,7 +16,17 @@ pub(super) fn leave_out(subject: &Subject, pool: &[&NodeView]) -> Option<Fix> {
     if subject.trial {
         return None;
     }
-    with_term(subject, by_label(subject, pool).or_else(|| by_hostname(pool))?)
+    let fix = with_term(subject, by_label(subject, pool).or_else(|| by_hostname(pool))?)?;
+    Some(Fix { caution: strands(subject, pool), ..fix })
+}
+
+/// The warning for a fix that passes over a server for which another Plan's `prepare` goes on waiting.
+pub(super) fn strands(subject: &Subject, pool: &[&NodeView]) -> Option<String> {
+    let (plan, mut others) = (subject.plan, subject.world.snapshot.plans.values());
+    let waiting =
+        others.find(|other| other.namespace() == plan.namespace() && other.waits_for() == Some(plan.name()))?;
+    let server = pool.iter().find(|node| node.server && node.has_label(label::CONTROL_PLANE))?;
+    Some(format!("Plan {} still waits until {} runs its version or is deleted.", waiting.name(), server.name()))
 }
 
 pub(super) fn with_term(subject: &Subject, term: Requirement) -> Option<Fix> {
@@ -32,12 +42,17 @@ fn by_label(subject: &Subject, pool: &[&NodeView]) -> Option<Requirement> {
     let first = pool.first()?;
     let rank = |key: &str| match key {
         _ if key.starts_with(label::ROLE) => Some(0),
-        label::OS => Some(2),
+        label::OS if first.windows => Some(2),
         _ if key.contains("kubernetes.io/") || key.starts_with(label::HASH) || key.ends_with("/hostname") => None,
         _ if key.ends_with("-ip") => None,
         _ => Some(1),
     };
     let mut keys: Vec<(u8, &String)> = first.metadata.labels.keys().filter_map(|key| Some((rank(key)?, key))).collect();
+    // When the pool is all that the Plan selects, a term on one of the selector's own keys would contradict it.
+    if pool.len() == subject.selection.selected.len() {
+        let terms = subject.plan.spec.node_selector.as_ref()?.terms();
+        keys.retain(|(_, key)| terms.iter().all(|term| term.key != **key));
+    }
     keys.sort();
     // A term of either form excludes only nodes that have its label. The pool is in the order of its indexes.
     let keeps_the_rest = |term: &Requirement| {
@@ -56,7 +71,9 @@ fn by_label(subject: &Subject, pool: &[&NodeView]) -> Option<Requirement> {
         let values: BTreeSet<&str> = pool.iter().map(|node| node.metadata.label(key)).collect::<Option<_>>()?;
         let absent = Requirement::new(key, "DoesNotExist", []);
         let other = (values.len() <= 3).then(|| Requirement::new(key, "NotIn", values));
-        [absent].into_iter().chain(other).find(keeps_the_rest)
+        // A label that every node has marks no pool, and its term would leave out each node that joins.
+        let keeps_any = |term: &Requirement| subject.world.nodes.iter().any(|node| term.matches(&node.metadata.labels));
+        [absent].into_iter().chain(other).find(|term| keeps_the_rest(term) && keeps_any(term))
     })
 }
 

@@ -18,7 +18,7 @@ mod overlapping_plans;
 mod plan_not_resolved;
 mod platform_mismatch;
 mod pod_security_violation;
-mod prepare_blocked;
+pub(crate) mod prepare_blocked;
 mod priority_class_missing;
 mod retry_needed;
 mod service_account_missing;
@@ -32,7 +32,6 @@ mod version_skip;
 mod zero_concurrency;
 
 pub(crate) use controller_unavailable::upgrade_controllers;
-pub(crate) use prepare_blocked::follow_chains;
 pub(crate) use priority_class_missing::knows_priority_classes;
 pub(crate) use service_account_missing::knows_accounts;
 

@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 
+use super::leave_out::strands;
 use crate::model::{Condition, Node, Toleration, untolerated};
 use crate::subject::{Subject, by_pool};
 use crate::{Finding, Fix, Reason, Severity, text};
@@ -21,7 +22,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         let skip = (pool.len() <= 10).then(|| {
             let nodes: Vec<String> = pool.iter().map(|node| text::shell(&format!("node/{}", node.name()))).collect();
             let command = format!("kubectl label --overwrite {} {label}", nodes.join(" "));
-            Fix::command("To let the rollout go on without them", command)
+            Fix { caution: strands(subject, pool), ..Fix::command("To let the rollout go on without them", command) }
         });
         finding.fix(skip)
     })

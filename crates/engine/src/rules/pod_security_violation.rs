@@ -6,7 +6,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let name = subject.plan.namespace();
     let namespace = subject.world.snapshot.namespaces.get(&Key::new("", name));
     let level = namespace.and_then(|namespace| namespace.metadata.label(label::POD_SECURITY));
-    let Some(level) = level.filter(|level| *level != "privileged") else { return Vec::new() };
+    let Some(level) = level.filter(|level| matches!(*level, "baseline" | "restricted")) else { return Vec::new() };
     // The API server's own configuration can exempt a namespace, and only an admitted pod shows it.
     let newest = subject.jobs.iter().max_by_key(|job| job.metadata.creation_timestamp);
     if newest.is_some_and(|job| job.succeeded() || !subject.world.pods_of(job).is_empty()) {

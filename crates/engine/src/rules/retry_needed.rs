@@ -17,7 +17,9 @@ pub(super) fn abandoned<'a>(subject: &Subject<'a>) -> Vec<(Selected<'a>, bool)> 
         return Vec::new();
     }
     let complete = plan.condition("Complete");
-    let reported = complete.is_some_and(|complete| complete.reason == "JobFailed");
+    // The condition tells of one Job, and says nothing of the other nodes while that Job exists.
+    let is_there = |message: &str| subject.jobs.iter().any(|job| message.contains(&format!("/{} ", job.metadata.name)));
+    let reported = complete.is_some_and(|complete| complete.reason == "JobFailed" && !is_there(&complete.message));
     let quiet = complete
         .and_then(|complete| complete.last_update_time)
         .is_some_and(|last| snapshot.is_complete(Kind::Job) && subject.world.now.duration_since(last) > HANDOVER);

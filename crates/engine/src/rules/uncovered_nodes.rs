@@ -10,7 +10,9 @@ pub(super) fn check(world: &World, subjects: &[Subject]) -> Vec<Finding> {
     let Some(target) = plans.iter().filter_map(|subject| Release::installed_by(subject.plan)).max() else {
         return Vec::new();
     };
-    if plans.iter().any(|subject| subject.plan.is_unrendered("spec.nodeSelector")) {
+    if plans.iter().any(|subject| subject.plan.is_unrendered("spec.nodeSelector"))
+        || subjects.iter().any(|subject| subject.plan.is_unrendered("spec.upgrade.image"))
+    {
         return Vec::new();
     }
     let selectors: Vec<(String, Vec<Requirement>)> = plans

@@ -67,14 +67,54 @@ fn a_cycle_is_reported_to_its_members_and_to_a_plan_behind_it() {
 fn a_version_that_no_plan_gives_the_servers_blocks_the_agents() {
     let cluster = Cluster::twin(Reason::PrepareBlocked).with("ServerPlan/servers: {spec: {version: v1.34.2+k3s1}}");
     let found = cluster.finding(Reason::PrepareBlocked);
-    assert!(found.message.ends_with("run v1.34.1+k3s1, and no other Plan takes server-1 there."), "{found:?}");
+    let ending = "run v1.34.1+k3s1, and no other Plan takes server-1 there. Plan servers installs v1.34.2+k3s1.";
+    assert!(found.message.ends_with(ending), "{found:?}");
+}
+
+const IN_PREPARE: &str =
+    "{Job/apply: {}, Pod/apply-x: {status: {initContainerStatuses: [{name: prepare, state: {running: {}}}]}}}";
+
+#[test]
+fn a_server_that_counts_as_upgraded_and_has_had_time_to_restart_blocks_a_waiting_pod_with_its_old_kubelet() {
+    let done = Cluster::twin(Reason::PrepareBlocked).with(
+        "
+ServerPlan/servers: {status: {latestHash: abc}}
+Server/server-1: {metadata: {labels: {plan.upgrade.cattle.io/servers: abc}}}",
+    );
+    assert_eq!(done.alarms(), []);
+    let found = done.clone().with(IN_PREPARE).finding(Reason::PrepareBlocked);
+    assert!(found.message.contains("Plan servers counts it as upgraded"), "{found:?}");
+    let just_now = done.with(IN_PREPARE).with(
+        "
+Job/server:
+  metadata: {labels: {upgrade.cattle.io/plan: servers, upgrade.cattle.io/node: server-1}}
+  status: {conditions: [{type: Complete, status: 'True'}]}",
+    );
+    assert_eq!(just_now.alarms(), []);
+    let failed = "Job/apply: {status: {conditions: [{type: Failed, status: 'True', reason: DeadlineExceeded}]}}";
+    assert_eq!(just_now.with(failed).alarms(), [Reason::PrepareBlocked]);
+}
+
+#[test]
+fn a_node_whose_pod_is_through_prepare_waits_no_more() {
+    let through =
+        "Pod/apply-x: {status: {initContainerStatuses: [{name: prepare, state: {terminated: {exitCode: 0}}}]}}";
+    let cluster = Cluster::fixture(Reason::PrepareBlocked).with(IN_PREPARE).with(through).with("Node/worker-2: {}");
+    assert_eq!(cluster.finding(Reason::PrepareBlocked).nodes, ["worker-2"]);
+}
+
+#[test]
+fn a_fix_that_passes_over_a_server_says_that_the_agents_still_wait_for_it() {
+    let dead = "Server/server-1: {status: {conditions: [{type: Ready, status: Unknown}]}}";
+    let findings = Cluster::fixture(Reason::PrepareBlocked).with(dead).plan("servers").findings;
+    let cautions: Vec<_> = findings.iter().flat_map(|found| &found.fixes).map(|fix| fix.caution.as_deref()).collect();
+    let waits = Some("Plan agents still waits until server-1 runs its version or is deleted.");
+    assert_eq!(cautions, [None, waits, waits], "the toleration, the selector and the disabled label");
 }
 
 #[test]
 fn a_pod_in_prepare_is_stuck_only_if_the_wait_is_endless() {
-    let pod =
-        "{Job/apply: {}, Pod/apply-x: {status: {initContainerStatuses: [{name: prepare, state: {running: {}}}]}}}";
-    let state = |cluster: Cluster| cluster.with(pod).plan("agents").jobs[0].state;
+    let state = |cluster: Cluster| cluster.with(IN_PREPARE).plan("agents").jobs[0].state;
     assert_eq!(state(Cluster::fixture(Reason::PrepareBlocked)), JobState::Stuck);
     assert_eq!(state(Cluster::twin(Reason::PrepareBlocked)), JobState::Running);
 }

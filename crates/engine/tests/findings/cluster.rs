@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use planwatch_engine::{Finding, Kind, Options, PlanVerdict, Reason, Report, Snapshot, evaluate};
+use jiff::Timestamp;
+use planwatch_engine::{Finding, Kind, Options, PlanVerdict, Reason, Report, Severity, Snapshot, evaluate};
 use serde_json::{Value, json};
 
 static TEMPLATES: LazyLock<Value> = LazyLock::new(|| yaml(&read("templates")));
@@ -11,6 +12,10 @@ static TEMPLATES: LazyLock<Value> = LazyLock::new(|| yaml(&read("templates")));
 fn read(name: &str) -> String {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/{name}.yaml"));
     std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
+pub fn now() -> Timestamp {
+    "2026-01-01T12:00:00Z".parse().unwrap()
 }
 
 pub fn yaml(text: &str) -> Value {
@@ -66,12 +71,22 @@ impl Cluster {
     }
 
     pub fn report_with(&self, options: &Options) -> Report {
+        evaluate(&self.snapshot(), options, now())
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = Snapshot::default();
         for object in self.objects().as_object().unwrap().values().filter(|object| !object.is_null()) {
             let kind: Kind = serde_json::from_value(object["kind"].clone()).unwrap();
             snapshot.insert(kind.decode(object).unwrap());
         }
-        evaluate(&snapshot, options, "2026-01-01T12:00:00Z".parse().unwrap())
+        snapshot
+    }
+
+    /// The reasons of every warning and error.
+    pub fn alarms(&self) -> Vec<Reason> {
+        let report = self.report();
+        report.all_findings().filter(|found| found.severity > Severity::Info).map(|found| found.reason).collect()
     }
 
     pub fn plan(&self, name: &str) -> PlanVerdict {

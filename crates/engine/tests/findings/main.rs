@@ -4,7 +4,9 @@
 mod chains;
 mod cluster;
 mod docs;
+mod explain;
 mod forecast;
+mod look_alikes;
 mod patches;
 mod reasons;
 mod verdicts;

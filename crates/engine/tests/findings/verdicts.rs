@@ -61,3 +61,26 @@ fn an_ignored_finding_is_info_and_the_verdicts_still_tell_the_truth() {
         assert_eq!((&plan.nodes, &plan.forecast), (&plain.nodes, &plain.forecast), "{rule}");
     }
 }
+
+#[test]
+fn a_pool_that_is_all_of_the_plan_is_not_left_out_by_a_label_that_any_node_has() {
+    let cluster = Cluster::healthy().with(
+        "
+Server/server-1: {metadata: {labels: {cattle.io/os: linux}}}
+Node/worker-1: {metadata: {labels: {cattle.io/os: linux}}, spec: {taints: [{key: gpu, effect: NoSchedule}]}}",
+    );
+    let fixes = cluster.finding(Reason::UntoleratedTaint).fixes;
+    assert_eq!(fixes[1].lines, ["- {key: kubernetes.io/hostname, operator: NotIn, values: [worker-1]}"]);
+}
+
+#[test]
+fn a_predicted_drain_is_a_warning_for_check_and_nothing_for_the_controller_until_a_job_meets_it() {
+    let watched = |cluster: &Cluster| {
+        cluster.report_with(&Options { watching: true, ..Options::default() }).plans.remove(0).findings
+    };
+    let cluster = Cluster::fixture(Reason::DrainBlocked).with("Job/apply: {}");
+    assert_eq!((cluster.finding(Reason::DrainBlocked).severity, watched(&cluster)), (Severity::Warning, vec![]));
+    let met =
+        watched(&cluster.with("Pod/apply-x: {status: {initContainerStatuses: [{name: drain, state: {running: {}}}]}}"));
+    assert_eq!((met[0].reason, met[0].severity, met[0].fixes.len()), (Reason::DrainBlocked, Severity::Error, 1));
+}

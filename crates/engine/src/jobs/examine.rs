@@ -1,0 +1,73 @@
+//! Chooses the evidence by which a Job is judged: its live pod, a failed one, or what is left of one that is gone.
+
+use super::{Diagnosis, Step, admission, containers, placement, vanished};
+use crate::model::{Job, Pod};
+use crate::subject::Subject;
+use crate::{Finding, Reason, Severity};
+
+/// A step that has failed this often is a cause even while another try is running.
+const REPEATED_FAILURES: usize = 3;
+
+pub(super) fn examine(subject: &Subject, job: &Job) -> Diagnosis {
+    let pods = subject.world.pods_of(job);
+    let live = pods.iter().rfind(|pod| pod.is_live());
+    let failures: Vec<&&Pod> =
+        pods.iter().filter(|pod| pod.status.phase == "Failed" && !pod.metadata.is_deleting()).collect();
+    let Some(failure) = job.failure() else {
+        return match (live, failures.last()) {
+            _ if job.is_paused() => (Step::Admission, None),
+            (Some(pod), Some(last)) if failures.len() >= REPEATED_FAILURES => match of_pod(subject, job, pod) {
+                (_, None) => of_pod(subject, job, last),
+                blocked => blocked,
+            },
+            (Some(pod), _) => of_pod(subject, job, pod),
+            (None, _) => match (admission::refusal(subject, job), pods.last()) {
+                (Some(refusal), _) => (Step::Admission, Some(refusal)),
+                (None, Some(pod)) if pod.status.phase == "Succeeded" => (Step::Upgrade, None),
+                (None, Some(pod)) => of_pod(subject, job, pod),
+                // News of the pod's deletion can come before news of the failure that caused it.
+                (None, None) => vanished::remembered(subject, job).unwrap_or((Step::Admission, None)),
+            },
+        };
+    };
+
+    // The deadline deletes the pod that was at work, and leaves the earlier tries. One of those says little.
+    let timed_out = failure.reason == "DeadlineExceeded";
+    let last =
+        pods.last().filter(|pod| !timed_out || pod.metadata.is_deleting() || !pod.is_finished() || failures.len() > 1);
+    let (step, cause) = match (last, vanished::remembered(subject, job)) {
+        // A pod that its node has yet to release can still show that the node is down.
+        (Some(pod), earlier) if pod.is_bound() => match (of_pod(subject, job, pod), earlier) {
+            ((_, None), Some(earlier @ (_, Some(_)))) => earlier,
+            (found, _) => found,
+        },
+        (_, Some((step, Some(cause)))) if cause.reason != Reason::Unexplained => (step, Some(cause)),
+        (Some(pod), _) => of_pod(subject, job, pod),
+        (None, remembered) => {
+            match (vanished::reconstruct(subject, job, remembered.map(|(step, _)| step)), failures.last()) {
+                ((step, None), Some(pod)) if step < Step::Prepare => of_pod(subject, job, pod),
+                (found, _) => found,
+            }
+        }
+    };
+    let cause = cause.filter(|cause| cause.severity == Severity::Error).unwrap_or_else(|| {
+        if timed_out && step >= Step::Prepare {
+            let limit = job.spec.active_deadline_seconds.map(|seconds| format!(" of {seconds} s")).unwrap_or_default();
+            return Finding::new(
+                Reason::DeadlineExceeded,
+                format!("The Job's deadline{limit} passed during the {} step.", step.container()),
+            );
+        }
+        Finding::new(Reason::Unexplained, "The Job failed, and nothing that is left shows why.")
+            .quoting(&failure.quote())
+    });
+    (step, Some(cause))
+}
+
+fn of_pod(subject: &Subject, job: &Job, pod: &Pod) -> Diagnosis {
+    if pod.is_bound() {
+        containers::progress(subject, job, pod)
+    } else {
+        (Step::Scheduling, placement::pending(subject, job, pod))
+    }
+}
