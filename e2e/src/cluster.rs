@@ -136,7 +136,7 @@ impl Cluster {
         self.kubeconfig_with(user, &self.url(), &self.site.token(user))
     }
 
-    /// A kubeconfig for another token, or for another address such as a proxy's.
+    /// A kubeconfig for another token, or for another address such as a proxy's. An empty token sends none.
     pub fn kubeconfig_with(&self, name: &str, server: &str, token: &str) -> Result<PathBuf> {
         self.site.write_kubeconfig(name, server, token)
     }
@@ -147,7 +147,7 @@ impl Cluster {
 
     /// A client of etcd's JSON gateway.
     pub fn etcd(&self) -> Result<Api> {
-        Api::connect(&self.kubeconfig_with("etcd", &self.site.etcd_url, "none")?)
+        Api::connect(&self.kubeconfig_with("etcd", &self.site.etcd_url, "")?)
     }
 
     /// Kills the API server, runs `meanwhile`, and starts it again on the same address and data.
@@ -223,7 +223,7 @@ impl Site {
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "e2e",
             "clusters": [{"name": "e2e", "cluster": {"server": server, "certificate-authority": authority}}],
-            "users": [{"name": name, "user": {"token": token}}],
+            "users": [{"name": name, "user": {"token": (!token.is_empty()).then_some(token)}}],
             "contexts": [{"name": "e2e", "context": {"cluster": "e2e", "user": name, "namespace": NAMESPACE}}],
         });
         let path = self.sandbox.path(&format!("{name}.kubeconfig"));

@@ -31,7 +31,7 @@ impl Prometheus {
         command.args(["--config.file=prometheus.yaml", "--storage.tsdb.path=tsdb", "--web.listen-address", &address]);
         let process = sandbox.spawn("prometheus", &mut command)?;
         // The JSON client serves any HTTP server that a kubeconfig names.
-        let api = Api::connect(&cluster.kubeconfig_with("prometheus", &format!("http://{address}"), "none")?)?;
+        let api = Api::connect(&cluster.kubeconfig_with("prometheus", &format!("http://{address}"), "")?)?;
         Ok(Self { api, _process: process })
     }
 
