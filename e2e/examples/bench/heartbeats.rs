@@ -4,6 +4,7 @@
 //! stored form from before that is put back straight into etcd. To a watch, that is one more heartbeat.
 
 use anyhow::{Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use planwatch_e2e::api::NODE;
 use planwatch_e2e::json::Json;
 use planwatch_e2e::{Cluster, Controller};
@@ -12,15 +13,16 @@ use serde_json::json;
 use crate::fleet;
 use crate::measure::{Goals, seconds};
 
-/// `/registry/minions/` and the first key after those that begin so, in the base64 that etcd's gateway speaks.
-const NODE_KEYS: (&str, &str) = ("L3JlZ2lzdHJ5L21pbmlvbnMv", "L3JlZ2lzdHJ5L21pbmlvbnMw");
 const EVALUATIONS: &str = "planwatch_evaluations_total";
 
 pub fn run(cluster: &Cluster, controller: &Controller, nodes: usize, goals: &mut Goals) -> Result<()> {
     let (api, etcd) = (&cluster.api, cluster.etcd()?);
-    let stored = etcd.send("POST", "/v3/kv/range", &json!({"key": NODE_KEYS.0, "range_end": NODE_KEYS.1}))?;
-    let stored = stored["kvs"].items();
-    ensure!(stored.len() == nodes, "etcd holds {} Nodes", stored.len());
+    let read = |index| {
+        let key = BASE64_STANDARD.encode(format!("/registry/minions/{}", fleet::node_name(index)));
+        let mut answer = etcd.send("POST", "/v3/kv/range", &json!({"key": key}))?;
+        anyhow::Ok(json!({"key": key, "value": answer["kvs"][0]["value"].take()}))
+    };
+    let stored = (0..nodes).map(read).collect::<Result<Vec<_>>>()?;
     let last_beat = || anyhow::Ok(api.get(NODE, &fleet::node_name(nodes - 1))?.condition("Ready").clone());
     let activity = || anyhow::Ok((controller.counter("planwatch_writes_total")?, controller.counter(EVALUATIONS)?));
     fleet::wait_for_quiet(cluster, controller)?;
@@ -35,10 +37,7 @@ pub fn run(cluster: &Cluster, controller: &Controller, nodes: usize, goals: &mut
     ensure!(last_beat()? != first_beat, "the heartbeats changed nothing");
     // The clock stops once the controller has answered a change that follows the last heartbeat through its watch.
     let replaying = seconds(|| {
-        fleet::in_parallel(0..nodes, |index| {
-            let put = json!({"key": stored[index]["key"], "value": stored[index]["value"]});
-            etcd.send("POST", "/v3/kv/put", &put).map(drop)
-        })?;
+        fleet::in_parallel(0..nodes, |index| etcd.send("POST", "/v3/kv/put", &stored[index]).map(drop))?;
         let evaluated = controller.counter(EVALUATIONS)?;
         api.patch(NODE, &fleet::node_name(0), &json!({"metadata": {"labels": {"sentinel": "passed"}}}))?;
         cluster.wait_for("the controller has caught up", || {
