@@ -29,7 +29,7 @@ pub struct Verdicts {
 
 pub fn judge(record: &Record) -> Verdicts {
     let verdict = |kind: &'static str, cause: Option<&Standing>, needs: &[&str], fine: &str| {
-        let blind = record.not_checked.iter().find(|entry| needs.contains(&entry.check.as_str()));
+        let blind = needs.iter().find_map(|check| record.lack_of(check));
         let (status, reason, message) = match (cause, blind) {
             (Some(cause), _) => ("False", cause.reason.name(), cause.summary()),
             (None, Some(blind)) => {

@@ -28,6 +28,12 @@ struct Clock {
     urgent: bool,
 }
 
+impl Clock {
+    fn has_run_out(&self, linger: SignedDuration, now: Timestamp) -> bool {
+        self.absent_since.is_some_and(|since| now.duration_since(since) >= linger)
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Vec<Stored>", into = "Vec<Stored>")]
 pub struct Grace {
@@ -88,7 +94,7 @@ impl Grace {
         let mut absent = std::mem::take(&mut self.clocks);
         let overflow = std::mem::take(&mut self.overflow);
         let mut standing: Vec<Standing> = Vec::new();
-        let mut replacing = false;
+        let (linger, mut replacing) = (LINGER.min(grace), false);
         for finding in findings {
             if finding.own_severity() == Severity::Info || (finding.urgent && finding.reason.entry().urgent) {
                 standing.push(finding.clone().into());
@@ -100,28 +106,34 @@ impl Grace {
                 (false, _) => grace,
             };
             let whole = [String::new()];
-            let places = if finding.nodes.is_empty() { &whole[..] } else { &finding.nodes };
+            let places = [&finding.root_nodes[..], &finding.nodes].into_iter().find(|nodes| !nodes.is_empty());
             let mut ripe = Vec::new();
-            for node in places {
+            for node in places.unwrap_or(&whole) {
                 let key = (finding.reason, node.clone());
                 let known =
                     absent.remove(&key).or_else(|| self.clocks.get(&key).or(overflow.get(&finding.reason)).copied());
+                // Nothing ends a clock while the controller cannot evaluate.
+                let known = known.filter(|clock| clock.raised || !clock.has_run_out(linger, now));
                 let (since, raised) = known.map_or((now, false), |clock| (clock.since, clock.raised));
                 let raised = raised || now.duration_since(since) >= wait;
                 self.clocks.insert(key, Clock { since, absent_since: None, raised, urgent: finding.urgent });
                 ripe.extend(raised.then_some(node.as_str()));
             }
             replacing |= finding.urgent && ripe.is_empty();
-            if !ripe.is_empty() {
-                let nodes = ripe.into_iter().filter(|node| !node.is_empty());
-                standing.push(Finding { nodes: Vec::new(), ..finding.clone() }.on(nodes).into());
+            if ripe.is_empty() {
+                continue;
             }
+            standing.push(if finding.nodes.is_empty() || !finding.root_nodes.is_empty() {
+                finding.clone().into()
+            } else {
+                Finding { nodes: Vec::new(), ..finding.clone() }.on(ripe).into()
+            });
         }
 
         let mut lingering = Vec::new();
         for (key, mut clock) in absent {
-            let gone = now.duration_since(*clock.absent_since.get_or_insert(now));
-            if gone < LINGER.min(grace) && !clock.urgent {
+            clock.absent_since.get_or_insert(now);
+            if !clock.has_run_out(linger, now) && !clock.urgent {
                 lingering.extend(clock.raised.then(|| key.clone()));
                 self.clocks.insert(key, clock);
             }
@@ -132,7 +144,9 @@ impl Grace {
         }
         for old in published.iter().filter(|old| old.own_severity() > Severity::Info) {
             let lingers = |(reason, node): &(Reason, String)| {
-                *reason == old.reason && (node.is_empty() || old.nodes.contains(node))
+                // A wait in `prepare` has its clocks on another Plan's nodes.
+                *reason == old.reason
+                    && (node.is_empty() || old.nodes.contains(node) || *reason == Reason::PrepareBlocked)
             };
             let within =
                 |new: &Standing| new.reason == old.reason && new.nodes.iter().all(|node| old.nodes.contains(node));

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::{JobReport, JobState, Reason, Severity};
 use serde::{Deserialize, Serialize};
 
-use crate::record::{MOST_NODES, Standing, cap};
+use crate::record::{MOST_NODES, Record, Standing, cap};
 
 const MOST_INCIDENTS: usize = 30;
 const MOST_JOBS: usize = 10;
@@ -59,10 +59,10 @@ impl Incident {
 }
 
 /// Opens, extends and resolves incidents, oldest first. Returns how many old ones it had to drop.
-pub fn update(history: &mut Vec<Incident>, findings: &[Standing], jobs: &[JobReport], now: Timestamp) -> usize {
+pub fn update(history: &mut Vec<Incident>, record: &Record, now: Timestamp) -> usize {
     let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
     let mut open = Vec::new();
-    for finding in findings.iter().filter(|finding| finding.severity > Severity::Info) {
+    for finding in record.findings.iter().filter(|finding| finding.severity > Severity::Info) {
         let at = history.iter().rposition(|incident| incident.continues(finding, now)).unwrap_or_else(|| {
             history.push(Incident {
                 reason: finding.reason,
@@ -76,11 +76,15 @@ pub fn update(history: &mut Vec<Incident>, findings: &[Standing], jobs: &[JobRep
             });
             history.len() - 1
         });
-        history[at].absorb(finding, jobs);
+        history[at].absorb(finding, &record.jobs);
         open.push(at);
     }
     for (at, incident) in history.iter_mut().enumerate() {
-        incident.resolved = if open.contains(&at) { None } else { incident.resolved.or(Some(now)) };
+        incident.resolved = if open.contains(&at) {
+            None
+        } else {
+            incident.resolved.or((!record.may_hide(incident.reason)).then_some(now))
+        };
     }
     let before = history.len();
     while let Some(oldest) =

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 
 use jiff::Timestamp;
-use planwatch_engine::{JobState, Key, Reason};
+use planwatch_engine::{JobReport, JobState, Key, Reason, Severity};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -121,9 +121,14 @@ impl Metrics {
     }
 }
 
-/// A Job whose cause is accepted counts as neither stuck nor failed, so that `--ignore` silences its alert too.
-fn job_states(record: &Record) -> impl Iterator<Item = &'static str> {
+/// A Job whose cause is accepted counts as neither stuck nor failed, so that `--ignore` silences its alert too. So does
+/// taking its node out of the Plan.
+pub fn job_states(record: &Record) -> impl Iterator<Item = &'static str> {
     let accepted = |reason| record.findings.iter().any(|found| found.reason == reason && found.accepted.is_some());
+    let is_left_behind = |job: &JobReport| {
+        let mut infos = record.findings.iter().filter(|found| found.severity == Severity::Info);
+        infos.any(|found| Some(found.reason) == job.cause && found.nodes.contains(&job.node))
+    };
     let present = record.jobs.iter().map(|job| (job, false));
     let lost = record.memory.lost_jobs.iter().map(move |job| (job, accepted(Reason::RetryNeeded)));
     present.chain(lost).filter_map(move |(job, left)| match job.state {
@@ -131,6 +136,7 @@ fn job_states(record: &Record) -> impl Iterator<Item = &'static str> {
         JobState::Running => Some("running"),
         _ if left || job.cause.is_some_and(accepted) => Some("accepted"),
         JobState::Stuck => Some("stuck"),
+        JobState::Failed if is_left_behind(job) => Some("accepted"),
         JobState::Failed => Some("failed"),
     })
 }

@@ -90,6 +90,7 @@ pub fn decide(record: &mut Record, plan: &Plan, now: Timestamp) {
     let mut told = std::mem::take(&mut news.told);
     let mut cleared: Vec<Reason> =
         told.iter().map(|old| old.reason).filter(|old| alarms.iter().all(|(new, _)| new.reason != *old)).collect();
+    cleared.retain(|reason| !record.may_hide(*reason));
     cleared.sort_unstable();
     cleared.dedup();
     for reason in cleared {

@@ -18,6 +18,8 @@ use crate::{Settings, hold, news};
 const HEAD_START: Duration = Duration::from_secs(2);
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const LAST_RETRY: Duration = Duration::from_secs(10);
+/// Without its stored record a restarted process would call a standing fault healthy, so it waits this long for that.
+const RECALL: Duration = Duration::from_secs(30);
 /// Progress alone rewrites a report at most this often.
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 
@@ -137,7 +139,7 @@ impl Publisher {
         adopted
     }
 
-    /// Takes in the evaluation. Gives nothing while SUC has its head start.
+    /// Takes in the evaluation. Gives nothing while SUC has its head start, or the stored record is awaited.
     pub fn advance(&mut self, cx: &Context<'_>, plan: &Plan, report: &Report) -> Option<Verdicts> {
         if self.generation != plan.metadata.generation {
             (self.generation, self.edited) = (plan.metadata.generation, Instant::now());
@@ -146,7 +148,8 @@ impl Publisher {
             .plans
             .iter()
             .find(|verdict| (&*verdict.namespace, &*verdict.name) == (plan.namespace(), plan.name()))?;
-        if self.edited.elapsed() < HEAD_START {
+        let is_blank = !self.loaded && self.record.observed_generation.is_none();
+        if self.edited.elapsed() < if is_blank { RECALL } else { HEAD_START } {
             return None;
         }
         let node_changes = &cx.cache.lock().node_changes;

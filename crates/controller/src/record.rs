@@ -196,7 +196,9 @@ impl Record {
         self.schedulable = verdicts.schedulable.status.into();
         self.diagnosis.clone_from(&verdicts.healthy.reason);
         self.message.clone_from(&verdicts.healthy.message);
-        self.omitted.history += history::update(&mut self.history, &self.findings, &self.jobs, now);
+        let mut history = std::mem::take(&mut self.history);
+        self.omitted.history += history::update(&mut history, self, now);
+        self.history = history;
         self.memory.news.drift =
             if drifted { drift(&self.findings, seen.node_changes) } else { self.memory.news.drift.take() };
         verdicts
@@ -212,6 +214,20 @@ impl Record {
             plan.status.applying.contains(&old.node) && verdict.jobs.iter().all(|job| job.node != old.node)
         });
         lost.truncate(MOST_JOBS);
+    }
+
+    /// Whether a cause that no longer shows may still stand: what would show it cannot be read, or was a Job that has
+    /// been cleaned up and not replaced.
+    pub fn may_hide(&self, reason: Reason) -> bool {
+        let was_lost = self.memory.lost_jobs.iter().any(|job| job.cause == Some(reason));
+        (was_lost && reason.needs_a_job())
+            || self.lack_of("Nodes").is_some()
+            || (reason.needs_a_job() && self.lack_of("Jobs").is_some())
+    }
+
+    /// Why this check could not be made, if it could not.
+    pub fn lack_of(&self, check: &str) -> Option<&NotChecked> {
+        self.not_checked.iter().find(|entry| entry.check == check)
     }
 
     /// What the next evaluation should know of the Plan's Jobs.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use planwatch_engine::{Kind, Options, Snapshot, evaluate};
+use planwatch_engine::{Coverage, Key, Kind, Options, Snapshot, evaluate};
 use serde_json::{Value, json};
 
 use crate::record::{Observation, Record, Unsettled};
-use crate::{hold, news};
+use crate::{hold, metrics, news};
 
 #[derive(Default)]
 struct Story {
@@ -22,6 +22,7 @@ struct Story {
 impl Story {
     fn new() -> Self {
         let mut story = Self::default();
+        story.snapshot.coverage.insert(Kind::Job, Coverage::Complete);
         story.plan(&json!({}));
         story.node("a", true, &json!([]));
         story.node("b", true, &json!([]));
@@ -49,14 +50,27 @@ impl Story {
         self.node(name, true, &if on { json!([{"key": "gpu", "effect": "NoSchedule"}]) } else { json!([]) });
     }
 
+    /// The Job of node `a` fails, unable to pull its image.
+    fn fail_job(&mut self) {
+        self.plan(&json!({"applying": ["a"], "latestHash": "h"}));
+        let labels = json!({"upgrade.cattle.io/plan": "os", "upgrade.cattle.io/node": "a", "job-name": "job"});
+        let metadata = json!({"name": "job", "namespace": "up", "labels": labels});
+        let failed = json!({"conditions": [{"type": "Failed", "status": "True"}]});
+        self.put(Kind::Job, &json!({"metadata": metadata, "status": failed}));
+        let status = json!({"containerStatuses": [{"state": {"waiting": {"reason": "ErrImagePull"}}}]});
+        self.put(Kind::Pod, &json!({"metadata": metadata, "spec": {"nodeName": "a"}, "status": status}));
+    }
+
     /// Passes once a second, each time as a new process that has only the stored record.
     fn wait(&mut self, seconds: i64) -> &str {
-        let report = evaluate(&self.snapshot, &Options::default(), self.now);
+        self.snapshot.remembered = [(Key::new("up", "os"), self.record.remembered())].into();
+        let report = evaluate(&self.snapshot, &Options { watching: true, ..Options::default() }, self.now);
         let plan = self.snapshot.plans.values().next().unwrap();
         for _ in 0..seconds {
             self.record = serde_json::from_value(serde_json::to_value(&self.record).unwrap()).unwrap();
             let (verdict, node_changes, grace) = (&report.plans[0], &BTreeMap::new(), SignedDuration::from_mins(5));
-            let seen = Observation { plan, verdict, not_checked: &[], node_changes, grace, now: self.now };
+            let seen =
+                Observation { plan, verdict, not_checked: &report.not_checked, node_changes, grace, now: self.now };
             self.record.advance(&seen, &mut self.unsettled);
             news::decide(&mut self.record, plan, self.now);
             let sent = self.record.memory.news.outbox.drain(..).map(|notice| serde_json::to_value(notice).unwrap());
@@ -88,6 +102,84 @@ fn nodes_that_restart_in_turn_do_not_add_up_to_an_outage() {
         assert_eq!(story.wait(240), "Healthy");
     }
     assert_eq!((story.told.len(), story.record.history.len()), (0, 0));
+}
+
+#[test]
+fn servers_that_restart_in_turn_do_not_add_up_to_a_wait_in_prepare() {
+    let mut story = Story::new();
+    let plan = |name: &str, pool: &str, prepare: Value| {
+        let selector =
+            json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": pool, "values": ["c"]}]});
+        let spec = json!({"concurrency": 1, "version": "v2", "nodeSelector": selector, "upgrade": {"image": "os"}, "prepare": prepare});
+        json!({"metadata": {"name": name, "namespace": "up", "generation": 1}, "spec": spec})
+    };
+    story.put(Kind::Plan, &plan("os", "In", json!({"image": "k3s-upgrade", "args": ["prepare", "servers"]})));
+    story.put(Kind::Plan, &plan("servers", "NotIn", Value::Null));
+    story.node("c", true, &json!([]));
+    for (down, up) in [("a", "b"), ("b", "a"), ("a", "b")] {
+        story.node(down, false, &json!([]));
+        story.node(up, true, &json!([]));
+        assert_eq!(story.wait(240), "Healthy");
+    }
+    assert_eq!(story.wait(61), "PrepareBlocked");
+    assert_eq!(story.record.findings[0].nodes, ["c"]);
+    story.node("a", true, &json!([]));
+    assert_eq!(story.wait(60), "PrepareBlocked");
+    assert_eq!(story.wait(1), "Healthy");
+}
+
+#[test]
+fn an_outage_that_ended_before_the_controller_went_blind_does_not_count_towards_the_next() {
+    let mut story = Story::new();
+    for ready in [false, true] {
+        story.node("a", ready, &json!([]));
+        story.wait(10);
+    }
+    story.now += SignedDuration::from_mins(6);
+    story.node("a", false, &json!([]));
+    assert_eq!(story.wait(240), "Healthy");
+}
+
+#[test]
+fn a_cause_that_only_a_job_shows_is_named_and_not_cleared_until_the_job_is_replaced() {
+    let mut story = Story::new();
+    story.fail_job();
+    assert_eq!(story.wait(1), "ImagePullFailed");
+    story.snapshot.jobs.clear();
+    story.snapshot.pods.clear();
+    assert_eq!(story.wait(5), "RetryNeeded");
+    assert!(story.record.message.contains("failed of ImagePullFailed"), "{}", story.record.message);
+    assert!(!story.told.contains(&"FindingCleared".into()) && story.record.history[0].resolved.is_none());
+    story.plan(&json!({}));
+    assert_eq!(story.wait(1), "Healthy");
+    assert!(story.record.history.iter().all(|incident| incident.resolved.is_some()));
+    assert_eq!(story.told[story.told.len() - 2..], ["FindingCleared"; 2]);
+}
+
+#[test]
+fn nothing_is_cleared_while_nodes_cannot_be_read() {
+    let mut story = Story::new();
+    story.taint("a", true);
+    story.wait(1);
+    let nodes = std::mem::take(&mut story.snapshot.nodes);
+    story.snapshot.coverage.insert(Kind::Node, Coverage::Unreadable("no right".into()));
+    assert_eq!((story.wait(600).to_owned(), story.record.history[0].resolved), ("NotChecked".into(), None));
+    story.snapshot.nodes = nodes;
+    story.snapshot.coverage.remove(&Kind::Node);
+    assert_eq!(story.wait(1), "UntoleratedTaint");
+    assert_eq!(story.told, ["UntoleratedTaint", "DriftDetected"]);
+}
+
+#[test]
+fn a_failed_job_counts_as_such_only_while_its_node_is_in_the_plan() {
+    let mut story = Story::new();
+    story.fail_job();
+    story.wait(1);
+    assert_eq!(metrics::job_states(&story.record).collect::<Vec<_>>(), ["failed"]);
+    let labels = json!({"kubernetes.io/hostname": "a", "plan.upgrade.cattle.io/os": "disabled"});
+    story.put(Kind::Node, &json!({"metadata": {"name": "a", "labels": labels}}));
+    assert_eq!(story.wait(1), "Healthy");
+    assert_eq!(metrics::job_states(&story.record).collect::<Vec<_>>(), ["accepted"]);
 }
 
 #[test]

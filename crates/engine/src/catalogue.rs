@@ -81,6 +81,13 @@ macro_rules! catalogue {
     };
 }
 
+impl Reason {
+    /// Whether only a Job can show it, so that its absence proves nothing while there is none.
+    pub fn needs_a_job(self) -> bool {
+        self.entry().group == Group::Job || self == Self::PodRejected
+    }
+}
+
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
@@ -102,7 +109,9 @@ catalogue! {
             can lock it out: uncordon that node.";
     PlanNotResolved: Rollout, Error, urgent: false, at "spec.channel",
         hint: "Check that SUC can reach it, or set spec.version.",
-        meaning: "SUC cannot get a version from the Plan's channel.",
+        meaning: "SUC cannot get a version from the Plan's channel. Once a Plan has a version, only an Event shows a \
+            failed poll, and nothing shows a later success. `check` reports any such Event, and the controller one \
+            that has gone on for five minutes.",
         fix: "Check the URL, and DNS, proxy and certificates from SUC's pod. Or set `spec.version`.";
     LegacyRoleLabel: Selection, Error, urgent: true, at "spec.nodeSelector",
         hint: "Select on node-role.kubernetes.io/control-plane.",
@@ -230,7 +239,8 @@ catalogue! {
     DeadlineTooShort: Rollout, Warning, urgent: true, at "spec.drain.timeout",
         hint: "Raise the deadline or shorten the timeout.",
         meaning: "The drain's timeout is not under the Job's deadline, so a slow drain uses up the whole Job. When the \
-            Plan sets no deadline and has no Job to read it from, SUC's stock 900 s is assumed.",
+            Plan sets no deadline and has no Job to read it from, SUC's stock 900 s is assumed, and in the controller it \
+            is then info.",
         fix: "Raise `spec.jobActiveDeadlineSecs` or shorten `spec.drain.timeout`.";
     Unexplained: Job, Warning, urgent: false, at "",
         hint: "Describe the Job and its pod.",

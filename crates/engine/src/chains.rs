@@ -87,7 +87,8 @@ fn follow(subjects: &[Subject], verdicts: &[PlanVerdict], start: usize, subject:
         );
         // To accept a cause is to accept the wait for it.
         let Finding { severity, accepted, urgent, .. } = *cause;
-        return Some(Finding { severity, accepted, urgent, ..finding(subject, detail + ".") });
+        let root_nodes = cause.nodes.clone();
+        return Some(Finding { severity, accepted, urgent, root_nodes, ..finding(subject, detail + ".") });
     }
     let version = Release::parse(&subject.plan.version())?;
     let mut others = lagging.first()?.kubernetes_plans.iter();

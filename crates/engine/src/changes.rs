@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use crate::{Finding, Group, PlanVerdict, Reason, Report, Severity, Snapshot};
+use crate::{Finding, PlanVerdict, Reason, Report, Severity, Snapshot};
 
 const SELECTOR: &str = "spec.nodeSelector";
 
@@ -40,9 +40,8 @@ pub fn changes(before: &Report, after: &Report, edited: &Snapshot) -> Vec<Change
         let is_unknown = |field: &str| plan.is_none_or(|plan| plan.is_unrendered(field));
         let unselected = is_unknown(SELECTOR);
         let is_judged = |finding: &Finding| {
-            let needs_a_job = finding.reason.entry().group == Group::Job || finding.reason == Reason::PodRejected;
             !unselected
-                && if needs_a_job {
+                && if finding.reason.needs_a_job() {
                     !new.nodes.iter().any(|node| finding.names(&node.name))
                 } else {
                     !is_unknown(&finding.field)

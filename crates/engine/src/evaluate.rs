@@ -50,6 +50,7 @@ pub fn depends_on_time(snapshot: &Snapshot) -> bool {
         unresolved || own.filter(|job| !job.succeeded()).count() < plan.status.applying.len()
     };
     snapshot.plans.values().any(|plan| is_waiting(plan))
+        || snapshot.events.values().any(|event| event.reason == "ResolveFailed")
         || snapshot.jobs.values().any(|job| job.spec.active_deadline_seconds.is_none() && job.finish().is_none())
         || snapshot.pods.values().any(|pod| pod.metadata.is_deleting() && pod.metadata.label(label::PLAN).is_none())
 }

@@ -95,6 +95,9 @@ pub struct Finding {
     /// It needs no grace: the Plan's spec is wrong for lasting labels and taints, or a Job has failed.
     #[serde(skip)]
     pub urgent: bool,
+    /// The nodes of the other Plan's finding from which it follows, if it does. Its grace runs on those.
+    #[serde(skip)]
+    pub root_nodes: Vec<String>,
     /// SUC starts no Job at all while it stands.
     #[serde(skip)]
     pub halts: bool,
@@ -161,6 +164,7 @@ impl Finding {
             location: None,
             detail,
             urgent: entry.urgent,
+            root_nodes: Vec::new(),
             halts: false,
         }
     }

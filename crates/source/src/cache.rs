@@ -125,8 +125,8 @@ impl Cache {
         for kind in WATCHED {
             let mut query = Query::upgrades(kind, namespace);
             if kind == Kind::Event {
-                // The controller sees pods for itself, and their Events are most of a cluster's.
-                query = query.with_fields("type=Warning,involvedObject.kind!=Pod");
+                // The controller sees for itself what goes well, and Events of that are most of a cluster's.
+                query = query.with_fields("type=Warning");
             }
             cache.mark_listing(kind);
             tokio::spawn(Arc::clone(&cache).follow(cluster.clone(), query));
@@ -184,10 +184,11 @@ impl Cache {
 
     /// After any error the watch starts over with a list: only a list proves that it has caught up.
     async fn follow(self: Arc<Self>, cluster: Cluster, query: Query) {
-        let mut pause = FIRST_RETRY;
+        let (mut pause, mut refused) = (FIRST_RETRY, false);
         loop {
             let started = Instant::now();
-            let error = self.unless_silent(self.watch_until_error(&cluster, &query)).await;
+            let error = self.unless_silent(self.watch_until_error(&cluster, &query, refused)).await;
+            refused = error.as_ref().is_some_and(|error| error.code() == Some(403));
             match &error {
                 Some(error) => self.record(&query, error),
                 None => self.mark_listing(query.kind),
@@ -198,7 +199,11 @@ impl Cache {
         }
     }
 
-    async fn watch_until_error(&self, cluster: &Cluster, query: &Query) -> Error {
+    async fn watch_until_error(&self, cluster: &Cluster, query: &Query, refused: bool) -> Error {
+        // Where the right to list is granted without the right to watch, each list would look like a recovery.
+        if refused && let Err(error) = cluster.get_text(&query.empty_watch()).await {
+            return error;
+        }
         let mut events = watch(cluster, &query.path(), query.labels.clone(), query.fields.clone());
         let mut listed = HashSet::new();
         while let Some(event) = events.next().await {

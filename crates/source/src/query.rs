@@ -59,6 +59,11 @@ impl Query {
         path(self.kind.api_version(), self.namespace.as_deref(), self.kind.plural())
     }
 
+    /// The URL of a watch that sees nothing and ends at once, and so only shows whether it is allowed.
+    pub(crate) fn empty_watch(&self) -> String {
+        format!("{}?watch=true&timeoutSeconds=1&fieldSelector=metadata.name%3D-", self.path())
+    }
+
     /// Says what is lacking, if that is why the query failed and trying again would not help.
     pub fn lack(&self, error: &Error, verbs: &str) -> Option<String> {
         let (plural, group) = (self.kind.plural(), self.kind.group());

@@ -30,6 +30,8 @@ pub enum Behaviour {
     Hold,
     /// The drain starts and keeps running, as when an eviction is refused.
     HoldDrain,
+    /// No container starts, and an Event says that a volume does not mount.
+    FailMount,
     /// The next main container exits with 1, and later ones succeed.
     FailOnce,
     /// Every main container exits with 1.

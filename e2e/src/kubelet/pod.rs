@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Behaviour;
 use crate::{
-    api::{Api, NODE, PLAN, POD},
+    api::{Api, Kind, NODE, PLAN, POD},
     json::{Json, now},
     objects::CONTROL_PLANE,
 };
@@ -25,6 +25,8 @@ pub(super) fn advance(api: &Api, pod: &Value, behaviour: &mut Behaviour) -> Resu
 
     if pod.is_deleting() {
         run.exit(step, 143);
+    } else if *behaviour == Behaviour::FailMount {
+        return fail_mount(api, pod);
     } else if run.states[step]["running"].is_null() {
         let last = if is_main { run.states.len() } else { step + 1 };
         run.states[step..last].fill(json!({"running": {"startedAt": now()}}));
@@ -45,6 +47,18 @@ pub(super) fn advance(api: &Api, pod: &Value, behaviour: &mut Behaviour) -> Resu
         return Ok(());
     }
     write(api, &run)
+}
+
+fn fail_mount(api: &Api, pod: &Value) -> Result<()> {
+    const CORE_EVENT: Kind = Kind::namespaced("/api/v1", "events");
+    if api.get(CORE_EVENT, pod.name())?.is_object() {
+        return Ok(());
+    }
+    let own = &pod["metadata"];
+    let about = json!({"kind": "Pod", "name": own["name"], "namespace": own["namespace"], "uid": own["uid"]});
+    let event = json!({"metadata": {"name": pod.name()}, "involvedObject": about, "type": "Warning",
+                       "reason": "FailedMount", "message": "MountVolume.SetUp failed", "lastTimestamp": now()});
+    api.create(CORE_EVENT, &event).map(drop)
 }
 
 fn write(api: &Api, run: &Run) -> Result<()> {

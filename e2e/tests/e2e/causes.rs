@@ -18,6 +18,7 @@ fn the_controller_names_each_cause_accepts_what_it_is_told_to_and_says_what_it_m
     let (kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
     let controller = start_controller(&cluster)?;
     causes_of_one_plan(&cluster, &kubelet)?;
+    a_volume_that_does_not_mount(&cluster, &kubelet)?;
     causes_of_a_namespace(&cluster)?;
     drop(controller);
     an_accepted_finding_and_a_missing_right(&cluster)
@@ -60,6 +61,17 @@ fn causes_of_one_plan(cluster: &Cluster, kubelet: &Kubelet) -> Result<()> {
     expect(cluster, "budget", "Healthy", "")?;
     kubelet.set("budget", Behaviour::Succeed);
     ["account", "class", "second", "third", "budget", "full"].iter().try_for_each(|name| expect_done(cluster, name))
+}
+
+/// Only an Event about the pod shows this one.
+fn a_volume_that_does_not_mount(cluster: &Cluster, kubelet: &Kubelet) -> Result<()> {
+    kubelet.set("mount", Behaviour::FailMount);
+    add_plan(cluster, "mount", &json!({}))?;
+    cluster.wait_until(REPORT, "mount", "quotes the kubelet", |report| {
+        report["status"]["findings"].find("reason", "Unexplained")["evidence"].text().contains("MountVolume")
+    })?;
+    kubelet.set("mount", Behaviour::Succeed);
+    expect_done(cluster, "mount")
 }
 
 fn causes_of_a_namespace(cluster: &Cluster) -> Result<()> {

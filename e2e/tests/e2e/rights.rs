@@ -213,6 +213,22 @@ fn a_read_right_that_is_taken_away_is_named_and_the_rest_goes_on() -> Result<()>
         cluster.api.patch(ROLE, role, &json!({"rules": whole}))?;
     }
 
+    let mut rules = cluster.api.get(ROLE, "planwatch-cluster")?["rules"].take();
+    let whole = rules.clone();
+    for rule in rules.as_array_mut().into_iter().flatten() {
+        if rule["resources"].items().contains(&json!("priorityclasses")) {
+            rule["verbs"] = json!(["list"]);
+        }
+    }
+    cluster.api.patch(ROLE, "planwatch-cluster", &json!({"rules": rules}))?;
+    wait_until_refused("/apis/scheduling.k8s.io/v1/priorityclasses?watch=true&timeoutSeconds=1")?;
+    let controller = start_as_shipped(&cluster, &installed)?;
+    let names_it = |report: &Value| matches!(missing_rights(report)[..], [why] if why.contains("priorityclasses"));
+    wait_for_report(&cluster, "names the right to watch what it may list", names_it)?;
+    cluster.api.patch(ROLE, "planwatch-cluster", &json!({"rules": whole}))?;
+    wait_for_report(&cluster, "has the right again", |report| missing_rights(report).is_empty())?;
+    drop(controller);
+
     cluster.kubectl("delete clusterrolebinding planwatch-pods")?;
     wait_until_refused("/api/v1/pods")?;
     let controller = start_as_shipped(&cluster, &installed)?;

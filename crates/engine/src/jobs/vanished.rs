@@ -14,7 +14,8 @@ pub(super) fn remembered(subject: &Subject, job: &Job) -> Option<Diagnosis> {
 
 /// Works out the cause from the Job's Events and template. `reached` is the step at which it was last seen.
 pub(super) fn reconstruct(subject: &Subject, job: &Job, reached: Option<Step>) -> Diagnosis {
-    if let Some(refusal) = admission::refusal(subject, job) {
+    // A pod that was seen at work has outlived any refusal.
+    if let Some(refusal) = admission::refusal(subject, job).filter(|_| reached < Some(Step::Prepare)) {
         return (Step::Admission, Some(refusal));
     }
     let events = events_of_last_pod(subject, job);

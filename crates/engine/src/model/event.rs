@@ -13,6 +13,8 @@ api_structs! {
         pub reason: String,
         #[serde(alias = "note")]
         pub message: String,
+        #[serde(alias = "deprecatedFirstTimestamp")]
+        pub first_timestamp: Option<Timestamp>,
         #[serde(alias = "deprecatedLastTimestamp")]
         pub last_timestamp: Option<Timestamp>,
     }

@@ -117,6 +117,7 @@ api_structs! {
     pub struct ContainerStatus {
         pub name: String,
         pub state: ContainerState,
+        pub restart_count: i64,
     }
 
     pub struct ContainerState {

@@ -3,6 +3,9 @@ use crate::subject::Subject;
 use crate::world::World;
 use crate::{Finding, Kind, Reason, Severity, Snapshot, text};
 
+/// The restarts after which an unready container counts as crashing even between two waits.
+const CRASH_LOOP: i64 = 3;
+
 /// SUC's Deployments in a namespace. One without a status is a manifest, and says nothing of what runs.
 pub(crate) fn upgrade_controllers<'a>(snapshot: &'a Snapshot, namespace: &str) -> Vec<&'a Workload> {
     let own = snapshot
@@ -55,8 +58,13 @@ fn why(world: &World, controller: &Workload) -> String {
         if world.node(&pod.spec.node_name).is_some_and(|node| node.not_ready().is_some()) {
             return format!(": its node {} is not Ready", pod.spec.node_name);
         }
-        let waiting = pod.statuses().find_map(|status| status.state.waiting.as_ref());
-        return waiting.map(|waiting| format!(": its container is in {}", waiting.reason)).unwrap_or_default();
+        // A container goes round several states for one cause, and the message must not go round with it.
+        let state = pod.statuses().find_map(|status| match status.state.waiting.as_ref().map(|wait| &*wait.reason) {
+            Some("ErrImagePull") => Some("ImagePullBackOff"),
+            None if status.restart_count >= CRASH_LOOP => Some("CrashLoopBackOff"),
+            reason => reason,
+        });
+        return state.map(|state| format!(": its container is in {state}")).unwrap_or_default();
     }
     let spec = pod.map_or(&controller.spec.template.spec, |pod| &pod.spec);
     let mut barred = Vec::new();

@@ -2,7 +2,7 @@ use jiff::SignedDuration;
 
 use crate::model::Scalar;
 use crate::subject::Subject;
-use crate::{Finding, Fix, Reason};
+use crate::{Finding, Fix, Reason, Severity};
 
 /// What the fix leaves for the upgrade itself once the drain is done.
 const UPGRADE_SECONDS: i64 = 600;
@@ -23,5 +23,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let detail = format!("The drain may take {timeout} s, and the whole Job only {deadline} s{unless}.");
     let fix =
         Fix::set("To leave time for the upgrade", "jobActiveDeadlineSecs", timeout.saturating_add(UPGRADE_SECONDS));
-    vec![Finding::new(Reason::DeadlineTooShort, detail).fix([fix])]
+    // The controller sees the real deadline on the first Job, and would alarm again whenever the last is cleaned up.
+    let severity = if assumed && subject.world.options.watching { Severity::Info } else { Severity::Warning };
+    vec![Finding::new(Reason::DeadlineTooShort, detail).severity(severity).fix([fix])]
 }

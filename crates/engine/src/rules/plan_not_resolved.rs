@@ -1,9 +1,16 @@
+use jiff::{SignedDuration, Timestamp};
+
+use crate::model::{Condition, Event};
 use crate::subject::Subject;
+use crate::world::World;
 use crate::{Finding, Reason};
+
+/// While a channel is down SUC's Event is renewed about this often, which is all that its rate limit lets through.
+const RENEWAL: SignedDuration = SignedDuration::from_mins(5);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let plan = subject.plan;
-    let refused = plan.condition("Validated").is_some_and(crate::model::Condition::is_false);
+    let refused = plan.condition("Validated").is_some_and(Condition::is_false);
     if plan.spec.channel.is_empty() || !plan.spec.version.is_empty() || refused {
         return Vec::new();
     }
@@ -17,15 +24,22 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     match resolved {
         // A failure leaves a resolved Plan's status alone, so only a later Event shows it.
         Some(last) if last.is_true() => {
-            let since = failure.is_some_and(|event| event.time() > last.last_update_time);
-            since
-                .then(|| finding("SUC keeps the version that it has, and can no longer resolve the channel"))
-                .into_iter()
-                .collect()
+            let stands = |event: &&Event| event.time() > last.last_update_time && goes_on(subject.world, event);
+            let detail = "SUC keeps the version that it has, and has since failed to resolve the channel";
+            failure.filter(stands).map(|_| finding(detail)).into_iter().collect()
         }
         None if failure.is_none() && !is_overlooked(subject) => Vec::new(),
         _ => vec![finding("SUC cannot resolve the channel").halting()],
     }
+}
+
+/// A success leaves no trace either, and the Event of one failed poll stays for an hour: far longer than any grace.
+/// So the controller takes only one that has been renewed, and lately.
+fn goes_on(world: &World, failure: &Event) -> bool {
+    let is_renewed = |(first, last): (Timestamp, Timestamp)| {
+        last.duration_since(first) >= RENEWAL && world.now.duration_since(last) <= RENEWAL * 2
+    };
+    !world.options.watching || failure.first_timestamp.zip(failure.time()).is_some_and(is_renewed)
 }
 
 /// Up to v0.14.2 a failing channel leaves no status and no Event: all that shows is a running SUC that says nothing.

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 
 use super::hostname_mismatch;
 use crate::subject::{Selected, Subject, by_pool};
-use crate::{Finding, Fix, JobState, Kind, Progress, Reason, retry_command};
+use crate::{Finding, Fix, JobReport, JobState, Kind, Progress, Reason, retry_command};
 
 /// SUC makes a Job within moments of listing its node. One that is missing for this long was cleaned up.
 const HANDOVER: SignedDuration = SignedDuration::from_mins(5);
@@ -23,22 +23,33 @@ pub(super) fn abandoned<'a>(subject: &Subject<'a>) -> Vec<(Selected<'a>, bool)> 
     let quiet = complete
         .and_then(|complete| complete.last_update_time)
         .is_some_and(|last| snapshot.is_complete(Kind::Job) && subject.world.now.duration_since(last) > HANDOVER);
-    let remembered = snapshot.remembered.get(&plan.metadata.key()).map_or(&[][..], Vec::as_slice);
     let with_job: HashSet<&str> = subject.jobs.iter().map(|job| job.node()).collect();
     let jobless = subject.nodes().filter(|node| {
         node.progress == Progress::Applying && !with_job.contains(node.name()) && hostname_mismatch::why(node).is_none()
     });
-    let failed =
-        |name: &str| reported || remembered.iter().any(|job| job.node == name && job.state == JobState::Failed);
+    let failed = |name: &str| reported || last_failure(subject, name).is_some();
     jobless.map(|node| (node, failed(node.name()))).filter(|(_, failed)| *failed || quiet).collect()
 }
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    by_pool(abandoned(subject).into_iter().map(|(node, failed)| (failed, node.view)), |failed, _| {
-        let what = if failed { "The failed Job is gone" } else { "The node holds a slot and has no Job" };
+    let faults = abandoned(subject)
+        .into_iter()
+        .map(|(node, failed)| ((failed, last_failure(subject, node.name()).and_then(|job| job.cause)), node.view));
+    by_pool(faults, |(failed, cause), _| {
+        let what = match cause {
+            Some(cause) => format!("The Job that failed of {cause} is gone"),
+            None if failed => "The failed Job is gone".into(),
+            None => "The node holds a slot and has no Job".into(),
+        };
         let fix = Fix::command("To retry now, whatever the Plan's window", retry_command(subject.plan));
         let finding =
             Finding::new(Reason::RetryNeeded, format!("{what}, and SUC makes no new one until the Plan changes."));
         Finding { urgent: failed, ..finding }.fix([fix])
     })
+}
+
+/// The node's failed Job, if an earlier evaluation saw one.
+fn last_failure<'a>(subject: &Subject<'a>, node: &str) -> Option<&'a JobReport> {
+    let remembered = subject.world.snapshot.remembered.get(&subject.plan.metadata.key())?;
+    remembered.iter().find(|job| job.node == node && job.state == JobState::Failed)
 }

@@ -74,6 +74,11 @@ impl Cluster {
         evaluate(&self.snapshot(), options, now())
     }
 
+    /// The first Plan's findings, as the controller gets them.
+    pub fn watched(&self) -> Vec<Finding> {
+        self.report_with(&Options { watching: true, ..Options::default() }).plans.remove(0).findings
+    }
+
     pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = Snapshot::default();
         for object in self.objects().as_object().unwrap().values().filter(|object| !object.is_null()) {

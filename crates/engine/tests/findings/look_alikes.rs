@@ -1,8 +1,8 @@
 //! States that are close to a fault, and where the line between them runs.
 
-use planwatch_engine::{JobState, Reason};
+use planwatch_engine::{JobState, Options, Reason, Severity, evaluate};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, now};
 
 const NONE: [Reason; 0] = [];
 
@@ -72,5 +72,42 @@ fn a_placeholder_is_no_pod_security_level() {
 fn a_deadline_that_is_only_assumed_is_called_so() {
     let is_assumed = |cluster: Cluster| cluster.finding(Reason::DeadlineTooShort).message.contains("stock");
     assert!(is_assumed(Cluster::fixture(Reason::DeadlineTooShort)));
+    assert_eq!(Cluster::fixture(Reason::DeadlineTooShort).watched()[0].severity, Severity::Info);
     assert!(!is_assumed(Cluster::fixture(Reason::DeadlineTooShort).with("Job/apply: {}")));
+}
+
+#[test]
+fn the_controller_takes_a_failed_poll_of_a_resolved_channel_only_while_the_failures_go_on() {
+    let failed = |first: &str, last: &str| {
+        let times = format!("firstTimestamp: '2026-01-01T{first}:00Z', lastTimestamp: '2026-01-01T{last}:00Z'");
+        let event =
+            format!("Event/poll: {{involvedObject: {{kind: Plan, name: agents}}, reason: ResolveFailed, {times}}}");
+        Cluster::twin(Reason::PlanNotResolved).with(&event)
+    };
+    assert_eq!(failed("11:40", "11:54").watched()[0].reason, Reason::PlanNotResolved);
+    for passed in [failed("11:53", "11:54"), failed("11:20", "11:45")] {
+        assert_eq!((passed.watched(), passed.alarms()), (vec![], vec![Reason::PlanNotResolved]));
+    }
+}
+
+#[test]
+fn a_crashing_suc_has_one_message_through_all_the_states_of_its_container() {
+    for state in ["waiting: {reason: CrashLoopBackOff}", "running: {}", "terminated: {exitCode: 1}"] {
+        let cluster = Cluster::fixture(Reason::ControllerUnavailable)
+            .with(&format!("Pod/suc: {{status: {{containerStatuses: [{{restartCount: 5, state: {{{state}}}}}]}}}}"));
+        let message = cluster.finding(Reason::ControllerUnavailable).message;
+        assert!(message.ends_with("its container is in CrashLoopBackOff."), "{message}");
+    }
+}
+
+#[test]
+fn an_early_refusal_is_not_blamed_for_the_deadline_of_a_pod_that_was_seen_at_work() {
+    let mut snapshot = Cluster::healthy().with("{Job/apply: {}, Pod/apply-x: {}}").snapshot();
+    let seen = evaluate(&snapshot, &Options::default(), now()).plans.remove(0);
+    let failed = "Job/apply: {status: {conditions: [{type: Failed, status: 'True', reason: DeadlineExceeded}]}}";
+    snapshot = Cluster::fixture(Reason::PodRejected).with(failed).snapshot();
+    let cause = |snapshot: &_| evaluate(snapshot, &Options::default(), now()).plans[0].jobs[0].cause;
+    assert_eq!(cause(&snapshot), Some(Reason::PodRejected));
+    snapshot.remembered.insert(seen.key(), seen.jobs);
+    assert_eq!(cause(&snapshot), Some(Reason::DeadlineExceeded));
 }

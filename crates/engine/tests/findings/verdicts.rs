@@ -75,12 +75,9 @@ Node/worker-1: {metadata: {labels: {cattle.io/os: linux}}, spec: {taints: [{key:
 
 #[test]
 fn a_predicted_drain_is_a_warning_for_check_and_nothing_for_the_controller_until_a_job_meets_it() {
-    let watched = |cluster: &Cluster| {
-        cluster.report_with(&Options { watching: true, ..Options::default() }).plans.remove(0).findings
-    };
     let cluster = Cluster::fixture(Reason::DrainBlocked).with("Job/apply: {}");
-    assert_eq!((cluster.finding(Reason::DrainBlocked).severity, watched(&cluster)), (Severity::Warning, vec![]));
+    assert_eq!((cluster.finding(Reason::DrainBlocked).severity, cluster.watched()), (Severity::Warning, vec![]));
     let met =
-        watched(&cluster.with("Pod/apply-x: {status: {initContainerStatuses: [{name: drain, state: {running: {}}}]}}"));
+        cluster.with("Pod/apply-x: {status: {initContainerStatuses: [{name: drain, state: {running: {}}}]}}").watched();
     assert_eq!((met[0].reason, met[0].severity, met[0].fixes.len()), (Reason::DrainBlocked, Severity::Error, 1));
 }

@@ -101,6 +101,10 @@ impl World {
     pub fn restart(&mut self) -> Result<()> {
         self.controller = None;
         self.proxy.heal();
+        self.start()
+    }
+
+    pub fn start(&mut self) -> Result<()> {
         self.controller = Some(Controller::spawn(&self.cluster, &self.kubeconfig, &["--grace", "3s"])?);
         Ok(())
     }

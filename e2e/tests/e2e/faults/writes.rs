@@ -35,6 +35,7 @@ fn a_kill_after_any_write_a_racing_writer_and_a_second_process_lose_and_double_n
         world.recreate_plan()?;
         world.cluster.api.delete(REPORT, AGENTS)
     })?;
+    unreadable_report(&mut world)?;
     race(&mut world)?;
     stubborn_writer(&mut world)?;
     two_processes(&mut world)
@@ -51,6 +52,20 @@ fn kill_after(
     world.wait_for_hits(1)?;
     world.restart()?;
     world.check(&format!("a kill after {method} {path}"))
+}
+
+/// A new process that cannot read its report yet writes nothing from an empty record.
+fn unreadable_report(world: &mut World) -> Result<()> {
+    world.controller = None;
+    let before = world.cluster.api.get(PLAN, AGENTS)?;
+    world.flip()?;
+    world.proxy.inject(Fault::Refuse(500), |call| call.is("GET", "/planreports/agent-plan"));
+    world.start()?;
+    // With its backoff, the fifth try comes after SUC's head start.
+    world.wait_for_hits(5)?;
+    assert_eq!(world.cluster.api.get(PLAN, AGENTS)?, before);
+    world.proxy.heal();
+    world.check("a report that cannot be read at first")
 }
 
 /// Another writer adds a condition between planwatch's read and its write.
