@@ -133,18 +133,17 @@ pub fn report(cluster: &Cluster, arguments: &[&str]) -> Result<(i32, Value)> {
     }
 }
 
-/// Asserts that the command says the same of a snapshot as of the cluster, and returns what it says.
+/// Waits until the command says the same of a snapshot as of the cluster, and returns what it says. The two are read at
+/// different moments, so they can differ while the cluster moves.
 pub fn same_offline(cluster: &Cluster, arguments: &[&str]) -> Result<(i32, Value)> {
     let file = tempfile::Builder::new().suffix(".yaml").tempfile()?;
-    let live = cluster.wait_for("the cluster stands still while a snapshot is taken", || {
-        let before = report(cluster, arguments)?;
+    cluster.wait_for(&format!("{arguments:?} says the same of a snapshot"), || {
+        let live = report(cluster, arguments)?;
         std::fs::write(&file, planwatch(&cluster.kubeconfig(), &["snapshot"])?.stdout)?;
-        ensure!(report(cluster, arguments)? == before, "it has changed since {}", before.1);
-        Ok(before)
-    })?;
-    let offline = report(cluster, &[arguments, &["--offline", "-f", &file.path().to_string_lossy()]].concat())?;
-    assert!(offline == live, "{arguments:?}\nlive, {}: {:#}\noffline, {}: {:#}", live.0, live.1, offline.0, offline.1);
-    Ok(live)
+        let offline = report(cluster, &[arguments, &["--offline", "-f", &file.path().to_string_lossy()]].concat())?;
+        ensure!(offline == live, "live, {}: {:#}\noffline, {}: {:#}", live.0, live.1, offline.0, offline.1);
+        Ok(live)
+    })
 }
 
 /// [`check`], which a snapshot must bear out.
