@@ -26,7 +26,11 @@ pub(super) fn strands(subject: &Subject, pool: &[&NodeView]) -> Option<String> {
     let waiting =
         others.find(|other| other.namespace() == plan.namespace() && other.waits_for() == Some(plan.name()))?;
     let server = pool.iter().find(|node| node.server && node.has_label(label::CONTROL_PLANE))?;
-    Some(format!("Plan {} still waits until {} runs its version or is deleted.", waiting.name(), server.name()))
+    Some(format!(
+        "If {} is left out, Plan {} waits until it is upgraded by hand or deleted.",
+        server.name(),
+        waiting.name()
+    ))
 }
 
 pub(super) fn with_term(subject: &Subject, term: Requirement) -> Option<Fix> {

@@ -110,7 +110,8 @@ impl Page {
             self.paragraph(4, PLAIN, &format!("{}{end}", fix.description));
             fix.lines.iter().chain(command).for_each(|line| self.line(6, BOLD, line));
         }
-        if let Some(caution) = finding.fixes.iter().find_map(|fix| fix.caution.as_ref()) {
+        // Every patch has the cautions of its Plan, and one may have its own before those.
+        if let Some(caution) = finding.fixes.iter().filter_map(|fix| fix.caution.as_ref()).max_by_key(|all| all.len()) {
             self.paragraph(4, DIM, caution);
         }
     }

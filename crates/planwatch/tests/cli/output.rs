@@ -27,6 +27,16 @@ fn explain_settles_a_daemonset_a_pending_replica_and_a_stopped_node() {
 }
 
 #[test]
+fn the_table_shows_a_fixs_own_caution_beside_that_of_its_plan() {
+    let servers = PLAN
+        .replace("name: agents", "name: servers\n  labels: {rancher-managed: 'true'}")
+        .replace("DoesNotExist", "Exists");
+    let agents = format!("{PLAN}  prepare: {{image: rancher/k3s-upgrade, args: [prepare, servers]}}\n");
+    let out = run("check --offline -f snapshot-1.yaml -f -", format!("{servers}---\n{agents}")).out;
+    assert!(out.contains("If cp-1 is left out, Plan agents waits") && out.contains("Rancher owns"), "{out}");
+}
+
+#[test]
 fn yaml_holds_what_json_holds() {
     for args in [CHECK, "explain node/edge-1 --offline -f snapshot-1.yaml"] {
         let yaml: Value = serde_saphyr::from_str(&run(&format!("{args} -o yaml"), "").out).unwrap();
