@@ -27,7 +27,7 @@ pub(super) fn strands(subject: &Subject, pool: &[&NodeView]) -> Option<String> {
         others.find(|other| other.namespace() == plan.namespace() && other.waits_for() == Some(plan.name()))?;
     let server = pool.iter().find(|node| node.server && node.has_label(label::CONTROL_PLANE))?;
     Some(format!(
-        "If {} is left out, Plan {} waits until it is upgraded by hand or deleted.",
+        "If {} is left out, Plan {} waits until that node is upgraded by hand or deleted.",
         server.name(),
         waiting.name()
     ))

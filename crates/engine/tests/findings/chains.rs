@@ -108,7 +108,7 @@ fn a_fix_that_passes_over_a_server_says_that_the_agents_still_wait_for_it() {
     let dead = "Server/server-1: {status: {conditions: [{type: Ready, status: Unknown}]}}";
     let findings = Cluster::fixture(Reason::PrepareBlocked).with(dead).plan("servers").findings;
     let cautions: Vec<_> = findings.iter().flat_map(|found| &found.fixes).map(|fix| fix.caution.as_deref()).collect();
-    let waits = Some("If server-1 is left out, Plan agents waits until it is upgraded by hand or deleted.");
+    let waits = Some("If server-1 is left out, Plan agents waits until that node is upgraded by hand or deleted.");
     assert_eq!(cautions, [None, waits, waits], "the toleration, the selector and the disabled label");
 }
 
