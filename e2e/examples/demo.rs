@@ -99,8 +99,10 @@ fn apply_the_fix(cluster: &Cluster) -> Result<()> {
     show(cluster, &format!("patch plan agent-plan --type merge -p '{patch}'"))?;
     cluster.wait_until(PLAN, AGENTS, "is complete and healthy", is_done)?;
     let nodes = cluster.api.list(NODE)?.len();
-    cluster.wait_until(REPORT, AGENTS, "has closed the incident", |report| {
-        report["status"]["history"].find("reason", CAUSE)["resolved"].is_string()
+    cluster.wait_until(REPORT, AGENTS, "has closed the incident and counted every node", |report| {
+        let status = &report["status"];
+        status["history"].find("reason", CAUSE)["resolved"].is_string()
+            && status["nodes"]["upgraded"] == status["nodes"]["selected"]
     })?;
     show(cluster, PLANS)?;
     show(cluster, "get planreports")?;
