@@ -33,7 +33,10 @@ fn the_table_shows_a_fixs_own_caution_beside_that_of_its_plan() {
         .replace("DoesNotExist", "Exists");
     let agents = format!("{PLAN}  prepare: {{image: rancher/k3s-upgrade, args: [prepare, servers]}}\n");
     let out = run("check --offline -f snapshot-1.yaml -f -", format!("{servers}---\n{agents}")).out;
-    assert!(out.contains("If cp-1 is left out, Plan agents waits") && out.contains("Rancher owns"), "{out}");
+    let unwrapped = out.split_whitespace().collect::<Vec<_>>().join(" ");
+    for caution in ["If cp-1 is left out, Plan agents waits", "Rancher owns this Plan"] {
+        assert!(unwrapped.contains(caution), "{out}");
+    }
 }
 
 #[test]
