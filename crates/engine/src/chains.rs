@@ -1,7 +1,7 @@
 //! Plans that wait in `prepare` for a Plan that will not get there. This runs once every Plan has been judged alone.
 
 use crate::distribution::Release;
-use crate::model::{Plan, label};
+use crate::model::Plan;
 use crate::rules::prepare_blocked::{finding, waiting};
 use crate::subject::{Selected, Selection, Subject};
 use crate::world::{NodeView, World};
@@ -44,15 +44,15 @@ fn withdraw_patches(subjects: &[Subject], verdicts: &mut [PlanVerdict], start: u
 
 /// `subject` is the Plan at `start`, or that Plan with a patch on trial.
 fn follow(subjects: &[Subject], verdicts: &[PlanVerdict], start: usize, subject: &Subject) -> Option<Finding> {
-    if waiting(subject).next().is_none() || subject.plan.is_unrendered("spec.prepare") {
-        return None;
-    }
     let next = |at: usize| {
         let plan = if at == start { subject.plan } else { subjects[at].plan };
         let wanted = (plan.namespace(), plan.waits_for()?);
         subjects.binary_search_by_key(&wanted, |other| (other.plan.namespace(), other.plan.name())).ok()
     };
     let first = next(start)?;
+    if waiting(subject).next().is_none() || subject.plan.is_unrendered("spec.prepare") {
+        return None;
+    }
     let lagging = lagging_servers(subject, &verdicts[start].jobs);
     let mut root: Option<(usize, &Finding)> = None;
     let mut path = Vec::new();
@@ -125,7 +125,7 @@ fn lagging_servers<'a>(subject: &Subject<'a>, jobs: &[JobReport]) -> Vec<&'a Nod
             && !has_given_up(subject.world, other, node, jobs)
             && Release::installed_by(other).is_none_or(|installed| installed == version)
     };
-    let servers = subject.world.nodes.iter().filter(|node| node.server && node.has_label(label::CONTROL_PLANE));
+    let servers = subject.world.nodes.iter().filter(|node| node.is_control_plane());
     let off = servers.filter(|node| node.kubelet.as_ref().is_some_and(|kubelet| *kubelet != version));
     off.filter(|node| !node.kubernetes_plans.iter().any(|other| may_install(other, node))).collect()
 }

@@ -208,6 +208,15 @@ impl Snapshot {
             && self.namespace.as_deref().is_none_or(|only| only == namespace)
     }
 
+    /// The class that a pod with this `priorityClassName` gets. An empty name means the cluster's default.
+    pub(crate) fn priority_class(&self, name: &str) -> Option<&PriorityClass> {
+        let class = match name {
+            "" => self.priority_classes.values().find(|class| class.global_default),
+            name => self.priority_classes.get(&Key::new("", name)),
+        };
+        class.map(|class| &**class)
+    }
+
     /// Records that an object is there but does not decode, and says whether that is news.
     pub fn insert_undecodable(&mut self, kind: Kind, key: Key, why: String) -> bool {
         let entry = (kind, key);

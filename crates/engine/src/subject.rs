@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use crate::model::{Job, Plan, Selector, Toleration};
 use crate::world::{NodeView, World};
-use crate::{Finding, Progress};
+use crate::{Finding, JobReport, Progress};
 
 /// SUC's stock manifest gives a Job this many seconds.
 const STOCK_DEADLINE: i64 = 900;
@@ -128,6 +128,11 @@ impl<'a> Subject<'a> {
         let view = self.world.node(name)?;
         let found = self.selection.position(view.index)?;
         Some(Selected { view, progress: self.selection.selected[found].1 })
+    }
+
+    /// What an earlier evaluation said of its Jobs.
+    pub fn remembered(&self) -> &'a [JobReport] {
+        self.world.snapshot.remembered.get(&self.plan.metadata.key()).map_or(&[], Vec::as_slice)
     }
 
     /// The seconds that its Jobs get, if there is a limit. SUC's own default can be read only from a Job.

@@ -40,6 +40,13 @@ pub(crate) struct NodeView<'a> {
     pub kubernetes_plans: Vec<&'a Plan>,
 }
 
+impl NodeView<'_> {
+    /// Whether it has today's control-plane label, which is what `prepare` goes by.
+    pub fn is_control_plane(&self) -> bool {
+        self.server && self.has_label(label::CONTROL_PLANE)
+    }
+}
+
 impl Deref for NodeView<'_> {
     type Target = Node;
 

@@ -13,7 +13,7 @@ use planwatch_e2e::{
 };
 use serde_json::{Value, json};
 
-use crate::support::{TAINT, agent_jobs, report, same_offline, seed};
+use crate::support::{TAINT, agent_jobs, pick, report, same_offline, seed};
 
 const DAEMON_SET: Kind = Kind::namespaced("/apis/apps/v1", "daemonsets");
 const STATEFUL_SET: Kind = Kind::namespaced("/apis/apps/v1", "statefulsets");
@@ -180,10 +180,6 @@ fn workload(name: &str, pod: &Value, replicas: Option<u8>) -> Value {
     template["metadata"]["labels"]["owner"] = json!(name);
     let spec = json!({"selector": {"matchLabels": {"owner": name}}, "template": template, "replicas": replicas});
     json!({"metadata": {"name": name}, "spec": spec})
-}
-
-fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
-    choices[rng.usize(..choices.len())]
 }
 
 fn random_node(rng: &mut Rng, index: usize) -> Value {

@@ -13,7 +13,7 @@ use planwatch_e2e::{
 };
 use serde_json::{Value, json};
 
-use crate::support::{check_both_ways, seed};
+use crate::support::{check_both_ways, pick, seed};
 
 const NODES: usize = 24;
 const PLANS: usize = 24;
@@ -86,10 +86,6 @@ fn submit(cluster: &Cluster, plans: &[Value], nodes: &[Value]) -> Result<Verdict
         verdicts.insert((label(PLAN_LABEL), label(NODE_LABEL)), Some(pod["spec"]["nodeName"].is_string()));
     }
     Ok(verdicts)
-}
-
-fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
-    choices[rng.usize(..choices.len())]
 }
 
 fn random_node(rng: &mut Rng, index: usize) -> Value {

@@ -22,6 +22,10 @@ pub fn seed() -> Result<u64> {
     Ok(std::env::var("SEED").map_or(Ok(1), |seed| seed.parse())?)
 }
 
+pub fn pick<'a>(rng: &mut fastrand::Rng, choices: &[&'a str]) -> &'a str {
+    choices[rng.usize(..choices.len())]
+}
+
 /// planwatch, with a grace that a test can sit out.
 pub fn start_controller(cluster: &Cluster) -> Result<Controller> {
     Controller::start(cluster, &["--grace", "3s"])

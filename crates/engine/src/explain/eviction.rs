@@ -38,10 +38,14 @@ impl Eviction {
     }
 }
 
+/// A pod that has ended is not evicted, but it can still be stuck Terminating.
+pub(super) fn has_a_fate(pod: &Pod) -> bool {
+    !pod.is_finished() || pod.metadata.is_deleting()
+}
+
 /// Whether the pod should have left its node, and has not.
 pub(super) fn lingers(world: &World, pod: &Pod) -> bool {
-    let evictable = !pod.is_finished() || pod.metadata.is_deleting();
-    evictable && world.node(&pod.spec.node_name).is_some_and(|node| fate(node, pod, world.now).0.is_stuck())
+    has_a_fate(pod) && world.node(&pod.spec.node_name).is_some_and(|node| fate(node, pod, world.now).0.is_stuck())
 }
 
 /// Adds the fate of each of these pods, and the way out of each node that is down.

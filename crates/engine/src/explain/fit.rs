@@ -101,11 +101,9 @@ impl<'a> Candidate<'a> {
         let mut keys = terms().flat_map(|term| term.match_label_keys.iter().chain(&term.mismatch_label_keys));
         let mut namespace_terms = terms().filter_map(|term| term.namespace_selector.as_ref()).flat_map(Selector::terms);
         let is_elsewhere = |key: &Key| !snapshot.namespaces.contains_key(&Key::new("", &key.namespace));
-        let priority = match &*spec.priority_class_name {
-            "" => snapshot.priority_classes.values().find(|class| class.global_default).map_or(0, |class| class.value),
-            // A class that is not in the input may outrank any pod.
-            name => snapshot.priority_classes.get(&Key::new("", name)).map_or(i64::MAX, |class| class.value),
-        };
+        // A class that is not in the input may outrank any pod.
+        let unknown = if spec.priority_class_name.is_empty() { 0 } else { i64::MAX };
+        let priority = snapshot.priority_class(&spec.priority_class_name).map_or(unknown, |class| class.value);
         Self {
             pod,
             tolerations: admitted(spec.tolerations.clone()),

@@ -39,8 +39,7 @@ pub(super) fn explain(world: &World, node: &NodeView) -> Explanation {
             .collect(),
         ..Explanation::default()
     };
-    // A pod that has ended takes no room, and can still be stuck Terminating.
-    let is_here = |pod: &&Pod| pod.spec.node_name == node.name() && (!pod.is_finished() || pod.metadata.is_deleting());
+    let is_here = |pod: &&Pod| pod.spec.node_name == node.name() && eviction::has_a_fate(pod);
     eviction::add(&mut explanation, world, snapshot.pods.values().map(|pod| &**pod).filter(is_here));
     explanation
 }

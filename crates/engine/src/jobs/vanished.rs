@@ -7,8 +7,7 @@ use crate::subject::Subject;
 
 /// What an earlier evaluation saw of this very Job.
 pub(super) fn remembered(subject: &Subject, job: &Job) -> Option<Diagnosis> {
-    let earlier = subject.world.snapshot.remembered.get(&subject.plan.metadata.key())?;
-    let earlier = earlier.iter().find(|earlier| job.metadata.is(&earlier.name, &earlier.uid))?;
+    let earlier = subject.remembered().iter().find(|earlier| job.metadata.is(&earlier.name, &earlier.uid))?;
     Some((earlier.step?, earlier.cause.map(|reason| Finding::new(reason, &earlier.message))))
 }
 

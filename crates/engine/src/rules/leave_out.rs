@@ -25,7 +25,7 @@ pub(super) fn strands(subject: &Subject, pool: &[&NodeView]) -> Option<String> {
     let (plan, mut others) = (subject.plan, subject.world.snapshot.plans.values());
     let waiting =
         others.find(|other| other.namespace() == plan.namespace() && other.waits_for() == Some(plan.name()))?;
-    let server = pool.iter().find(|node| node.server && node.has_label(label::CONTROL_PLANE))?;
+    let server = pool.iter().find(|node| node.is_control_plane())?;
     Some(format!(
         "If {} is left out, Plan {} waits until that node is upgraded by hand or deleted.",
         server.name(),

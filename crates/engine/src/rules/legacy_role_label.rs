@@ -22,11 +22,7 @@ pub(super) fn unlabelled_servers<'a>(subject: &Subject<'a>) -> Vec<&'a NodeView<
     if wants_servers(selector) {
         rest.retain(|term| term.key == CONTROL_PLANE);
     }
-    let servers = subject
-        .world
-        .nodes
-        .iter()
-        .filter(|node| node.server && node.has_label(CONTROL_PLANE) && !node.has_label(MASTER));
+    let servers = subject.world.nodes.iter().filter(|node| node.is_control_plane() && !node.has_label(MASTER));
     servers.filter(|node| rest.iter().all(|term| term.matches(&node.metadata.labels))).collect()
 }
 

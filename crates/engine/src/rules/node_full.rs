@@ -2,7 +2,7 @@ use super::priority_class_missing::HIGHEST;
 use crate::model::label;
 use crate::subject::{Subject, by_pool};
 use crate::world::NodeView;
-use crate::{Finding, Fix, Key, Reason, Snapshot};
+use crate::{Finding, Fix, Reason, Snapshot};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let class = &subject.plan.spec.priority_class_name;
@@ -23,11 +23,7 @@ pub(crate) fn is_full(snapshot: &Snapshot, node: &NodeView, class: &str) -> bool
     if (others().count() as i128) < slots {
         return false;
     }
-    let known = match class {
-        "" => snapshot.priority_classes.values().find(|class| class.global_default),
-        name => snapshot.priority_classes.get(&Key::new("", name)),
-    };
-    let priority = match (known, class) {
+    let priority = match (snapshot.priority_class(class), class) {
         (Some(class), _) if class.preemption_policy == "Never" => return true,
         (Some(class), _) => class.value,
         (None, "") => 0,

@@ -50,6 +50,5 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
 
 /// The node's failed Job, if an earlier evaluation saw one.
 fn last_failure<'a>(subject: &Subject<'a>, node: &str) -> Option<&'a JobReport> {
-    let remembered = subject.world.snapshot.remembered.get(&subject.plan.metadata.key())?;
-    remembered.iter().find(|job| job.node == node && job.state == JobState::Failed)
+    subject.remembered().iter().find(|job| job.node == node && job.state == JobState::Failed)
 }
