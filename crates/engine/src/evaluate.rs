@@ -3,14 +3,15 @@
 use jiff::Timestamp;
 
 use crate::distribution::Distribution;
-use crate::forecast::forecast;
 use crate::model::{Plan, label, untolerated};
 use crate::not_checked::not_checked;
-use crate::subject::{Selection, Subject};
+use crate::rollout::chains;
+use crate::rollout::forecast::forecast;
+use crate::rollout::subject::{Selection, Subject};
 use crate::world::World;
 use crate::{
     Counts, Finding, Group, Key, Kind, NodeVerdict, Options, PlanVerdict, Progress, Reason, Report, Severity, Snapshot,
-    chains, fixes, jobs, rules, sort_by_cause,
+    fixes, jobs, rules, sort_by_cause,
 };
 
 /// Judges every Plan in the snapshot.
@@ -39,7 +40,13 @@ pub fn evaluate(snapshot: &Snapshot, options: &Options, now: Timestamp) -> Repor
 
     let mut findings = rules::check_cluster(&world, &subjects);
     rank(&mut findings, options, None);
-    Report { plans: verdicts, findings, not_checked: not_checked(&world, &subjects), changes: None }
+    let not_checked = not_checked(&world, &subjects);
+    for verdict in &mut verdicts {
+        let own = Some(verdict.key().to_string());
+        let of = |check| not_checked.iter().find(|gap| gap.check == check && (gap.plan.is_none() || gap.plan == own));
+        verdict.gaps = crate::Gaps { nodes: of("Nodes").cloned(), jobs: of("Jobs").cloned() };
+    }
+    Report { plans: verdicts, findings, not_checked, changes: None }
 }
 
 /// Whether the same snapshot may get another report later: a few rules wait for something to last.

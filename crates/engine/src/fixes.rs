@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::model::Plan;
-use crate::subject::{Selection, Subject};
+use crate::rollout::subject::{Selection, Subject};
 use crate::{Finding, Progress, Reason, Severity, rules, text};
 
 /// The Plan after a JSON merge patch, or `None` if the result is no Plan.

@@ -2,8 +2,8 @@
 
 use crate::distribution::{Distribution, Release};
 use crate::model::Toleration;
+use crate::rollout::subject::Subject;
 use crate::rules::{knows_accounts, knows_priority_classes, upgrade_controllers};
-use crate::subject::Subject;
 use crate::world::World;
 use crate::{Coverage, Key, Kind, NotChecked, Snapshot, text};
 

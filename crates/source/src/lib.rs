@@ -6,14 +6,12 @@
 //!             └─► Cache (watches) ┘
 //! ```
 
-mod cache;
-mod cluster;
+mod api;
+mod decode;
 pub mod files;
+mod lean;
 pub mod list;
-mod query;
-mod wire;
+mod watch;
 
-pub use cache::{Cache, Cached, without_spec};
-pub use cluster::{Cluster, Connection, Error};
-pub use query::{Query, path};
-pub use wire::{Wire, watch};
+pub use api::{Cluster, Connection, Error, Query, path};
+pub use watch::{Cache, Cached, Wire, watch, without_spec};

@@ -4,16 +4,14 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 use kube::api::ListParams;
-use planwatch_engine::{Coverage, Key, Kind, Object, Page, Snapshot};
+use planwatch_engine::{Coverage, Kind, Page, Snapshot};
 use serde_json::value::RawValue;
 
-use crate::wire::decode;
-use crate::{Cluster, Error, Query};
+use crate::api::{Cluster, Error, Query};
+pub use crate::decode::Listed;
+use crate::decode::{decode, insert};
 
 const PAGE: u32 = 500;
-
-/// An object, or the key of one that does not decode and the reason.
-pub type Listed = Result<Object, (Key, String)>;
 
 fn url(query: &Query, limit: u32, continue_token: Option<String>) -> Result<String, Error> {
     let (label_selector, field_selector) = (query.labels.clone(), query.fields.clone());
@@ -74,13 +72,6 @@ async fn fill(cluster: &Cluster, snapshot: &mut Snapshot, queries: &[Query], ext
         }
     }
     Ok(())
-}
-
-pub(crate) fn insert(snapshot: &mut Snapshot, kind: Kind, object: Listed) {
-    match object {
-        Ok(object) => snapshot.insert(object),
-        Err((key, why)) => snapshot.insert_undecodable(kind, key, why),
-    };
 }
 
 /// How much of a cluster to read.

@@ -2,7 +2,7 @@
 
 use super::{Explanation, Fit, Why};
 use crate::model::{Plan, label};
-use crate::subject::usable_selector;
+use crate::rollout::subject::usable_selector;
 use crate::world::{NodeView, World};
 use crate::{Key, Kind, PlanVerdict, Progress, Reason, evaluate, text};
 

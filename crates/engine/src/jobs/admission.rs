@@ -1,7 +1,7 @@
 //! A Job whose pod the API server refuses has no pod and no condition: only `FailedCreate` Events say why.
 
 use crate::model::Job;
-use crate::subject::Subject;
+use crate::rollout::subject::Subject;
 use crate::{Finding, Reason, text};
 
 pub(super) fn refusal(subject: &Subject, job: &Job) -> Option<Finding> {

@@ -2,8 +2,8 @@
 
 use super::{Diagnosis, Step};
 use crate::model::{ContainerStatus, Job, Pod, Toleration};
+use crate::rollout::subject::Subject;
 use crate::rules::{drain_blocked, node_unavailable};
-use crate::subject::Subject;
 use crate::{Finding, Fix, Reason, text};
 
 const PULL_FAILURES: [&str; 6] = [

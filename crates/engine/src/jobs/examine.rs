@@ -2,7 +2,7 @@
 
 use super::{Diagnosis, Step, admission, containers, placement, vanished};
 use crate::model::{Job, Pod};
-use crate::subject::Subject;
+use crate::rollout::subject::Subject;
 use crate::{Finding, Reason, Severity};
 
 /// A step that has failed this often is a cause even while another try is running.

@@ -9,14 +9,15 @@ mod vanished;
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::examine::examine;
 use crate::model::{Job, Pod};
-use crate::subject::{Selected, Subject};
+use crate::rollout::subject::{Selected, Subject};
 use crate::{Finding, Reason, Severity, Snapshot};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct JobReport {
     pub name: String,
     #[serde(default)]
@@ -30,7 +31,7 @@ pub struct JobReport {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum JobState {
     Running,
     /// Unfinished, with a known blocker.
@@ -39,7 +40,7 @@ pub enum JobState {
     Succeeded,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub enum Step {
     Admission,
     Scheduling,

@@ -1,8 +1,8 @@
 //! Why an upgrade pod gets no place on its node.
 
 use crate::model::{Condition, Job, Pod, PodSpec, condition, label};
+use crate::rollout::subject::Subject;
 use crate::rules::{hostname_mismatch, node_full, node_unavailable, untolerated_taint};
-use crate::subject::Subject;
 use crate::{Finding, Reason};
 
 pub(super) fn is_unschedulable(pod: &Pod) -> bool {

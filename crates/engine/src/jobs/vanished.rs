@@ -3,7 +3,7 @@
 use super::{Diagnosis, Step, admission, containers, placement};
 use crate::Finding;
 use crate::model::{Event, Job, Meta, PodSpec, admitted};
-use crate::subject::Subject;
+use crate::rollout::subject::Subject;
 
 /// What an earlier evaluation saw of this very Job.
 pub(super) fn remembered(subject: &Subject, job: &Job) -> Option<Diagnosis> {

@@ -1,5 +1,5 @@
 use crate::model::{Workload, WorkloadStatus, condition, untolerated};
-use crate::subject::Subject;
+use crate::rollout::subject::Subject;
 use crate::world::World;
 use crate::{Finding, Kind, Reason, Severity, Snapshot, text};
 

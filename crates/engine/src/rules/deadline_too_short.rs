@@ -1,7 +1,7 @@
 use jiff::SignedDuration;
 
 use crate::model::Scalar;
-use crate::subject::Subject;
+use crate::rollout::subject::Subject;
 use crate::{Finding, Fix, Reason, Severity};
 
 /// What the fix leaves for the upgrade itself once the drain is done.

@@ -1,7 +1,7 @@
 use jiff::SignedDuration;
 
 use crate::model::{Budget, Condition, Drain, Pod, condition, label};
-use crate::subject::{Subject, by_pool};
+use crate::rollout::subject::{Subject, by_pool};
 use crate::world::{NodeView, World};
 use crate::{Finding, Fix, Reason, Severity, text};
 
@@ -88,13 +88,14 @@ fn refuses(budget: &Budget, pod: &Pod) -> bool {
 fn finding(world: &World, drain: &Drain, found: &Obstacle, pool: &[&NodeView]) -> Finding {
     let bypass = || {
         Fix::set("To delete pods whatever their budgets allow, at the cost of an outage", "drain.disableEviction", true)
+            .losing("A budget may be all that protects the last copy of some data.")
     };
     let (why, fix) = match found {
         Obstacle::Budget(name) => (format!("PodDisruptionBudget {name} allows no disruption"), bypass()),
         Obstacle::Budgets(names) => (format!("a pod is under several PodDisruptionBudgets ({names})"), bypass()),
         Obstacle::Unmanaged => (
             "a pod has no controller, and spec.drain.force is off".into(),
-            Fix::set("To delete such pods for good", "drain.force", true),
+            Fix::set("To delete such pods for good", "drain.force", true).losing("Nothing makes such a pod again."),
         ),
         Obstacle::DaemonSet => (
             "a DaemonSet has a pod there, and spec.drain.ignoreDaemonSets is false".into(),
@@ -103,7 +104,10 @@ fn finding(world: &World, drain: &Drain, found: &Obstacle, pool: &[&NodeView]) -
         Obstacle::LocalData => {
             let field =
                 if drain.delete_local_data.is_some() { "drain.deleteLocalData" } else { "drain.deleteEmptydirData" };
-            (format!("a pod has an emptyDir, and spec.{field} is false"), Fix::set("To discard that data", field, true))
+            (
+                format!("a pod has an emptyDir, and spec.{field} is false"),
+                Fix::set("To discard that data", field, true).losing("What the emptyDir holds is gone for good."),
+            )
         }
         Obstacle::Terminating => (
             "a pod is stuck Terminating".into(),

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use crate::model::Toleration;
-use crate::subject::{Subject, by_pool};
+use crate::rollout::subject::{Subject, by_pool};
 use crate::{Finding, Fix, Reason};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {

@@ -1,6 +1,6 @@
 use super::leave_out::leave_out;
 use crate::model::label::HOSTNAME;
-use crate::subject::{Subject, by_pool};
+use crate::rollout::subject::{Subject, by_pool};
 use crate::world::NodeView;
 use crate::{Finding, Reason, Severity};
 

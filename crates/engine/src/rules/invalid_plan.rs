@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use crate::model::{Condition, MOST_LABEL_BYTES, Plan, Toleration};
-use crate::subject::Subject;
+use crate::rollout::subject::Subject;
 use crate::{Finding, Fix, Reason};
 
 fn invalid(field: impl Into<String>, detail: String) -> Finding {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::model::{Requirement, label};
-use crate::subject::Subject;
+use crate::rollout::subject::Subject;
 use crate::world::NodeView;
 use crate::{Fix, text};
 

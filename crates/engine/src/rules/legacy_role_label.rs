@@ -2,7 +2,7 @@ use serde_json::json;
 
 use crate::model::label::{CONTROL_PLANE, MASTER};
 use crate::model::{Requirement, Selector};
-use crate::subject::{Subject, usable_selector};
+use crate::rollout::subject::{Subject, usable_selector};
 use crate::world::NodeView;
 use crate::{Finding, Fix, Reason, text};
 

@@ -36,7 +36,7 @@ pub(crate) use priority_class_missing::knows_priority_classes;
 pub(crate) use service_account_missing::knows_accounts;
 
 use crate::Finding;
-use crate::subject::Subject;
+use crate::rollout::subject::Subject;
 use crate::world::World;
 
 const RULES: &[fn(&Subject) -> Vec<Finding>] = &[

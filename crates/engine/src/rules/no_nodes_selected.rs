@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use crate::model::Requirement;
-use crate::subject::{Subject, usable_selector};
+use crate::rollout::subject::{Subject, usable_selector};
 use crate::{Finding, Fix, Reason, Severity, text};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {

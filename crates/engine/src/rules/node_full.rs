@@ -1,6 +1,6 @@
 use super::priority_class_missing::HIGHEST;
 use crate::model::label;
-use crate::subject::{Subject, by_pool};
+use crate::rollout::subject::{Subject, by_pool};
 use crate::world::NodeView;
 use crate::{Finding, Fix, Reason, Snapshot};
 

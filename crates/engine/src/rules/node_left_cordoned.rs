@@ -1,5 +1,5 @@
 use super::retry_needed::abandoned;
-use crate::subject::{Subject, by_pool};
+use crate::rollout::subject::{Subject, by_pool};
 use crate::{Finding, Fix, Reason, text};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use super::leave_out::strands;
 use crate::model::{Condition, Node, Toleration, untolerated};
-use crate::subject::{Subject, by_pool};
+use crate::rollout::subject::{Subject, by_pool};
 use crate::{Finding, Fix, Reason, Severity, text};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {

@@ -1,5 +1,5 @@
 use crate::distribution::Distribution;
-use crate::subject::{Subject, by_pool};
+use crate::rollout::subject::{Subject, by_pool};
 use crate::{Finding, Reason, text};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {

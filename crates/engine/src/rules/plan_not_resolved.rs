@@ -1,7 +1,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::model::{Condition, Event};
-use crate::subject::Subject;
+use crate::rollout::subject::Subject;
 use crate::world::World;
 use crate::{Finding, Reason};
 

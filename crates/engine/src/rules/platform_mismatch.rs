@@ -3,7 +3,7 @@ use serde_json::json;
 use super::leave_out::with_term;
 use crate::distribution::{Distribution, split_image};
 use crate::model::{Plan, Requirement, label};
-use crate::subject::{Selected, Subject, by_pool};
+use crate::rollout::subject::{Selected, Subject, by_pool};
 use crate::{Finding, Fix, Reason};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {

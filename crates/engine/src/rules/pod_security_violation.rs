@@ -1,5 +1,5 @@
 use crate::model::label;
-use crate::subject::{Selected, Subject};
+use crate::rollout::subject::{Selected, Subject};
 use crate::{Finding, Fix, Key, Reason, text};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {

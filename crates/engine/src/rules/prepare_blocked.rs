@@ -1,11 +1,11 @@
 //! `prepare NAME` waits for three things: Plan NAME exists, its `status.applying` is empty, and every control-plane
-//! node runs the waiting Plan's version. What depends on how Plan NAME fares is in [`crate::chains`].
+//! node runs the waiting Plan's version. What depends on how Plan NAME fares is in [`crate::rollout::chains`].
 
 use std::collections::HashSet;
 
 use crate::distribution::Distribution;
 use crate::model::{Job, Plan};
-use crate::subject::{Selected, Subject};
+use crate::rollout::subject::{Selected, Subject};
 use crate::{Finding, Fix, Key, Kind, Reason, Severity, Snapshot};
 
 pub(crate) fn finding(subject: &Subject, detail: String) -> Finding {

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::subject::{Selected, Subject};
+use crate::rollout::subject::{Selected, Subject};
 use crate::{Finding, Fix, Key, Kind, Reason, Snapshot};
 
 pub(super) const HIGHEST: &str = "system-node-critical";

@@ -3,11 +3,14 @@ use std::collections::HashSet;
 use jiff::SignedDuration;
 
 use super::hostname_mismatch;
-use crate::subject::{Selected, Subject, by_pool};
+use crate::rollout::subject::{Selected, Subject, by_pool};
 use crate::{Finding, Fix, JobReport, JobState, Kind, Progress, Reason, retry_command};
 
 /// SUC makes a Job within moments of listing its node. One that is missing for this long was cleaned up.
 const HANDOVER: SignedDuration = SignedDuration::from_mins(5);
+
+/// Up to v0.14 SUC replaces a failed Job the moment it has removed it. That needs no operator.
+const REPLACEMENT: SignedDuration = SignedDuration::from_secs(2);
 
 /// The nodes that hold a slot with no Job, and whether a failure is on record for each.
 pub(super) fn abandoned<'a>(subject: &Subject<'a>) -> Vec<(Selected<'a>, bool)> {
@@ -44,7 +47,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         let fix = Fix::command("To retry now, whatever the Plan's window", retry_command(subject.plan));
         let finding =
             Finding::new(Reason::RetryNeeded, format!("{what}, and SUC makes no new one until the Plan changes."));
-        Finding { urgent: failed, ..finding }.fix([fix])
+        Finding { urgent: failed, settling: REPLACEMENT, ..finding }.fix([fix])
     })
 }
 

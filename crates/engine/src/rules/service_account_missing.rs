@@ -1,4 +1,4 @@
-use crate::subject::{Selected, Subject};
+use crate::rollout::subject::{Selected, Subject};
 use crate::{Finding, Fix, Key, Kind, Reason, Snapshot};
 
 /// Whether a missing ServiceAccount proves anything. Every namespace has `default`, so a dump does too.

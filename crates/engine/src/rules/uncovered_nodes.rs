@@ -1,6 +1,6 @@
 use crate::distribution::{Distribution, Release};
 use crate::model::{Requirement, label};
-use crate::subject::{Subject, by_pool, usable_selector};
+use crate::rollout::subject::{Subject, by_pool, usable_selector};
 use crate::world::{NodeView, World};
 use crate::{Finding, Reason, Severity};
 

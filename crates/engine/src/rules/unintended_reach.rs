@@ -1,7 +1,7 @@
 use super::leave_out::with_term;
 use crate::model::Requirement;
 use crate::model::label::{CONTROL_PLANE, ETCD, HOSTNAME, MASTER};
-use crate::subject::{Subject, by_pool, usable_selector};
+use crate::rollout::subject::{Subject, by_pool, usable_selector};
 use crate::{Finding, Reason};
 
 const ROLES: [&str; 3] = [CONTROL_PLANE, MASTER, ETCD];

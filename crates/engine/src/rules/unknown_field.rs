@@ -1,4 +1,4 @@
-use crate::subject::Subject;
+use crate::rollout::subject::Subject;
 use crate::{Finding, Reason};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {

@@ -3,7 +3,7 @@ use serde_json::json;
 use super::leave_out::leave_out;
 use super::legacy_role_label::unlabelled_servers;
 use crate::model::{Node, Taint, Toleration, label, untolerated};
-use crate::subject::{Subject, by_pool};
+use crate::rollout::subject::{Subject, by_pool};
 use crate::world::NodeView;
 use crate::{Finding, Fix, Reason, text};
 

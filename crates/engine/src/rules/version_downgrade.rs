@@ -1,5 +1,5 @@
 use crate::distribution::Release;
-use crate::subject::{Subject, by_pool};
+use crate::rollout::subject::{Subject, by_pool};
 use crate::{Finding, Fix, Reason};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {

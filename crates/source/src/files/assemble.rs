@@ -8,7 +8,7 @@ use planwatch_engine::{Key, Kind, Location, NotChecked, Object, Report, Snapshot
 
 use super::lines::Lines;
 use super::{Input, yaml};
-use crate::list::{Listed, insert};
+use crate::decode::{Listed, insert};
 
 pub struct Assembled {
     pub snapshot: Snapshot,

@@ -12,14 +12,14 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use assemble::{Assembled, Origins};
-pub(crate) use objects::decode_traced;
 use objects::{Found, Haul};
 use planwatch_engine::{Kind, NotChecked};
 pub use saved::save;
 use serde_saphyr::UserMessageFormatter;
 use template::{has_directive, has_placeholder, is_templated};
-pub(crate) use yaml::Lean;
 use yaml::{MOST_ALIASED, MOST_ALIASED_BYTES, MOST_BYTES, MOST_DEPTH};
+
+use crate::lean::Lean;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

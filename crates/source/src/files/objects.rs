@@ -3,7 +3,7 @@
 use planwatch_engine::{Key, Kind, Object};
 use serde_json::Value;
 
-use crate::list::Listed;
+use crate::decode::{Listed, decode_traced};
 
 /// An object, and the path to it within its document.
 pub(super) struct Found {
@@ -19,18 +19,6 @@ pub(super) struct Haul {
     pub found: Vec<Found>,
     /// The index of each document with what looks like a Plan of another type. It must not pass in silence.
     pub strays: Vec<usize>,
-}
-
-/// Decodes an object, or gives the dotted path and the fault of the first value that is wrong.
-pub(crate) fn decode_traced(kind: Kind, value: &Value) -> Result<Object, (String, String)> {
-    let mut track = serde_path_to_error::Track::new();
-    let decoded = kind.decode(serde_path_to_error::Deserializer::new(value, &mut track));
-    decoded.map_err(|error| {
-        let segment = |segment: &serde_path_to_error::Segment| segment.to_string().trim_matches(['[', ']']).to_owned();
-        let path: Vec<String> = track.path().iter().map(segment).collect();
-        let advice = if error.to_string().ends_with("expected a string") { "; put it in quotes" } else { "" };
-        (path.join("."), format!("{error}{advice}"))
-    })
 }
 
 /// `of_list` is the type of a typed list such as `NodeList`, whose items do not state their own.

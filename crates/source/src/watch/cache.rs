@@ -11,8 +11,9 @@ use planwatch_engine::{Coverage, Key, Kind, Object, Snapshot};
 use serde::Deserialize;
 use tokio::sync::Notify;
 
-use crate::wire::decode;
-use crate::{Cluster, Error, Query, Wire, watch};
+use super::wire::{Wire, watch};
+use crate::api::{Cluster, Error, Query};
+use crate::decode::decode;
 
 const WATCHED: [Kind; 9] = [
     Kind::Plan,

@@ -1,14 +1,15 @@
 //! Where a rollout will stop. SUC takes nodes in a fixed order, and a blocked node keeps its slot for good.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Progress;
 use crate::model::Plan;
-use crate::subject::{Selected, Subject};
+use crate::rollout::subject::{Selected, Subject};
 
 /// What will become of the nodes that are not upgraded yet. A field is `None` when it depends on an unknown order.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Forecast {
     pub will_upgrade: Option<usize>,
@@ -21,7 +22,7 @@ pub struct Forecast {
     pub worst: Option<Outcome>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Outcome {
     pub will_upgrade: usize,

@@ -4,9 +4,10 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Info,
@@ -54,7 +55,7 @@ pub struct Entry {
 macro_rules! catalogue {
     ($($reason:ident: $group:ident, $severity:ident, urgent: $urgent:literal, at $field:literal,
         hint: $hint:literal, meaning: $meaning:literal, fix: $fix:literal;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
         pub enum Reason { $($reason),* }
 
         impl Reason {
@@ -85,6 +86,16 @@ impl Reason {
     /// Whether only a Job can show it, so that its absence proves nothing while there is none.
     pub fn needs_a_job(self) -> bool {
         self.entry().group == Group::Job || self == Self::PodRejected
+    }
+
+    /// Whether a change to a node can bring it about under a Plan that nobody edited.
+    pub fn follows_from_a_node(self) -> bool {
+        matches!(self, Self::UntoleratedTaint | Self::HostnameMismatch | Self::NodeUnavailable)
+    }
+
+    /// Whether the rollout waits for nothing but the command in its fix.
+    pub fn awaits_a_retry(self) -> bool {
+        self == Self::RetryNeeded
     }
 }
 

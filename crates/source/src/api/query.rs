@@ -3,7 +3,7 @@
 use planwatch_engine::model::label;
 use planwatch_engine::{Kind, Object};
 
-use crate::Error;
+use super::error::Error;
 
 /// The URL path of a collection.
 pub fn path(api_version: &str, namespace: Option<&str>, plural: &str) -> String {

@@ -9,14 +9,12 @@ use kube::api::ObjectMeta;
 use kube::core::DynamicResourceScope;
 use kube::runtime::watcher;
 use kube::{Api, Resource};
-use planwatch_engine::{Key, Kind, Object};
+use planwatch_engine::Key;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::files::{Lean, decode_traced};
-use crate::{Cluster, Error};
-
-pub(crate) const WATCH_SECONDS: u32 = 60;
+use crate::api::{Cluster, Error, WATCH_SECONDS};
+use crate::decode::{identity, key_of};
 
 /// A page is held whole while it is decoded, so its size is most of the controller's peak memory.
 const PAGE: u32 = 100;
@@ -34,38 +32,6 @@ pub struct Wire {
 struct LazyMeta {
     parsed: OnceLock<ObjectMeta>,
     edited: Option<ObjectMeta>,
-}
-
-/// Reads an object's identity, whatever state the rest of it is in.
-fn identity(json: &str) -> ObjectMeta {
-    #[derive(Default, Deserialize)]
-    #[serde(default, rename_all = "camelCase")]
-    struct Identity {
-        name: Option<String>,
-        namespace: Option<String>,
-        resource_version: Option<String>,
-    }
-    #[derive(Default, Deserialize)]
-    struct Head {
-        metadata: Identity,
-    }
-    let Identity { name, namespace, resource_version } =
-        serde_json::from_str::<Head>(json).unwrap_or_default().metadata;
-    ObjectMeta { name, namespace, resource_version, ..ObjectMeta::default() }
-}
-
-fn key_of(meta: &ObjectMeta) -> Key {
-    Key::new(meta.namespace.as_deref().unwrap_or_default(), meta.name.as_deref().unwrap_or_default())
-}
-
-/// Decodes and prunes an object, or says which one it was and where it went wrong.
-pub(crate) fn decode(kind: Kind, json: &str) -> Result<Object, (Key, String)> {
-    kind.decode(&mut serde_json::Deserializer::from_str(json)).or_else(|error| {
-        // The CRD of older SUCs keeps nulls, which SUC reads as absent fields.
-        let failed = |why| (key_of(&identity(json)), why);
-        let Lean(value) = serde_json::from_str(json).map_err(|_| failed(error.to_string()))?;
-        decode_traced(kind, &value).map_err(|(path, why)| failed(format!("{path}: {why}")))
-    })
 }
 
 impl Wire {

@@ -2,8 +2,8 @@
 
 use crate::distribution::Release;
 use crate::model::Plan;
+use crate::rollout::subject::{Selected, Selection, Subject};
 use crate::rules::prepare_blocked::{finding, waiting};
-use crate::subject::{Selected, Selection, Subject};
 use crate::world::{NodeView, World};
 use crate::{Finding, JobReport, JobState, PlanVerdict, Reason, Step, patched, text};
 

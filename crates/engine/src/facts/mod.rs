@@ -1,0 +1,4 @@
+//! What is known of a cluster.
+
+mod overlay;
+pub(crate) mod snapshot;

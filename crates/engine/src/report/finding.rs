@@ -1,0 +1,144 @@
+//! One cause, on the nodes that it concerns.
+
+use std::cmp::Reverse;
+
+use jiff::SignedDuration;
+use serde::Serialize;
+
+use crate::{Fix, Reason, Severity, text};
+
+/// A line of a file.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+    #[serde(skip)]
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    pub reason: Reason,
+    pub severity: Severity,
+    pub nodes: Vec<String>,
+    /// The nodes and the cause. It holds no time, progress count or Job name, so it changes only with the cause.
+    pub message: String,
+    /// Another component's own words, which may change while the cause does not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<String>,
+    pub fixes: Vec<Fix>,
+    /// The severity that it had before `--ignore` made it info.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<Severity>,
+    /// The dotted path of the Plan's field that it is about.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub field: String,
+    /// Where that field stands, for a Plan from a file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    /// The message without the nodes. With the reason, it tells one pool's finding from another's.
+    #[serde(skip)]
+    pub detail: String,
+    /// It needs no grace: the Plan's spec is wrong for lasting labels and taints, or a Job has failed.
+    #[serde(skip)]
+    pub urgent: bool,
+    /// How long even an urgent finding must stand, where its state also occurs for a moment in a healthy rollout.
+    #[serde(skip)]
+    pub settling: SignedDuration,
+    /// The nodes of the other Plan's finding from which it follows, if it does. Its grace runs on those.
+    #[serde(skip)]
+    pub root_nodes: Vec<String>,
+    /// SUC starts no Job at all while it stands.
+    #[serde(skip)]
+    pub halts: bool,
+}
+
+impl Finding {
+    /// A finding with the catalogue's severity and urgency.
+    pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
+        let (entry, detail) = (reason.entry(), detail.into());
+        Self {
+            reason,
+            severity: entry.severity,
+            nodes: Vec::new(),
+            message: detail.clone(),
+            evidence: None,
+            fixes: Vec::new(),
+            accepted: None,
+            field: entry.field.into(),
+            location: None,
+            detail,
+            urgent: entry.urgent,
+            settling: SignedDuration::ZERO,
+            root_nodes: Vec::new(),
+            halts: false,
+        }
+    }
+
+    /// Adds nodes to those that it names.
+    #[must_use]
+    pub fn on<'a>(mut self, nodes: impl IntoIterator<Item = &'a str>) -> Self {
+        self.nodes.extend(nodes.into_iter().map(String::from));
+        self.nodes.sort_unstable();
+        self.nodes.dedup();
+        if !self.nodes.is_empty() {
+            self.message = format!("{}: {}", text::some(&self.nodes, 3), self.detail);
+        }
+        self
+    }
+
+    pub(crate) fn severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub(crate) fn at(self, field: impl Into<String>) -> Self {
+        Self { field: field.into(), ..self }
+    }
+
+    pub(crate) fn halting(self) -> Self {
+        Self { halts: true, ..self }
+    }
+
+    pub(crate) fn quoting(self, evidence: &str) -> Self {
+        Self { evidence: (!evidence.is_empty()).then(|| text::clip(evidence, 600)), ..self }
+    }
+
+    pub(crate) fn fix(mut self, fixes: impl IntoIterator<Item = Fix>) -> Self {
+        self.fixes.extend(fixes);
+        self
+    }
+
+    /// How long it must stand before it is reported, where a passing fault gets `usual`. `None` if it follows from the
+    /// Plan's spec and lasting labels and taints alone: such a finding comes and goes at once.
+    pub fn grace(&self, usual: SignedDuration) -> Option<SignedDuration> {
+        let lasting = self.own_severity() == Severity::Info || (self.urgent && self.reason.entry().urgent);
+        (!lasting).then(|| if self.urgent { self.settling.min(usual) } else { usual })
+    }
+
+    pub fn names(&self, node: &str) -> bool {
+        self.nodes.binary_search_by(|named| named.as_str().cmp(node)).is_ok()
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// The severity that it has without `--ignore`.
+    pub fn own_severity(&self) -> Severity {
+        self.accepted.unwrap_or(self.severity)
+    }
+
+    /// Whether it stops the nodes that it names, accepted or not.
+    pub fn blocks(&self) -> bool {
+        self.own_severity() == Severity::Error
+    }
+}
+
+/// Puts the root cause first. `outline` gives a finding's severity, reason and nodes.
+pub fn sort_by_cause<T>(findings: &mut [T], outline: impl Fn(&T) -> (Severity, Reason, &[String])) {
+    findings.sort_by(|a, b| {
+        let [a, b] = [a, b].map(&outline).map(|(severity, reason, nodes)| (Reverse(severity), reason, nodes));
+        a.cmp(&b)
+    });
+}

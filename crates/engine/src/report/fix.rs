@@ -1,0 +1,57 @@
+//! What to change.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::text;
+
+/// A JSON merge patch for the Plan, or a command, or both when the command applies the patch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Fix {
+    pub description: String,
+    /// The lines to write into the Plan's file, as YAML.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// What else to know before applying it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caution: Option<String>,
+    /// Applying it can lose data, in the way that `caution` says.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub loses_data: bool,
+}
+
+impl Fix {
+    pub(crate) fn command(description: &str, command: String) -> Self {
+        Self { description: description.into(), command: Some(command), ..Self::default() }
+    }
+
+    /// Marks it as one that can lose data, and says how.
+    pub(crate) fn losing(self, how: &str) -> Self {
+        Self { loses_data: true, caution: Some(how.into()), ..self }
+    }
+
+    /// A patch of the Plan's spec.
+    pub(crate) fn spec(description: &str, lines: impl IntoIterator<Item = String>, spec: Value) -> Self {
+        let patch = Value::Object([("spec".to_owned(), spec)].into_iter().collect());
+        Self {
+            description: description.into(),
+            lines: lines.into_iter().collect(),
+            patch: Some(patch),
+            ..Self::default()
+        }
+    }
+
+    /// A patch that sets one field, given by its dotted path under `spec`.
+    pub(crate) fn set(purpose: &str, path: &str, value: impl Serialize) -> Self {
+        let value = serde_json::to_value(value).unwrap_or_default();
+        let line = format!("{}: {}", path.rsplit('.').next().unwrap_or(path), text::flow(&value));
+        let spec = path.rsplit('.').fold(value, |inner, key| serde_json::json!({ key: inner }));
+        Self::spec(&format!("{purpose}, set spec.{path}"), [line], spec)
+    }
+}

@@ -1,0 +1,46 @@
+//! What an evaluation could not judge, and why. Silence about it would read as "fine".
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Reason;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct NotChecked {
+    pub check: String,
+    pub why: String,
+    /// The Plan that it concerns, as `NAMESPACE/NAME`. Without one it concerns them all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<String>,
+}
+
+impl std::fmt::Display for NotChecked {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let scope = self.plan.as_ref().map(|plan| format!(" of {plan}")).unwrap_or_default();
+        write!(f, "{}{scope}: {}", self.check, self.why)
+    }
+}
+
+/// The gaps so wide that finding nothing wrong with a Plan proves nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Gaps {
+    pub(crate) nodes: Option<NotChecked>,
+    pub(crate) jobs: Option<NotChecked>,
+}
+
+impl Gaps {
+    /// Why it cannot be said that every selected node takes the upgrade pod.
+    pub fn of_scheduling(&self) -> Option<&NotChecked> {
+        self.nodes.as_ref()
+    }
+
+    /// Why it cannot be said that the rollout is healthy.
+    pub fn of_rollout(&self) -> Option<&NotChecked> {
+        self.nodes.as_ref().or(self.jobs.as_ref())
+    }
+
+    /// Whether a finding with this reason may stand unseen.
+    pub fn may_hide(&self, reason: Reason) -> bool {
+        self.nodes.is_some() || (reason.needs_a_job() && self.jobs.is_some())
+    }
+}

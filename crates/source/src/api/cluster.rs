@@ -1,0 +1,81 @@
+//! Requests to the API server.
+
+use std::time::Duration;
+
+use http::{Method, Request};
+use kube::Client;
+use serde_json::Value;
+
+use super::error::Error;
+
+/// The API server ends each watch after this long.
+pub(crate) const WATCH_SECONDS: u32 = 60;
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub(crate) client: Client,
+    pub(super) server: String,
+    pub(super) timeout: Duration,
+}
+
+/// The innermost cause, which is the one that says something.
+fn root_cause(error: &dyn std::error::Error) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
+impl Cluster {
+    /// The namespace of the kubeconfig's context.
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    #[must_use]
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { timeout, ..self.clone() }
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Value, Error> {
+        Ok(serde_json::from_str(&self.get_text(path).await?)?)
+    }
+
+    pub async fn get_text(&self, path: &str) -> Result<String, Error> {
+        self.request(Method::GET, path, "application/json", Vec::new()).await
+    }
+
+    pub async fn create(&self, path: &str, object: &Value) -> Result<Value, Error> {
+        self.write(Method::POST, path, "application/json", object).await
+    }
+
+    pub async fn replace(&self, path: &str, object: &Value) -> Result<Value, Error> {
+        self.write(Method::PUT, path, "application/json", object).await
+    }
+
+    /// Sends a JSON patch if `patch` is a list, and else a merge patch.
+    pub async fn patch(&self, path: &str, patch: &Value) -> Result<Value, Error> {
+        let kind = if patch.is_array() { "application/json-patch+json" } else { "application/merge-patch+json" };
+        self.write(Method::PATCH, path, kind, patch).await
+    }
+
+    async fn write(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Result<Value, Error> {
+        let path = format!("{path}?fieldManager=planwatch");
+        Ok(serde_json::from_str(&self.request(method, &path, content_type, serde_json::to_vec(body)?).await?)?)
+    }
+
+    async fn request(&self, method: Method, path: &str, content_type: &str, body: Vec<u8>) -> Result<String, Error> {
+        let request = Request::builder().method(method).uri(path).header(http::header::CONTENT_TYPE, content_type);
+        let request = request.body(body).map_err(|error| self.explain(&kube::Error::HttpError(error)))?;
+        match tokio::time::timeout(self.timeout, self.client.request_text(request)).await {
+            Ok(answer) => answer.map_err(|error| self.explain(&error)),
+            Err(_) => Err(Error::Timeout { server: self.server.clone(), seconds: self.timeout.as_secs_f32() }),
+        }
+    }
+
+    pub(crate) fn explain(&self, error: &kube::Error) -> Error {
+        match error {
+            kube::Error::Api(status) => Error::Refused { code: status.code, message: status.message.trim().into() },
+            kube::Error::Auth(error) => Error::Config(error.to_string()),
+            kube::Error::SerdeError(error) => Error::Garbled(error.to_string()),
+            other => Error::Unreachable { server: self.server.clone(), why: root_cause(other) },
+        }
+    }
+}

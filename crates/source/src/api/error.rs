@@ -1,0 +1,30 @@
+//! The API server's errors in an operator's words.
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot load the kubeconfig: {0}")]
+    Config(String),
+    #[error("cannot reach the API server at {server}: {why}")]
+    Unreachable { server: String, why: String },
+    #[error("the API server at {server} did not answer in {seconds} s")]
+    Timeout { server: String, seconds: f32 },
+    #[error("the API server refused the request ({code}): {message}")]
+    Refused { code: u16, message: String },
+    #[error("the API server's answer does not decode: {0}")]
+    Garbled(String),
+    #[error("the cluster has no Plan CRD (plans.upgrade.cattle.io): is system-upgrade-controller installed?")]
+    NoPlanCrd,
+}
+
+impl Error {
+    /// The HTTP status, if the API server answered.
+    pub fn code(&self) -> Option<u16> {
+        if let Self::Refused { code, .. } = self { Some(*code) } else { None }
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Garbled(error.to_string())
+    }
+}
