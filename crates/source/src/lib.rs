@@ -7,6 +7,7 @@
 //! ```
 
 mod api;
+mod backoff;
 mod decode;
 pub mod files;
 mod lean;
@@ -14,4 +15,5 @@ pub mod list;
 mod watch;
 
 pub use api::{Cluster, Connection, Error, Query, path};
+pub use backoff::Backoff;
 pub use watch::{Cache, Cached, Wire, watch, without_spec};
