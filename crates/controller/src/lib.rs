@@ -1,32 +1,20 @@
 //! `planwatch run`.
 //!
 //! ```text
-//! Cache ─► evaluate ─► Record::advance ─► conditions ─► PlanReport ─► Events
-//! (watches)  (engine)   (grace, history, news)   └────────── writers ──────────┘
+//! Cache ─► evaluate ─► record/ ─────────────┬─► write/  conditions, PlanReport, Events
+//! (watches)  (engine)  (grace, history, …)  └─► serve/  health and metrics
 //! ```
 //!
-//! [`record::Record`] is all that the controller knows of a Plan beyond the cluster's present. It is pure, and is
+//! A [`record::Record`] is all that the controller knows of a Plan beyond the cluster's present. It is pure, and is
 //! stored in the PlanReport, so a restarted or a second process carries on from the same state.
 
-mod cleanup;
-mod columns;
-mod conditions;
-mod events;
-mod grace;
-mod history;
-mod hold;
-mod metrics;
 mod neighbours;
-mod news;
-mod publish;
 mod record;
-mod reports;
-mod rival;
 mod run;
-mod server;
-#[cfg(test)]
-mod tests;
-mod top_level;
+mod serve;
+mod settings;
+mod write;
 
-pub use cleanup::{Cleaned, cleanup};
-pub use run::{Error, Settings, run};
+pub use run::{Error, run};
+pub use settings::Settings;
+pub use write::{Cleaned, cleanup};

@@ -5,36 +5,22 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures::StreamExt;
 use futures::future::join_all;
-use jiff::{SignedDuration, Timestamp};
-use kube::runtime::watcher::Event;
+use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Ignore, Key, Kind, Options, Report, depends_on_time, evaluate, wants_pods};
-use planwatch_source::{Cache, Cluster, watch};
-use tokio::net::TcpListener;
+use planwatch_engine::{Key, Kind, Options, Report, depends_on_time, evaluate, wants_pods};
+use planwatch_source::{Cache, Cluster};
 use tokio::sync::mpsc;
 
-use crate::metrics::Metrics;
 use crate::neighbours::Neighbours;
-use crate::publish::{Context, Publisher};
-use crate::top_level::TopLevel;
-use crate::{columns, reports, server};
+use crate::serve::{Metrics, Server};
+use crate::settings::Settings;
+use crate::write::{Context, NodePublisher, Publisher, columns, reports};
 
 const BUSY_TICK: Duration = Duration::from_millis(200);
 const IDLE_TICK: Duration = Duration::from_secs(5);
+const READINESS_EVERY: Duration = Duration::from_millis(100);
 const CLOCK_EVERY: Duration = Duration::from_secs(30);
-
-#[derive(Clone, Debug)]
-pub struct Settings {
-    pub namespace: Option<String>,
-    pub listen: SocketAddr,
-    pub grace: SignedDuration,
-    pub ignore: Vec<Ignore>,
-    pub plan_status: bool,
-    /// Without a choice, the columns are kept from Kubernetes 1.30 on.
-    pub plan_columns: Option<bool>,
-}
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot listen on {address}: {source}")]
@@ -46,15 +32,15 @@ pub struct Error {
 /// Runs until the future is dropped, which is safe at any point: every write is whole, and the rest is in the reports.
 pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
     let address = settings.listen;
-    let listener = TcpListener::bind(address).await.map_err(|source| Error { address, source })?;
-    tracing::info!(address = %listener.local_addr().unwrap_or(address), "serving /healthz, /readyz and /metrics");
     let metrics = Arc::new(Metrics::new());
+    let server = Server::start(address, Arc::clone(&metrics)).await.map_err(|source| Error { address, source })?;
+    tracing::info!(address = %server.address, "serving /healthz, /readyz and /metrics");
     let cache = Cache::start(&cluster, settings.namespace.as_deref());
     let (deleted, mut deleted_reports) = mpsc::channel(16);
-    tokio::spawn(server::serve(listener, Arc::clone(&cache), Arc::clone(&metrics)));
+    tokio::spawn(publish_readiness(server, Arc::clone(&cache)));
     let columns = if settings.plan_status { settings.plan_columns } else { Some(false) };
     tokio::spawn(columns::keep(cluster.clone(), columns, Arc::clone(&cache), Arc::clone(&metrics)));
-    tokio::spawn(notice_deleted_reports(cluster.clone(), settings.namespace.clone(), Arc::clone(&cache), deleted));
+    tokio::spawn(reports::watch_deletions(cluster.clone(), settings.namespace.clone(), Arc::clone(&cache), deleted));
 
     let cx = Context { cluster: &cluster, cache: &cache, settings: &settings, metrics: &metrics };
     let mut controller = Controller::default();
@@ -62,7 +48,7 @@ pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
         let cost = controller.pass(&cx).await;
         // Resting as long as the evaluation took lets a burst of changes gather, and leaves the watches their share.
         tokio::time::sleep(cost).await;
-        let busy = controller.publishers.values().any(Publisher::is_busy) || controller.top_level.grace.is_ticking();
+        let busy = controller.publishers.values().any(Publisher::is_busy) || controller.nodes.record.grace.is_ticking();
         tokio::select! {
             () = cache.changed.notified() => {}
             () = tokio::time::sleep(if busy { BUSY_TICK } else { IDLE_TICK }) => {}
@@ -71,26 +57,12 @@ pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
     }
 }
 
-/// Sends the key of each deleted report, and `None` after each list: any of them may have gone while no watch ran.
-async fn notice_deleted_reports(
-    cluster: Cluster,
-    namespace: Option<String>,
-    cache: Arc<Cache>,
-    deleted: mpsc::Sender<Option<Key>>,
-) {
+/// Copies the cache's state to the server, which must not wait for the cache's lock. It is a task of its own because a
+/// pass can hang in a write for as long as the API server is silent.
+async fn publish_readiness(server: Server, cache: Arc<Cache>) {
     loop {
-        let mut events = watch(&cluster, &reports::collection(namespace.as_deref()), None, None);
-        while let Some(Ok(event)) = cache.unless_silent(events.next()).await.flatten() {
-            let which = match event {
-                Event::Delete(report) => Some(report.key()),
-                Event::InitDone => None,
-                _ => continue,
-            };
-            if deleted.send(which).await.is_err() {
-                return;
-            }
-        }
-        tokio::time::sleep(IDLE_TICK).await;
+        server.set_stale(cache.lock().stale());
+        tokio::time::sleep(READINESS_EVERY).await;
     }
 }
 
@@ -101,7 +73,7 @@ struct Controller {
     report: Report,
     /// When to evaluate again even if nothing changes.
     reevaluate_at: Option<Instant>,
-    top_level: TopLevel,
+    nodes: NodePublisher,
 }
 
 impl Controller {
@@ -146,7 +118,7 @@ impl Controller {
         join_all(due.iter_mut().map(|(publisher, plan, verdicts)| publisher.write_conditions(cx, plan, verdicts)))
             .await;
         join_all(due.iter_mut().map(|(publisher, plan, _)| publisher.write_report_and_events(cx, plan))).await;
-        self.top_level.publish(cx, &self.report).await;
+        self.nodes.publish(cx, &self.report).await;
         self.show(cx);
         cx.metrics.synced(Timestamp::now());
         cost
@@ -178,6 +150,6 @@ impl Controller {
 
     fn show(&self, cx: &Context<'_>) {
         let records = self.publishers.iter().map(|(key, publisher)| (key, &publisher.record));
-        cx.metrics.show(records.filter(|(_, record)| !record.diagnosis.is_empty()), &self.top_level.findings);
+        cx.metrics.show(records.filter(|(_, record)| !record.diagnosis.is_empty()), &self.nodes.record.findings);
     }
 }

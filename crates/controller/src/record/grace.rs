@@ -9,12 +9,10 @@ use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::{Finding, Reason, Severity, sort_by_cause};
 use serde::{Deserialize, Serialize};
 
-use crate::record::Standing;
+use super::finding::ReportedFinding;
 
 /// How long a finding must be absent before it clears, unless the grace itself is shorter.
 const LINGER: SignedDuration = SignedDuration::from_mins(1);
-/// Up to v0.14 SUC replaces a failed Job the moment it has removed it. That needs no operator.
-const REPLACEMENT: SignedDuration = SignedDuration::from_secs(2);
 const MOST_STORED: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +24,9 @@ struct Clock {
     raised: bool,
     /// It came from a failed Job, and so goes as soon as that is replaced.
     urgent: bool,
+    /// Its node is another Plan's, from which the finding follows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    indirect: bool,
 }
 
 impl Clock {
@@ -87,24 +88,20 @@ impl Grace {
     pub fn filter(
         &mut self,
         findings: &[Finding],
-        published: &[Standing],
+        published: &[ReportedFinding],
         grace: SignedDuration,
         now: Timestamp,
-    ) -> Vec<Standing> {
+    ) -> Vec<ReportedFinding> {
         let mut absent = std::mem::take(&mut self.clocks);
         let overflow = std::mem::take(&mut self.overflow);
-        let mut standing: Vec<Standing> = Vec::new();
+        let mut standing: Vec<ReportedFinding> = Vec::new();
         let (linger, mut replacing) = (LINGER.min(grace), false);
         for finding in findings {
-            if finding.own_severity() == Severity::Info || (finding.urgent && finding.reason.entry().urgent) {
+            let Some(wait) = finding.grace(grace) else {
                 standing.push(finding.clone().into());
                 continue;
-            }
-            let wait = match (finding.urgent, finding.reason) {
-                (true, Reason::RetryNeeded) => REPLACEMENT.min(grace),
-                (true, _) => SignedDuration::ZERO,
-                (false, _) => grace,
             };
+            let indirect = !finding.root_nodes.is_empty();
             let whole = [String::new()];
             let places = [&finding.root_nodes[..], &finding.nodes].into_iter().find(|nodes| !nodes.is_empty());
             let mut ripe = Vec::new();
@@ -114,16 +111,17 @@ impl Grace {
                     absent.remove(&key).or_else(|| self.clocks.get(&key).or(overflow.get(&finding.reason)).copied());
                 // Nothing ends a clock while the controller cannot evaluate.
                 let known = known.filter(|clock| clock.raised || !clock.has_run_out(linger, now));
-                let (since, raised) = known.map_or((now, false), |clock| (clock.since, clock.raised));
+                // A start in the future, stored under a wrong clock, would hold the finding back until then.
+                let (since, raised) = known.map_or((now, false), |clock| (clock.since.min(now), clock.raised));
                 let raised = raised || now.duration_since(since) >= wait;
-                self.clocks.insert(key, Clock { since, absent_since: None, raised, urgent: finding.urgent });
+                self.clocks.insert(key, Clock { since, absent_since: None, raised, urgent: finding.urgent, indirect });
                 ripe.extend(raised.then_some(node.as_str()));
             }
             replacing |= finding.urgent && ripe.is_empty();
             if ripe.is_empty() {
                 continue;
             }
-            standing.push(if finding.nodes.is_empty() || !finding.root_nodes.is_empty() {
+            standing.push(if finding.nodes.is_empty() || indirect {
                 finding.clone().into()
             } else {
                 Finding { nodes: Vec::new(), ..finding.clone() }.on(ripe).into()
@@ -132,9 +130,9 @@ impl Grace {
 
         let mut lingering = Vec::new();
         for (key, mut clock) in absent {
-            clock.absent_since.get_or_insert(now);
+            clock.absent_since = Some(clock.absent_since.map_or(now, |since| since.min(now)));
             if !clock.has_run_out(linger, now) && !clock.urgent {
-                lingering.extend(clock.raised.then(|| key.clone()));
+                lingering.extend(clock.raised.then(|| (key.clone(), clock.indirect)));
                 self.clocks.insert(key, clock);
             }
         }
@@ -143,13 +141,12 @@ impl Grace {
             return published.to_vec();
         }
         for old in published.iter().filter(|old| old.own_severity() > Severity::Info) {
-            let lingers = |(reason, node): &(Reason, String)| {
-                // A wait in `prepare` has its clocks on another Plan's nodes.
-                *reason == old.reason
-                    && (node.is_empty() || old.nodes.contains(node) || *reason == Reason::PrepareBlocked)
+            let lingers = |((reason, node), indirect): &((Reason, String), bool)| {
+                *reason == old.reason && (*indirect || node.is_empty() || old.nodes.contains(node))
             };
-            let within =
-                |new: &Standing| new.reason == old.reason && new.nodes.iter().all(|node| old.nodes.contains(node));
+            let within = |new: &ReportedFinding| {
+                new.reason == old.reason && new.nodes.iter().all(|node| old.nodes.contains(node))
+            };
             if lingering.iter().any(lingers) {
                 standing.retain(|new| !within(new));
                 standing.push(old.clone());

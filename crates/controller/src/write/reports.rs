@@ -1,15 +1,21 @@
 //! Loads and stores PlanReports.
 
-use planwatch_engine::Kind;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use kube::runtime::watcher::Event;
 use planwatch_engine::model::Plan;
-use planwatch_source::{Cluster, Error, path};
+use planwatch_engine::{Key, Kind};
+use planwatch_source::{Backoff, Cache, Cluster, Error, path, watch};
 use serde_json::{Value, json};
+use tokio::sync::mpsc;
 
 use crate::record::Record;
 
 const API_VERSION: &str = "planwatch.dev/v1alpha1";
 
-pub fn collection(namespace: Option<&str>) -> String {
+fn collection(namespace: Option<&str>) -> String {
     path(API_VERSION, namespace, "planreports")
 }
 
@@ -76,4 +82,28 @@ pub async fn store(cluster: &Cluster, plan: &Plan, stored: &mut Option<Stored>, 
     let written = cluster.replace(&format!("{}/status", url(plan)), &report).await?;
     *stored = Some(Stored { record: record.clone(), ..Stored::from_json(written)? });
     Ok(())
+}
+
+/// Sends the key of each deleted report, and `None` after each list: any of them may have gone while no watch ran.
+pub async fn watch_deletions(
+    cluster: Cluster,
+    namespace: Option<String>,
+    cache: Arc<Cache>,
+    deleted: mpsc::Sender<Option<Key>>,
+) {
+    let mut retry = Backoff::new(Duration::from_secs(1), Duration::from_secs(5));
+    loop {
+        let mut events = watch(&cluster, &collection(namespace.as_deref()), None, None);
+        while let Some(Ok(event)) = cache.unless_silent(events.next()).await.flatten() {
+            let which = match event {
+                Event::Delete(report) => Some(report.key()),
+                Event::InitDone => None,
+                _ => continue,
+            };
+            if deleted.send(which).await.is_err() {
+                return;
+            }
+        }
+        retry.wait().await;
+    }
 }

@@ -6,14 +6,13 @@ use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::{Coverage, Key, Kind, Options, Snapshot, evaluate};
 use serde_json::{Value, json};
 
-use crate::record::{Observation, Record, Unsettled};
-use crate::{hold, metrics, news};
+use super::{Debounce, Observation, Record, announce, hold};
 
 #[derive(Default)]
 struct Story {
     snapshot: Snapshot,
     record: Record,
-    unsettled: Unsettled,
+    debounce: Debounce,
     now: Timestamp,
     /// The reasons of the Events so far.
     told: Vec<String>,
@@ -71,10 +70,10 @@ impl Story {
             let (verdict, node_changes, grace) = (&report.plans[0], &BTreeMap::new(), SignedDuration::from_mins(5));
             let seen =
                 Observation { plan, verdict, not_checked: &report.not_checked, node_changes, grace, now: self.now };
-            self.record.advance(&seen, &mut self.unsettled);
-            news::decide(&mut self.record, plan, self.now);
-            let sent = self.record.memory.news.outbox.drain(..).map(|notice| serde_json::to_value(notice).unwrap());
-            self.told.extend(sent.map(|notice| notice["reason"].as_str().unwrap().to_owned()));
+            self.record.advance(&seen, &mut self.debounce);
+            announce(&mut self.record, plan, &verdict.gaps, self.now);
+            let sent = self.record.memory.outbox.queue.drain(..).map(|event| serde_json::to_value(event).unwrap());
+            self.told.extend(sent.map(|event| event["reason"].as_str().unwrap().to_owned()));
             self.now += SignedDuration::from_secs(1);
         }
         &self.record.diagnosis
@@ -175,11 +174,11 @@ fn a_failed_job_counts_as_such_only_while_its_node_is_in_the_plan() {
     let mut story = Story::new();
     story.fail_job();
     story.wait(1);
-    assert_eq!(metrics::job_states(&story.record).collect::<Vec<_>>(), ["failed"]);
+    assert_eq!(story.record.job_states().collect::<Vec<_>>(), ["failed"]);
     let labels = json!({"kubernetes.io/hostname": "a", "plan.upgrade.cattle.io/os": "disabled"});
     story.put(Kind::Node, &json!({"metadata": {"name": "a", "labels": labels}}));
     assert_eq!(story.wait(1), "Healthy");
-    assert_eq!(metrics::job_states(&story.record).collect::<Vec<_>>(), ["accepted"]);
+    assert_eq!(story.record.job_states().collect::<Vec<_>>(), ["accepted"]);
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use planwatch_engine::model::Plan;
 use planwatch_source::Cache;
 
-use crate::conditions::Verdicts;
-use crate::publish::Backoff;
+use super::retry::Retry;
+use crate::record::Conditions;
 
 /// How long this process' watches get to bring the change that the other writer has seen.
 const CATCH_UP: Duration = Duration::from_secs(1);
@@ -15,8 +15,8 @@ const FIGHT: Duration = Duration::from_secs(1);
 
 /// The story of one pair of verdicts. It starts over when they change.
 #[derive(Default)]
-pub struct Rival {
-    verdicts: Option<Verdicts>,
+pub struct OtherWriter {
+    desired: Option<Conditions>,
     were_on_plan: bool,
     contradicted: Option<Instant>,
     /// Fresh lists have been asked for, so verdicts that still stand are not those of a lagging watch.
@@ -24,17 +24,17 @@ pub struct Rival {
     written: bool,
     warned: bool,
     /// Before the same conditions are written again. Without it two writers would take turns at full speed.
-    pub pause: Backoff,
+    pub pause: Retry,
 }
 
-impl Rival {
+impl OtherWriter {
     /// False while the other writer may be the one who is right.
-    pub fn allows(&mut self, cache: &Cache, plan: &Plan, verdicts: &Verdicts) -> bool {
-        if self.verdicts.as_ref() != Some(verdicts) {
-            *self = Self { verdicts: Some(verdicts.clone()), ..Self::default() };
+    pub fn allows(&mut self, cache: &Cache, plan: &Plan, desired: &Conditions) -> bool {
+        if self.desired.as_ref() != Some(desired) {
+            *self = Self { desired: Some(desired.clone()), ..Self::default() };
         }
-        self.were_on_plan |= verdicts.are_on(plan);
-        if self.relisted || !self.were_on_plan || !verdicts.are_contradicted_on(plan) {
+        self.were_on_plan |= desired.are_on(plan);
+        if self.relisted || !self.were_on_plan || !desired.are_contradicted_on(plan) {
             self.contradicted = None;
             return true;
         }
@@ -47,13 +47,13 @@ impl Rival {
     }
 
     pub fn wrote(&mut self, plan: &Plan) {
-        if std::mem::replace(&mut self.written, true) && self.pause.lengthen() >= FIGHT && !self.warned {
+        if std::mem::replace(&mut self.written, true) && self.pause.0.lengthen() >= FIGHT && !self.warned {
             tracing::warn!(plan = %plan.metadata.key(), "another writer keeps undoing the conditions; backing off");
             self.warned = true;
         }
     }
 
     pub fn is_waiting(&self) -> bool {
-        self.contradicted.is_some() || !self.pause.is_over()
+        self.contradicted.is_some() || !self.pause.is_due()
     }
 }

@@ -1,15 +1,16 @@
 //! Prometheus metrics. No label holds a node's or a Job's name, so the series are bounded by the Plans.
 
 use std::sync::atomic::AtomicU64;
+use std::sync::{Mutex, PoisonError};
 
 use jiff::Timestamp;
-use planwatch_engine::{JobReport, JobState, Key, Reason, Severity};
+use planwatch_engine::Key;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-use crate::record::{Record, Standing};
+use crate::record::{Record, ReportedFinding};
 
 /// Label values are object names and the catalogue's words, none of which can hold a quote or a newline.
 type Labels = Vec<(&'static str, String)>;
@@ -19,6 +20,8 @@ const WRITES: [&str; 4] = ["conditions", "report", "event", "columns"];
 #[derive(Default)]
 pub struct Metrics {
     registry: Registry,
+    /// Held while the series are replaced or read, so that a scrape never sees half of them.
+    whole: Mutex<()>,
     findings: Family<Labels, Gauge<u64, AtomicU64>>,
     nodes: Family<Labels, Gauge<u64, AtomicU64>>,
     jobs: Family<Labels, Gauge<u64, AtomicU64>>,
@@ -78,7 +81,8 @@ impl Metrics {
     }
 
     /// Replaces every series about Plans, so that each goes with its Plan or finding.
-    pub fn show<'a>(&self, records: impl Iterator<Item = (&'a Key, &'a Record)>, top_level: &[Standing]) {
+    pub fn show<'a>(&self, records: impl Iterator<Item = (&'a Key, &'a Record)>, of_no_plan: &[ReportedFinding]) {
+        let _whole = self.whole.lock().unwrap_or_else(PoisonError::into_inner);
         for family in [&self.findings, &self.nodes, &self.jobs] {
             family.clear();
         }
@@ -86,13 +90,13 @@ impl Metrics {
         let labels = |key: &Key, more: &[(&'static str, String)]| -> Labels {
             [("namespace", key.namespace.clone()), ("plan", key.name.clone())].iter().chain(more).cloned().collect()
         };
-        let show_findings = |key: &Key, findings: &[Standing]| {
+        let show_findings = |key: &Key, findings: &[ReportedFinding]| {
             for finding in findings {
                 let kind = [("reason", finding.reason.to_string()), ("severity", finding.severity.to_string())];
                 self.findings.get_or_create(&labels(key, &kind)).set(1);
             }
         };
-        show_findings(&Key::default(), top_level);
+        show_findings(&Key::default(), of_no_plan);
         for (key, record) in records {
             show_findings(key, &record.findings);
             self.held.get_or_create(&labels(key, &[])).set(record.held.into());
@@ -106,37 +110,18 @@ impl Metrics {
                 self.nodes.get_or_create(&labels(key, &[("state", state.into())])).set(count as u64);
             }
             for state in ["running", "stuck", "failed", "accepted"] {
-                let count = job_states(record).filter(|found| *found == state).count();
+                let count = record.job_states().filter(|found| *found == state).count();
                 self.jobs.get_or_create(&labels(key, &[("state", state.into())])).set(count as u64);
             }
         }
     }
 
     pub fn render(&self, ready: bool) -> String {
+        let _whole = self.whole.lock().unwrap_or_else(PoisonError::into_inner);
         self.ready.set(ready.into());
         let mut text = String::new();
         // Writing to a String cannot fail.
         let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
         text
     }
-}
-
-/// A Job whose cause is accepted counts as neither stuck nor failed, so that `--ignore` silences its alert too. So does
-/// taking its node out of the Plan.
-pub fn job_states(record: &Record) -> impl Iterator<Item = &'static str> {
-    let accepted = |reason| record.findings.iter().any(|found| found.reason == reason && found.accepted.is_some());
-    let is_left_behind = |job: &JobReport| {
-        let mut infos = record.findings.iter().filter(|found| found.severity == Severity::Info);
-        infos.any(|found| Some(found.reason) == job.cause && found.nodes.contains(&job.node))
-    };
-    let present = record.jobs.iter().map(|job| (job, false));
-    let lost = record.memory.lost_jobs.iter().map(move |job| (job, accepted(Reason::RetryNeeded)));
-    present.chain(lost).filter_map(move |(job, left)| match job.state {
-        JobState::Succeeded => None,
-        JobState::Running => Some("running"),
-        _ if left || job.cause.is_some_and(accepted) => Some("accepted"),
-        JobState::Stuck => Some("stuck"),
-        JobState::Failed if is_left_behind(job) => Some("accepted"),
-        JobState::Failed => Some("failed"),
-    })
 }

@@ -3,13 +3,15 @@
 
 use jiff::Timestamp;
 use planwatch_engine::model::{Condition, Job, Node, Plan, label};
-use planwatch_engine::{Kind, Snapshot};
-use planwatch_source::{Cluster, Error, Query, list};
+use planwatch_engine::{Snapshot, retry_command};
+
+use super::status::Record;
 
 /// A finished Job this close to its TTL, in seconds, may be gone by the time SUC reacts.
 const TTL_MARGIN: i64 = 60;
 
-fn is_idle(plan: &Plan) -> bool {
+/// Whether SUC would start nothing, whatever the Jobs.
+pub fn is_idle(plan: &Plan) -> bool {
     let holds = |kind: &str| plan.condition(kind).is_some_and(Condition::is_true);
     plan.status.applying.is_empty() || !holds("Validated") || !holds("LatestResolved")
 }
@@ -54,21 +56,11 @@ fn is_expiring(job: &Job, now: Timestamp) -> bool {
     job.spec.ttl_seconds_after_finished.is_some_and(|ttl| ttl.saturating_sub(age) <= TTL_MARGIN)
 }
 
-/// The same from a list taken now, since a watch may lag.
-pub async fn live(cluster: &Cluster, plan: &Plan) -> Result<Option<String>, Error> {
-    if is_idle(plan) {
-        return Ok(None);
+impl Record {
+    /// Notes why the Plan's conditions are held, if they are, and the way out.
+    pub fn note_hold(&mut self, plan: &Plan, why: Option<String>) {
+        self.held = why.is_some();
+        self.retry_command = if self.held || self.awaits_a_retry() { retry_command(plan) } else { String::new() };
+        self.held_because = why.unwrap_or_default();
     }
-    let mut snapshot = Snapshot::default();
-    let hostnames = format!("{} in ({})", label::HOSTNAME, plan.status.applying.join(","));
-    let nodes = Query::all(Kind::Node, None).labelled(&hostnames);
-    let jobs = Query::all(Kind::Job, Some(plan.namespace())).labelled(&format!("{}={}", label::PLAN, plan.name()));
-    // Jobs last: their answer is the one that must be fresh.
-    for query in [nodes, jobs] {
-        match list::list(cluster, &query).await {
-            Ok(objects) => objects.into_iter().flatten().for_each(|object| _ = snapshot.insert(object)),
-            Err(error) => return query.lack(&error, "list").map(Some).ok_or(error),
-        }
-    }
-    Ok(reason(plan, &snapshot, Timestamp::now()))
 }

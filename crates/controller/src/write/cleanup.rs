@@ -1,11 +1,13 @@
 //! `planwatch cleanup`: takes planwatch's conditions and columns off SUC's objects.
 
+use std::time::Duration;
+
 use planwatch_engine::model::Plan;
 use planwatch_engine::{Key, Kind};
-use planwatch_source::{Cluster, Error, path, without_spec};
+use planwatch_source::{Backoff, Cluster, Error, path, without_spec};
 
-use crate::columns;
-use crate::conditions::{self, Written};
+use super::columns;
+use super::conditions::{self, Written};
 
 /// A write that loses a race with SUC is tried this often.
 const ATTEMPTS: usize = 5;
@@ -38,9 +40,10 @@ pub async fn cleanup(cluster: &Cluster, namespace: Option<&str>) -> Result<Clean
 }
 
 async fn remove_conditions(cluster: &Cluster, plan: &Plan) -> Result<Written, Error> {
+    let mut backoff = Backoff::new(Duration::from_millis(20), Duration::from_millis(200));
     for _ in 0..ATTEMPTS {
         match conditions::write(cluster, plan, None).await {
-            Err(error) if error.code() == Some(409) => {}
+            Err(error) if error.code() == Some(409) => backoff.wait().await,
             Err(error) if error.code() == Some(404) => return Ok(Written::Unchanged),
             outcome => return outcome,
         }

@@ -4,80 +4,22 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Reason, Report, retry_command, text};
-use planwatch_source::{Cache, Cluster, Error};
+use planwatch_engine::{Gaps, Report};
 
-use crate::conditions::{self, Verdicts, Written};
-use crate::metrics::Metrics;
-use crate::record::{Observation, Record, Unsettled};
-use crate::reports::{self, Stored};
-use crate::rival::Rival;
-use crate::{Settings, hold, news};
+use super::conditions::{self, Written};
+use super::context::Context;
+use super::events;
+use super::other_writer::OtherWriter;
+use super::reports::{self, Stored};
+use super::retry::Retry;
+use crate::record::{Conditions, Debounce, Observation, Record, announce, hold};
 
 /// SUC goes first with a new or edited Plan: a write during its first pass costs an extra paused Job.
 const HEAD_START: Duration = Duration::from_secs(2);
-const FIRST_RETRY: Duration = Duration::from_millis(200);
-const LAST_RETRY: Duration = Duration::from_secs(10);
 /// Without its stored record a restarted process would call a standing fault healthy, so it waits this long for that.
 const RECALL: Duration = Duration::from_secs(30);
 /// Progress alone rewrites a report at most this often.
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
-
-pub struct Context<'a> {
-    pub cluster: &'a Cluster,
-    pub cache: &'a Cache,
-    pub settings: &'a Settings,
-    pub metrics: &'a Metrics,
-}
-
-pub struct Backoff {
-    pause: Duration,
-    until: Instant,
-}
-
-impl Default for Backoff {
-    fn default() -> Self {
-        Self { pause: Duration::ZERO, until: Instant::now() }
-    }
-}
-
-impl Backoff {
-    pub fn is_over(&self) -> bool {
-        Instant::now() >= self.until
-    }
-
-    /// Starts the next, longer pause, and gives its length.
-    pub fn lengthen(&mut self) -> Duration {
-        self.pause = (self.pause * 2).clamp(FIRST_RETRY, LAST_RETRY);
-        self.until = Instant::now() + self.pause;
-        self.pause
-    }
-
-    /// Notes how a write went. A conflict is a lost race, which the next pass runs again.
-    pub fn note<T>(
-        &mut self,
-        outcome: Result<T, Error>,
-        what: &'static str,
-        about: &str,
-        metrics: &Metrics,
-    ) -> Option<T> {
-        match &outcome {
-            Ok(_) => self.pause = Duration::ZERO,
-            Err(error) => {
-                self.lengthen();
-                if error.code() != Some(409) {
-                    metrics.failed(what);
-                    tracing::warn!(
-                        about,
-                        "cannot write the {what}, and will try again: {}",
-                        text::plain(&error.to_string())
-                    );
-                }
-            }
-        }
-        outcome.ok()
-    }
-}
 
 /// The controller's state for one Plan. Each kind of write backs off alone, so one that is refused holds up no other.
 pub struct Publisher {
@@ -89,11 +31,13 @@ pub struct Publisher {
     pub loaded: bool,
     stored: Option<Stored>,
     stored_at: Option<Instant>,
-    unsettled: Unsettled,
-    rival: Rival,
-    conditions: Backoff,
-    report: Backoff,
-    events: Backoff,
+    debounce: Debounce,
+    /// What the latest evaluation could not see.
+    gaps: Gaps,
+    other_writer: OtherWriter,
+    conditions: Retry,
+    report: Retry,
+    events: Retry,
 }
 
 impl Publisher {
@@ -106,17 +50,18 @@ impl Publisher {
             loaded: false,
             stored: None,
             stored_at: None,
-            unsettled: Unsettled::default(),
-            rival: Rival::default(),
-            conditions: Backoff::default(),
-            report: Backoff::default(),
-            events: Backoff::default(),
+            debounce: Debounce::default(),
+            gaps: Gaps::default(),
+            other_writer: OtherWriter::default(),
+            conditions: Retry::default(),
+            report: Retry::default(),
+            events: Retry::default(),
         }
     }
 
     /// Reads the stored report if need be, and says whether that changed the record.
     pub async fn load(&mut self, cx: &Context<'_>, plan: &Plan) -> bool {
-        if self.loaded || !self.report.is_over() {
+        if self.loaded || !self.report.is_due() {
             return false;
         }
         let outcome = reports::load(cx.cluster, plan).await;
@@ -140,7 +85,7 @@ impl Publisher {
     }
 
     /// Takes in the evaluation. Gives nothing while SUC has its head start, or the stored record is awaited.
-    pub fn advance(&mut self, cx: &Context<'_>, plan: &Plan, report: &Report) -> Option<Verdicts> {
+    pub fn advance(&mut self, cx: &Context<'_>, plan: &Plan, report: &Report) -> Option<Conditions> {
         if self.generation != plan.metadata.generation {
             (self.generation, self.edited) = (plan.metadata.generation, Instant::now());
         }
@@ -152,6 +97,7 @@ impl Publisher {
         if self.edited.elapsed() < if is_blank { RECALL } else { HEAD_START } {
             return None;
         }
+        self.gaps.clone_from(&verdict.gaps);
         let node_changes = &cx.cache.lock().node_changes;
         let seen = Observation {
             plan,
@@ -161,53 +107,50 @@ impl Publisher {
             grace: cx.settings.grace,
             now: Timestamp::now(),
         };
-        Some(self.record.advance(&seen, &mut self.unsettled))
+        Some(self.record.advance(&seen, &mut self.debounce))
     }
 
-    pub async fn write_conditions(&mut self, cx: &Context<'_>, plan: &Plan, verdicts: &Verdicts) {
-        let differ = !verdicts.are_on(plan);
-        if !self.rival.allows(cx.cache, plan, verdicts) {
+    pub async fn write_conditions(&mut self, cx: &Context<'_>, plan: &Plan, desired: &Conditions) {
+        let differ = !desired.are_on(plan);
+        if !self.other_writer.allows(cx.cache, plan, desired) {
             return;
         }
-        let stranded = self.record.findings.iter().any(|finding| finding.reason == Reason::RetryNeeded);
-        let relevant = cx.settings.plan_status && (differ || stranded);
+        let relevant = cx.settings.plan_status && (differ || self.record.awaits_a_retry());
         // The cache says when not to bother. Only a live list says when it is safe.
         let mut held = relevant.then(|| hold::reason(plan, &cx.cache.lock().snapshot, Timestamp::now())).flatten();
         if relevant && differ && held.is_none() {
-            if !self.conditions.is_over() || !self.rival.pause.is_over() {
+            if !self.conditions.is_due() || !self.other_writer.pause.is_due() {
                 return;
             }
-            let outcome = conditions::write(cx.cluster, plan, Some(verdicts)).await;
+            let outcome = conditions::write(cx.cluster, plan, Some(desired)).await;
             match self.conditions.note(outcome, "conditions", plan.name(), cx.metrics) {
                 Some(Written::Done) => {
                     cx.metrics.wrote("conditions");
-                    self.rival.wrote(plan);
-                    tracing::info!(plan = %plan.metadata.key(), schedulable = verdicts.schedulable.status, diagnosis = verdicts.healthy.reason, "wrote the conditions");
+                    self.other_writer.wrote(plan);
+                    tracing::info!(plan = %plan.metadata.key(), schedulable = desired.schedulable.status, diagnosis = desired.healthy.reason, "wrote the conditions");
                 }
                 Some(Written::Held(why)) => held = Some(why),
                 Some(Written::Unchanged | Written::Outdated) | None => {}
             }
         }
-        self.record.held = held.is_some();
-        self.record.retry_command = if held.is_some() || stranded { retry_command(plan) } else { String::new() };
-        self.record.held_because = held.unwrap_or_default();
+        self.record.note_hold(plan, held);
     }
 
     pub async fn write_report_and_events(&mut self, cx: &Context<'_>, plan: &Plan) {
-        news::decide(&mut self.record, plan, Timestamp::now());
+        announce(&mut self.record, plan, &self.gaps, Timestamp::now());
         // After a conflict the outbox is another process' to decide. After any other failure the Events matter more.
-        if !self.store(cx, plan).await || self.record.memory.news.outbox.is_empty() {
+        if !self.store(cx, plan).await || self.record.memory.outbox.queue.is_empty() {
             return;
         }
-        while let Some(notice) = self.record.memory.news.outbox.first().filter(|_| self.events.is_over()) {
-            let outcome = notice.send(cx.cluster, Some(plan.namespace())).await;
+        while let Some(event) = self.record.memory.outbox.queue.first().filter(|_| self.events.is_due()) {
+            let outcome = events::send(cx.cluster, event, Some(plan.namespace())).await;
             let hopeless = outcome.as_ref().is_err_and(|error| matches!(error.code(), Some(400 | 422)));
             match self.events.note(outcome, "event", plan.name(), cx.metrics) {
                 Some(true) => cx.metrics.wrote("event"),
                 None if !hopeless => break,
                 _ => {}
             }
-            self.record.memory.news.outbox.remove(0);
+            self.record.memory.outbox.queue.remove(0);
         }
         self.store(cx, plan).await;
     }
@@ -216,12 +159,13 @@ impl Publisher {
     async fn store(&mut self, cx: &Context<'_>, plan: &Plan) -> bool {
         let (record, known) = (&self.record, self.stored.as_ref().map(|stored| &stored.record));
         let only_progress = known.is_some_and(|known| {
-            (&known.findings, &known.memory.news, known.held) == (&record.findings, &record.memory.news, record.held)
+            (&known.findings, &known.memory.outbox, known.held)
+                == (&record.findings, &record.memory.outbox, record.held)
         });
         // While findings settle, the counts that changed with them wait too.
-        let resting = !self.unsettled.is_settled() || self.stored_at.is_some_and(|at| at.elapsed() < PROGRESS_EVERY);
+        let resting = !self.debounce.is_settled() || self.stored_at.is_some_and(|at| at.elapsed() < PROGRESS_EVERY);
         let too_soon = only_progress && resting;
-        if !self.loaded || !self.report.is_over() || known == Some(record) || too_soon {
+        if !self.loaded || !self.report.is_due() || known == Some(record) || too_soon {
             return true;
         }
         let outcome = reports::store(cx.cluster, plan, &mut self.stored, record).await;
@@ -239,10 +183,9 @@ impl Publisher {
         self.stored.as_ref().is_none_or(|stored| stored.record != self.record)
             || self.edited.elapsed() < HEAD_START * 2
             || self.record.memory.grace.is_ticking()
-            || self.rival.is_waiting()
-            || !(self.loaded
-                && self.unsettled.is_settled()
-                && self.conditions.pause.is_zero()
-                && self.events.pause.is_zero())
+            || self.other_writer.is_waiting()
+            || !(self.loaded && self.debounce.is_settled())
+            || self.conditions.is_owed()
+            || self.events.is_owed()
     }
 }

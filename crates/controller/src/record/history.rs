@@ -2,26 +2,30 @@
 
 use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::{JobReport, JobState, Reason, Severity};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::record::{MOST_NODES, Record, Standing, cap};
+use super::finding::{MOST_NODES, ReportedFinding, cap};
 
 const MOST_INCIDENTS: usize = 30;
 const MOST_JOBS: usize = 10;
 /// A cause that returns this soon reopens its incident, so a flapping taint cannot push the others out.
 const RELAPSE: SignedDuration = SignedDuration::from_mins(10);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Incident {
-    pub reason: Reason,
+    // Text, so that the incidents of a later version are listed and capped with the rest.
+    pub reason: String,
     #[serde(default)]
     pub nodes: Vec<String>,
     #[serde(default)]
     pub omitted_nodes: usize,
     pub message: String,
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub first_seen: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub resolved: Option<Timestamp>,
     /// The Jobs that failed of it.
     #[serde(default)]
@@ -31,14 +35,14 @@ pub struct Incident {
 }
 
 impl Incident {
-    fn continues(&self, finding: &Standing, now: Timestamp) -> bool {
+    fn continues(&self, finding: &ReportedFinding, now: Timestamp) -> bool {
         let same_place = self.message == finding.message || finding.nodes.iter().any(|node| self.nodes.contains(node));
-        self.reason == finding.reason
+        self.reason == finding.reason.name()
             && (same_place || (self.nodes.is_empty() && self.resolved.is_none()))
-            && self.resolved.is_none_or(|resolved| now.duration_since(resolved) < RELAPSE)
+            && self.resolved.is_none_or(|resolved| now.duration_since(resolved).abs() < RELAPSE)
     }
 
-    fn absorb(&mut self, finding: &Standing, jobs: &[JobReport]) {
+    fn absorb(&mut self, finding: &ReportedFinding, jobs: &[JobReport]) {
         // The message that named the most nodes says the most about the incident.
         if finding.nodes.iter().any(|node| !self.nodes.contains(node)) || finding.omitted_nodes > self.omitted_nodes {
             self.message.clone_from(&finding.message);
@@ -50,7 +54,7 @@ impl Incident {
 
         let is_cost = |job: &&JobReport| {
             let here = finding.omitted_nodes > 0 || finding.nodes.contains(&job.node);
-            job.state == JobState::Failed && job.cause == Some(self.reason) && here && !self.jobs.contains(&job.name)
+            job.state == JobState::Failed && job.cause == Some(finding.reason) && here && !self.jobs.contains(&job.name)
         };
         let new: Vec<String> = jobs.iter().filter(is_cost).map(|job| job.name.clone()).collect();
         self.jobs.extend(new);
@@ -59,13 +63,19 @@ impl Incident {
 }
 
 /// Opens, extends and resolves incidents, oldest first. Returns how many old ones it had to drop.
-pub fn update(history: &mut Vec<Incident>, record: &Record, now: Timestamp) -> usize {
+pub fn update(
+    history: &mut Vec<Incident>,
+    findings: &[ReportedFinding],
+    jobs: &[JobReport],
+    may_hide: impl Fn(Reason) -> bool,
+    now: Timestamp,
+) -> usize {
     let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
     let mut open = Vec::new();
-    for finding in record.findings.iter().filter(|finding| finding.severity > Severity::Info) {
+    for finding in findings.iter().filter(|finding| finding.severity > Severity::Info) {
         let at = history.iter().rposition(|incident| incident.continues(finding, now)).unwrap_or_else(|| {
             history.push(Incident {
-                reason: finding.reason,
+                reason: finding.reason.name().into(),
                 nodes: Vec::new(),
                 omitted_nodes: 0,
                 message: finding.message.clone(),
@@ -76,14 +86,16 @@ pub fn update(history: &mut Vec<Incident>, record: &Record, now: Timestamp) -> u
             });
             history.len() - 1
         });
-        history[at].absorb(finding, &record.jobs);
+        history[at].absorb(finding, jobs);
         open.push(at);
     }
     for (at, incident) in history.iter_mut().enumerate() {
         incident.resolved = if open.contains(&at) {
             None
         } else {
-            incident.resolved.or((!record.may_hide(incident.reason)).then_some(now))
+            // Only a version that knows a reason can tell that it has gone.
+            let known = Reason::ALL.iter().find(|reason| reason.name() == incident.reason);
+            incident.resolved.or(known.filter(|reason| !may_hide(**reason)).map(|_| now))
         };
     }
     let before = history.len();

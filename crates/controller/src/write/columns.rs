@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use kube::runtime::watcher::Event;
-use planwatch_source::{Cache, Cluster, Error, watch};
+use planwatch_source::{Backoff, Cache, Cluster, Error, watch};
 use serde_json::{Value, json};
 
-use crate::metrics::Metrics;
+use crate::serve::Metrics;
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const PLAN_CRD: &str = "plans.upgrade.cattle.io";
@@ -17,7 +17,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LAST_PAUSE: Duration = Duration::from_mins(30);
 /// Columns that stayed this long, beyond the pause before them, were removed by a restart and not in a fight.
 const PEACE: Duration = Duration::from_mins(5);
-const RETRY: Duration = Duration::from_secs(5);
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LAST_RETRY: Duration = Duration::from_secs(5);
 
 fn ours() -> [Value; 2] {
     let column = |name: &str, path: &str, description: &str| json!({ "name": name, "type": "string", "jsonPath": path, "description": description });
@@ -62,12 +63,13 @@ pub async fn set(cluster: &Cluster, wanted: bool) -> Result<bool, Error> {
 
 /// Below 1.30 no admission policy can confine the right to patch the CRD, so there the columns are opt-in.
 async fn can_be_confined(cluster: &Cluster) -> bool {
+    let mut retry = Backoff::new(FIRST_RETRY, LAST_RETRY);
     loop {
         if let Ok(version) = cluster.get("/version").await {
             let minor = version["minor"].as_str().unwrap_or_default().trim_end_matches('+');
             return minor.parse::<u32>().is_ok_and(|minor| minor >= 30);
         }
-        tokio::time::sleep(RETRY).await;
+        retry.wait().await;
     }
 }
 
@@ -80,7 +82,8 @@ pub async fn keep(cluster: Cluster, asked: Option<bool>, cache: Arc<Cache>, metr
             "leaving the Plan CRD's columns alone below Kubernetes 1.30; --plan-columns=true adds them"
         );
     }
-    let (mut pause, mut restored) = (Duration::ZERO, Instant::now());
+    let (mut fight, mut restored) = (Backoff::new(FIRST_PAUSE, LAST_PAUSE), Instant::now());
+    let mut retry = Backoff::new(FIRST_RETRY, LAST_RETRY);
     let mut complaint = String::new();
     loop {
         let mut events = watch(&cluster, CRDS, None, Some(format!("metadata.name={PLAN_CRD}")));
@@ -94,16 +97,17 @@ pub async fn keep(cluster: Cluster, asked: Option<bool>, cache: Arc<Cache>, metr
             if serde_json::from_str(crd.json()).is_ok_and(|crd| patch(&crd, true).is_none()) {
                 continue;
             }
-            if restored.elapsed() > pause + PEACE {
-                pause = Duration::ZERO;
+            if restored.elapsed() > fight.pause() + PEACE {
+                fight.reset();
             }
-            tokio::time::sleep(pause).await;
+            tokio::time::sleep(fight.pause()).await;
             match set(&cluster, true).await {
                 Ok(false) => {}
                 Ok(true) => {
                     metrics.wrote("columns");
                     tracing::info!("added the columns to the Plan CRD");
-                    (pause, restored) = ((pause * 2).clamp(FIRST_PAUSE, LAST_PAUSE), Instant::now());
+                    fight.lengthen();
+                    restored = Instant::now();
                 }
                 // The write that won the race brings the next event.
                 Err(error) if error.code() == Some(409) => {}
@@ -114,6 +118,6 @@ pub async fn keep(cluster: Cluster, asked: Option<bool>, cache: Arc<Cache>, metr
             tracing::warn!("cannot keep the columns on the Plan CRD, and will try again: {failure}");
             complaint = failure;
         }
-        tokio::time::sleep(RETRY).await;
+        retry.wait().await;
     }
 }

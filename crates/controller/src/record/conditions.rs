@@ -1,0 +1,98 @@
+//! The two conditions that planwatch keeps on a Plan.
+
+use jiff::Timestamp;
+use planwatch_engine::model::{Condition, Plan};
+use planwatch_engine::{Gaps, JobReport, JobState, NotChecked, Severity};
+use serde_json::{Value, json};
+
+use super::finding::ReportedFinding;
+
+/// Rancher, Fleet and Flux read meaning into other names, such as Ready, Stalled and Unschedulable.
+const SCHEDULABLE: &str = "NodesSchedulable";
+const HEALTHY: &str = "RolloutHealthy";
+
+/// A condition as the Plan should have it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Desired {
+    kind: &'static str,
+    pub status: &'static str,
+    pub reason: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conditions {
+    pub schedulable: Desired,
+    pub healthy: Desired,
+}
+
+pub fn judge(findings: &[ReportedFinding], jobs: &[JobReport], gaps: &Gaps) -> Conditions {
+    let verdict = |kind: &'static str, cause: Option<&ReportedFinding>, blind: Option<&NotChecked>, fine: &str| {
+        let (status, reason, message) = match (cause, blind) {
+            (Some(cause), _) => ("False", cause.reason.name(), cause.summary()),
+            (None, Some(blind)) => {
+                ("Unknown", "NotChecked", format!("{} are not checked: {}.", blind.check, blind.why))
+            }
+            (None, None) => ("True", fine, String::new()),
+        };
+        Desired { kind, status, reason: reason.into(), message }
+    };
+    // A failure counts even when its cause is unknown, and so only a warning.
+    let failed = |finding: &&ReportedFinding| {
+        let mut failures = jobs.iter().filter(|job| job.state == JobState::Failed);
+        finding.severity == Severity::Warning && failures.any(|job| job.cause == Some(finding.reason))
+    };
+    let error = findings.iter().find(|finding| finding.severity == Severity::Error);
+    Conditions {
+        schedulable: verdict(
+            SCHEDULABLE,
+            findings.iter().find(|found| found.bars_the_pod()),
+            gaps.of_scheduling(),
+            "AllNodesSchedulable",
+        ),
+        healthy: verdict(HEALTHY, error.or_else(|| findings.iter().find(failed)), gaps.of_rollout(), "Healthy"),
+    }
+}
+
+pub fn is_ours(kind: &str) -> bool {
+    kind == SCHEDULABLE || kind == HEALTHY
+}
+
+impl Desired {
+    fn is(&self, condition: &Condition) -> bool {
+        (self.kind, self.status, &self.reason, &self.message)
+            == (&condition.kind, &condition.status, &condition.reason, &condition.message)
+    }
+
+    pub fn to_json(&self, plan: &Plan, now: Timestamp) -> Value {
+        let old = plan.condition(self.kind);
+        let turned = old.filter(|old| old.status == self.status).and_then(|old| old.last_transition_time);
+        let updated = old.filter(|old| self.is(old)).and_then(|old| old.last_update_time);
+        let second = |time: Option<Timestamp>| format!("{:.0}", time.unwrap_or(now));
+        let mut json = json!({
+            "type": self.kind, "status": self.status, "reason": self.reason,
+            "lastTransitionTime": second(turned), "lastUpdateTime": second(updated),
+        });
+        if !self.message.is_empty() {
+            json["message"] = self.message.as_str().into();
+        }
+        json
+    }
+}
+
+impl Conditions {
+    /// Whether the Plan has one of planwatch's conditions that says otherwise.
+    pub fn are_contradicted_on(&self, plan: &Plan) -> bool {
+        [&self.schedulable, &self.healthy]
+            .iter()
+            .any(|own| plan.condition(own.kind).is_some_and(|found| !own.is(found)))
+    }
+
+    /// Whether the Plan has them, and after SUC's own: the Message column shows the first message that it finds.
+    pub fn are_on(&self, plan: &Plan) -> bool {
+        let mut ours = plan.status.conditions.iter().skip_while(|condition| !is_ours(&condition.kind));
+        let is_sucs = |condition: &Condition| Plan::SUC_CONDITIONS.contains(&condition.kind.as_str());
+        [&self.schedulable, &self.healthy].iter().all(|own| plan.condition(own.kind).is_some_and(|found| own.is(found)))
+            && !ours.any(is_sucs)
+    }
+}

@@ -1,0 +1,63 @@
+//! A finding as a PlanReport holds it.
+
+use planwatch_engine::{Finding, Fix, Group, Reason, Severity, text};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The caps that keep a report far below etcd's limit on an object.
+pub const MOST_NODES: usize = 50;
+const MOST_FIX_BYTES: usize = 4096;
+
+/// A finding that is past its grace.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ReportedFinding {
+    pub reason: Reason,
+    pub severity: Severity,
+    #[serde(default)]
+    pub nodes: Vec<String>,
+    #[serde(default)]
+    pub omitted_nodes: usize,
+    pub message: String,
+    /// Another component's own words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<String>,
+    #[serde(default)]
+    pub fixes: Vec<Fix>,
+    /// The severity before --ignore made it info.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<Severity>,
+}
+
+impl From<Finding> for ReportedFinding {
+    fn from(finding: Finding) -> Self {
+        let Finding { reason, severity, mut nodes, message, evidence, mut fixes, accepted, .. } = finding;
+        let omitted_nodes = cap(&mut nodes, MOST_NODES);
+        fixes.retain(|fix| fix.command.as_ref().is_none_or(|command| command.len() <= MOST_FIX_BYTES));
+        Self { reason, severity, nodes, omitted_nodes, message: text::clip(&message, 700), evidence, fixes, accepted }
+    }
+}
+
+impl ReportedFinding {
+    /// The nodes, the cause and the fix in one line.
+    pub fn summary(&self) -> String {
+        format!("{} {}", text::plain(&self.message), self.reason.entry().hint)
+    }
+
+    /// The severity that it has without `--ignore`.
+    pub fn own_severity(&self) -> Severity {
+        self.accepted.unwrap_or(self.severity)
+    }
+
+    pub fn bars_the_pod(&self) -> bool {
+        self.reason.entry().group == Group::Start && self.own_severity() == Severity::Error
+    }
+}
+
+/// Shortens a list, and says by how much.
+pub fn cap<T>(list: &mut Vec<T>, most: usize) -> usize {
+    let omitted = list.len().saturating_sub(most);
+    list.truncate(most);
+    list.shrink_to_fit();
+    omitted
+}

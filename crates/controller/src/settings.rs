@@ -1,0 +1,17 @@
+//! The flags of `planwatch run`.
+
+use std::net::SocketAddr;
+
+use jiff::SignedDuration;
+use planwatch_engine::Ignore;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub namespace: Option<String>,
+    pub listen: SocketAddr,
+    pub grace: SignedDuration,
+    pub ignore: Vec<Ignore>,
+    pub plan_status: bool,
+    /// Without a choice, the columns are kept from Kubernetes 1.30 on.
+    pub plan_columns: Option<bool>,
+}

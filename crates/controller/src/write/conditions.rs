@@ -1,0 +1,72 @@
+//! Writes the conditions to a Plan.
+
+use jiff::Timestamp;
+use planwatch_engine::model::{Plan, label};
+use planwatch_engine::{Key, Kind, Snapshot};
+use planwatch_source::{Cluster, Error, Query, list, path, without_spec};
+use serde_json::{Value, json};
+
+use crate::record::{Conditions, hold, is_ours};
+
+pub enum Written {
+    Done,
+    Unchanged,
+    /// The hold rule forbids it, for this reason.
+    Held(String),
+    /// The Plan is no longer the one that was judged.
+    Outdated,
+}
+
+fn plan_path(key: &Key) -> String {
+    format!("{}/{}", path(Kind::Plan.api_version(), Some(&key.namespace), Kind::Plan.plural()), key.name)
+}
+
+/// Sets planwatch's conditions, or with `None` removes them, if the hold rule allows.
+///
+/// It sends the whole list under the resourceVersion that it read. That is right whether the CRD declares the list
+/// atomic or a map, and loses no other writer's condition.
+pub async fn write(cluster: &Cluster, judged: &Plan, desired: Option<&Conditions>) -> Result<Written, Error> {
+    let url = plan_path(&judged.metadata.key());
+    let text = cluster.get_text(&url).await?;
+    let (live, plan): (Value, Plan) = (serde_json::from_str(&text)?, without_spec(&text));
+    if (&plan.metadata.uid, plan.metadata.generation) != (&judged.metadata.uid, judged.metadata.generation) {
+        return Ok(Written::Outdated);
+    }
+    let clean = || !plan.status.conditions.iter().any(|condition| is_ours(&condition.kind));
+    if desired.map_or_else(clean, |desired| desired.are_on(&plan)) {
+        return Ok(Written::Unchanged);
+    }
+    if let Some(why) = live_hold(cluster, &plan).await? {
+        return Ok(Written::Held(why));
+    }
+    let now = Timestamp::now();
+    let theirs = live["status"]["conditions"].as_array().into_iter().flatten();
+    let theirs = theirs.filter(|condition| !is_ours(condition["type"].as_str().unwrap_or_default())).cloned();
+    let ours =
+        desired.into_iter().flat_map(|both| [&both.schedulable, &both.healthy]).map(|own| own.to_json(&plan, now));
+    let patch = json!({
+        "metadata": { "resourceVersion": live["metadata"]["resourceVersion"] },
+        "status": { "conditions": theirs.chain(ours).collect::<Vec<_>>() },
+    });
+    cluster.patch(&format!("{url}/status"), &patch).await?;
+    Ok(Written::Done)
+}
+
+/// The hold rule on a list taken now, since a watch may lag.
+async fn live_hold(cluster: &Cluster, plan: &Plan) -> Result<Option<String>, Error> {
+    if hold::is_idle(plan) {
+        return Ok(None);
+    }
+    let mut snapshot = Snapshot::default();
+    let hostnames = format!("{} in ({})", label::HOSTNAME, plan.status.applying.join(","));
+    let nodes = Query::all(Kind::Node, None).labelled(&hostnames);
+    let jobs = Query::all(Kind::Job, Some(plan.namespace())).labelled(&format!("{}={}", label::PLAN, plan.name()));
+    // Jobs last: their answer is the one that must be fresh.
+    for query in [nodes, jobs] {
+        match list::list(cluster, &query).await {
+            Ok(objects) => objects.into_iter().flatten().for_each(|object| _ = snapshot.insert(object)),
+            Err(error) => return query.lack(&error, "list").map(Some).ok_or(error),
+        }
+    }
+    Ok(hold::reason(plan, &snapshot, Timestamp::now()))
+}

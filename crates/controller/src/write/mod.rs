@@ -1,0 +1,16 @@
+//! Sends what [`crate::record`] decided to the API server, and tries again where that fails.
+
+mod cleanup;
+pub mod columns;
+mod conditions;
+mod context;
+mod events;
+mod other_writer;
+mod publisher;
+pub mod reports;
+mod retry;
+
+pub use cleanup::{Cleaned, cleanup};
+pub use context::Context;
+pub use events::NodePublisher;
+pub use publisher::Publisher;
