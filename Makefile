@@ -63,8 +63,10 @@ test-versions: build
 	  done; \
 	done
 
-# Renders manifests/install*.yaml from config/. `make test` fails while they are stale.
+# Generates the CRD from its Rust type, then renders manifests/install*.yaml from config/. `make test` fails while
+# either is stale.
 manifests:
+	UPDATE=1 $(CARGO) test --workspace --locked --lib record::crd::
 	UPDATE=1 $(CARGO) test --workspace --locked --test e2e rendered::
 
 # Measures the static binary that the image ships. PARTS chooses among scale, growth and soak.

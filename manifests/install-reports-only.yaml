@@ -77,6 +77,7 @@ spec:
               findings:
                 description: The findings that are past their grace, root cause first.
                 items:
+                  description: A finding that is past its grace.
                   properties:
                     accepted:
                       description: The severity before --ignore made it info.
@@ -86,22 +87,32 @@ spec:
                       type: string
                     fixes:
                       items:
+                        description: A JSON merge patch for the Plan, or a command,
+                          or both when the command applies the patch.
                         properties:
                           caution:
+                            description: What else to know before applying it.
                             type: string
                           command:
                             type: string
                           description:
                             type: string
                           lines:
+                            description: The lines to write into the Plan's file,
+                              as YAML.
                             items:
                               type: string
                             type: array
+                          losesData:
+                            description: Applying it can lose data, in the way that
+                              caution says.
+                            type: boolean
                           patch:
                             description: A JSON merge patch for the Plan.
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                     message:
                       type: string
@@ -116,14 +127,21 @@ spec:
                     severity:
                       type: string
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               forecast:
                 description: What will become of the nodes that are not upgraded yet.
                 properties:
                   best:
-                    additionalProperties:
-                      type: integer
+                    description: With worst, the bounds, when the UIDs or the hash
+                      that fix SUC's order are missing.
+                    properties:
+                      neverReached:
+                        type: integer
+                      willUpgrade:
+                        type: integer
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   neverReached:
                     type: integer
                   stallsOn:
@@ -133,10 +151,15 @@ spec:
                   willUpgrade:
                     type: integer
                   worst:
-                    additionalProperties:
-                      type: integer
+                    properties:
+                      neverReached:
+                        type: integer
+                      willUpgrade:
+                        type: integer
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               held:
                 description: The Plan's conditions cannot be written, because that
                   would make SUC start a Job.
@@ -171,6 +194,7 @@ spec:
                       format: date-time
                       type: string
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               jobs:
                 items:
@@ -178,6 +202,7 @@ spec:
                     cause:
                       type: string
                     message:
+                      description: The cause in words.
                       type: string
                     name:
                       type: string
@@ -193,6 +218,7 @@ spec:
                     uid:
                       type: string
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               memory:
                 description: The controller's own state, which lets it carry on after
@@ -213,26 +239,40 @@ spec:
                   upgraded:
                     type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               notChecked:
                 items:
                   properties:
                     check:
                       type: string
                     plan:
+                      description: The Plan that it concerns, as NAMESPACE/NAME. Without
+                        one it concerns them all.
                       type: string
                     why:
                       type: string
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               observedGeneration:
                 description: The generation of the Plan that was judged.
                 format: int64
                 type: integer
               omitted:
-                additionalProperties:
-                  type: integer
                 description: How many entries each capped list leaves out.
+                properties:
+                  findings:
+                    type: integer
+                  history:
+                    type: integer
+                  jobs:
+                    type: integer
+                  notChecked:
+                    type: integer
+                  stallsOn:
+                    type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               retryCommand:
                 description: The command that makes SUC apply the Plan's Jobs again.
                 type: string
@@ -240,7 +280,9 @@ spec:
                 description: The status of NodesSchedulable.
                 type: string
             type: object
+            x-kubernetes-preserve-unknown-fields: true
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

@@ -1,10 +1,15 @@
+# Generated from crates/controller/src/record/status.rs by `make manifests`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: planreports.planwatch.dev
 spec:
   group: planwatch.dev
-  names: {kind: PlanReport, listKind: PlanReportList, plural: planreports, singular: planreport}
+  names:
+    kind: PlanReport
+    listKind: PlanReportList
+    plural: planreports
+    singular: planreport
   scope: Namespaced
   versions:
   - name: v1alpha1
@@ -13,110 +18,254 @@ spec:
     subresources:
       status: {}
     additionalPrinterColumns:
-    - {name: Schedulable, type: string, jsonPath: .status.schedulable}
-    - {name: Diagnosis, type: string, jsonPath: .status.diagnosis}
-    - {name: Selected, type: integer, jsonPath: .status.nodes.selected}
-    - {name: Upgraded, type: integer, jsonPath: .status.nodes.upgraded}
-    - {name: Blocked, type: integer, jsonPath: .status.nodes.blocked}
-    - {name: Held, type: boolean, jsonPath: .status.held}
-    - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
-    - {name: Message, type: string, jsonPath: .status.message, priority: 1}
+    - name: Schedulable
+      type: string
+      jsonPath: .status.schedulable
+    - name: Diagnosis
+      type: string
+      jsonPath: .status.diagnosis
+    - name: Selected
+      type: integer
+      jsonPath: .status.nodes.selected
+    - name: Upgraded
+      type: integer
+      jsonPath: .status.nodes.upgraded
+    - name: Blocked
+      type: integer
+      jsonPath: .status.nodes.blocked
+    - name: Held
+      type: boolean
+      jsonPath: .status.held
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
     schema:
       openAPIV3Schema:
-        description: What planwatch knows of the Plan with the same name. It stays current while the Plan's conditions are held.
+        description: >-
+          What planwatch knows of the Plan with the same name. It stays current while the
+          Plan's conditions are held.
         type: object
+        x-kubernetes-preserve-unknown-fields: true
         properties:
-          apiVersion: {type: string}
-          kind: {type: string}
-          metadata: {type: object}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
           status:
             type: object
+            x-kubernetes-preserve-unknown-fields: true
             properties:
-              observedGeneration: {type: integer, format: int64, description: The generation of the Plan that was judged.}
-              schedulable: {type: string, description: The status of NodesSchedulable.}
-              diagnosis: {type: string, description: The reason of RolloutHealthy.}
-              message: {type: string, description: The message of RolloutHealthy.}
-              held: {type: boolean, description: "The Plan's conditions cannot be written, because that would make SUC start a Job."}
-              heldBecause: {type: string}
-              retryCommand: {type: string, description: The command that makes SUC apply the Plan's Jobs again.}
+              observedGeneration:
+                type: integer
+                format: int64
+                description: The generation of the Plan that was judged.
+              schedulable:
+                type: string
+                description: The status of NodesSchedulable.
+              diagnosis:
+                type: string
+                description: The reason of RolloutHealthy.
+              message:
+                type: string
+                description: The message of RolloutHealthy.
+              held:
+                type: boolean
+                description: >-
+                  The Plan's conditions cannot be written, because that would make SUC start a
+                  Job.
+              heldBecause:
+                type: string
+              retryCommand:
+                type: string
+                description: The command that makes SUC apply the Plan's Jobs again.
               nodes:
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
                 properties:
-                  selected: {type: integer}
-                  upgraded: {type: integer}
-                  applying: {type: integer}
-                  blocked: {type: integer}
+                  selected:
+                    type: integer
+                  upgraded:
+                    type: integer
+                  applying:
+                    type: integer
+                  blocked:
+                    type: integer
               findings:
-                description: The findings that are past their grace, root cause first.
                 type: array
                 items:
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                   properties:
-                    reason: {type: string}
-                    severity: {type: string}
-                    accepted: {type: string, description: The severity before --ignore made it info.}
-                    nodes: {type: array, items: {type: string}}
-                    omittedNodes: {type: integer}
-                    message: {type: string}
-                    evidence: {type: string, description: Another component's own words.}
+                    reason:
+                      type: string
+                    severity:
+                      type: string
+                    nodes:
+                      type: array
+                      items:
+                        type: string
+                    omittedNodes:
+                      type: integer
+                    message:
+                      type: string
+                    evidence:
+                      type: string
+                      description: Another component's own words.
                     fixes:
                       type: array
                       items:
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                         properties:
-                          description: {type: string}
-                          lines: {type: array, items: {type: string}}
-                          patch: {type: object, x-kubernetes-preserve-unknown-fields: true, description: A JSON merge patch for the Plan.}
-                          command: {type: string}
-                          caution: {type: string}
+                          description:
+                            type: string
+                          lines:
+                            type: array
+                            items:
+                              type: string
+                            description: The lines to write into the Plan's file, as YAML.
+                          patch:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A JSON merge patch for the Plan.
+                          command:
+                            type: string
+                          caution:
+                            type: string
+                            description: What else to know before applying it.
+                          losesData:
+                            type: boolean
+                            description: Applying it can lose data, in the way that caution says.
+                        description: >-
+                          A JSON merge patch for the Plan, or a command, or both when the command applies
+                          the patch.
+                    accepted:
+                      type: string
+                      description: The severity before --ignore made it info.
+                  description: A finding that is past its grace.
+                description: The findings that are past their grace, root cause first.
               jobs:
                 type: array
                 items:
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                   properties:
-                    name: {type: string}
-                    uid: {type: string}
-                    node: {type: string}
-                    state: {type: string, description: "Running, Stuck, Failed or Succeeded."}
-                    step: {type: string, description: "Admission, Scheduling, Prepare, Cordon, Drain or Upgrade."}
-                    cause: {type: string}
-                    message: {type: string}
+                    name:
+                      type: string
+                    uid:
+                      type: string
+                    node:
+                      type: string
+                    state:
+                      type: string
+                      description: Running, Stuck, Failed or Succeeded.
+                    step:
+                      type: string
+                      description: Admission, Scheduling, Prepare, Cordon, Drain or Upgrade.
+                    cause:
+                      type: string
+                    message:
+                      type: string
+                      description: The cause in words.
               forecast:
-                description: What will become of the nodes that are not upgraded yet.
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
                 properties:
-                  willUpgrade: {type: integer}
-                  stallsOn: {type: array, items: {type: string}}
-                  neverReached: {type: integer}
-                  best: {type: object, additionalProperties: {type: integer}}
-                  worst: {type: object, additionalProperties: {type: integer}}
+                  willUpgrade:
+                    type: integer
+                  stallsOn:
+                    type: array
+                    items:
+                      type: string
+                  neverReached:
+                    type: integer
+                  best:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      willUpgrade:
+                        type: integer
+                      neverReached:
+                        type: integer
+                    description: >-
+                      With worst, the bounds, when the UIDs or the hash that fix SUC's order are
+                      missing.
+                  worst:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      willUpgrade:
+                        type: integer
+                      neverReached:
+                        type: integer
+                description: What will become of the nodes that are not upgraded yet.
               notChecked:
                 type: array
                 items:
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                   properties:
-                    check: {type: string}
-                    why: {type: string}
-                    plan: {type: string}
+                    check:
+                      type: string
+                    why:
+                      type: string
+                    plan:
+                      type: string
+                      description: The Plan that it concerns, as NAMESPACE/NAME. Without one it concerns them all.
               history:
-                description: Incidents, oldest first.
                 type: array
                 items:
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                   properties:
-                    reason: {type: string}
-                    nodes: {type: array, items: {type: string}}
-                    omittedNodes: {type: integer}
-                    message: {type: string}
-                    firstSeen: {type: string, format: date-time}
-                    resolved: {type: string, format: date-time}
-                    jobs: {type: array, items: {type: string}, description: The Jobs that failed of it.}
-                    omittedJobs: {type: integer}
+                    reason:
+                      type: string
+                    nodes:
+                      type: array
+                      items:
+                        type: string
+                    omittedNodes:
+                      type: integer
+                    message:
+                      type: string
+                    firstSeen:
+                      type: string
+                      format: date-time
+                    resolved:
+                      type: string
+                      format: date-time
+                    jobs:
+                      type: array
+                      items:
+                        type: string
+                      description: The Jobs that failed of it.
+                    omittedJobs:
+                      type: integer
+                description: Incidents, oldest first.
               omitted:
-                description: How many entries each capped list leaves out.
-                type: object
-                additionalProperties: {type: integer}
-              memory:
-                description: The controller's own state, which lets it carry on after a restart. It is no interface.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  findings:
+                    type: integer
+                  jobs:
+                    type: integer
+                  stallsOn:
+                    type: integer
+                  notChecked:
+                    type: integer
+                  history:
+                    type: integer
+                description: How many entries each capped list leaves out.
+              memory:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                description: >-
+                  The controller's own state, which lets it carry on after a restart. It is no
+                  interface.

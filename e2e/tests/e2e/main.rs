@@ -17,6 +17,7 @@ mod parity;
 mod rendered;
 mod replay;
 mod rights;
+mod rollback;
 mod rollout;
 mod scheduler;
 mod service;

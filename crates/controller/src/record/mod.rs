@@ -4,6 +4,8 @@
 mod advance;
 mod announce;
 mod conditions;
+#[cfg(test)]
+mod crd;
 mod debounce;
 mod event;
 mod finding;
@@ -13,6 +15,9 @@ pub mod hold;
 mod node_events;
 mod outbox;
 mod status;
+pub mod stored;
+#[cfg(test)]
+mod stored_tests;
 #[cfg(test)]
 mod tests;
 

@@ -191,6 +191,27 @@ fn a_lasting_taint_alerts_at_once_and_again_every_half_hour() {
 }
 
 #[test]
+fn times_stored_under_a_clock_that_was_ahead_mute_neither_the_grace_nor_events() {
+    let mut story = Story::new();
+    let ahead = SignedDuration::from_hours(24 * 365);
+    story.now += ahead;
+    story.taint("a", true);
+    story.node("b", false, &json!([]));
+    story.wait(1);
+    story.now -= ahead;
+    story.told.clear();
+    story.wait(301);
+    assert_eq!(story.told, ["NodeUnavailable"]);
+    story.node("b", true, &json!([]));
+    story.now += ahead;
+    story.wait(1);
+    story.now -= ahead;
+    story.told.clear();
+    story.wait(1801);
+    assert_eq!(story.told, ["FindingCleared", "UntoleratedTaint"]);
+}
+
+#[test]
 fn a_flapping_taint_is_one_incident_and_stays_within_the_allowance_of_events() {
     let mut story = Story::new();
     for turn in 0..=180 {

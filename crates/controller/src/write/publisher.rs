@@ -173,6 +173,7 @@ impl Publisher {
         self.loaded = self.report.note(outcome, "report", plan.name(), cx.metrics).is_some();
         if self.loaded {
             cx.metrics.wrote("report");
+            tracing::debug!(plan = %plan.metadata.key(), "wrote the report");
             self.stored_at = Some(Instant::now());
         }
         !conflict

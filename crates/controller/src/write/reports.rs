@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::record::Record;
+use crate::record::stored::{read, rewrite};
 
 const API_VERSION: &str = "planwatch.dev/v1alpha1";
 
@@ -26,18 +27,19 @@ fn url(plan: &Plan) -> String {
 /// A PlanReport as the API server last showed it.
 pub struct Stored {
     metadata: Value,
+    /// With all that `record` leaves out. As text it takes a fraction of the memory.
+    status: String,
     pub record: Record,
 }
 
 impl Stored {
-    fn from_json(mut report: Value) -> Result<Self, Error> {
+    fn from_json(mut report: Value) -> Self {
         let status = report["status"].take();
-        let record = if status.is_null() { Record::default() } else { serde_json::from_value(status)? };
         let mut metadata = report["metadata"].take();
         if let Some(metadata) = metadata.as_object_mut() {
             metadata.remove("managedFields");
         }
-        Ok(Self { metadata, record })
+        Self { metadata, record: read(&status), status: status.to_string() }
     }
 
     fn belongs_to(&self, plan: &Plan) -> bool {
@@ -56,7 +58,7 @@ fn object(plan: &Plan, mut metadata: Value) -> Value {
 pub async fn load(cluster: &Cluster, plan: &Plan) -> Result<Option<Stored>, Error> {
     match cluster.get(&url(plan)).await {
         Ok(report) => {
-            let stored = Stored::from_json(report)?;
+            let stored = Stored::from_json(report);
             Ok(Some(if stored.belongs_to(plan) { stored } else { Stored { record: Record::default(), ..stored } }))
         }
         Err(error) if error.code() == Some(404) => Ok(None),
@@ -66,8 +68,12 @@ pub async fn load(cluster: &Cluster, plan: &Plan) -> Result<Option<Stored>, Erro
 
 /// Stores the record under the resourceVersion of `stored`, so that two processes cannot undo each other's history.
 pub async fn store(cluster: &Cluster, plan: &Plan, stored: &mut Option<Stored>, record: &Record) -> Result<(), Error> {
+    let mut status = Value::Null;
     let metadata = match stored {
-        Some(own) if own.belongs_to(plan) => own.metadata.clone(),
+        Some(own) if own.belongs_to(plan) => {
+            status = serde_json::from_str(&own.status)?;
+            own.metadata.clone()
+        }
         Some(inherited) => {
             // The status goes first: were the process to die in between, the earlier Plan's history must not pass for this one's.
             let mut emptied = object(plan, inherited.metadata.clone());
@@ -78,9 +84,9 @@ pub async fn store(cluster: &Cluster, plan: &Plan, stored: &mut Option<Stored>, 
         None => cluster.create(&collection(Some(plan.namespace())), &object(plan, json!({}))).await?["metadata"].take(),
     };
     let mut report = object(plan, metadata);
-    report["status"] = serde_json::to_value(record)?;
+    report["status"] = rewrite(&status, record)?;
     let written = cluster.replace(&format!("{}/status", url(plan)), &report).await?;
-    *stored = Some(Stored { record: record.clone(), ..Stored::from_json(written)? });
+    *stored = Some(Stored { record: record.clone(), ..Stored::from_json(written) });
     Ok(())
 }
 
