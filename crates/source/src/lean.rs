@@ -7,7 +7,33 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 /// Keys whose lists and maps are most of a dump, and that nothing reads. A label may have such a key too.
-const BULK: [&str; 4] = ["managedFields", "annotations", "images", "openAPIV3Schema"];
+const BULK: [&str; 3] = ["managedFields", "images", "openAPIV3Schema"];
+
+/// Sets a key. Of two alike the last wins, as with kubectl.
+pub(crate) fn put(map: &mut Map<String, Value>, key: String, value: Value) {
+    match value {
+        // Applying this removes a node's taints, while leaving the key out does not.
+        Value::Null if key == "taints" => map.insert(key, Value::Array(Vec::new())),
+        Value::Null => map.shift_remove(&key),
+        Value::Array(_) | Value::Object(_) if BULK.contains(&key.as_str()) => map.insert(key, Map::new().into()),
+        value => map.insert(key, value),
+    };
+}
+
+/// Ends a map. Annotations are bulk too, but for a Plan's, which reach its hash and its Jobs.
+pub(crate) fn close(mut map: Map<String, Value>) -> Value {
+    if map.get("kind").is_some_and(|kind| kind != "Plan")
+        && let Some(Value::Object(metadata)) = map.get_mut("metadata")
+    {
+        metadata.shift_remove("annotations");
+    }
+    Value::Object(map)
+}
+
+/// kubectl sends `2.0` as `2`.
+pub(crate) fn number(value: f64) -> Value {
+    value.to_string().parse::<i64>().map_or_else(|_| value.into(), Value::from)
+}
 
 /// A document without its bulk, and without its nulls, which mean the same as absent fields.
 pub(crate) struct Lean(pub Value);
@@ -43,14 +69,13 @@ impl<'de> Visitor<'de> for LeanVisitor {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a YAML value")
+        f.write_str("a JSON value")
     }
 
     scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_str(&str));
 
-    /// kubectl sends `2.0` as `2`.
     fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
-        Ok(value.to_string().parse::<i64>().map_or_else(|_| value.into(), Value::from))
+        Ok(number(value))
     }
 
     fn visit_unit<E>(self) -> Result<Value, E> {
@@ -79,10 +104,8 @@ impl<'de> Visitor<'de> for LeanVisitor {
         }
         while let Some(key) = entries.next_key::<String>()? {
             let value = entries.next_value_seed(LeanVisitor { hollow: BULK.contains(&key.as_str()) })?;
-            if !value.is_null() {
-                map.insert(key, value);
-            }
+            put(&mut map, key, value);
         }
-        Ok(Value::Object(map))
+        Ok(close(map))
     }
 }

@@ -1,10 +1,12 @@
 //! What ten times the Plans or Jobs cost. Ten times the nodes is measured by `scale`, which has them.
 
 use std::fs::File;
+use std::io::Write;
 
 use anyhow::{Result, ensure};
-use planwatch_e2e::Cluster;
 use planwatch_e2e::api::POD;
+use planwatch_e2e::{Cluster, objects};
+use serde_json::json;
 
 use crate::fleet;
 use crate::measure::{Cost, Goals, command, cost, memory};
@@ -44,8 +46,26 @@ impl Footprint {
     }
 }
 
+/// One YAML file of Plans, each with a tainted node of its own, and so with a finding to point at its line.
+fn plans_in_one_file(cluster: &Cluster, plans: usize) -> Result<Cost> {
+    let mut file = tempfile::NamedTempFile::new()?;
+    for name in (0..plans).map(|index| format!("pool-{index}")) {
+        let labels = json!({"kubernetes.io/hostname": name});
+        let mut plan = objects::plan(&name, &json!({}));
+        plan["spec"]["nodeSelector"] = json!({"matchLabels": labels});
+        let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels},
+            "spec": {"taints": [{"key": "dedicated", "effect": "NoSchedule"}]}});
+        writeln!(file, "---\n{plan:#}\n---\n{node:#}")?;
+    }
+    cost(command(&cluster.kubeconfig(), &["check", "--offline", "-f", &file.path().to_string_lossy()])?)
+}
+
 pub fn run(goals: &mut Goals) -> Result<()> {
     let cluster = fleet::start()?;
+    let (small, large) = (plans_in_one_file(&cluster, 60)?.seconds, plans_in_one_file(&cluster, 600)?.seconds);
+    let ratio = large.median() / small.median();
+    let figure = format!("time {ratio:.1} times, {large:.3} s against {small:.3}");
+    goals.judge(ratio <= 12.0, "check offline, ten times the Plans in one file", &figure, "at most 12 times");
     let api = &cluster.api;
     let add_jobs = |jobs: std::ops::Range<usize>| {
         fleet::in_parallel(jobs.clone(), |index| fleet::add_job(api, index % 20, index).map(drop))?;

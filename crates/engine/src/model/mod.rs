@@ -17,7 +17,9 @@ pub use event::{Event, Involved};
 pub use job::{Job, JobSpec, JobStatus};
 pub use meta::{Condition, Labels, Meta, Named, Owner, Scalar, condition, label};
 pub use node::{Node, NodeInfo, NodeSpec, NodeStatus};
-pub use plan::{Drain, Plan, PlanContainer, PlanSecret, PlanSpec, PlanStatus, UnknownField};
+pub use plan::{
+    Drain, Plan, PlanContainer, PlanDigests, PlanEnv, PlanSecret, PlanSpec, PlanStatus, PlanVolume, UnknownField,
+};
 pub use pod::*;
 pub(crate) use selector::MOST_LABEL_BYTES;
 pub use selector::{Requirement, Selector};

@@ -15,6 +15,11 @@ api_structs! {
     pub struct NodeSpec {
         pub taints: Vec<Taint>,
         pub unschedulable: bool,
+        /// Whether the node's file has the field, even empty or false. Applying a file without it leaves it alone.
+        #[serde(skip)]
+        pub states_taints: bool,
+        #[serde(skip)]
+        pub states_unschedulable: bool,
     }
 
     pub struct NodeStatus {

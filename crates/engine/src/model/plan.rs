@@ -1,11 +1,15 @@
 //! SUC's Plan.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use super::{Condition, Meta, Scalar, Selector, Taint, Toleration, admitted, api_structs, condition, label};
+use super::{Condition, Labels, Meta, Scalar, Selector, Taint, Toleration, admitted, api_structs, condition, label};
 use crate::distribution::Distribution;
+use crate::rollout::hash;
 
 api_structs! {
+    #[serde(from = "WholePlan")]
     pub struct Plan {
         pub metadata: Meta,
         pub spec: PlanSpec,
@@ -16,6 +20,41 @@ api_structs! {
         /// The fields in the Plan's file that its schema does not know.
         #[serde(skip_serializing)]
         pub unknown_fields: Vec<UnknownField>,
+        /// `None` in a snapshot of the first release, which also lacks some fields of the spec.
+        pub digests: Option<PlanDigests>,
+        /// It comes from a file and differs from the cluster's, so SUC has not seen it yet.
+        #[serde(skip)]
+        pub unapplied: bool,
+    }
+
+    /// Stands for the parts of a Plan that may hold credentials, so that an edit to them still shows.
+    pub struct PlanDigests {
+        /// Of the commands, arguments and env values.
+        pub containers: String,
+        /// One for each annotation that SUC copies to its pods.
+        pub pod_metadata: BTreeSet<String>,
+        /// Of what the digest annotation adds to SUC's hash. Empty if that is nothing.
+        pub hashed_fields: String,
+        /// SUC's hash for `spec.version`, where it can be told from the Plan alone.
+        #[serde(skip)]
+        pub hash: Option<String>,
+    }
+
+    /// A Plan as the API has it, before its annotations are dropped.
+    struct WholePlan {
+        metadata: WholeMeta,
+        spec: PlanSpec,
+        status: PlanStatus,
+        unknown_fields: Vec<UnknownField>,
+        digests: Option<PlanDigests>,
+    }
+
+    struct WholeMeta {
+        /// Not left to `rest`, where an error would lose its path.
+        labels: Labels,
+        annotations: Labels,
+        #[serde(flatten)]
+        rest: Meta,
     }
 
     pub struct UnknownField {
@@ -39,13 +78,17 @@ api_structs! {
         pub prepare: Option<PlanContainer>,
         pub upgrade: PlanContainer,
         pub secrets: Vec<PlanSecret>,
-        /// No rule reads these two. They show that a file which changes nothing else is an edit.
+        /// A Go duration, as it was written.
+        pub post_complete_delay: String,
+        #[serde(skip_serializing_if = "Labels::is_empty")]
+        pub post_complete_labels: Labels,
         pub window: Value,
         pub image_pull_secrets: Value,
     }
 
     pub struct Drain {
         pub timeout: Option<Scalar>,
+        pub grace_period: Option<i64>,
         pub force: bool,
         pub disable_eviction: bool,
         pub ignore_daemon_sets: Option<bool>,
@@ -57,12 +100,45 @@ api_structs! {
 
     pub struct PlanContainer {
         pub image: String,
+        /// Emptied by pruning, as are `args`, but for the name of a Plan to wait for.
+        pub command: Vec<String>,
         pub args: Vec<String>,
+        pub envs: Vec<PlanEnv>,
+        pub env_from: Value,
+        pub volumes: Vec<PlanVolume>,
+        pub security_context: Value,
     }
 
+    pub struct PlanEnv {
+        pub name: String,
+        /// Emptied by pruning, which sets `has_value`.
+        pub value: String,
+        pub has_value: bool,
+        pub value_from: Value,
+    }
+
+    pub struct PlanVolume {
+        pub name: String,
+        pub source: String,
+        pub destination: String,
+    }
+
+    #[serde(from = "WrittenSecret")]
     pub struct PlanSecret {
         pub name: String,
         pub path: String,
+        /// Whether `path` is there at all. The CRD demands it, but takes an empty one.
+        pub has_path: bool,
+        pub ignore_updates: bool,
+        pub default_mode: Option<i64>,
+    }
+
+    struct WrittenSecret {
+        name: String,
+        path: Option<String>,
+        has_path: Option<bool>,
+        ignore_updates: bool,
+        default_mode: Option<i64>,
     }
 
     pub struct PlanStatus {
@@ -71,6 +147,21 @@ api_structs! {
         pub latest_hash: String,
         /// Hostname labels, not node names.
         pub applying: Vec<String>,
+    }
+}
+
+impl From<WholePlan> for Plan {
+    fn from(WholePlan { metadata, spec, status, unknown_fields, digests }: WholePlan) -> Self {
+        let WholeMeta { labels, annotations, rest } = metadata;
+        let digests = digests.or_else(|| Some(hash::digests(&spec, &labels, &annotations)));
+        Self { metadata: Meta { labels, ..rest }, spec, status, unknown_fields, digests, ..Self::default() }
+    }
+}
+
+impl From<WrittenSecret> for PlanSecret {
+    fn from(WrittenSecret { name, path, has_path, ignore_updates, default_mode }: WrittenSecret) -> Self {
+        let has_path = has_path.unwrap_or(path.is_some());
+        Self { name, path: path.unwrap_or_default(), has_path, ignore_updates, default_mode }
     }
 }
 
@@ -141,10 +232,16 @@ impl Plan {
         judged(self) == judged(other)
     }
 
-    /// Drops the arguments that no rule reads, as they may hold credentials.
+    /// Drops the commands, arguments and env values that no rule reads, as they may hold credentials.
     pub(crate) fn prune(&mut self) {
         let kept = if self.waits_for().is_some() { 2 } else { 0 };
         self.spec.prepare.iter_mut().for_each(|prepare| prepare.args.truncate(kept));
         self.spec.upgrade.args.clear();
+        for container in self.spec.prepare.iter_mut().chain([&mut self.spec.upgrade]) {
+            container.command.clear();
+            for env in &mut container.envs {
+                env.has_value |= !std::mem::take(&mut env.value).is_empty();
+            }
+        }
     }
 }

@@ -2,4 +2,5 @@
 
 pub(crate) mod chains;
 pub(crate) mod forecast;
+pub(crate) mod hash;
 pub(crate) mod subject;

@@ -132,9 +132,6 @@ fn input_past_a_limit_is_refused() {
     check(format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a,".repeat(100_000))).refused("past the limits");
     check(format!("{}{}", "[".repeat(65), "]".repeat(65))).refused("past the limits");
     check("- ".repeat(100_000)).refused("past the limits");
-    let twice = check("limits: 1\nlimits: 2\n");
-    twice.refused("not valid YAML");
-    assert!(twice.err.contains("limits") && !twice.err.contains("Options"), "{}", twice.err);
     let huge = tempfile::NamedTempFile::new().unwrap();
     huge.as_file().set_len((256 << 20) + 1).unwrap();
     finish(command("check --offline -f").arg(huge.path())).refused("256 MiB");
@@ -150,4 +147,73 @@ fn a_dump_of_5000_nodes_is_admitted() {
     let dump = json!({"apiVersion": "v1", "kind": "List", "items": (0..5000).map(node).collect::<Value>()});
     let report = run("check --offline -f plan.yaml -f - -o json", dump.to_string()).json();
     assert_eq!(report["plans"][0]["nodes"].as_array().unwrap().len(), 5000);
+}
+
+fn as_json(yaml: &str) -> Value {
+    serde_saphyr::from_str(yaml).unwrap()
+}
+
+#[test]
+fn json_objects_may_follow_each_other_and_hold_control_characters() {
+    let mut plan = as_json(PLAN);
+    plan["metadata"]["annotations"] = json!({"note": "\u{7f}\u{85}\u{9b} {{ .Name }}"});
+    let other = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "x"}});
+    for (text, line) in [
+        (format!("{other}\n{other}\n{plan}\n"), 3),
+        (format!("{other}{plan}"), 1),
+        (format!("{other}\n---\n{PLAN}"), 11),
+    ] {
+        let ran = check(&text);
+        assert_eq!(ran.verdict(), check(PLAN).verdict(), "{text}");
+        assert_eq!(ran.json()["plans"][0]["findings"][0]["location"]["line"], line, "{text}");
+    }
+    check(format!("{other}\n{other}\n{{\"kind\":")).refused("line 3");
+}
+
+#[test]
+fn a_value_without_quotes_has_the_type_that_kubectl_gives_it() {
+    let labelled =
+        |value: &str| check(PLAN.replace("  name: agents", &format!("  name: agents\n  labels: {{a: {value}}}"))).out;
+    for text in ["12345e678", "yEs", "19:00", "2026-01-01", "1.2.3", "'yes'", "!!str on"] {
+        assert!(!labelled(text).contains("InvalidPlan"), "{text}");
+    }
+    for other in ["yes", "on", "N", "Off", "1e3", "0644", "08", "1_000", "0x1F"] {
+        let out = labelled(other);
+        assert!(out.contains("metadata.labels.a") && out.contains("put it in quotes"), "{other}: {out}");
+    }
+    assert!(check(PLAN.replace("true", "'yes'")).out.contains("expected a boolean"));
+}
+
+#[test]
+fn a_kind_that_is_not_read_may_hold_anything() {
+    let foreign = "apiVersion: other.example/v1\nkind: Plan\nmetadata: {name: x}\nspec:";
+    for body in ["{a: 1, a: 2}", "{a: '{{.Name}}'}", "{a: {{ b }}}", "[!Ref a, .inf, 99999999999999999999999, {~: 1}]"]
+    {
+        assert_eq!(check(format!("{PLAN}---\n{foreign} {body}\n")).verdict(), check(PLAN).verdict(), "{body}");
+    }
+}
+
+#[test]
+fn of_two_keys_alike_the_last_wins() {
+    assert_eq!(check(format!("{PLAN}  tolerations: []\n  tolerations: [{{operator: Exists}}]\n")).code, 0);
+}
+
+#[test]
+fn a_miscased_kind_is_named() {
+    let out = check(format!("{PLAN}---\n{{apiVersion: v1, kind: node, metadata: {{name: x}}}}")).out;
+    assert!(out.contains("document 2 of <stdin> looks like a Node"), "{out}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_linked_folder_is_read_once_and_a_link_to_nowhere_is_passed_over() {
+    let (folder, elsewhere) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    fs::write(elsewhere.path().join("plan.yaml"), PLAN).unwrap();
+    let links =
+        [("a", elsewhere.path()), ("b", elsewhere.path()), ("loop", folder.path()), ("gone", "missing".as_ref())];
+    for (name, target) in links {
+        std::os::unix::fs::symlink(target, folder.path().join(name)).unwrap();
+    }
+    let ran = finish(command("check --offline -o json -f nodes.yaml -f").arg(folder.path()));
+    assert_eq!(ran.verdict(), check(PLAN).verdict());
 }

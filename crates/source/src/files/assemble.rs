@@ -7,7 +7,7 @@ use planwatch_engine::model::Plan;
 use planwatch_engine::{Key, Kind, Location, NotChecked, Object, Report, Snapshot};
 
 use super::lines::Lines;
-use super::{Input, yaml};
+use super::{Input, documents};
 use crate::decode::{Listed, insert};
 
 pub struct Assembled {
@@ -29,6 +29,17 @@ pub struct Origins {
     pub skipped: Vec<NotChecked>,
 }
 
+/// The namespaces that have a Plan of each name.
+type Namespaces = BTreeMap<String, BTreeSet<String>>;
+
+fn by_name(plans: impl Iterator<Item = Key>) -> Namespaces {
+    let mut namespaces = Namespaces::new();
+    for plan in plans {
+        namespaces.entry(plan.name).or_default().insert(plan.namespace);
+    }
+    namespaces
+}
+
 fn key_of(object: &Listed) -> Key {
     object.as_ref().map_or_else(|(key, _)| key.clone(), |object| object.metadata().key())
 }
@@ -39,21 +50,20 @@ fn written_plan(object: &Listed) -> Option<&Plan> {
 }
 
 /// A kustomize patch has the name of a whole Plan among the files, and seldom the image that every whole one has.
-fn is_patch(object: &Listed, whole: &[Key]) -> bool {
+fn is_patch(object: &Listed, whole: &Namespaces) -> bool {
     written_plan(object).filter(|plan| plan.spec.upgrade.image.is_empty()).is_some_and(|plan| {
         let agrees = |namespace: &str| [namespace, plan.namespace()].contains(&"") || namespace == plan.namespace();
-        whole.iter().any(|key| key.name == plan.name() && agrees(&key.namespace))
+        whole.get(plan.name()).is_some_and(|namespaces| namespaces.iter().any(|namespace| agrees(namespace)))
     })
 }
 
 /// A Plan without a namespace takes that of the Plan with its name, else the only one that has Plans.
-fn infer_namespace(kind: Kind, name: &str, plans: &BTreeSet<Key>) -> String {
+fn infer_namespace(kind: Kind, name: &str, plans: &Namespaces, all: &BTreeSet<String>) -> String {
     if !matches!(kind, Kind::Plan | Kind::ServiceAccount) {
         return "default".into();
     }
-    let only = |mut namespaces: BTreeSet<&String>| namespaces.pop_first().filter(|_| namespaces.is_empty()).cloned();
-    let namesakes = plans.iter().filter(|plan| plan.name == name).map(|plan| &plan.namespace);
-    only(namesakes.collect()).or_else(|| only(plans.iter().map(|plan| &plan.namespace).collect())).unwrap_or_default()
+    let only = |namespaces: &BTreeSet<String>| namespaces.first().filter(|_| namespaces.len() == 1).cloned();
+    plans.get(name).and_then(only).or_else(|| only(all)).unwrap_or_default()
 }
 
 impl Input {
@@ -71,13 +81,12 @@ impl Input {
             }
         }
         let in_files = self.files.iter().flat_map(|file| &file.objects).filter(|found| found.kind == Kind::Plan);
-        let mut plans: BTreeSet<Key> =
-            snapshot.keys(Kind::Plan).into_iter().chain(in_files.map(|found| key_of(&found.object))).collect();
-        plans.retain(|plan| !plan.namespace.is_empty() && !plan.namespace.contains("${"));
+        let plans = snapshot.keys(Kind::Plan).into_iter().chain(in_files.map(|found| key_of(&found.object)));
+        let plans = by_name(plans.filter(|plan| !plan.namespace.is_empty() && !plan.namespace.contains("${")));
+        let namespaces = plans.values().flatten().cloned().collect();
 
         let written = self.files.iter().flat_map(|file| &file.objects).filter_map(|found| written_plan(&found.object));
-        let whole: Vec<Key> =
-            written.filter(|plan| !plan.spec.upgrade.image.is_empty()).map(|plan| plan.metadata.key()).collect();
+        let whole = by_name(written.filter(|plan| !plan.spec.upgrade.image.is_empty()).map(|plan| plan.metadata.key()));
 
         let mut origins = Origins { skipped: self.skipped, ..Origins::default() };
         let (mut seen, mut laid_over) = (BTreeSet::new(), Vec::new());
@@ -95,8 +104,8 @@ impl Input {
                 if !found.kind.is_namespaced() {
                     key.namespace.clear();
                 } else if key.namespace.is_empty() || key.namespace.contains("${") {
-                    key.namespace =
-                        namespace.map_or_else(|| infer_namespace(found.kind, &key.name, &plans), String::from);
+                    key.namespace = namespace
+                        .map_or_else(|| infer_namespace(found.kind, &key.name, &plans, &namespaces), String::from);
                 }
                 match &mut found.object {
                     Ok(object) => object.metadata_mut().namespace.clone_from(&key.namespace),
@@ -137,15 +146,13 @@ impl Origins {
 
     /// Points each finding of a Plan from a file at the line of its field.
     pub fn locate(&self, report: &mut Report) {
-        let mut parsed: BTreeMap<usize, Vec<Lines>> = BTreeMap::new();
+        let mut parsed: BTreeMap<usize, (Vec<Lines>, Vec<&str>)> = BTreeMap::new();
         for plan in report.plans.iter_mut().filter(|plan| !plan.findings.is_empty()) {
             let Some((file, document, within)) = self.plans.get(&plan.key()) else { continue };
             let (name, text) = &self.files[*file];
-            let Some(lines) =
-                parsed.entry(*file).or_insert_with(|| yaml::parse(text).unwrap_or_default()).get(*document)
-            else {
-                continue;
-            };
+            let (documents, rows) =
+                parsed.entry(*file).or_insert_with(|| (documents::lines(text), text.lines().collect()));
+            let Some(lines) = documents.get(*document) else { continue };
             let find = |field: &str| lines.find(&format!("{within}{field}"));
             for finding in &mut plan.findings {
                 // Tolerations that are not there have no line. The selector that reaches the taint has.
@@ -156,8 +163,7 @@ impl Origins {
                     Some(&*finding.field).filter(|own| !own.is_empty()).unwrap_or("metadata.name")
                 };
                 finding.location = find(field).or_else(|| find("kind")).and_then(|line| {
-                    let line = usize::try_from(line).ok()?;
-                    Some(Location { file: name.clone(), line, text: text.lines().nth(line.checked_sub(1)?)?.into() })
+                    Some(Location { file: name.clone(), line, text: (*rows.get(line.checked_sub(1)?)?).into() })
                 });
             }
         }

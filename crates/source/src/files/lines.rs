@@ -1,68 +1,54 @@
 //! Where in its file each value stands.
 
-use std::fmt;
+use std::collections::BTreeMap;
 
-use serde::de::{MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_saphyr::Spanned;
+use serde_saphyr::granit_parser::Event;
+
+use super::yaml;
 
 /// The keys or items of a value, each with its line and its own.
 #[derive(Default)]
-pub(super) struct Lines(Vec<(String, u64, Lines)>);
+pub(super) struct Lines(BTreeMap<String, (usize, Lines)>);
 
 impl Lines {
+    /// Those of each document of a YAML text that has been parsed before, and so is within the limits.
+    pub fn of(text: &str, lines_before: usize) -> Vec<Self> {
+        let events = yaml::events(text).map_while(Result::ok);
+        let mut events = events.map(|(event, span)| (event, lines_before + span.start.line()));
+        let mut documents = Vec::new();
+        while let Some((event, _)) = events.next() {
+            if event.is_node() {
+                documents.push(Self::within(&event, &mut events));
+            }
+        }
+        documents
+    }
+
+    /// Reads to the end of the value that `first` begins.
+    fn within<'a>(first: &Event, events: &mut impl Iterator<Item = (Event<'a>, usize)>) -> Self {
+        let mut lines = BTreeMap::new();
+        let is_map = matches!(first, Event::MappingStart(..));
+        while (is_map || matches!(first, Event::SequenceStart(..)))
+            && let Some((event, line)) = events.next().filter(|(event, _)| event.is_node())
+        {
+            let inner = Self::within(&event, events);
+            if !is_map {
+                lines.insert(lines.len().to_string(), (line, inner));
+            } else if let Some((value, _)) = events.next() {
+                let key = event.scalar().map_or("", |(key, _)| key);
+                lines.insert(key.to_owned(), (line, Self::within(&value, events)));
+            }
+        }
+        Self(lines)
+    }
+
     /// The line of the value at a dotted path, or of the nearest one around it that is there.
-    pub fn find(&self, path: &str) -> Option<u64> {
-        let mut children = self.0.iter().filter_map(|(key, line, inner)| {
-            let rest = path.strip_prefix(key.as_str())?;
-            if rest.is_empty() { Some(*line) } else { inner.find(rest.strip_prefix('.')?).or(Some(*line)) }
-        });
-        children.next()
-    }
-}
-
-impl<'de> Deserialize<'de> for Lines {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_any(Self::default())
-    }
-}
-
-macro_rules! leaves {
-    ($($visit:ident($($type:ty)?)),*) => {$(
-        fn $visit<E>(self $(, _: $type)?) -> Result<Self, E> {
-            Ok(self)
-        }
-    )*};
-}
-
-impl<'de> Visitor<'de> for Lines {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a YAML value")
-    }
-
-    leaves!(
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_str(&str),
-        visit_unit(),
-        visit_none()
-    );
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
-        while let Some(item) = items.next_element::<Spanned<Self>>()? {
-            self.0.push((self.0.len().to_string(), item.referenced.line(), item.value));
-        }
-        Ok(self)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
-        while let Some((key, value)) = entries.next_entry::<Spanned<String>, Self>()? {
-            self.0.push((key.value, key.referenced.line(), value));
-        }
-        Ok(self)
+    pub fn find(&self, path: &str) -> Option<usize> {
+        // A key may have dots of its own.
+        let mut ends = path.match_indices('.').map(|(at, _)| at).chain([path.len()]);
+        ends.find_map(|end| {
+            let (line, inner) = self.0.get(&path[..end])?;
+            path.get(end + 1..).and_then(|rest| inner.find(rest)).or(Some(*line))
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Reads objects from files, folders and standard input, as users really save them.
 
 mod assemble;
+mod documents;
 mod lines;
 mod objects;
 mod saved;
@@ -8,18 +9,20 @@ mod schema;
 mod template;
 mod yaml;
 
+use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use assemble::{Assembled, Origins};
+use documents::{Document, Fault};
 use objects::{Found, Haul};
 use planwatch_engine::{Kind, NotChecked};
 pub use saved::save;
-use serde_saphyr::UserMessageFormatter;
 use template::{has_directive, has_placeholder, is_templated};
-use yaml::{MOST_ALIASED, MOST_ALIASED_BYTES, MOST_BYTES, MOST_DEPTH};
+use yaml::{MOST_ALIASED, MOST_ALIASED_BYTES, MOST_DEPTH};
 
-use crate::lean::Lean;
+/// It admits a dump of 5,000 nodes.
+const MOST_BYTES: usize = 256 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -54,7 +57,8 @@ struct File {
 /// A file larger than this is a dump, in which nobody edits a line.
 const MOST_QUOTED_BYTES: usize = 4 << 20;
 
-/// `-` is standard input. A folder is searched to any depth for `.yaml`, `.yml` and `.json`, hidden entries aside.
+/// `-` is standard input. A folder is searched to any depth for `.yaml`, `.yml` and `.json`, hidden entries aside,
+/// and through symbolic links.
 pub fn read(paths: &[PathBuf]) -> Result<Input, Error> {
     let mut input = Input::default();
     for path in paths {
@@ -68,6 +72,23 @@ pub fn read(paths: &[PathBuf]) -> Result<Input, Error> {
         }
     }
     Ok(input)
+}
+
+fn is_dangling(path: &Path) -> bool {
+    path.is_symlink() && matches!(path.try_exists(), Ok(false))
+}
+
+fn refusal(file: &str, text: &str, Fault { why, line, too_big }: Fault) -> Error {
+    let file = file.to_owned();
+    if too_big {
+        Error::TooBig { file, why }
+    } else if has_directive(text, line) {
+        Error::Template { file }
+    } else if has_placeholder(text, line) {
+        Error::Malformed { file, why: format!("{why}; put the ${{…}} in quotes, or fill it in first") }
+    } else {
+        Error::Malformed { file, why }
+    }
 }
 
 fn too_long(file: &str) -> Error {
@@ -103,18 +124,23 @@ impl Input {
     }
 
     fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
-        let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
-        let before = self.files.len();
+        let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+        let (before, mut seen) = (self.files.len(), HashSet::new());
         for entry in
             entries.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
         {
-            let path = entry
-                .map_err(|error| Error::Unreadable { file: folder.display().to_string(), source: error.into() })?
-                .into_path();
+            let path = match entry {
+                Ok(entry) => entry.into_path(),
+                // A link that leads nowhere, or back up, hides no file.
+                Err(error) if error.loop_ancestor().is_some() || error.path().is_some_and(is_dangling) => continue,
+                Err(error) => {
+                    return Err(Error::Unreadable { file: folder.display().to_string(), source: error.into() });
+                }
+            };
             let wanted = path
                 .extension()
                 .is_some_and(|own| ["yaml", "yml", "json"].iter().any(|known| own.eq_ignore_ascii_case(known)));
-            if !wanted || !path.is_file() {
+            if !wanted || !path.is_file() || path.canonicalize().is_ok_and(|real| !seen.insert(real)) {
                 continue;
             }
             let text = file_text(&path)?;
@@ -136,41 +162,31 @@ impl Input {
     /// Reads one file's text.
     pub fn add(&mut self, name: &str, text: &str) -> Result<(), Error> {
         let file = || name.to_owned();
-        let documents = yaml::parse::<Lean>(text).map_err(|error| {
-            let (why, line) =
-                (error.render_with_formatter(&UserMessageFormatter), error.location().map(|at| at.line()));
-            let cause = error.to_string();
-            if ["budget breached", "alias replay", "limit exceeded"].iter().any(|word| cause.contains(word)) {
-                Error::TooBig { file: file(), why }
-            } else if has_directive(text, line) {
-                Error::Template { file: file() }
-            } else if has_placeholder(text, line) {
-                Error::Malformed {
-                    file: file(), why: format!("{why}; put the ${{…}} in quotes, or fill it in first")
-                }
-            } else {
-                Error::Malformed { file: file(), why }
-            }
-        })?;
+        let documents = documents::parse(text).map_err(|fault| refusal(name, text, fault))?;
         let mut haul = Haul::default();
-        for (index, Lean(mut document)) in documents.into_iter().enumerate() {
+        for (index, Document { value: mut document, flaw }) in documents.into_iter().enumerate() {
+            let before = haul.found.len() + haul.strays.len();
+            let is_of_suc = document["apiVersion"].as_str().is_some_and(|own| own.starts_with(Kind::Plan.group()));
             if let Some(header) = saved::Header::of(&document) {
                 let header =
                     if self.saved.is_some() { Err("only one snapshot can be read at a time".into()) } else { header };
-                let mut saved = Haul::default();
+                let mut saved = Haul { is_snapshot: true, ..Haul::default() };
                 objects::collect(document["items"].take(), ("", ""), (index, String::new()), &mut saved);
                 self.saved = Some((header.map_err(|why| Error::Unusable { file: file(), why })?, saved.found));
-            } else if document["kind"] == "Plan" && is_templated(&document) {
+            } else if is_of_suc && document["kind"] == "Plan" && is_templated(&document) {
                 return Err(Error::Template { file: file() });
             } else {
                 objects::collect(document, ("", ""), (index, String::new()), &mut haul);
             }
+            if let Some(flaw) = flaw.filter(|_| is_of_suc || haul.found.len() + haul.strays.len() > before) {
+                return Err(refusal(name, text, flaw));
+            }
         }
-        let Haul { found: objects, strays } = haul;
-        self.skipped.extend(strays.into_iter().map(|index| {
+        let Haul { found: objects, strays, .. } = haul;
+        self.skipped.extend(strays.into_iter().map(|(index, kind)| {
+            let (number, api_version, kind) = (index + 1, kind.api_version(), kind.name());
             let why = format!(
-                "document {} of {name} looks like a Plan, but lacks apiVersion upgrade.cattle.io/v1 or kind Plan",
-                index + 1
+                "document {number} of {name} looks like a {kind}, but lacks apiVersion {api_version} or kind {kind}"
             );
             NotChecked { check: "Files".into(), why, plan: None }
         }));

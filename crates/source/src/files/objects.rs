@@ -17,8 +17,10 @@ pub(super) struct Found {
 #[derive(Default)]
 pub(super) struct Haul {
     pub found: Vec<Found>,
-    /// The index of each document with what looks like a Plan of another type. It must not pass in silence.
-    pub strays: Vec<usize>,
+    /// The index of each document with a mistyped object, and the kind that was meant. It must not pass in silence.
+    pub strays: Vec<(usize, Kind)>,
+    /// The objects are a saved snapshot's, and so are already pruned.
+    pub is_snapshot: bool,
 }
 
 /// `of_list` is the type of a typed list such as `NodeList`, whose items do not state their own.
@@ -51,9 +53,12 @@ pub(super) fn collect(mut value: Value, of_list: (&str, &str), place: (usize, St
     // A kustomization's `target` or a Helm value can have a `kind` too. An object has metadata.
     let is_object = !api_version.is_empty() && (kind == "Plan" || value["metadata"].is_object());
     if let Some(&kind) = Kind::ALL.iter().find(is_it).filter(|_| is_object) {
-        haul.found.push(Found { kind, place, object: decode(kind, value) });
+        haul.found.push(Found { kind, place, object: decode(kind, value, haul.is_snapshot) });
     } else if is_meant_as_plan(&value) {
-        haul.strays.push(place.0);
+        haul.strays.push((place.0, Kind::Plan));
+    } else if value["metadata"]["name"].is_string() {
+        let is_meant = |known: &&Kind| known.name().eq_ignore_ascii_case(&kind) && known.group() == group;
+        haul.strays.extend(Kind::ALL.iter().find(is_meant).map(|kind| (place.0, *kind)));
     }
 }
 
@@ -64,14 +69,26 @@ fn is_meant_as_plan(value: &Value) -> bool {
         && (is_of_suc || spec["nodeSelector"].is_object() || spec["concurrency"].is_number())
 }
 
-fn decode(kind: Kind, mut value: Value) -> Listed {
+/// Whether a snapshot's Plan lost its arguments and annotations with no digest to stand for them, as in the first release.
+fn lacks_digests(plan: &Value) -> bool {
+    let upgrade = &plan["spec"]["upgrade"];
+    let signs =
+        [&plan["digests"], &plan["metadata"]["annotations"], &upgrade["args"], &upgrade["command"], &upgrade["envs"]];
+    signs.iter().all(|sign| sign.is_null())
+}
+
+fn decode(kind: Kind, mut value: Value, is_saved: bool) -> Listed {
+    // Those of a Plan that was copied out of a snapshot would hide its edits.
+    if let Some(object) = value.as_object_mut().filter(|_| !is_saved) {
+        object.shift_remove("digests");
+    }
     let name = |key: &str| value["metadata"][key].as_str().unwrap_or_default();
     let key = Key::new(name("namespace"), name("name"));
     if key.name.is_empty() {
         return Err((key, "metadata.name: it is missing".into()));
     }
     let (mut unrendered, mut unknown) = (Vec::new(), Vec::new());
-    if kind == Kind::Plan {
+    if kind == Kind::Plan && value["digests"].is_null() {
         super::schema::unknown_fields(&value, "", "", &mut unknown);
     }
     // What the API server has stored is rendered, whatever it looks like.
@@ -84,10 +101,18 @@ fn decode(kind: Kind, mut value: Value) -> Listed {
         match decode_traced(kind, &value) {
             Ok(Object::Plan(mut plan)) => {
                 (plan.unrendered, plan.unknown_fields) = (unrendered, unknown);
+                plan.digests.take_if(|_| is_saved && lacks_digests(&value));
                 return Ok(Object::Plan(plan));
             }
+            Ok(Object::Node(mut node)) if !is_saved => {
+                node.spec.states_taints = !value["spec"]["taints"].is_null();
+                node.spec.states_unschedulable = !value["spec"]["unschedulable"].is_null();
+                return Ok(Object::Node(node));
+            }
             Ok(object) => return Ok(object),
-            Err((path, why)) if !relax(&mut value, &path, &unrendered) => return Err((key, format!("{path}: {why}"))),
+            Err((path, why)) if !leave_out(&mut value, &path, &unrendered) => {
+                return Err((key, format!("{path}: {why}")));
+            }
             Err(_) => {}
         }
     }
@@ -105,22 +130,13 @@ fn placeholders(value: &Value, path: &str, found: &mut Vec<String>) {
     }
 }
 
-/// Mends a string where another type belongs: a placeholder is left out, and kubectl's `yes` and `off` are booleans.
-fn relax(root: &mut Value, path: &str, unrendered: &[String]) -> bool {
-    let pointer = |path: &str| format!("/{}", path.replace('.', "/"));
-    let Some(slot) = root.pointer_mut(&pointer(path)) else { return false };
-    match slot.as_str().map(str::to_lowercase).as_deref() {
-        Some("y" | "yes" | "on") => *slot = true.into(),
-        Some("n" | "no" | "off") => *slot = false.into(),
-        Some(_) if unrendered.iter().any(|known| known == path) => {
-            let (parent, last) = path.rsplit_once('.').unwrap_or_default();
-            match root.pointer_mut(&pointer(parent)) {
-                Some(Value::Object(map)) => drop(map.shift_remove(last)),
-                Some(Value::Array(items)) => items.clear(),
-                _ => return false,
-            }
-        }
-        _ => return false,
+/// Leaves out a placeholder that stands where no string belongs, and says whether it was one.
+fn leave_out(root: &mut Value, path: &str, unrendered: &[String]) -> bool {
+    let (parent, last) = path.rsplit_once('.').unwrap_or_default();
+    let is_placeholder = unrendered.iter().any(|known| known == path);
+    match root.pointer_mut(&format!("/{}", parent.replace('.', "/"))).filter(|_| is_placeholder) {
+        Some(Value::Object(map)) => map.shift_remove(last).is_some_and(|value| value.is_string()),
+        Some(Value::Array(items)) => !std::mem::take(items).is_empty(),
+        _ => false,
     }
-    true
 }

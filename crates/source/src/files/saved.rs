@@ -20,9 +20,14 @@ pub(super) struct Header {
     #[serde(default)]
     namespace: Option<String>,
     #[serde(default)]
-    coverage: BTreeMap<Kind, Coverage>,
+    coverage: BTreeMap<String, Value>,
     #[serde(default)]
-    undecodable: Vec<(Kind, String, String, String)>,
+    undecodable: Vec<(String, String, String, String)>,
+}
+
+/// Kinds are stored by name, since a later planwatch may have read some that this one does not know.
+fn known(name: &str) -> Option<Kind> {
+    Kind::ALL.iter().copied().find(|kind| kind.name() == name)
 }
 
 impl Header {
@@ -38,9 +43,16 @@ impl Header {
     }
 
     pub fn restore(self, snapshot: &mut Snapshot) {
-        (snapshot.namespace, snapshot.coverage) = (self.namespace, self.coverage);
+        snapshot.namespace = self.namespace;
+        for (kind, coverage) in self.coverage {
+            let coverage = Coverage::deserialize(coverage)
+                .unwrap_or_else(|_| Coverage::Unreadable("it takes a newer planwatch to tell what was listed".into()));
+            snapshot.coverage.extend(known(&kind).map(|kind| (kind, coverage)));
+        }
         for (kind, namespace, name, why) in self.undecodable {
-            snapshot.insert_undecodable(kind, Key { namespace, name }, why);
+            if let Some(kind) = known(&kind) {
+                snapshot.insert_undecodable(kind, Key { namespace, name }, why);
+            }
         }
     }
 }
@@ -50,8 +62,9 @@ pub fn save(snapshot: &Snapshot, taken_at: Timestamp) -> Value {
     let broken = snapshot
         .undecodable
         .iter()
-        .map(|((kind, key), why)| (*kind, key.namespace.clone(), key.name.clone(), why.clone()));
-    let (namespace, coverage) = (snapshot.namespace.clone(), snapshot.coverage.clone());
+        .map(|((kind, key), why)| (kind.name().into(), key.namespace.clone(), key.name.clone(), why.clone()));
+    let namespace = snapshot.namespace.clone();
+    let coverage = snapshot.coverage.iter().map(|(kind, coverage)| (kind.name().into(), json!(coverage))).collect();
     let header =
         Header { format_version: FORMAT_VERSION, taken_at, namespace, coverage, undecodable: broken.collect() };
     let typed = |api_version: &str, kind: &str, rest: Value| {
@@ -76,7 +89,7 @@ fn drop_defaults(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_defaults),
         Value::Object(map) => map.retain(|key, value| {
-            let is_labels = matches!(key.as_str(), "labels" | "matchLabels")
+            let is_labels = matches!(key.as_str(), "labels" | "matchLabels" | "postCompleteLabels")
                 || (key == "nodeSelector" && value.get("matchExpressions").is_none());
             if !is_labels {
                 drop_defaults(value);

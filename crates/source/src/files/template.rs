@@ -3,10 +3,9 @@
 use serde_json::Value;
 
 /// Whether a template's `{{` comes before the place where parsing failed, or just after.
-pub(super) fn has_directive(text: &str, failed_at: Option<u64>) -> bool {
-    let lines = text.lines().zip(0..=failed_at.unwrap_or(u64::MAX));
-    lines
-        .map(|(line, _)| line)
+pub(super) fn has_directive(text: &str, failed_at: usize) -> bool {
+    text.lines()
+        .take(failed_at + 1)
         .any(|line| !line.trim_start().starts_with('#') && ["{{ ", "{{-", "{{."].iter().any(|mark| line.contains(mark)))
 }
 
@@ -15,14 +14,14 @@ pub(super) fn is_templated(value: &Value) -> bool {
     match value {
         Value::String(text) => text.contains("{{"),
         Value::Array(items) => items.iter().any(is_templated),
-        Value::Object(map) => map
-            .iter()
-            .any(|(key, item)| !matches!(key.as_str(), "args" | "command" | "envs" | "status") && is_templated(item)),
+        Value::Object(map) => map.iter().any(|(key, item)| {
+            !matches!(key.as_str(), "args" | "command" | "envs" | "annotations" | "status") && is_templated(item)
+        }),
         _ => false,
     }
 }
 
 /// Whether parsing failed on a line with a `${…}`, whose braces YAML takes for its own inside `{}` or `[]`.
-pub(super) fn has_placeholder(text: &str, failed_at: Option<u64>) -> bool {
-    text.lines().zip(1..).any(|(line, number)| Some(number) == failed_at && line.contains("${"))
+pub(super) fn has_placeholder(text: &str, failed_at: usize) -> bool {
+    text.lines().zip(1..).any(|(line, number)| number == failed_at && line.contains("${"))
 }
