@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 
 fn read(texts: &[String]) -> Snapshot {
     let mut input = Input::default();
-    texts.iter().for_each(|text| input.add("file", text).unwrap());
+    for text in texts {
+        input.add("file", text).unwrap();
+    }
     input.assemble(None, None).snapshot
 }
 
