@@ -160,3 +160,11 @@ fn a_snapshot_opens_though_it_names_an_unknown_kind() {
     assert_eq!((opened.plans.len(), opened.keys(Kind::Job).len()), (1, 2));
     assert_eq!((opened.is_complete(Kind::Job), opened.is_complete(Kind::Pod)), (true, false));
 }
+
+#[test]
+fn a_plan_that_suc_has_never_served_gets_no_hash() {
+    for cluster in [json!([]), plan()] {
+        let after = over(&saved(&cluster), &with(plan(), "spec.version", json!("v3")));
+        assert_eq!((only(&after).hash(), only(&after).unapplied), (None, true));
+    }
+}

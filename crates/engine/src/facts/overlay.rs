@@ -15,9 +15,6 @@ impl Snapshot {
                     self.edit_plan(&old, new);
                 } else {
                     new.unapplied = true;
-                    if new.hash().is_none() {
-                        expect_hash(new);
-                    }
                 }
             }
             Object::Node(new) => {
@@ -72,7 +69,10 @@ impl Snapshot {
             if follows_same_channel(old, new) {
                 new.status.latest_version.clone_from(&old.status.latest_version);
             }
-            expect_hash(new);
+            // A hash also shows that SUC runs, so a Plan that it has never served gets none.
+            if let Some(hash) = hash::expected(new).filter(|_| !old.status.latest_hash.is_empty()) {
+                (new.status.latest_version, new.status.latest_hash) = (new.version(), hash);
+            }
             self.events.retain(|_, event| !old.metadata.is(&event.involved_object.name, &event.involved_object.uid));
         }
         if same_rollout && same_pods {
@@ -82,12 +82,6 @@ impl Snapshot {
         let is_own = |meta: &Meta| meta.namespace == old.namespace() && meta.label(label::PLAN) == Some(old.name());
         self.jobs.retain(|_, job| !is_own(&job.metadata));
         self.pods.retain(|_, pod| !is_own(&pod.metadata));
-    }
-}
-
-fn expect_hash(plan: &mut Plan) {
-    if let Some(hash) = hash::expected(plan) {
-        (plan.status.latest_version, plan.status.latest_hash) = (plan.version(), hash);
     }
 }
 
