@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use jiff::SignedDuration;
 use planwatch_engine::{Ignore, Severity};
-use planwatch_source::Connection;
+use planwatch_source::{Connection, Impersonation};
 
 /// Says which nodes a system-upgrade-controller Plan will not upgrade, why, and what to change.
 #[derive(Parser)]
@@ -29,6 +29,15 @@ pub struct ClusterArgs {
     /// The kubeconfig's context to use
     #[arg(long, global = true, env = "PLANWATCH_CONTEXT", value_name = "NAME")]
     context: Option<String>,
+    /// Act as this user, or as system:serviceaccount:NAMESPACE:NAME
+    #[arg(long = "as", global = true, env = "PLANWATCH_AS", value_name = "USER")]
+    as_user: Option<String>,
+    /// Act as a member of this group. Repeatable
+    #[arg(long, global = true, env = "PLANWATCH_AS_GROUP", value_name = "GROUP")]
+    as_group: Vec<String>,
+    /// Act as the user with this UID
+    #[arg(long, global = true, env = "PLANWATCH_AS_UID", value_name = "UID")]
+    as_uid: Option<String>,
     /// Only this namespace
     #[arg(short, long, global = true, env = "PLANWATCH_NAMESPACE", value_name = "NAME", value_parser = namespace)]
     pub namespace: Option<String>,
@@ -217,6 +226,11 @@ impl ClusterArgs {
             kubeconfig: self.kubeconfig.clone(),
             context: self.context.clone(),
             request_timeout: self.request_timeout,
+            impersonate: Impersonation {
+                user: self.as_user.clone(),
+                groups: self.as_group.clone(),
+                uid: self.as_uid.clone(),
+            },
         }
     }
 }

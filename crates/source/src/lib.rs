@@ -14,6 +14,6 @@ mod lean;
 pub mod list;
 mod watch;
 
-pub use api::{Cluster, Connection, Error, Query, path};
+pub use api::{Cluster, Connection, Error, Impersonation, Query, path};
 pub use backoff::Backoff;
 pub use watch::{Cache, Cached, Wire, watch, without_spec};

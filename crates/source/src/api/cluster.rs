@@ -7,6 +7,7 @@ use kube::Client;
 use serde_json::Value;
 
 use super::error::Error;
+use super::tls;
 
 /// The API server ends each watch after this long.
 pub(crate) const WATCH_SECONDS: u32 = 60;
@@ -14,7 +15,10 @@ pub(crate) const WATCH_SECONDS: u32 = 60;
 #[derive(Clone)]
 pub struct Cluster {
     pub(crate) client: Client,
+    pub(super) context: Option<String>,
     pub(super) server: String,
+    /// The host of the proxy that leads to the server.
+    pub(super) proxy: Option<String>,
     pub(super) timeout: Duration,
 }
 
@@ -24,6 +28,16 @@ fn root_cause(error: &dyn std::error::Error) -> String {
 }
 
 impl Cluster {
+    /// The name of the kubeconfig's context. A pod's ServiceAccount has none.
+    pub fn context(&self) -> Option<&str> {
+        self.context.as_deref()
+    }
+
+    /// The API server's URL.
+    pub fn server(&self) -> &str {
+        &self.server
+    }
+
     /// The namespace of the kubeconfig's context.
     pub fn default_namespace(&self) -> &str {
         self.client.default_namespace()
@@ -72,10 +86,19 @@ impl Cluster {
 
     pub(crate) fn explain(&self, error: &kube::Error) -> Error {
         match error {
+            // As a refusal, it would be taken for a right that the impersonated user lacks.
+            kube::Error::Api(status) if status.code == 403 && status.message.contains("cannot impersonate") => {
+                Error::Credentials(status.message.trim().into())
+            }
             kube::Error::Api(status) => Error::Refused { code: status.code, message: status.message.trim().into() },
             kube::Error::Auth(error) => Error::Config(error.to_string()),
             kube::Error::SerdeError(error) => Error::Garbled(error.to_string()),
-            other => Error::Unreachable { server: self.server.clone(), why: root_cause(other) },
+            kube::Error::Service(cause) if let Some(own) = cause.downcast_ref::<Error>() => own.clone(),
+            other => {
+                let why = tls::server_limit(other).unwrap_or_else(|| root_cause(other));
+                let route = self.proxy.as_ref().map(|host| format!(" (through the proxy {host})")).unwrap_or_default();
+                Error::Unreachable { server: self.server.clone(), why: why + &route }
+            }
         }
     }
 }

@@ -4,6 +4,8 @@
 pub enum Error {
     #[error("cannot load the kubeconfig: {0}")]
     Config(String),
+    #[error("cannot sign in: {0}")]
+    Credentials(String),
     #[error("cannot reach the API server at {server}: {why}")]
     Unreachable { server: String, why: String },
     #[error("the API server at {server} did not answer in {seconds} s")]

@@ -2,11 +2,16 @@
 
 mod cluster;
 mod connection;
+mod credentials;
 mod error;
+mod exec;
+mod kubeconfig;
+mod proxy;
 mod query;
+mod tls;
 
 pub use cluster::Cluster;
 pub(crate) use cluster::WATCH_SECONDS;
-pub use connection::Connection;
+pub use connection::{Connection, Impersonation};
 pub use error::Error;
 pub use query::{Query, path};
