@@ -18,6 +18,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default
+      # The tests install what they need, promtool included, and fail if they cannot.
       - run: make lint test
 
   image:

@@ -26,6 +26,7 @@ mod sandbox;
 pub mod suc;
 mod ticker;
 
+pub use binaries::promtool;
 pub use cluster::{Cluster, Options};
 pub use kubelet::{Behaviour, Kubelet};
 pub use planwatch::{Controller, binary, planwatch};

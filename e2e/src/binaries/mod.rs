@@ -1,5 +1,6 @@
 //! Finding the control plane's programs, or installing them.
 
+mod debian;
 mod download;
 
 use std::{
@@ -128,6 +129,17 @@ pub(crate) fn tool(name: &str, package: &str) -> Result<Command> {
         };
         let is_whole = |binaries: &Binaries| binaries.find(name).is_some();
         Binaries::once(&cache_dir()?, &package.replace('=', "-"), is_whole, install)?.command(name)
+    })
+}
+
+/// The installed promtool, or else the distribution's, since conda-forge's Prometheus comes without it.
+pub fn promtool() -> Result<Command> {
+    const NAME: &str = "promtool";
+    Binaries::installed().command(NAME).or_else(|_| {
+        // Debian 13 moved it into a package of its own.
+        let install = |prefix: &Path| debian::unpack(NAME, &[NAME, "prometheus"], prefix);
+        let cached = Binaries::once(&cache_dir()?, NAME, |binaries| binaries.find(NAME).is_some(), install);
+        cached.context("put promtool, from a Prometheus release, in PATH: apt could not supply it")?.command(NAME)
     })
 }
 

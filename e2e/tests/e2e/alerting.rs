@@ -1,6 +1,6 @@
 //! The shipped rules and dashboard, against a real Prometheus that scrapes the controller.
 
-use std::{fs, io::Write, process::Command};
+use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use planwatch_e2e::{
@@ -8,6 +8,7 @@ use planwatch_e2e::{
     api::{NAMESPACE, PLAN, REPORT},
     json::Json,
     objects::{HOSTNAME, agent_plan, monitor, plan},
+    promtool,
     suc::Settings,
 };
 use serde_json::{Value, json};
@@ -29,17 +30,9 @@ fn the_rules_pass_their_promtool_tests() -> Result<()> {
     let dir = tempfile::tempdir()?;
     fs::write(dir.path().join("plain.yaml"), plain_rules()?)?;
     fs::write(dir.path().join("rules.test.yaml"), RULE_TESTS)?;
-    let mut promtool = Command::new("promtool");
-    match Outcome::of(promtool.current_dir(&dir).args(["test", "rules", "rules.test.yaml"])) {
-        Ok(Outcome { code, stdout, stderr }) => assert_eq!(code, Some(0), "{stdout}{stderr}"),
-        // conda-forge's Prometheus comes without promtool. The test runner hides `eprintln!`, but not this.
-        Err(error)
-            if error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == std::io::ErrorKind::NotFound) =>
-        {
-            writeln!(std::io::stderr(), "SKIPPED config/prometheus/rules.test.yaml: put promtool on PATH to run it")?;
-        }
-        Err(error) => return Err(error),
-    }
+    let Outcome { code, stdout, stderr } =
+        Outcome::of(promtool()?.current_dir(&dir).args(["test", "rules", "rules.test.yaml"]))?;
+    assert_eq!(code, Some(0), "{stdout}{stderr}");
     Ok(())
 }
 

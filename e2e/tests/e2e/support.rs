@@ -137,17 +137,26 @@ pub fn report(cluster: &Cluster, arguments: &[&str]) -> Result<(i32, Value)> {
     }
 }
 
-/// Waits until the command says the same of a snapshot as of the cluster, and returns what it says. The two are read at
-/// different moments, so they can differ while the cluster moves.
+/// What the command says of the cluster, which it must also say of a snapshot.
+///
+/// The snapshot is taken and judged between two live reads. Only a cluster that moved between those earns another try.
 pub fn same_offline(cluster: &Cluster, arguments: &[&str]) -> Result<(i32, Value)> {
     let file = tempfile::Builder::new().suffix(".yaml").tempfile()?;
-    cluster.wait_for(&format!("{arguments:?} says the same of a snapshot"), || {
-        let live = report(cluster, arguments)?;
-        std::fs::write(&file, planwatch(&cluster.kubeconfig(), &["snapshot"])?.stdout)?;
-        let offline = report(cluster, &[arguments, &["--offline", "-f", &file.path().to_string_lossy()]].concat())?;
-        ensure!(offline == live, "live, {}: {:#}\noffline, {}: {:#}", live.0, live.1, offline.0, offline.1);
-        Ok(live)
-    })
+    let (live, offline) = cluster.wait_for(&format!("{arguments:?} says the same twice"), || {
+        let before = report(cluster, arguments)?;
+        let offline = planwatch(&cluster.kubeconfig(), &["snapshot"]).and_then(|saved| {
+            ensure!(saved.code == Some(0), "no snapshot: {saved:?}");
+            std::fs::write(&file, saved.stdout)?;
+            report(cluster, &[arguments, &["--offline", "-f", &file.path().to_string_lossy()]].concat())
+        });
+        let after = report(cluster, arguments)?;
+        ensure!(before == after, "first, {}: {:#}\nthen, {}: {:#}", before.0, before.1, after.0, after.1);
+        Ok((after, offline))
+    })?;
+    let offline = offline?;
+    // A panic, since a caller's own wait would try again after an error.
+    assert!(offline == live, "{arguments:?} live, {}: {:#}\noffline, {}: {:#}", live.0, live.1, offline.0, offline.1);
+    Ok(live)
 }
 
 /// [`check`], which a snapshot must bear out.

@@ -217,7 +217,7 @@ catalogue! {
     RetryNeeded: Job, Error, urgent: false, at "",
         hint: "Change the Plan to retry.",
         meaning: "A node holds a slot and its failed Job has been cleaned up. From v0.15.0 SUC makes no new Job until the \
-            Plan changes, even when the cause is gone.",
+            Plan changes or SUC restarts, even when the cause is gone.",
         fix: "Clear the cause, then run the command that the finding gives. It starts the Job at once, whatever the window.";
     UnknownField: Rollout, Warning, urgent: true, at "spec",
         hint: "Rename, move or remove it.",

@@ -45,8 +45,10 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
             None => "The node holds a slot and has no Job".into(),
         };
         let fix = Fix::command("To retry now, whatever the Plan's window", retry_command(subject.plan));
-        let finding =
-            Finding::new(Reason::RetryNeeded, format!("{what}, and SUC makes no new one until the Plan changes."));
+        let finding = Finding::new(
+            Reason::RetryNeeded,
+            format!("{what}, and SUC makes no new one until the Plan changes or SUC restarts."),
+        );
         Finding { urgent: failed, settling: REPLACEMENT, ..finding }.fix([fix])
     })
 }

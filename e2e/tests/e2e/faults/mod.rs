@@ -3,5 +3,6 @@
 
 mod objects;
 mod outages;
+mod relist;
 mod world;
 mod writes;
