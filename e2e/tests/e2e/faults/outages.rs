@@ -4,7 +4,6 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 use planwatch_e2e::{
-    Suc,
     api::{Api, Kind, NODE, REPORT},
     json::Json,
     proxy::Fault,
@@ -55,8 +54,6 @@ fn outages_broken_watches_and_a_rotated_token_are_admitted_to_and_leave_no_trace
     world.flip()?;
     world.check("a rotated token")?;
 
-    // The real SUC retries the stranded Plan by itself when it lists again.
-    world.suc.take_if(|suc| Suc::is_real(suc));
     world.cluster.restart_api_server(|| world.wait_until_unready().map(drop))?;
     world.flip()?;
     world.check("a restart of the API server")
