@@ -12,8 +12,10 @@ build:
 test: build
 	$(CARGO) test --workspace --locked
 
+# The catalogue declares the rules' files in a macro, where cargo fmt does not look.
 lint:
 	$(CARGO) fmt --all --check
+	rustfmt --edition 2024 --check crates/engine/src/rules/*.rs
 	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
 
 # KEEP=1 leaves the cluster up until Ctrl-C.

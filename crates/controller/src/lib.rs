@@ -1,14 +1,13 @@
 //! `planwatch run`.
 //!
 //! ```text
-//! Cache ─► evaluate ─► record/ ─────────────┬─► write/  conditions, PlanReport, Events
-//! (watches)  (engine)  (grace, history, …)  └─► serve/  health and metrics
+//! Monitor ─► Report ─► record/ ─────────────┬─► write/  conditions, PlanReport, Events
+//! (source)             (grace, history, …)  └─► serve/  health and metrics
 //! ```
 //!
 //! A [`record::Record`] is all that the controller knows of a Plan beyond the cluster's present. It is pure, and is
 //! stored in the PlanReport, so a restarted or a second process carries on from the same state.
 
-mod neighbours;
 mod record;
 mod run;
 mod serve;

@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::future::join_all;
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Key, Kind, Options, Report, depends_on_time, evaluate, wants_pods};
-use planwatch_source::{Cache, Cluster};
+use planwatch_engine::{Key, Kind};
+use planwatch_source::{Cache, Cluster, Monitor, Update};
 use tokio::sync::mpsc;
 
-use crate::neighbours::Neighbours;
 use crate::serve::{Metrics, Server};
 use crate::settings::Settings;
 use crate::write::{Context, NodePublisher, Publisher, columns, reports};
@@ -20,7 +19,6 @@ use crate::write::{Context, NodePublisher, Publisher, columns, reports};
 const BUSY_TICK: Duration = Duration::from_millis(200);
 const IDLE_TICK: Duration = Duration::from_secs(5);
 const READINESS_EVERY: Duration = Duration::from_millis(100);
-const CLOCK_EVERY: Duration = Duration::from_secs(30);
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot listen on {address}: {source}")]
@@ -35,7 +33,8 @@ pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
     let metrics = Arc::new(Metrics::new());
     let server = Server::start(address, Arc::clone(&metrics)).await.map_err(|source| Error { address, source })?;
     tracing::info!(address = %server.address, "serving /healthz, /readyz and /metrics");
-    let cache = Cache::start(&cluster, settings.namespace.as_deref());
+    let mut monitor = Monitor::start(&cluster, settings.namespace.as_deref(), settings.ignore.clone());
+    let cache = Arc::clone(&monitor.cache);
     let (deleted, mut deleted_reports) = mpsc::channel(16);
     tokio::spawn(publish_readiness(server, Arc::clone(&cache)));
     let columns = if settings.plan_status { settings.plan_columns } else { Some(false) };
@@ -45,7 +44,7 @@ pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
     let cx = Context { cluster: &cluster, cache: &cache, settings: &settings, metrics: &metrics };
     let mut controller = Controller::default();
     loop {
-        let cost = controller.pass(&cx).await;
+        let cost = controller.pass(&cx, &mut monitor).await;
         // Resting as long as the evaluation took lets a burst of changes gather, and leaves the watches their share.
         tokio::time::sleep(cost).await;
         let busy = controller.publishers.values().any(Publisher::is_busy) || controller.nodes.record.grace.is_ticking();
@@ -69,10 +68,6 @@ async fn publish_readiness(server: Server, cache: Arc<Cache>) {
 #[derive(Default)]
 struct Controller {
     publishers: BTreeMap<Key, Publisher>,
-    neighbours: Neighbours,
-    report: Report,
-    /// When to evaluate again even if nothing changes.
-    reevaluate_at: Option<Instant>,
     nodes: NodePublisher,
 }
 
@@ -85,67 +80,45 @@ impl Controller {
     }
 
     /// Returns the time that it spent evaluating.
-    async fn pass(&mut self, cx: &Context<'_>) -> Duration {
-        let (plans, wanted) = {
+    async fn pass(&mut self, cx: &Context<'_>, monitor: &mut Monitor) -> Duration {
+        let plans: Vec<Plan> = {
             let cached = cx.cache.lock();
             // A finalizer can keep a deleted Plan for good. Its series would go on alerting, with nothing to update them.
             let live = |key: &Key| cached.plan(key).filter(|plan| !plan.metadata.is_deleting());
-            let plans: Vec<Plan> = cached.snapshot.keys(Kind::Plan).iter().filter_map(live).cloned().collect();
             let lives = |key: &Key, own: &mut Publisher| live(key).is_some_and(|plan| plan.metadata.uid == own.uid);
             self.publishers.retain(lives);
-            (plans, cached.stale().is_none().then(|| wants_pods(&cached.snapshot)))
+            let keys = if cached.stale().is_none() { cached.snapshot.keys(Kind::Plan) } else { Vec::new() };
+            keys.iter().filter_map(live).cloned().collect()
         };
-        let Some(wanted) = wanted else {
+        let mut adopted = false;
+        for plan in &plans {
+            adopted |=
+                self.publishers.entry(plan.metadata.key()).or_insert_with(|| Publisher::new(plan)).load(cx, plan).await;
+        }
+        monitor.remember(
+            self.publishers.iter().map(|(key, own)| (key.clone(), own.record.remembered())).collect(),
+            adopted,
+        );
+        let Some(Update { plans: judged, evaluations, cost }) = monitor.update().await else {
             self.show(cx);
             return Duration::ZERO;
         };
-        let mut outdated = self.neighbours.refresh(cx.cluster, wanted).await;
-        for plan in &plans {
-            outdated |=
-                self.publishers.entry(plan.metadata.key()).or_insert_with(|| Publisher::new(plan)).load(cx, plan).await;
-        }
-        let started = Instant::now();
-        let Some(judged) = self.evaluate(cx, outdated) else { return Duration::ZERO };
-        let cost = started.elapsed();
+        (0..evaluations).for_each(|_| cx.metrics.evaluated(Timestamp::now()));
 
         let mut due = Vec::new();
         for publisher in self.publishers.values_mut() {
             if let Some(plan) = judged.iter().find(|plan| plan.metadata.uid == publisher.uid) {
-                due.extend(publisher.advance(cx, plan, &self.report).map(|verdicts| (publisher, plan, verdicts)));
+                due.extend(publisher.advance(cx, plan, &monitor.report).map(|verdicts| (publisher, plan, verdicts)));
             }
         }
         // Every Plan's conditions go before any report, so that the API server is not busy with those meanwhile.
         join_all(due.iter_mut().map(|(publisher, plan, verdicts)| publisher.write_conditions(cx, plan, verdicts)))
             .await;
         join_all(due.iter_mut().map(|(publisher, plan, _)| publisher.write_report_and_events(cx, plan))).await;
-        self.nodes.publish(cx, &self.report).await;
+        self.nodes.publish(cx, &monitor.report).await;
         self.show(cx);
         cx.metrics.synced(Timestamp::now());
         cost
-    }
-
-    /// Brings `report` up to date, and gives the Plans that it is about. Nothing if the cache fell behind meanwhile.
-    fn evaluate(&mut self, cx: &Context<'_>, outdated: bool) -> Option<Vec<Plan>> {
-        let mut cached = cx.cache.lock();
-        cached.dirty |= outdated || self.reevaluate_at.is_some_and(|at| at <= Instant::now());
-        if cached.stale().is_some() {
-            return None;
-        }
-        if std::mem::take(&mut cached.dirty) {
-            let remember = |(key, own): (&Key, &Publisher)| (key.clone(), own.record.remembered());
-            cached.snapshot.remembered = self.publishers.iter().map(remember).collect();
-            let (options, now) = (Options { ignore: cx.settings.ignore.clone(), watching: true }, Timestamp::now());
-            // The old report goes first, so that two are never held at once.
-            self.report = Report::default();
-            let timed;
-            (self.report, timed) = self
-                .neighbours
-                .within(&mut cached.snapshot, |all| (evaluate(all, &options, now), depends_on_time(all)));
-            self.reevaluate_at = timed.then(|| Instant::now() + CLOCK_EVERY);
-            cx.metrics.evaluated(now);
-        }
-        let plans = self.report.plans.iter().filter_map(|verdict| cached.plan(&verdict.key()));
-        Some(plans.filter(|plan| !plan.metadata.is_deleting()).cloned().collect())
     }
 
     fn show(&self, cx: &Context<'_>) {

@@ -1,75 +1,85 @@
 //! From a snapshot to a report.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 use crate::distribution::Distribution;
-use crate::model::{Plan, label, untolerated};
-use crate::not_checked::not_checked;
-use crate::rollout::chains;
+use crate::facts::{Facts, Unknown};
+use crate::model::{Plan, Taint};
 use crate::rollout::forecast::forecast;
-use crate::rollout::subject::{Selection, Subject};
-use crate::world::World;
+use crate::rollout::{Rollout, Selection, chains};
+use crate::scheduling::{Placement, barring_taints};
 use crate::{
-    Counts, Finding, Group, Key, Kind, NodeVerdict, Options, PlanVerdict, Progress, Reason, Report, Severity, Snapshot,
-    fixes, jobs, rules, sort_by_cause,
+    Counts, Finding, Gaps, Group, Key, Kind, NodeVerdict, Options, PlanVerdict, Progress, Reason, Report, Severity,
+    Snapshot, fixes, jobs, rules, sort_by_cause,
 };
 
 /// Judges every Plan in the snapshot.
 pub fn evaluate(snapshot: &Snapshot, options: &Options, now: Timestamp) -> Report {
-    let plans: Vec<&Plan> = snapshot.plans.values().map(|plan| &**plan).collect();
-    let mut world = World::new(snapshot, options, now);
-    let selections = Selection::of_each(&plans, &world.nodes);
+    evaluate_with(snapshot, &Snapshot::default(), options, now)
+}
+
+/// The same, with what was gathered for the needs of an earlier report.
+pub fn evaluate_with(snapshot: &Snapshot, gathered: &Snapshot, options: &Options, now: Timestamp) -> Report {
+    report(&mut Facts::new(snapshot, gathered, options, now))
+}
+
+pub(crate) fn report(facts: &mut Facts) -> Report {
+    let (options, plans): (_, Vec<&Plan>) = (facts.options, facts.plans().collect());
+    let selections = Selection::of_each(&plans, &facts.nodes);
     for (plan, selection) in plans.iter().zip(&selections).filter(|(plan, _)| Distribution::of_plan(plan).is_some()) {
         for (index, _) in &selection.selected {
-            world.nodes[*index].kubernetes_plans.push(plan);
+            facts.nodes[*index].kubernetes_plans.push(plan);
         }
     }
-    let subjects: Vec<Subject> =
-        plans.iter().zip(&selections).map(|(plan, nodes)| Subject::new(&world, plan, nodes)).collect();
+    let (facts, placement) = (&*facts, Placement::new(facts));
+    let rollouts: Vec<Rollout> =
+        plans.iter().zip(&selections).map(|(plan, nodes)| Rollout::new(&placement, plan, nodes)).collect();
 
-    let mut verdicts: Vec<PlanVerdict> = subjects.iter().map(judge).collect();
-    chains::follow_chains(&subjects, &mut verdicts);
-    for (subject, verdict) in subjects.iter().zip(&mut verdicts) {
+    let mut verdicts: Vec<PlanVerdict> = rollouts.iter().map(judge).collect();
+    chains::follow_chains(&rollouts, &mut verdicts);
+    let common: Vec<Unknown> = facts.has_nodes().err().into_iter().chain(facts.undecoded()).collect();
+    let mut not_checked: BTreeSet<_> = common.iter().map(|unknown| unknown.entry(facts, None)).collect();
+    for (rollout, verdict) in rollouts.iter().zip(&mut verdicts) {
+        let (key, unknowns) = (rollout.plan.metadata.key(), rollout.unknowns.take());
         chains::blame_prepare(verdict);
-        rank(&mut verdict.findings, options, Some(&subject.plan.metadata.key()));
-        tally(subject, verdict);
+        rank(&mut verdict.findings, options, Some(&key));
+        tally(rollout, verdict);
+        let lack =
+            |kind| common.iter().chain(&unknowns).find(|own| own.kind == Some(kind)).map(|own| own.entry(facts, None));
+        verdict.gaps = Gaps { nodes: lack(Kind::Node), jobs: lack(Kind::Job) };
+        not_checked.extend(unknowns.iter().map(|unknown| unknown.entry(facts, Some(&key.to_string()))));
     }
-    let broken = snapshot.undecodable.iter().filter(|((kind, _), _)| *kind == Kind::Plan);
-    verdicts.extend(broken.map(|((_, key), why)| undecodable(key, why, options)));
+    let broken = facts.undecodable().filter(|(kind, ..)| *kind == Kind::Plan);
+    verdicts.extend(broken.map(|(_, key, why)| undecodable(key, why, options)));
     verdicts.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
 
-    let mut findings = rules::check_cluster(&world, &subjects);
+    let mut findings = rules::check_cluster(facts, &rollouts);
     rank(&mut findings, options, None);
-    let not_checked = not_checked(&world, &subjects);
-    for verdict in &mut verdicts {
-        let own = Some(verdict.key().to_string());
-        let of = |check| not_checked.iter().find(|gap| gap.check == check && (gap.plan.is_none() || gap.plan == own));
-        verdict.gaps = crate::Gaps { nodes: of("Nodes").cloned(), jobs: of("Jobs").cloned() };
+    Report {
+        plans: verdicts,
+        findings,
+        not_checked: not_checked.into_iter().collect(),
+        changes: None,
+        needs: facts.needs(),
+        valid_until: facts.valid_until(),
     }
-    Report { plans: verdicts, findings, not_checked, changes: None }
 }
 
 /// Whether the same snapshot may get another report later: a few rules wait for something to last.
+#[deprecated = "a report's `valid_until` says when"]
 pub fn depends_on_time(snapshot: &Snapshot) -> bool {
-    let is_waiting = |plan: &Plan| {
-        let own = snapshot.jobs.values().filter(|job| job.metadata.label(label::PLAN) == Some(plan.name()));
-        let unresolved = !plan.spec.channel.is_empty() && plan.condition("Validated").is_none();
-        unresolved || own.filter(|job| !job.succeeded()).count() < plan.status.applying.len()
-    };
-    snapshot.plans.values().any(|plan| is_waiting(plan))
-        || snapshot.events.values().any(|event| event.reason == "ResolveFailed")
-        || snapshot.jobs.values().any(|job| job.spec.active_deadline_seconds.is_none() && job.finish().is_none())
-        || snapshot.pods.values().any(|pod| pod.metadata.is_deleting() && pod.metadata.label(label::PLAN).is_none())
+    evaluate(snapshot, &Options::default(), Timestamp::UNIX_EPOCH).valid_until.is_some()
 }
 
 /// What can be said of a Plan without knowing how the others fare.
-fn judge(subject: &Subject) -> PlanVerdict {
-    let mut findings = rules::check(subject);
-    fixes::prove(subject, &mut findings);
-    let jobs = jobs::diagnose(subject, &mut findings);
-    rules::drain_blocked::withhold_predictions(subject, &mut findings);
-    let key = subject.plan.metadata.key();
-    rank(&mut findings, subject.world.options, Some(&key));
+fn judge(rollout: &Rollout) -> PlanVerdict {
+    let mut findings = rules::check(rollout);
+    fixes::prove(rollout, &mut findings);
+    let jobs = jobs::diagnose(rollout, &mut findings);
+    let key = rollout.plan.metadata.key();
+    rank(&mut findings, rollout.facts.options, Some(&key));
     PlanVerdict { namespace: key.namespace, name: key.name, findings, jobs, ..PlanVerdict::default() }
 }
 
@@ -92,13 +102,13 @@ pub(crate) fn rank(findings: &mut [Finding], options: &Options, plan: Option<&Ke
 }
 
 /// Fills in the counts, the forecast and the verdict on each node.
-fn tally(subject: &Subject, verdict: &mut PlanVerdict) {
-    let selected = &subject.selection.selected;
+fn tally(rollout: &Rollout, verdict: &mut PlanVerdict) {
+    let selected = &rollout.selection.selected;
     let halted = verdict.findings.iter().any(|finding| finding.halts && finding.blocks());
     let mut blocked = vec![false; selected.len()];
     let mut blocked_by: Vec<Vec<Reason>> = vec![Vec::new(); selected.len()];
     for finding in &verdict.findings {
-        let position = |name: &String| subject.selection.position(subject.world.node(name)?.index);
+        let position = |name: &String| rollout.selection.position(rollout.facts.node(name)?.index);
         let places: Vec<usize> = match (finding.blocks(), finding.halts) {
             (false, _) => continue,
             (true, true) => (0..selected.len()).collect(),
@@ -117,23 +127,23 @@ fn tally(subject: &Subject, verdict: &mut PlanVerdict) {
         applying: count(Progress::Applying),
         blocked: blocked.iter().filter(|blocked| **blocked).count(),
     };
-    let unrendered = |path: &&str| subject.plan.is_unrendered(path);
+    let unrendered = |path: &&str| rollout.plan.is_unrendered(path);
     let unknown = ["spec.nodeSelector", "spec.tolerations", "spec.concurrency"].iter().any(unrendered);
-    if !unknown && !subject.world.nodes.is_empty() {
-        verdict.forecast = Some(forecast(subject, &blocked, halted));
+    if !unknown && !rollout.facts.nodes.is_empty() {
+        verdict.forecast = Some(forecast(rollout, &blocked, halted));
     }
-    if !subject.world.options.watching {
-        verdict.nodes = node_verdicts(subject, blocked_by);
+    if rollout.facts.policy.node_verdicts {
+        verdict.nodes = node_verdicts(rollout, blocked_by);
     }
 }
 
-fn node_verdicts(subject: &Subject, blocked_by: Vec<Vec<Reason>>) -> Vec<NodeVerdict> {
-    let unsure = subject.plan.is_unrendered("spec.tolerations");
-    let verdicts = subject.nodes().zip(blocked_by).map(|(node, mut blocked_by)| {
-        let mut taints = untolerated(&node.spec.taints, &subject.tolerations).peekable();
-        let tainted = taints.peek().is_some();
+fn node_verdicts(rollout: &Rollout, blocked_by: Vec<Vec<Reason>>) -> Vec<NodeVerdict> {
+    let unsure = rollout.plan.is_unrendered("spec.tolerations");
+    let verdicts = rollout.nodes().zip(blocked_by).map(|(node, mut blocked_by)| {
+        let taints = barring_taints(&node, &rollout.tolerations);
+        let tainted = !taints.is_empty();
         // A passing taint bars the pod even where it is no cause for alarm.
-        if !unsure && taints.any(crate::model::Taint::is_lifecycle) {
+        if !unsure && taints.into_iter().any(Taint::is_lifecycle) {
             blocked_by.push(Reason::NodeUnavailable);
         }
         blocked_by.sort_unstable();

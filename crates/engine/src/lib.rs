@@ -1,13 +1,14 @@
 //! Judges system-upgrade-controller (SUC) Plans.
 //!
 //! ```text
-//! Snapshot ─► World ─► one Subject for each Plan ─► rules ─► Job causes ─► chains ─► fixes ─► Report
-//! (objects)   (indexes)  (its selected nodes)
+//! Snapshot ─► Facts ─► one Rollout for each Plan ─► rules ─► fixes ─► Job causes ─► chains ─► Report
+//! (objects)  (indexes)   (its selected nodes)                                             (and its needs)
 //! ```
 //!
 //! The crate has no client, no async and no I/O, and the time is an argument: the same [`Snapshot`] always gives the
 //! same [`Report`].
 
+mod causes;
 mod distribution;
 mod evaluate;
 mod explain;
@@ -15,19 +16,24 @@ mod facts;
 mod fixes;
 mod jobs;
 pub mod model;
-mod not_checked;
 mod options;
 mod report;
 mod rollout;
 mod rules;
+mod scheduling;
 pub mod text;
-mod world;
 
-pub use evaluate::{depends_on_time, evaluate};
-pub use explain::{Eviction, Explanation, Fit, PodFate, Why, explain};
-pub use facts::snapshot::{Coverage, Key, Kind, Object, Page, Snapshot};
+#[expect(deprecated, reason = "it was released")]
+pub use evaluate::depends_on_time;
+pub use evaluate::{evaluate, evaluate_with};
+pub use explain::{Eviction, Explanation, Fit, PodFate, Why, explain, explain_with};
+pub use facts::kinds::{Kind, Object, Read, Snapshot};
+pub use facts::need::{Answer, Need, Scope};
+pub use facts::snapshot::{Coverage, Key, Page};
 pub use fixes::{patched, retry_command};
-pub use jobs::{JobReport, JobState, Step, wants_pods};
+#[expect(deprecated, reason = "it was released")]
+pub use jobs::wants_pods;
+pub use jobs::{JobReport, JobState, Step};
 pub use options::{Ignore, Options};
 pub use report::catalogue::{Entry, Group, Reason, Severity};
 pub use report::changes::{Change, Changed, changes};

@@ -7,8 +7,7 @@ use crate::{Key, Reason};
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub ignore: Vec<Ignore>,
-    /// Set by the controller, which reads a node's pods only once a Job is there and so cannot warn of a drain
-    /// beforehand. It also has no use for a verdict on each node, which would be most of its memory.
+    /// Set by a caller that evaluates again and again, and lets each finding stand for its grace.
     pub watching: bool,
 }
 

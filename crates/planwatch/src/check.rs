@@ -2,13 +2,13 @@
 
 use std::process::ExitCode;
 
-use jiff::Timestamp;
-use planwatch_engine::{Kind, NotChecked, Options, Snapshot, changes, evaluate};
+use planwatch_engine::{Key, Kind, NotChecked, Options, Snapshot, changes, evaluate_with};
 use planwatch_source::files::Assembled;
 use planwatch_source::list::Extent;
 
 use crate::args::{CheckArgs, ClusterArgs, Format};
-use crate::{Error, console, input, render};
+use crate::input::Inputs;
+use crate::{Error, console, render};
 
 pub async fn check(cluster: &ClusterArgs, args: &CheckArgs) -> Result<ExitCode, Error> {
     let (namespace, files) = (cluster.namespace.as_deref(), planwatch_source::files::read(&args.input.files)?);
@@ -18,32 +18,23 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs) -> Result<ExitCode, 
         ));
     }
     let live = if args.input.offline { None } else { Some(cluster.connection().open().await?) };
-    let Assembled { mut snapshot, mut before, taken_at, mut origins } =
-        input::assemble(files, live.as_ref(), namespace, Extent::Upgrades).await?;
+    let mut inputs = Inputs::read(files, live.as_ref(), namespace, Extent::Upgrades).await?;
     if let Some(namespace) = namespace {
-        if args.input.files.is_empty() && snapshot.is_complete(Kind::Namespace) && snapshot.namespaces.is_empty() {
-            return Err(Error::Input(format!("the cluster has no namespace {namespace}")));
-        }
-        let others = confine(&mut snapshot, namespace).into_iter().filter(|plan| origins.has(plan));
-        let why = format!("the Plan is not in namespace {namespace}");
-        let others: Vec<_> = others
-            .map(|plan| NotChecked { check: "Files".into(), why: why.clone(), plan: Some(plan.to_string()) })
-            .collect();
-        if !others.is_empty() && !snapshot.keys(Kind::Plan).iter().any(|plan| origins.has(plan)) {
-            return Err(Error::Input(format!(
-                "the input holds no Plan in namespace {namespace}, so nothing was checked"
-            )));
-        }
-        origins.skipped.extend(others);
-        if let Some(before) = &mut before {
-            confine(before, namespace);
-        }
+        pass_over_others(&mut inputs.assembled, namespace, !args.input.files.is_empty())?;
     }
 
-    let (options, now) =
-        (Options { ignore: args.ignore.clone(), watching: false }, taken_at.unwrap_or_else(Timestamp::now));
-    let mut report = evaluate(&snapshot, &options, now);
-    report.changes = before.map(|before| changes(&evaluate(&before, &options, now), &report, &snapshot));
+    let options = Options { ignore: args.ignore.clone(), watching: false };
+    let judge = |Assembled { snapshot, before, .. }: &Assembled, gathered: &Snapshot, now| {
+        let mut report = evaluate_with(snapshot, gathered, &options, now);
+        if let Some(before) = before.as_ref().map(|before| evaluate_with(before, gathered, &options, now)) {
+            report.changes = Some(changes(&before, &report, snapshot));
+            report.needs.extend(before.needs);
+        }
+        (report.needs.clone(), report)
+    };
+    let mut report = inputs.judge(judge).await?;
+    report.narrow(|plan| namespace.is_none_or(|namespace| plan.namespace == namespace));
+    let Assembled { taken_at, origins, .. } = &mut inputs.assembled;
     origins.locate(&mut report);
     report.not_checked.append(&mut origins.skipped);
     report.not_checked.sort();
@@ -59,9 +50,25 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs) -> Result<ExitCode, 
     Ok(ExitCode::from(u8::from(report.all_findings().any(|finding| args.fail_on.is_met_by(finding.severity)))))
 }
 
-/// Removes the Plans of other namespaces, and says which they were.
-fn confine(snapshot: &mut Snapshot, namespace: &str) -> Vec<planwatch_engine::Key> {
-    snapshot.namespace.get_or_insert_with(|| namespace.into());
-    let others = snapshot.keys(Kind::Plan).into_iter().filter(|plan| plan.namespace != namespace);
-    others.filter(|plan| snapshot.remove(Kind::Plan, plan)).collect()
+/// Says which of the files' Plans `-n` hides, and refuses a namespace that hides them all or does not exist.
+fn pass_over_others(
+    Assembled { snapshot, origins, .. }: &mut Assembled,
+    namespace: &str,
+    has_files: bool,
+) -> Result<(), Error> {
+    if !has_files
+        && snapshot.is_complete(Kind::Namespace)
+        && !snapshot.namespaces.contains_key(&Key::new("", namespace))
+    {
+        return Err(Error::Input(format!("the cluster has no namespace {namespace}")));
+    }
+    let written = snapshot.keys(Kind::Plan).into_iter().filter(|plan| origins.has(plan));
+    let (shown, hidden): (Vec<Key>, Vec<Key>) = written.partition(|plan| plan.namespace == namespace);
+    if shown.is_empty() && !hidden.is_empty() {
+        return Err(Error::Input(format!("the input holds no Plan in namespace {namespace}, so nothing was checked")));
+    }
+    let why = format!("the Plan is not in namespace {namespace}");
+    let entry = |plan: Key| NotChecked { check: "Files".into(), why: why.clone(), plan: Some(plan.to_string()) };
+    origins.skipped.extend(hidden.into_iter().map(entry));
+    Ok(())
 }

@@ -1,13 +1,16 @@
 //! `planwatch explain`.
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use jiff::Timestamp;
-use planwatch_engine::{Coverage, Key, Kind, Snapshot, text};
+use planwatch_engine::{Answer, Coverage, Key, Kind, Need, Scope, Snapshot, explain_with, text};
+use planwatch_source::Cluster;
+use planwatch_source::files::Assembled;
 use planwatch_source::list::Extent;
 
 use crate::args::{ClusterArgs, ExplainArgs, ExplainFormat};
-use crate::{Error, console, input, render};
+use crate::input::Inputs;
+use crate::{Error, console, render};
 
 /// The kinds that can be explained, with kubectl's short names.
 const KINDS: [(Kind, &str); 7] = [
@@ -40,17 +43,25 @@ fn target(args: &ExplainArgs) -> Result<(Kind, &str), Error> {
 }
 
 /// Without `-n`, the object in the context's namespace, else the only one with that name.
-fn find(snapshot: &Snapshot, kind: Kind, name: &str, asked: Option<&str>, usual: &str) -> Result<Key, Error> {
-    let asked = asked.filter(|_| kind.is_namespaced());
-    let mut found = snapshot.keys(kind);
-    found.retain(|key| key.name == name && asked.is_none_or(|namespace| key.namespace == namespace));
+fn find(layers: [&Snapshot; 2], kind: Kind, name: &str, asked: Option<&str>, usual: &str) -> Result<Key, Error> {
+    let found = layers.iter().flat_map(|layer| layer.keys(kind));
+    let found: BTreeSet<Key> =
+        found.filter(|key| key.name == name && asked.is_none_or(|own| key.namespace == own)).collect();
     let what = format!("{} {}", kind.name(), Key::new(asked.unwrap_or_default(), name));
-    match (found.iter().find(|key| key.namespace == usual), found.as_slice(), snapshot.coverage.get(&kind)) {
-        (Some(key), ..) | (None, [key], _) => Ok(key.clone()),
-        (None, [], Some(Coverage::Unreadable(why))) => Err(Error::Input(format!("cannot read {what}: {why}"))),
-        (None, [], _) => Err(Error::Input(format!("{what} was not found"))),
-        (None, several, _) => Err(Error::Input(format!("{what} could be {}; choose with -n", text::list(several)))),
+    let refusal = match (layers[0].coverage.get(&kind), layers[1].answers.get(&list_of(kind, asked))) {
+        (_, Some(Answer::Unavailable(why))) | (Some(Coverage::Unreadable(why)), _) => Some(why),
+        _ => None,
+    };
+    match (found.iter().find(|key| key.namespace == usual || found.len() == 1), found.is_empty(), refusal) {
+        (Some(key), ..) => Ok(key.clone()),
+        (None, true, Some(why)) => Err(Error::Input(format!("cannot read {what}: {why}"))),
+        (None, true, None) => Err(Error::Input(format!("{what} was not found"))),
+        (None, false, _) => Err(Error::Input(format!("{what} could be {}; choose with -n", text::list(&found)))),
     }
+}
+
+fn list_of(kind: Kind, namespace: Option<&str>) -> Need {
+    Need::List(kind, namespace.map_or(Scope::Cluster, |namespace| Scope::Namespace(namespace.into())))
 }
 
 pub async fn explain(cluster: &ClusterArgs, args: &ExplainArgs) -> Result<ExitCode, Error> {
@@ -58,16 +69,24 @@ pub async fn explain(cluster: &ClusterArgs, args: &ExplainArgs) -> Result<ExitCo
     let (namespace, files) = (cluster.namespace.as_deref(), planwatch_source::files::read(&args.input.files)?);
     let live = if args.input.offline { None } else { Some(cluster.connection().open().await?) };
     let extent = if kind == Kind::Plan { Extent::Upgrades } else { Extent::Workloads };
-    let assembled = input::assemble(files, live.as_ref(), namespace, extent).await?;
-    let snapshot = &assembled.snapshot;
-    let key = find(snapshot, kind, name, namespace, live.as_ref().map_or("default", |live| live.default_namespace()))?;
-    let Some(mut explanation) =
-        planwatch_engine::explain(snapshot, kind, &key, assembled.taken_at.unwrap_or_else(Timestamp::now))
-    else {
-        let why = snapshot.undecodable.get(&(kind, key.clone())).map_or("", |why| why);
+    let mut inputs = Inputs::read(files, live.as_ref(), namespace, extent).await?;
+    let (asked, usual) =
+        (namespace.filter(|_| kind.is_namespaced()), live.as_ref().map_or("default", Cluster::default_namespace));
+    if !matches!(kind, Kind::Plan | Kind::Node) {
+        // Where the cluster's pods may not be listed, the namespace's own can still be explained.
+        inputs.meet([list_of(kind, asked), list_of(Kind::Pod, asked)]).await?;
+    }
+    let key = find([&inputs.assembled.snapshot, inputs.gathered()], kind, name, asked, usual)?;
+    let judge = |assembled: &Assembled, gathered: &Snapshot, now| {
+        let explanation = explain_with(&assembled.snapshot, gathered, kind, &key, now);
+        (explanation.as_ref().map(|own| own.needs.clone()).unwrap_or_default(), explanation)
+    };
+    let Some(mut explanation) = inputs.judge(judge).await? else {
+        let layers = [&inputs.assembled.snapshot, inputs.gathered()];
+        let why = layers.iter().find_map(|layer| layer.undecodable.get(&(kind, key.clone()))).map_or("", |why| why);
         return Err(Error::Input(format!("{} {key} does not decode: {why}", kind.name())));
     };
-    explanation.not_checked.extend(assembled.origins.skipped);
+    explanation.not_checked.extend(inputs.assembled.origins.skipped);
     match args.output {
         ExplainFormat::Json => console::print(&render::json(&explanation)?, false)?,
         ExplainFormat::Yaml => console::print(&render::yaml(&explanation)?, false)?,

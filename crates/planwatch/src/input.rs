@@ -1,40 +1,83 @@
 //! Gathers what a command judges: the cluster, files, or files over the cluster.
 
+use std::collections::BTreeSet;
 use std::future::Future;
 use std::time::Duration;
 
-use planwatch_engine::Snapshot;
-use planwatch_source::Cluster;
+use jiff::Timestamp;
+use planwatch_engine::{Need, Snapshot};
 use planwatch_source::files::{Assembled, Input};
-use planwatch_source::list::{self, Extent};
+use planwatch_source::list::{self, Extent, Namespaces};
+use planwatch_source::{Cluster, Gatherer};
 
 use crate::{Error, console};
 
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub async fn read_cluster(cluster: &Cluster, namespace: Option<&str>, extent: Extent) -> Result<Snapshot, Error> {
-    Ok(with_progress(list::snapshot(cluster, namespace, extent)).await?)
+/// The files laid over the cluster, and the means to learn more of that cluster if it is a live one.
+pub struct Inputs {
+    pub assembled: Assembled,
+    gatherer: Option<Gatherer>,
+    /// Stands in for what is gathered, when nothing can be.
+    nothing: Snapshot,
 }
 
-/// Lays the files over the cluster, if there is one.
-pub async fn assemble(
-    files: Input,
-    cluster: Option<&Cluster>,
-    namespace: Option<&str>,
-    extent: Extent,
-) -> Result<Assembled, Error> {
-    if cluster.is_some() && files.has_snapshot() {
-        return Err(Error::Input("the input holds a snapshot, which stands in for the cluster: add --offline".into()));
+impl Inputs {
+    pub async fn read(
+        files: Input,
+        cluster: Option<&Cluster>,
+        namespace: Option<&str>,
+        extent: Extent,
+    ) -> Result<Self, Error> {
+        if cluster.is_some() && files.has_snapshot() {
+            return Err(Error::Input(
+                "the input holds a snapshot, which stands in for the cluster: add --offline".into(),
+            ));
+        }
+        let live = match cluster {
+            Some(cluster) => Some(with_progress(list::upgrades(cluster, Namespaces::All(namespace), extent)).await?),
+            None => None,
+        };
+        Ok(Self {
+            assembled: files.assemble(live, namespace),
+            gatherer: cluster.map(Gatherer::once),
+            nothing: Snapshot::default(),
+        })
     }
-    let live = match cluster {
-        Some(cluster) => Some(read_cluster(cluster, namespace, extent).await?),
-        None => None,
-    };
-    Ok(files.assemble(live, namespace))
+
+    pub fn gathered(&self) -> &Snapshot {
+        self.gatherer.as_ref().map_or(&self.nothing, |gatherer| &gatherer.gathered)
+    }
+
+    pub async fn meet(&mut self, needs: impl IntoIterator<Item = Need>) -> Result<(), Error> {
+        if let Some(gatherer) = &mut self.gatherer {
+            with_progress(gatherer.meet(needs)).await?;
+        }
+        Ok(())
+    }
+
+    /// Evaluates until every need that can be met is. `evaluate` gives its result, and what it asked for.
+    pub async fn judge<T: Default>(
+        &mut self,
+        evaluate: impl Fn(&Assembled, &Snapshot, Timestamp) -> (BTreeSet<Need>, T),
+    ) -> Result<T, Error> {
+        let (assembled, mut result) = (&self.assembled, T::default());
+        let mut pass = |gathered: &Snapshot, _| {
+            let needs;
+            result = T::default();
+            (needs, result) = evaluate(assembled, gathered, assembled.taken_at.unwrap_or_else(Timestamp::now));
+            needs
+        };
+        match &mut self.gatherer {
+            Some(gatherer) => with_progress(gatherer.settle(pass)).await?,
+            None => drop(pass(&self.nothing, true)),
+        }
+        Ok(result)
+    }
 }
 
 /// Says on standard error that a slow list is still going.
-async fn with_progress<T>(work: impl Future<Output = T>) -> T {
+pub async fn with_progress<T>(work: impl Future<Output = T>) -> T {
     let mut work = std::pin::pin!(work);
     let (mut waited, mut step) = (Duration::ZERO, PATIENCE);
     loop {

@@ -2,18 +2,21 @@
 //!
 //! ```text
 //! files ───────────► files::read ─┐
-//! API server ─┬─► list::snapshot ─┼─► Snapshot
-//!             └─► Cache (watches) ┘
+//! API server ─┬─► list::upgrades ─┼─► Snapshot ─► evaluate ─► Report
+//!             ├─► Cache (watches) ┘                 ▲           │ needs
+//!             └─► Gatherer ─────────────────────────┴───────────┘
 //! ```
 
 mod api;
 mod backoff;
 mod decode;
 pub mod files;
+mod gather;
 mod lean;
 pub mod list;
 mod watch;
 
 pub use api::{Cluster, Connection, Error, Impersonation, Query, path};
 pub use backoff::Backoff;
+pub use gather::{Gatherer, Monitor, Update};
 pub use watch::{Cache, Cached, Wire, watch, without_spec};

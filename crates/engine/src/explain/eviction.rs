@@ -6,8 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::Explanation;
+use crate::facts::Facts;
 use crate::model::{Node, Pod, Taint};
-use crate::world::World;
 use crate::{Fix, Key, text};
 
 const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
@@ -44,16 +44,16 @@ pub(super) fn has_a_fate(pod: &Pod) -> bool {
 }
 
 /// Whether the pod should have left its node, and has not.
-pub(super) fn lingers(world: &World, pod: &Pod) -> bool {
-    has_a_fate(pod) && world.node(&pod.spec.node_name).is_some_and(|node| fate(node, pod, world.now).0.is_stuck())
+pub(super) fn lingers(facts: &Facts, pod: &Pod) -> bool {
+    has_a_fate(pod) && facts.node(&pod.spec.node_name).is_some_and(|node| fate(node, pod, facts.now).0.is_stuck())
 }
 
 /// Adds the fate of each of these pods, and the way out of each node that is down.
-pub(super) fn add<'a>(explanation: &mut Explanation, world: &World, pods: impl IntoIterator<Item = &'a Pod>) {
+pub(super) fn add<'a>(explanation: &mut Explanation, facts: &Facts, pods: impl IntoIterator<Item = &'a Pod>) {
     let mut down = BTreeMap::new();
     for pod in pods {
-        let Some(node) = world.node(&pod.spec.node_name) else { continue };
-        let (eviction, message) = fate(node, pod, world.now);
+        let Some(node) = facts.node(&pod.spec.node_name) else { continue };
+        let (eviction, message) = fate(node, pod, facts.now);
         let Key { namespace, name } = pod.metadata.key();
         explanation.stuck |= eviction.is_stuck();
         explanation.pods.push(PodFate { namespace, name, eviction, message });

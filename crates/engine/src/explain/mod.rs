@@ -1,20 +1,21 @@
 //! Why a pod does or does not land on each node, and what becomes of the pods on one.
 
-mod affinity;
 mod eviction;
 mod fit;
 mod node;
 mod plan;
-mod resources;
 mod workload;
+
+use std::collections::BTreeSet;
 
 pub use eviction::{Eviction, PodFate};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::not_checked::unreadable;
-use crate::world::World;
-use crate::{Finding, Fix, JobReport, Key, Kind, NotChecked, Options, Snapshot};
+use crate::evaluate::{rank, report};
+use crate::facts::Facts;
+use crate::model::label;
+use crate::{Finding, Fix, JobReport, Key, Kind, Need, NotChecked, Options, Report, Scope, Snapshot};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,6 +34,9 @@ pub struct Explanation {
     pub not_checked: Vec<NotChecked>,
     /// A pod is unscheduled and fits nowhere, or should have left its node and has not.
     pub stuck: bool,
+    /// What was asked for beyond what is always read, whether or not it was there.
+    #[serde(skip)]
+    pub needs: BTreeSet<Need>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -59,25 +63,37 @@ impl Why {
 
 /// Explains an object, or gives `None` if the snapshot does not hold it.
 pub fn explain(snapshot: &Snapshot, kind: Kind, key: &Key, now: Timestamp) -> Option<Explanation> {
+    explain_with(snapshot, &Snapshot::default(), kind, key, now)
+}
+
+/// The same, with what was gathered for the needs of an earlier explanation.
+pub fn explain_with(
+    snapshot: &Snapshot,
+    gathered: &Snapshot,
+    kind: Kind,
+    key: &Key,
+    now: Timestamp,
+) -> Option<Explanation> {
     let options = Options::default();
-    let world = World::new(snapshot, &options, now);
+    let mut facts = Facts::new(snapshot, gathered, &options, now);
+    let is_upgrade =
+        kind == Kind::Job && snapshot.jobs.get(key).is_some_and(|job| job.metadata.label(label::PLAN).is_some());
+    let report =
+        if is_upgrade || matches!(kind, Kind::Plan | Kind::Node) { report(&mut facts) } else { Report::default() };
     let mut explanation = match kind {
-        Kind::Plan => plan::explain(&world, key)?,
-        Kind::Node => node::explain(&world, world.node(&key.name)?),
-        _ => workload::explain(&world, kind, key)?,
+        Kind::Plan => plan::explain(&facts, report, key)?,
+        Kind::Node => node::explain(&facts, &report, facts.node(&key.name)?),
+        _ => workload::explain(&facts, report, kind, key)?,
     };
-    let mut lacks = |check: &str, why: &str| {
-        explanation.not_checked.push(NotChecked { check: check.into(), why: why.into(), plan: None });
-    };
-    if kind != Kind::Plan && world.nodes.is_empty() {
-        lacks("Nodes", "there are no Nodes to judge against");
+    if kind != Kind::Plan {
+        let daemons = (kind == Kind::Node).then(|| facts.all(Kind::DaemonSet, Scope::Cluster));
+        let answers = [facts.has_nodes(), facts.all(Kind::Pod, Scope::Cluster)].into_iter().chain(daemons);
+        let unknowns = answers.filter_map(Result::err).chain(facts.undecoded());
+        explanation.not_checked.extend(unknowns.map(|unknown| unknown.entry(&facts, None)));
     }
-    if kind != Kind::Plan && !snapshot.coverage.contains_key(&Kind::Pod) {
-        lacks("Pods", "room, ports and affinity are judged against only the pods in the input");
-    }
-    explanation.not_checked.extend(unreadable(snapshot));
     explanation.not_checked.sort();
     explanation.not_checked.dedup();
-    crate::evaluate::rank(&mut explanation.findings, &options, None);
+    explanation.needs = facts.needs();
+    rank(&mut explanation.findings, &options, None);
     Some(explanation)
 }

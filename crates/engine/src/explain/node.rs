@@ -2,19 +2,19 @@
 
 use super::fit::daemon_fits;
 use super::{Explanation, Fit, eviction, plan};
-use crate::model::Pod;
-use crate::world::{NodeView, World};
-use crate::{Finding, evaluate, text};
+use crate::facts::{Facts, NodeView};
+use crate::{Finding, Report, text};
 
-pub(super) fn explain(world: &World, node: &NodeView) -> Explanation {
-    let snapshot = world.snapshot;
-    let report = evaluate(snapshot, world.options, world.now);
+pub(super) fn explain(facts: &Facts, report: &Report, node: &NodeView) -> Explanation {
     let plans = report.plans.iter().filter_map(|verdict| {
         let key = verdict.key();
-        Some(Fit { name: format!("plan {key}"), ..plan::fit(snapshot.plans.get(&key)?, verdict, node) })
+        Some(Fit { name: format!("plan {key}"), ..plan::fit(facts.plan(&key)?, verdict, node) })
     });
-    let daemons = snapshot.daemon_sets.iter().filter_map(|(key, set)| {
-        Some(Fit { name: format!("daemonset {key}"), ..daemon_fits(&set.spec.template.spec, [node]).pop()? })
+    let daemons = facts.each(|layer| &layer.daemon_sets).filter_map(|set| {
+        Some(Fit {
+            name: format!("daemonset {}", set.metadata.key()),
+            ..daemon_fits(facts, &set.spec.template.spec, [node]).pop()?
+        })
     });
     let state = node.not_ready().map_or("Ready".into(), |ready| match ready.last_transition_time {
         Some(since) => format!("{} since {since:.0}", ready.quote()),
@@ -39,7 +39,6 @@ pub(super) fn explain(world: &World, node: &NodeView) -> Explanation {
             .collect(),
         ..Explanation::default()
     };
-    let is_here = |pod: &&Pod| pod.spec.node_name == node.name() && eviction::has_a_fate(pod);
-    eviction::add(&mut explanation, world, snapshot.pods.values().map(|pod| &**pod).filter(is_here));
+    eviction::add(&mut explanation, facts, facts.pods_on(node).filter(|pod| eviction::has_a_fate(pod)));
     explanation
 }

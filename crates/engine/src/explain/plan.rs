@@ -1,23 +1,19 @@
 //! A Plan against every node, those that it leaves out included.
 
 use super::{Explanation, Fit, Why};
+use crate::facts::{Facts, NodeView};
 use crate::model::{Plan, label};
-use crate::rollout::subject::usable_selector;
-use crate::world::{NodeView, World};
-use crate::{Key, Kind, PlanVerdict, Progress, Reason, evaluate, text};
+use crate::rollout::usable_selector;
+use crate::{Key, PlanVerdict, Progress, Reason, Report, text};
 
-pub(super) fn explain(world: &World, key: &Key) -> Option<Explanation> {
-    let plan = world.snapshot.plans.get(key);
-    if plan.is_none() && !world.snapshot.undecodable.contains_key(&(Kind::Plan, key.clone())) {
-        return None;
-    }
-    let mut report = evaluate(world.snapshot, world.options, world.now);
+pub(super) fn explain(facts: &Facts, mut report: Report, key: &Key) -> Option<Explanation> {
+    let plan = facts.plan(key);
     let verdict = report.plans.into_iter().find(|verdict| verdict.key() == *key)?;
-    let nodes = plan.iter().flat_map(|plan| world.nodes.iter().map(|node| fit(plan, &verdict, node))).collect();
+    let nodes = plan.iter().flat_map(|plan| facts.nodes.iter().map(|node| fit(plan, &verdict, node))).collect();
     let summary = format!(
         "selects {} of {}; {} blocked",
         verdict.counts.selected,
-        text::count(world.nodes.len(), "node"),
+        text::count(facts.nodes.len(), "node"),
         verdict.counts.blocked
     );
     let unknown = plan.is_none_or(|plan| plan.is_unrendered("spec.nodeSelector"));

@@ -1,59 +1,50 @@
 //! A pod, or anything that makes pods, against every node.
 
-use super::fit::{Candidate, daemon_fits, is_unrendered};
+use super::fit::{daemon_fits, fit};
 use super::{Explanation, Fit, eviction};
-use crate::model::{Meta, Pod, PodSpec, PodTemplate, label};
-use crate::rules::taint_drift;
-use crate::world::World;
-use crate::{Finding, Fix, Key, Kind, NotChecked, Reason, evaluate, text};
+use crate::facts::Facts;
+use crate::model::{Pod, PodSpec};
+use crate::scheduling::{Candidate, Placement, is_unrendered};
+use crate::{Finding, Fix, Key, Kind, NotChecked, Reason, Report, rules, text};
 
 /// How many of a workload's unscheduled pods are tried on every node.
 const MOST_TRIED: usize = 20;
 
-fn from_template(template: &PodTemplate, namespace: &str) -> Pod {
-    let metadata = Meta { namespace: namespace.into(), labels: template.metadata.labels.clone(), ..Meta::default() };
-    Pod { metadata, spec: template.spec.clone(), ..Pod::default() }
-}
-
-pub(super) fn explain(world: &World, kind: Kind, key: &Key) -> Option<Explanation> {
-    let snapshot = world.snapshot;
+pub(super) fn explain(facts: &Facts, report: Report, kind: Kind, key: &Key) -> Option<Explanation> {
     let workload = match kind {
-        Kind::Deployment => Some(snapshot.deployments.get(key)?),
-        Kind::DaemonSet => Some(snapshot.daemon_sets.get(key)?),
-        Kind::StatefulSet => Some(snapshot.stateful_sets.get(key)?),
+        Kind::Deployment => Some(facts.get(|layer| &layer.deployments, key)?),
+        Kind::DaemonSet => Some(facts.get(|layer| &layer.daemon_sets, key)?),
+        Kind::StatefulSet => Some(facts.get(|layer| &layer.stateful_sets, key)?),
         _ => None,
     };
     let made;
     let (pod, own): (&Pod, Vec<&Pod>) = if let Some(workload) = workload {
-        made = from_template(&workload.spec.template, &key.namespace);
-        let is_own = |pod: &&Pod| {
-            pod.metadata.namespace == key.namespace && workload.spec.selector.matches(&pod.metadata.labels)
-        };
-        (&made, snapshot.pods.values().map(|pod| &**pod).filter(is_own).collect())
+        made = workload.pod();
+        let own = facts.pods.matching(Some(&key.namespace), &workload.spec.selector);
+        (&made, own.into_iter().map(|id| facts.pods[id].pod).collect())
     } else if kind == Kind::Job {
-        let job = snapshot.jobs.get(key)?;
-        made = from_template(&job.spec.template, &key.namespace);
-        let own = world.pods_of(job);
+        let job = facts.get(|layer| &layer.jobs, key)?;
+        made = job.spec.template.pod(&key.namespace);
+        let own = facts.pods_of(job);
         (own.iter().copied().rfind(|pod| pod.is_live()).unwrap_or(&made), own)
     } else {
-        let pod = &**snapshot.pods.get(key).filter(|_| kind == Kind::Pod)?;
+        let pod = facts.get(|layer| &layer.pods, key).filter(|_| kind == Kind::Pod)?;
         (pod, vec![pod])
     };
 
+    let placement = Placement::new(facts);
     let waiting: Vec<&Pod> = own.iter().copied().filter(|pod| pod.is_live() && !pod.is_bound()).collect();
     let (nodes, stuck) = if kind == Kind::DaemonSet {
-        daemons(world, &pod.spec, &own, &waiting)
+        daemons(&placement, &pod.spec, &own, &waiting)
     } else {
-        let has_claims = workload.is_some_and(|workload| !workload.spec.volume_claim_templates.is_empty());
-        let candidate = Candidate::new(world, pod, has_claims);
-        let nodes: Vec<Fit> = world.nodes.iter().map(|node| candidate.fit(node)).collect();
+        let nodes = fits(&placement, pod);
         let unstarted = own.is_empty() && workload.is_some_and(|workload| workload.spec.replicas != Some(0));
         let stuck = (unstarted || !waiting.is_empty()) && fits_nowhere(&nodes);
         (nodes, stuck)
     };
 
-    let mut findings = taint_drift::check(world);
-    findings.extend(wildcard_reach(world, &pod.spec, &nodes));
+    let mut findings = rules::check_cluster(facts, &[]);
+    findings.extend(wildcard_reach(facts, &pod.spec, &nodes));
     let mut explanation = Explanation {
         summary: summary(kind, pod, &nodes, waiting.len()),
         nodes,
@@ -61,11 +52,11 @@ pub(super) fn explain(world: &World, kind: Kind, key: &Key) -> Option<Explanatio
         stuck,
         ..Explanation::default()
     };
-    let is_told = |pod: &&Pod| (kind == Kind::Pod && !pod.is_finished()) || eviction::lingers(world, pod);
-    eviction::add(&mut explanation, world, own.iter().copied().filter(is_told));
+    let is_told = |pod: &&Pod| (kind == Kind::Pod && !pod.is_finished()) || eviction::lingers(facts, pod);
+    eviction::add(&mut explanation, facts, own.iter().copied().filter(is_told));
     if matches!(kind, Kind::Deployment | Kind::StatefulSet)
         && !stuck
-        && let Some(pointer) = odd_one_out(world, &waiting)
+        && let Some(pointer) = odd_one_out(&placement, &waiting)
     {
         explanation.stuck = true;
         explanation.fixes.push(pointer);
@@ -74,18 +65,18 @@ pub(super) fn explain(world: &World, kind: Kind, key: &Key) -> Option<Explanatio
         let why = "the pod has a `${…}` or `{{ }}` where its place is decided: render the file first".into();
         explanation.not_checked.push(NotChecked { check: "Unrendered values".into(), why, plan: None });
     }
-    if let Some(job) =
-        snapshot.jobs.get(key).filter(|job| kind == Kind::Job && job.metadata.label(label::PLAN).is_some())
-    {
-        let plans = evaluate(snapshot, world.options, world.now).plans.into_iter();
-        for plan in
-            plans.filter(|plan| plan.namespace == key.namespace && plan.jobs.iter().any(|own| own.name == key.name))
-        {
-            explanation.jobs.extend(plan.jobs.into_iter().filter(|own| own.name == key.name));
-            explanation.findings.extend(plan.findings.into_iter().filter(|finding| finding.names(job.node())));
+    for plan in report.plans.into_iter().filter(|plan| plan.namespace == key.namespace) {
+        if let Some(job) = plan.jobs.into_iter().find(|job| job.name == key.name) {
+            explanation.findings.extend(plan.findings.into_iter().filter(|finding| finding.names(&job.node)));
+            explanation.jobs.push(job);
         }
     }
     Some(explanation)
+}
+
+fn fits(placement: &Placement, pod: &Pod) -> Vec<Fit> {
+    let (facts, candidate) = (placement.facts, Candidate::new(placement, pod));
+    facts.nodes.iter().map(|node| fit(facts, &candidate, node)).collect()
 }
 
 fn fits_nowhere(nodes: &[Fit]) -> bool {
@@ -93,20 +84,18 @@ fn fits_nowhere(nodes: &[Fit]) -> bool {
 }
 
 /// Points to an unscheduled pod that fits nowhere although the template does, such as one of an earlier revision.
-fn odd_one_out(world: &World, waiting: &[&Pod]) -> Option<Fix> {
-    let pod = waiting.iter().take(MOST_TRIED).find(|pod| {
-        let candidate = Candidate::new(world, pod, false);
-        fits_nowhere(&world.nodes.iter().map(|node| candidate.fit(node)).collect::<Vec<_>>())
-    })?;
+fn odd_one_out(placement: &Placement, waiting: &[&Pod]) -> Option<Fix> {
+    let pod = waiting.iter().take(MOST_TRIED).find(|pod| fits_nowhere(&fits(placement, pod)))?;
     let Key { namespace, name } = pod.metadata.key();
     let command = format!("planwatch explain -n {} {}", text::shell(&namespace), text::shell(&format!("pod/{name}")));
     Some(Fix::command(&format!("Pod {name} differs from the template, and fits nowhere. To see why"), command))
 }
 
 /// Where a DaemonSet's pods belong, and whether one of them finds no room there.
-fn daemons(world: &World, spec: &PodSpec, own: &[&Pod], waiting: &[&Pod]) -> (Vec<Fit>, bool) {
-    let mut nodes = daemon_fits(spec, &world.nodes);
-    for node in own.iter().filter(|pod| pod.is_live()).filter_map(|pod| world.node(&pod.spec.node_name)) {
+fn daemons(placement: &Placement, spec: &PodSpec, own: &[&Pod], waiting: &[&Pod]) -> (Vec<Fit>, bool) {
+    let facts = placement.facts;
+    let mut nodes = daemon_fits(facts, spec, &facts.nodes);
+    for node in own.iter().filter(|pod| pod.is_live()).filter_map(|pod| facts.node(&pod.spec.node_name)) {
         let fit = &mut nodes[node.index];
         if fit.fits == Some(false) && fit.notes.is_empty() {
             fit.notes.push("One of its pods is still there, from before the node was ruled out.".into());
@@ -114,9 +103,9 @@ fn daemons(world: &World, spec: &PodSpec, own: &[&Pod], waiting: &[&Pod]) -> (Ve
     }
     let mut stuck = false;
     for pod in waiting {
-        let candidate = Candidate::new(world, pod, false);
-        for node in world.nodes.iter().filter(|node| pod.spec.unmet_node_terms(node).is_empty()) {
-            let fit = candidate.fit(node);
+        let candidate = Candidate::new(placement, pod);
+        for node in facts.nodes.iter().filter(|node| pod.spec.unmet_node_terms(node).is_empty()) {
+            let fit = fit(facts, &candidate, node);
             stuck |= fit.fits == Some(false);
             nodes[node.index]
                 .notes
@@ -140,11 +129,11 @@ fn summary(kind: Kind, pod: &Pod, nodes: &[Fit], waiting: usize) -> String {
 }
 
 /// The tainted servers that the pod reaches only because it tolerates everything.
-fn wildcard_reach(world: &World, spec: &PodSpec, fits: &[Fit]) -> Option<Finding> {
+fn wildcard_reach(facts: &Facts, spec: &PodSpec, fits: &[Fit]) -> Option<Finding> {
     let wildcard = spec.tolerations.iter().find(|toleration| toleration.key.is_empty())?;
-    let reached = || world.nodes.iter().filter(|node| fits[node.index].fits != Some(false));
+    let reached = || facts.nodes.iter().filter(|node| fits[node.index].fits != Some(false));
     // A workload that selects only servers means to be there.
-    let mut agents = world.nodes.iter().filter(|node| !node.server).peekable();
+    let mut agents = facts.nodes.iter().filter(|node| !node.server).peekable();
     if agents.peek().is_some() && agents.all(|node| !spec.unmet_node_terms(node).is_empty()) {
         return None;
     }

@@ -1,15 +1,15 @@
 //! A Job whose pod the API server refuses has no pod and no condition: only `FailedCreate` Events say why.
 
 use crate::model::Job;
-use crate::rollout::subject::Subject;
+use crate::rollout::Rollout;
 use crate::{Finding, Reason, text};
 
-pub(super) fn refusal(subject: &Subject, job: &Job) -> Option<Finding> {
-    let events = subject.world.events_of(&job.metadata);
+pub(super) fn refusal(rollout: &Rollout, job: &Job) -> Option<Finding> {
+    let events = rollout.facts.events_of(&job.metadata);
     let refused = events.iter().rfind(|event| event.reason == "FailedCreate")?;
     let created = events.iter().filter(|event| event.reason == "SuccessfulCreate").filter_map(|event| event.time());
     let created =
-        created.chain(subject.world.pods_of(job).into_iter().filter_map(|pod| pod.metadata.creation_timestamp));
+        created.chain(rollout.facts.pods_of(job).into_iter().filter_map(|pod| pod.metadata.creation_timestamp));
     if created.max() > refused.time() {
         return None;
     }

@@ -1,9 +1,9 @@
 //! How far a bound upgrade pod has got, from its containers' states.
 
 use super::{Diagnosis, Step};
+use crate::causes;
 use crate::model::{ContainerStatus, Job, Pod, Toleration};
-use crate::rollout::subject::Subject;
-use crate::rules::{drain_blocked, node_unavailable};
+use crate::rollout::Rollout;
 use crate::{Finding, Fix, Reason, text};
 
 const PULL_FAILURES: [&str; 6] = [
@@ -22,7 +22,7 @@ pub(super) fn current(pod: &Pod) -> Option<&ContainerStatus> {
     pod.statuses().find(|status| !status.has_succeeded())
 }
 
-pub(super) fn progress(subject: &Subject, job: &Job, pod: &Pod) -> Diagnosis {
+pub(super) fn progress(rollout: &Rollout, job: &Job, pod: &Pod) -> Diagnosis {
     let status = current(pod);
     let waiting = status.and_then(|status| status.state.waiting.as_ref());
     let broken = waiting
@@ -32,7 +32,7 @@ pub(super) fn progress(subject: &Subject, job: &Job, pod: &Pod) -> Diagnosis {
         None if pod.has_started() || pod.is_finished() => Step::Upgrade,
         _ => Step::Scheduling,
     };
-    if let Some(cause) = node_down(subject, job) {
+    if let Some(cause) = node_down(rollout, job) {
         return (step, Some(cause));
     }
     let name = step.container();
@@ -49,7 +49,7 @@ pub(super) fn progress(subject: &Subject, job: &Job, pod: &Pod) -> Diagnosis {
             Some(pull_failure(job, step, &waiting.message))
         }
         (Some(waiting), _) => Some(failed(format!("cannot start ({})", waiting.reason)).quoting(&waiting.message)),
-        (None, Some(ended)) => drain(subject, job, step).or_else(|| {
+        (None, Some(ended)) => drain(rollout, job, step).or_else(|| {
             let reason =
                 if matches!(&*ended.reason, "" | "Error") { String::new() } else { format!(" ({})", ended.reason) };
             Some(failed(format!("exited with code {}{reason}", ended.exit_code)))
@@ -57,19 +57,19 @@ pub(super) fn progress(subject: &Subject, job: &Job, pod: &Pod) -> Diagnosis {
         (None, None) if pod.status.phase == "Failed" && !pod.metadata.is_deleting() => {
             Some(failed("failed".into()).quoting(format!("{} {}", pod.status.reason, pod.status.message).trim()))
         }
-        (None, None) => drain(subject, job, step).or_else(|| unmountable(subject, pod)),
+        (None, None) => drain(rollout, job, step).or_else(|| unmountable(rollout, pod)),
     };
     (step, cause)
 }
 
 /// A pod cannot run on a node that is down, whatever it tolerates. While one does run there, a restart is expected.
-pub(super) fn node_down(subject: &Subject, job: &Job) -> Option<Finding> {
-    let node = subject.world.node(job.node()).filter(|node| !subject.world.is_upgrading(node.name()))?;
-    node_unavailable::why(node, &[Toleration::exists("", "")]).map(|why| Finding::new(Reason::NodeUnavailable, why))
+pub(super) fn node_down(rollout: &Rollout, job: &Job) -> Option<Finding> {
+    let node = rollout.facts.node(job.node()).filter(|node| !rollout.facts.is_upgrading(node.name()))?;
+    causes::node::unavailable(node, &[Toleration::exists("", "")]).map(|why| Finding::new(Reason::NodeUnavailable, why))
 }
 
-pub(super) fn drain(subject: &Subject, job: &Job, step: Step) -> Option<Finding> {
-    drain_blocked::stuck(subject, subject.world.node(job.node()).filter(|_| step == Step::Drain)?)
+pub(super) fn drain(rollout: &Rollout, job: &Job, step: Step) -> Option<Finding> {
+    causes::drain::stuck(rollout, rollout.facts.node(job.node()).filter(|_| step == Step::Drain)?)
 }
 
 pub(super) fn pull_failure(job: &Job, step: Step, evidence: &str) -> Finding {
@@ -79,8 +79,8 @@ pub(super) fn pull_failure(job: &Job, step: Step, evidence: &str) -> Finding {
     Finding::new(Reason::ImagePullFailed, format!("The {name} step cannot pull {image}.")).quoting(evidence)
 }
 
-fn unmountable(subject: &Subject, pod: &Pod) -> Option<Finding> {
-    let events = subject.world.events_of(&pod.metadata);
+fn unmountable(rollout: &Rollout, pod: &Pod) -> Option<Finding> {
+    let events = rollout.facts.events_of(&pod.metadata);
     let failure = events.iter().rfind(|event| event.reason == "FailedMount").filter(|_| !pod.has_started())?;
     Some(Finding::new(Reason::Unexplained, "The upgrade pod has not started.").quoting(&failure.message))
 }

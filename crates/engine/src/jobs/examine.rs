@@ -2,31 +2,31 @@
 
 use super::{Diagnosis, Step, admission, containers, placement, vanished};
 use crate::model::{Job, Pod};
-use crate::rollout::subject::Subject;
+use crate::rollout::Rollout;
 use crate::{Finding, Reason, Severity};
 
 /// A step that has failed this often is a cause even while another try is running.
 const REPEATED_FAILURES: usize = 3;
 
-pub(super) fn examine(subject: &Subject, job: &Job) -> Diagnosis {
-    let pods = subject.world.pods_of(job);
+pub(super) fn examine(rollout: &Rollout, job: &Job) -> Diagnosis {
+    let pods = rollout.facts.pods_of(job);
     let live = pods.iter().rfind(|pod| pod.is_live());
     let failures: Vec<&&Pod> =
         pods.iter().filter(|pod| pod.status.phase == "Failed" && !pod.metadata.is_deleting()).collect();
     let Some(failure) = job.failure() else {
         return match (live, failures.last()) {
             _ if job.is_paused() => (Step::Admission, None),
-            (Some(pod), Some(last)) if failures.len() >= REPEATED_FAILURES => match of_pod(subject, job, pod) {
-                (_, None) => of_pod(subject, job, last),
+            (Some(pod), Some(last)) if failures.len() >= REPEATED_FAILURES => match of_pod(rollout, job, pod) {
+                (_, None) => of_pod(rollout, job, last),
                 blocked => blocked,
             },
-            (Some(pod), _) => of_pod(subject, job, pod),
-            (None, _) => match (admission::refusal(subject, job), pods.last()) {
+            (Some(pod), _) => of_pod(rollout, job, pod),
+            (None, _) => match (admission::refusal(rollout, job), pods.last()) {
                 (Some(refusal), _) => (Step::Admission, Some(refusal)),
                 (None, Some(pod)) if pod.status.phase == "Succeeded" => (Step::Upgrade, None),
-                (None, Some(pod)) => of_pod(subject, job, pod),
+                (None, Some(pod)) => of_pod(rollout, job, pod),
                 // News of the pod's deletion can come before news of the failure that caused it.
-                (None, None) => vanished::remembered(subject, job).unwrap_or((Step::Admission, None)),
+                (None, None) => vanished::remembered(rollout, job).unwrap_or((Step::Admission, None)),
             },
         };
     };
@@ -35,17 +35,17 @@ pub(super) fn examine(subject: &Subject, job: &Job) -> Diagnosis {
     let timed_out = failure.reason == "DeadlineExceeded";
     let last =
         pods.last().filter(|pod| !timed_out || pod.metadata.is_deleting() || !pod.is_finished() || failures.len() > 1);
-    let (step, cause) = match (last, vanished::remembered(subject, job)) {
+    let (step, cause) = match (last, vanished::remembered(rollout, job)) {
         // A pod that its node has yet to release can still show that the node is down.
-        (Some(pod), earlier) if pod.is_bound() => match (of_pod(subject, job, pod), earlier) {
+        (Some(pod), earlier) if pod.is_bound() => match (of_pod(rollout, job, pod), earlier) {
             ((_, None), Some(earlier @ (_, Some(_)))) => earlier,
             (found, _) => found,
         },
         (_, Some((step, Some(cause)))) if cause.reason != Reason::Unexplained => (step, Some(cause)),
-        (Some(pod), _) => of_pod(subject, job, pod),
+        (Some(pod), _) => of_pod(rollout, job, pod),
         (None, remembered) => {
-            match (vanished::reconstruct(subject, job, remembered.map(|(step, _)| step)), failures.last()) {
-                ((step, None), Some(pod)) if step < Step::Prepare => of_pod(subject, job, pod),
+            match (vanished::reconstruct(rollout, job, remembered.map(|(step, _)| step)), failures.last()) {
+                ((step, None), Some(pod)) if step < Step::Prepare => of_pod(rollout, job, pod),
                 (found, _) => found,
             }
         }
@@ -64,10 +64,10 @@ pub(super) fn examine(subject: &Subject, job: &Job) -> Diagnosis {
     (step, Some(cause))
 }
 
-fn of_pod(subject: &Subject, job: &Job, pod: &Pod) -> Diagnosis {
+fn of_pod(rollout: &Rollout, job: &Job, pod: &Pod) -> Diagnosis {
     if pod.is_bound() {
-        containers::progress(subject, job, pod)
+        containers::progress(rollout, job, pod)
     } else {
-        (Step::Scheduling, placement::pending(subject, job, pod))
+        (Step::Scheduling, placement::pending(rollout, job, pod))
     }
 }

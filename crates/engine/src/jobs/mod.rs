@@ -13,9 +13,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::examine::examine;
-use crate::model::{Job, Pod};
-use crate::rollout::subject::{Selected, Subject};
-use crate::{Finding, Reason, Severity, Snapshot};
+use crate::model::Job;
+use crate::rollout::{Rollout, Selected};
+use crate::{Finding, Kind, Need, Options, Reason, Scope, Severity, Snapshot};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct JobReport {
@@ -69,20 +69,27 @@ impl Step {
 type Diagnosis = (Step, Option<Finding>);
 
 /// Reports on the Plan's Jobs, and makes each one's cause a finding of the Plan.
-pub(crate) fn diagnose(subject: &Subject, findings: &mut Vec<Finding>) -> Vec<JobReport> {
-    let mut reports = Vec::with_capacity(subject.jobs.len());
+pub(crate) fn diagnose(rollout: &Rollout, findings: &mut Vec<Finding>) -> Vec<JobReport> {
+    let (facts, plan) = (rollout.facts, rollout.plan);
+    for kind in [Kind::Job, Kind::Pod, Kind::Event] {
+        rollout.ask(facts.readable(kind));
+    }
+    if rollout.jobs.len() < plan.status.applying.len() {
+        rollout.ask(facts.listed(Kind::Job, plan.namespace()));
+    }
+    let mut reports = Vec::with_capacity(rollout.jobs.len());
     let predicted = findings.len();
-    for job in &subject.jobs {
+    for job in &rollout.jobs {
         let failed = job.failure().is_some();
         // A pod that exists and may not be read is at an unknown step, and past any earlier refusal.
-        let unseen = !failed && subject.world.is_blind_to_pods() && job.status.active.is_some_and(|pods| pods > 0);
+        let unseen = !failed && rollout.facts.is_blind_to_pods() && job.status.active.is_some_and(|pods| pods > 0);
         let (step, cause) = if job.succeeded() {
             (Some(Step::Upgrade), None)
         } else if unseen {
             (None, None)
         } else {
-            let (step, cause) = examine(subject, job);
-            (Some(step), cause.filter(|cause| failed || !is_of_a_restart(subject, job, cause)))
+            let (step, cause) = examine(rollout, job);
+            (Some(step), cause.filter(|cause| failed || !is_of_a_restart(rollout, job, cause)))
         };
         let state = match &cause {
             _ if job.succeeded() => JobState::Succeeded,
@@ -101,7 +108,7 @@ pub(crate) fn diagnose(subject: &Subject, findings: &mut Vec<Finding>) -> Vec<Jo
         });
         if let Some(mut cause) = cause {
             // SUC leaves a Job behind when its node drops out of the Plan. It stops nothing any more.
-            if !subject.world.nodes.is_empty() && subject.selected(job.node()).is_none_or(Selected::is_upgraded) {
+            if !rollout.facts.nodes.is_empty() && rollout.selected(job.node()).is_none_or(Selected::is_upgraded) {
                 cause.severity = Severity::Info;
             }
             absorb(findings, predicted, Finding { urgent: failed, ..cause }, job.node());
@@ -112,11 +119,11 @@ pub(crate) fn diagnose(subject: &Subject, findings: &mut Vec<Finding>) -> Vec<Jo
 }
 
 /// While an upgrade restarts a node, a pod that has died or finds no place there shows nothing more than that.
-fn is_of_a_restart(subject: &Subject, job: &Job, cause: &Finding) -> bool {
-    let world = subject.world;
+fn is_of_a_restart(rollout: &Rollout, job: &Job, cause: &Finding) -> bool {
+    let facts = rollout.facts;
     matches!(cause.reason, Reason::ContainerFailed | Reason::Unexplained)
-        && world.is_upgrading(job.node())
-        && world.node(job.node()).is_some_and(|node| node.not_ready().is_some())
+        && facts.is_upgrading(job.node())
+        && facts.node(job.node()).is_some_and(|node| node.not_ready().is_some())
 }
 
 /// Joins a Job's cause to the finding that says the same. The first `predicted` findings came from the rules.
@@ -149,12 +156,8 @@ fn absorb(findings: &mut Vec<Finding>, predicted: usize, mut cause: Finding, nod
 }
 
 /// The nodes whose other pods could explain an upgrade pod: it found no place there, or is draining it.
+#[deprecated = "a report's `needs` say what to read"]
 pub fn wants_pods(snapshot: &Snapshot) -> BTreeSet<String> {
-    let needs = |pod: &&Pod| {
-        let unplaced = !pod.is_bound() && placement::is_unschedulable(pod);
-        pod.status.phase != "Succeeded"
-            && (unplaced || containers::current(pod).is_some_and(|status| status.name == "drain"))
-    };
-    let pods = snapshot.pods.values().map(|pod| &**pod).filter(needs);
-    pods.filter_map(|pod| pod.metadata.label(crate::model::label::NODE).map(String::from)).collect()
+    let needs = crate::evaluate(snapshot, &Options::default(), jiff::Timestamp::UNIX_EPOCH).needs.into_iter();
+    needs.filter_map(|need| if let Need::List(_, Scope::Node(node)) = need { Some(node) } else { None }).collect()
 }

@@ -1,50 +1,64 @@
 //! Why an upgrade pod gets no place on its node.
 
-use crate::model::{Condition, Job, Pod, PodSpec, condition, label};
-use crate::rollout::subject::Subject;
-use crate::rules::{hostname_mismatch, node_full, node_unavailable, untolerated_taint};
-use crate::{Finding, Reason};
+use crate::causes::node::{full, lasting_taints, misnamed, unavailable, untolerated};
+use crate::model::{Condition, Job, Meta, Pod, condition, label};
+use crate::rollout::Rollout;
+use crate::scheduling::{Candidate, Objection};
+use crate::{Finding, Kind, Reason, Scope};
 
-pub(super) fn is_unschedulable(pod: &Pod) -> bool {
-    condition(&pod.status.conditions, "PodScheduled").is_some_and(Condition::is_false)
+/// The scheduler's refusal, if it has refused the pod.
+pub(super) fn refusal(pod: &Pod) -> Option<&Condition> {
+    condition(&pod.status.conditions, "PodScheduled").filter(|scheduled| scheduled.is_false())
 }
 
-pub(super) fn pending(subject: &Subject, job: &Job, pod: &Pod) -> Option<Finding> {
-    blocker(subject, job, &pod.spec).or_else(|| holder(subject, job)).or_else(|| {
-        let scheduled = condition(&pod.status.conditions, "PodScheduled").filter(|scheduled| scheduled.is_false())?;
-        let finding =
-            Finding::new(Reason::Unexplained, "The upgrade pod is not scheduled, and the objects do not show why.");
-        Some(finding.quoting(&scheduled.message))
+pub(super) fn pending(rollout: &Rollout, job: &Job, pod: &Pod) -> Option<Finding> {
+    if refusal(pod).is_some() {
+        rollout.ask(rollout.facts.all(Kind::Pod, Scope::Node(job.node().into())));
+    }
+    blocker(rollout, job, pod).or_else(|| {
+        let detail = "The upgrade pod is not scheduled, and the objects do not show why.";
+        Some(Finding::new(Reason::Unexplained, detail).quoting(&refusal(pod)?.message))
     })
 }
 
-/// What keeps a pod with this spec off the Job's node.
-pub(super) fn blocker(subject: &Subject, job: &Job, spec: &PodSpec) -> Option<Finding> {
-    let node = subject.world.node(job.node())?;
-    let taints = untolerated_taint::blocking(node, &spec.tolerations);
+/// What keeps this pod, or the one that the Job's template makes, off the Job's node.
+pub(super) fn blocker(rollout: &Rollout, job: &Job, pod: &Pod) -> Option<Finding> {
+    let (facts, node) = (rollout.facts, rollout.facts.node(job.node())?);
+    let candidate = Candidate::new(rollout.placement, pod);
+    let taints = lasting_taints(node, &candidate.tolerations);
     if !taints.is_empty() {
-        return Some(untolerated_taint::finding("The Job's pod", &taints, &spec.tolerations));
+        return Some(untolerated("The Job's pod", &taints, &candidate.tolerations));
     }
-    if let Some(why) =
-        node_unavailable::why(node, &spec.tolerations).filter(|_| !subject.world.is_upgrading(node.name()))
-    {
+    if let Some(why) = unavailable(node, &candidate.tolerations).filter(|_| !facts.is_upgrading(node.name())) {
         return Some(Finding::new(Reason::NodeUnavailable, why));
     }
-    if node_full::is_full(subject.world.snapshot, node, &spec.priority_class_name) {
-        return Some(node_full::finding());
+    if let Some(why) = misnamed(node) {
+        return Some(Finding::new(Reason::HostnameMismatch, why));
     }
-    hostname_mismatch::why(node).map(|why| Finding::new(Reason::HostnameMismatch, why))
+    // A Job that has failed waits for nobody.
+    if let Some(wait) = holder(rollout, job).filter(|_| job.failure().is_none()) {
+        return Some(wait);
+    }
+    let verdict = candidate.verdict(node);
+    verdict.objections.iter().filter(|_| verdict.doubt.is_none()).find_map(|objection| match objection {
+        Objection::Selector(term) => {
+            let detail =
+                format!("Admission has given the upgrade pod a node selector, and the node does not match {term}.");
+            Some(Finding::new(Reason::PodRejected, detail))
+        }
+        Objection::AntiAffinity { holder, .. } if facts.pods[*holder].pod.metadata.label(label::PLAN).is_some() => None,
+        other => other.is_crowding().then(|| full(facts, other)),
+    })
 }
 
 /// The other upgrade pod that holds the node, by anti-affinity or by restarting it.
-fn holder(subject: &Subject, job: &Job) -> Option<Finding> {
-    let node = subject.world.node(job.node())?;
-    let exclusive = |meta: &crate::model::Meta| meta.label(label::EXCLUSIVE) == Some("true");
-    let restarting =
-        subject.world.is_upgrading(node.name()) && node_unavailable::why(node, &subject.tolerations).is_some();
-    let holder = node.pods.iter().find_map(|pod| {
+fn holder(rollout: &Rollout, job: &Job) -> Option<Finding> {
+    let node = rollout.facts.node(job.node())?;
+    let exclusive = |meta: &Meta| meta.label(label::EXCLUSIVE) == Some("true");
+    let restarting = rollout.facts.is_upgrading(node.name()) && unavailable(node, &rollout.tolerations).is_some();
+    let holder = rollout.facts.pods_on(node).filter(|pod| !pod.is_finished()).find_map(|pod| {
         let plan = pod.metadata.label(label::PLAN)?;
-        let repels = plan == subject.plan.name() || (exclusive(&job.metadata) && exclusive(&pod.metadata));
+        let repels = plan == rollout.plan.name() || (exclusive(&job.metadata) && exclusive(&pod.metadata));
         (restarting || (repels && pod.metadata.namespace == job.metadata.namespace)).then_some(plan)
     })?;
     Some(Finding::new(Reason::ExclusiveWait, format!("The pod waits for a pod of Plan {holder} to leave the node.")))

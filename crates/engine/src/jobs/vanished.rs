@@ -2,22 +2,22 @@
 
 use super::{Diagnosis, Step, admission, containers, placement};
 use crate::Finding;
-use crate::model::{Event, Job, Meta, PodSpec, admitted};
-use crate::rollout::subject::Subject;
+use crate::model::{Event, Job, Meta};
+use crate::rollout::Rollout;
 
 /// What an earlier evaluation saw of this very Job.
-pub(super) fn remembered(subject: &Subject, job: &Job) -> Option<Diagnosis> {
-    let earlier = subject.remembered().iter().find(|earlier| job.metadata.is(&earlier.name, &earlier.uid))?;
+pub(super) fn remembered(rollout: &Rollout, job: &Job) -> Option<Diagnosis> {
+    let earlier = rollout.remembered().iter().find(|earlier| job.metadata.is(&earlier.name, &earlier.uid))?;
     Some((earlier.step?, earlier.cause.map(|reason| Finding::new(reason, &earlier.message))))
 }
 
 /// Works out the cause from the Job's Events and template. `reached` is the step at which it was last seen.
-pub(super) fn reconstruct(subject: &Subject, job: &Job, reached: Option<Step>) -> Diagnosis {
+pub(super) fn reconstruct(rollout: &Rollout, job: &Job, reached: Option<Step>) -> Diagnosis {
     // A pod that was seen at work has outlived any refusal.
-    if let Some(refusal) = admission::refusal(subject, job).filter(|_| reached < Some(Step::Prepare)) {
+    if let Some(refusal) = admission::refusal(rollout, job).filter(|_| reached < Some(Step::Prepare)) {
         return (Step::Admission, Some(refusal));
     }
-    let events = events_of_last_pod(subject, job);
+    let events = events_of_last_pod(rollout, job);
     let step_of = |event: &Event| Step::of_container(event.container().unwrap_or_default());
     let started = events.iter().filter(|event| event.reason == "Started").map(|event| step_of(event)).max();
     let started = started.max(reached.filter(|step| *step >= Step::Prepare));
@@ -27,21 +27,19 @@ pub(super) fn reconstruct(subject: &Subject, job: &Job, reached: Option<Step>) -
         return (step_of(event), Some(containers::pull_failure(job, step_of(event), &event.message)));
     }
     if let Some(step) = started {
-        return (step, containers::node_down(subject, job).or_else(|| containers::drain(subject, job, step)));
+        return (step, containers::node_down(rollout, job).or_else(|| containers::drain(rollout, job, step)));
     }
     if events.iter().any(|event| event.reason == "Scheduled") {
-        return (Step::Scheduling, containers::node_down(subject, job));
+        return (Step::Scheduling, containers::node_down(rollout, job));
     }
-    let template = &job.spec.template.spec;
-    let spec = PodSpec { tolerations: admitted(template.tolerations.clone()), ..template.clone() };
-    (Step::Scheduling, placement::blocker(subject, job, &spec))
+    (Step::Scheduling, placement::blocker(rollout, job, &job.spec.template.pod(&job.metadata.namespace)))
 }
 
 /// The Job controller's `Created pod: NAME` is the only link left between a Job and its deleted pod.
-fn events_of_last_pod<'a>(subject: &Subject<'a>, job: &Job) -> Vec<&'a Event> {
-    let events = subject.world.events_of(&job.metadata);
+fn events_of_last_pod<'a>(rollout: &Rollout<'a>, job: &Job) -> Vec<&'a Event> {
+    let events = rollout.facts.events_of(&job.metadata);
     let Some(name) = events.iter().rev().find_map(|event| event.message.strip_prefix("Created pod: ")) else {
         return Vec::new();
     };
-    subject.world.events_of(&Meta { name: name.into(), namespace: job.metadata.namespace.clone(), ..Meta::default() })
+    rollout.facts.events_of(&Meta { name: name.into(), namespace: job.metadata.namespace.clone(), ..Meta::default() })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Condition, Labels, Meta, Node, Requirement, Scalar, Selector, Toleration, api_structs};
+use super::{Condition, Labels, Meta, Node, Requirement, Scalar, Selector, Toleration, api_structs, condition};
 
 api_structs! {
     /// A field of which only the presence matters.
@@ -31,6 +31,7 @@ api_structs! {
         pub host_network: bool,
         pub priority: Option<i64>,
         pub priority_class_name: String,
+        pub preemption_policy: String,
         pub service_account_name: String,
         pub scheduler_name: String,
         pub runtime_class_name: String,
@@ -138,6 +139,16 @@ impl PodSpec {
         self.init_containers.iter().chain(&self.containers)
     }
 
+    /// The terms of its required affinity to other pods.
+    pub(crate) fn attracting(&self) -> &[PodTerm] {
+        self.affinity.as_ref().map_or(&[], |affinity| &affinity.pod_affinity.required)
+    }
+
+    /// The terms of its required anti-affinity.
+    pub(crate) fn repelling(&self) -> &[PodTerm] {
+        self.affinity.as_ref().map_or(&[], |affinity| &affinity.pod_anti_affinity.required)
+    }
+
     /// The parts of `nodeSelector` and of required node affinity that the node fails.
     pub fn unmet_node_terms(&self, node: &Node) -> Vec<String> {
         let labels = &node.metadata.labels;
@@ -159,6 +170,14 @@ impl PodSpec {
     }
 }
 
+impl PodTemplate {
+    /// The pod that it would make. It has no name, which tells it from one that exists.
+    pub(crate) fn pod(&self, namespace: &str) -> Pod {
+        let metadata = Meta { namespace: namespace.into(), labels: self.metadata.labels.clone(), ..Meta::default() };
+        Pod { metadata, spec: self.spec.clone(), ..Pod::default() }
+    }
+}
+
 impl ContainerStatus {
     pub fn has_succeeded(&self) -> bool {
         self.state.terminated.as_ref().is_some_and(|ended| ended.exit_code == 0)
@@ -173,6 +192,11 @@ impl Pod {
 
     pub fn is_live(&self) -> bool {
         !self.is_finished() && !self.metadata.is_deleting()
+    }
+
+    /// One without the condition counts as ready while it runs, as a pod written by hand has none.
+    pub(crate) fn is_ready(&self) -> bool {
+        condition(&self.status.conditions, "Ready").map_or(self.status.phase == "Running", Condition::is_true)
     }
 
     pub fn is_bound(&self) -> bool {
@@ -192,6 +216,14 @@ impl Pod {
 
     pub fn is_owned_by(&self, kind: &str) -> bool {
         self.metadata.controller().is_some_and(|owner| owner.kind == kind)
+    }
+
+    /// The kind and name of what makes it: its Deployment rather than the ReplicaSet between them, or else itself.
+    pub(crate) fn workload(&self) -> (&str, &str) {
+        let Some(owner) = self.metadata.controller() else { return ("Pod", &self.metadata.name) };
+        let hash = self.metadata.label("pod-template-hash").filter(|_| owner.kind == "ReplicaSet");
+        let deployment = hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-'));
+        deployment.map_or((&owner.kind, &owner.name), |name| ("Deployment", name))
     }
 
     /// Whether it is the API's mirror of a kubelet's static pod.

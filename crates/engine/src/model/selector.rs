@@ -28,6 +28,13 @@ impl Selector {
             && self.match_expressions.iter().all(|term| term.matches(labels))
     }
 
+    /// The labels that it demands with one value, by which it can be looked up.
+    pub(crate) fn demands(&self) -> impl Iterator<Item = (&str, &str)> {
+        let single = self.match_expressions.iter().filter(|term| term.operator == "In" && term.values.len() == 1);
+        let pairs = self.match_labels.iter().chain(single.map(|term| (&term.key, &term.values[0])));
+        pairs.map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
     /// Every term, with `matchLabels` written as `In`.
     pub fn terms(&self) -> Vec<Requirement> {
         let labels = self.match_labels.iter().map(|(key, value)| Requirement::new(key, "In", [value.as_str()]));

@@ -1,6 +1,6 @@
 //! Workloads, and the objects that decide whether their pods are admitted or may be evicted.
 
-use super::{Condition, Meta, PodTemplate, Selector, api_structs, label};
+use super::{Condition, Meta, Pod, PodTemplate, Scalar, Selector, Volume, api_structs, label};
 
 api_structs! {
     /// A Deployment, DaemonSet or StatefulSet.
@@ -33,6 +33,8 @@ api_structs! {
 
     pub struct BudgetSpec {
         pub selector: Option<Selector>,
+        pub min_available: Option<Scalar>,
+        pub max_unavailable: Option<Scalar>,
         pub unhealthy_pod_eviction_policy: String,
     }
 
@@ -40,6 +42,7 @@ api_structs! {
         pub disruptions_allowed: i64,
         pub current_healthy: i64,
         pub desired_healthy: i64,
+        pub expected_pods: Option<i64>,
     }
 
     pub struct PriorityClass {
@@ -51,8 +54,29 @@ api_structs! {
 }
 
 impl Workload {
+    /// The pod that it would make next.
+    pub(crate) fn pod(&self) -> Pod {
+        let mut pod = self.spec.template.pod(&self.metadata.namespace);
+        let claim = |_| Volume { persistent_volume_claim: Some(super::Present {}), ..Volume::default() };
+        pod.spec.volumes.extend(self.spec.volume_claim_templates.iter().map(claim));
+        pod
+    }
+
     /// Whether it runs SUC. Only the pod template is sure to carry the label.
     pub fn is_upgrade_controller(&self) -> bool {
         self.spec.template.metadata.labels.contains_key(label::CONTROLLER)
+    }
+}
+
+impl PriorityClass {
+    pub(crate) const NODE_CRITICAL: &str = "system-node-critical";
+
+    /// The value of a class that every cluster has.
+    pub(crate) fn built_in(name: &str) -> Option<i64> {
+        match name {
+            Self::NODE_CRITICAL => Some(2_000_001_000),
+            "system-cluster-critical" => Some(2_000_000_000),
+            _ => None,
+        }
     }
 }

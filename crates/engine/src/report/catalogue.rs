@@ -53,8 +53,10 @@ pub struct Entry {
 }
 
 macro_rules! catalogue {
-    ($($reason:ident: $group:ident, $severity:ident, urgent: $urgent:literal, at $field:literal,
-        hint: $hint:literal, meaning: $meaning:literal, fix: $fix:literal;)*) => {
+    ($($reason:ident $(by $rule:ident)? $(across $wide:ident)? {
+        $group:ident, $severity:ident, urgent: $urgent:literal, at $field:literal,
+        hint: $hint:literal, meaning: $meaning:literal, fix: $fix:literal
+    })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
         pub enum Reason { $($reason),* }
 
@@ -105,171 +107,244 @@ impl fmt::Display for Reason {
     }
 }
 
-catalogue! {
-    InvalidPlan: Start, Error, urgent: true, at "spec",
+/// Hands the entries to another macro. `by` names the file in `rules/` that judges one Plan, and `across` one that
+/// judges the cluster. An entry with neither is a cause that only a Job can show.
+#[rustfmt::skip]
+macro_rules! entries { ($then:ident) => { $then! {
+    InvalidPlan by invalid_plan {
+        Start, Error, urgent: true, at "spec",
         hint: "Correct the Plan.",
         meaning: "The Plan has a toleration or selector that the Job API or SUC refuses, lacks a required field, has a \
             name too long for a label, does not decode, or has `Validated=False`. SUC calls a Plan with a bad \
             toleration valid and only logs the refusal.",
-        fix: "Correct the field that the message names.";
-    ControllerUnavailable: Rollout, Error, urgent: false, at "",
+        fix: "Correct the field that the message names."
+    }
+    ControllerUnavailable by controller_unavailable {
+        Rollout, Error, urgent: false, at "",
         hint: "Get SUC running again.",
         meaning: "SUC's Deployment in the Plan's namespace has no ready pod. It is a warning when a live cluster has no \
             such Deployment and the Plan has no status: one SUC serves only its own namespace.",
         fix: "Clear what the message names. SUC's pod does not tolerate a cordon, so a failed upgrade of the only server \
-            can lock it out: uncordon that node.";
-    PlanNotResolved: Rollout, Error, urgent: false, at "spec.channel",
+            can lock it out: uncordon that node."
+    }
+    PlanNotResolved by plan_not_resolved {
+        Rollout, Error, urgent: false, at "spec.channel",
         hint: "Check that SUC can reach it, or set spec.version.",
         meaning: "SUC cannot get a version from the Plan's channel. Once a Plan has a version, only an Event shows a \
-            failed poll, and nothing shows a later success. `check` reports any such Event, and the controller one \
-            that has gone on for five minutes.",
-        fix: "Check the URL, and DNS, proxy and certificates from SUC's pod. Or set `spec.version`.";
-    LegacyRoleLabel: Selection, Error, urgent: true, at "spec.nodeSelector",
+            failed poll, and nothing shows a later success. So the Event counts once it has gone on for five \
+            minutes, or in plain files, which have no age.",
+        fix: "Check the URL, and DNS, proxy and certificates from SUC's pod. Or set `spec.version`."
+    }
+    LegacyRoleLabel by legacy_role_label {
+        Selection, Error, urgent: true, at "spec.nodeSelector",
         hint: "Select on node-role.kubernetes.io/control-plane.",
         meaning: "The selector tests `node-role.kubernetes.io/master`, and some control-plane nodes lack that label \
             (k3s stopped setting it in 1.34). A server Plan misses them and an agent Plan takes them.",
-        fix: "Test `node-role.kubernetes.io/control-plane`. Do not add a toleration: it would run the agent Plan on a server.";
-    NoNodesSelected: Selection, Error, urgent: true, at "spec.nodeSelector",
+        fix: "Test `node-role.kubernetes.io/control-plane`. Do not add a toleration: it would run the agent Plan on a server."
+    }
+    NoNodesSelected by no_nodes_selected {
+        Selection, Error, urgent: true, at "spec.nodeSelector",
         hint: "Correct spec.nodeSelector.",
         meaning: "The selector is absent or contradicts itself, so SUC reports Complete having done nothing. It is info \
             when a sound selector merely matches no node today, as with an idle opt-in Plan.",
-        fix: "Correct the term that the message names. `nodeSelector: {}` selects every node.";
-    ZeroConcurrency: Selection, Error, urgent: true, at "spec.concurrency",
+        fix: "Correct the term that the message names. `nodeSelector: {}` selects every node."
+    }
+    ZeroConcurrency by zero_concurrency {
+        Selection, Error, urgent: true, at "spec.concurrency",
         hint: "Set spec.concurrency.",
         meaning: "`concurrency` is absent or below 1, so SUC starts no Job and reports Complete.",
-        fix: "Set `spec.concurrency` to 1 or more.";
-    PlatformMismatch: Selection, Error, urgent: true, at "spec.upgrade.image",
+        fix: "Set `spec.concurrency` to 1 or more."
+    }
+    PlatformMismatch by platform_mismatch {
+        Selection, Error, urgent: true, at "spec.upgrade.image",
         hint: "Make the image, the version and the nodes agree.",
         meaning: "A k3s or RKE2 upgrade image selects a Windows node; or the image, the version's suffix and the \
             kubelets disagree on k3s or RKE2.",
-        fix: "Use the image and version of the nodes' distribution, and leave Windows nodes out.";
-    VersionDowngrade: Rollout, Error, urgent: true, at "spec.version",
+        fix: "Use the image and version of the nodes' distribution, and leave Windows nodes out."
+    }
+    VersionDowngrade by version_downgrade {
+        Rollout, Error, urgent: true, at "spec.version",
         hint: "Choose a version that is not older.",
         meaning: "A k3s or RKE2 Plan installs an older Kubernetes version than a node runs. The upgrade image refuses, \
             after the node has been cordoned.",
-        fix: "Set a version, or a channel, at or above the one that the nodes run.";
-    ServiceAccountMissing: Start, Error, urgent: false, at "spec.serviceAccountName",
+        fix: "Set a version, or a channel, at or above the one that the nodes run."
+    }
+    ServiceAccountMissing by service_account_missing {
+        Start, Error, urgent: false, at "spec.serviceAccountName",
         hint: "Create it or correct spec.serviceAccountName.",
         meaning: "The Plan's ServiceAccount is not in its namespace, so the Job can create no pod.",
         fix: "Create the ServiceAccount or name the one that SUC runs as. Changing the name changes the Plan's hash, so \
-            every node is upgraded again.";
-    PriorityClassMissing: Start, Error, urgent: false, at "spec.priorityClassName",
+            every node is upgraded again."
+    }
+    PriorityClassMissing by priority_class_missing {
+        Start, Error, urgent: false, at "spec.priorityClassName",
         hint: "Create it or correct spec.priorityClassName.",
         meaning: "The Plan's PriorityClass does not exist, so the Job can create no pod.",
-        fix: "Create the class, or remove `spec.priorityClassName`.";
-    PodSecurityViolation: Start, Error, urgent: true, at "metadata.namespace",
+        fix: "Create the class, or remove `spec.priorityClassName`."
+    }
+    PodSecurityViolation by pod_security_violation {
+        Start, Error, urgent: true, at "metadata.namespace",
         hint: "Let the namespace run privileged pods.",
         meaning: "The namespace enforces a Pod Security level below `privileged`. An upgrade pod always mounts the host \
             and shares its namespaces. planwatch cannot see exemptions in the API server's configuration, and stays \
             quiet only while a pod or a finished Job proves one.",
-        fix: "Label the namespace `pod-security.kubernetes.io/enforce=privileged`.";
-    PodRejected: Start, Error, urgent: false, at "",
+        fix: "Label the namespace `pod-security.kubernetes.io/enforce=privileged`."
+    }
+    PodRejected by pod_rejected {
+        Start, Error, urgent: false, at "",
         hint: "Exempt upgrade pods from that rule.",
         meaning: "The API server refuses the Job's pod for another reason, such as a quota or a webhook.",
-        fix: "Exempt SUC's namespace from the quota or policy that the message quotes.";
-    HostnameMismatch: Start, Error, urgent: true, at "spec.nodeSelector",
+        fix: "Exempt SUC's namespace from the quota or policy that the message quotes."
+    }
+    HostnameMismatch by hostname_mismatch {
+        Start, Error, urgent: true, at "spec.nodeSelector",
         hint: "Make the hostname label equal the node's name.",
         meaning: "A node's name differs from its `kubernetes.io/hostname` label, or two nodes share that label. SUC \
             deletes such a node's Job as soon as it makes it. It is a warning when the label is missing, as SUC then \
             passes the node over.",
-        fix: "Make the kubelet's node name and hostname agree, or leave the node out of the Plan.";
-    UntoleratedTaint: Start, Error, urgent: true, at "spec.tolerations",
+        fix: "Make the kubelet's node name and hostname agree, or leave the node out of the Plan."
+    }
+    UntoleratedTaint by untolerated_taint {
+        Start, Error, urgent: true, at "spec.tolerations",
         hint: "Add a toleration or narrow the selector.",
         meaning: "A selected node has a lasting NoSchedule or NoExecute taint that the Plan does not tolerate. Its pod \
             stays Pending until the Job's deadline, and the node keeps its slot. A node that is already upgraded counts, \
             because it will stop the next version.",
-        fix: "Tolerate the taint to upgrade the pool with this Plan, or narrow the selector to leave it out.";
-    NodeUnavailable: Start, Error, urgent: false, at "",
+        fix: "Tolerate the taint to upgrade the pool with this Plan, or narrow the selector to leave it out."
+    }
+    NodeUnavailable by node_unavailable {
+        Start, Error, urgent: false, at "",
         hint: "Restore the node or take it out of the Plan.",
         meaning: "A selected node is not Ready, or has an untolerated taint that Kubernetes, an autoscaler or a CNI set \
             in passing. It is info on a node with nothing left to upgrade, and is not raised while an upgrade pod runs there.",
         fix: "Bring the node back, delete it, or label it `plan.upgrade.cattle.io/PLAN=disabled`. A toleration only binds \
-            the pod to a node that cannot run it.";
-    NodeFull: Start, Error, urgent: false, at "",
+            the pod to a node that cannot run it."
+    }
+    NodeFull by node_full {
+        Start, Error, urgent: false, at "",
         hint: "Free a pod slot or give the Plan a priority.",
-        meaning: "A selected node runs as many pods as it may, and the upgrade pod can preempt none of them.",
-        fix: "Set `spec.priorityClassName`, move a pod away, or raise the kubelet's `maxPods`.";
-    PrepareBlocked: Rollout, Error, urgent: false, at "spec.prepare",
+        meaning: "A selected node runs as many pods as it may, or lacks the room that admission made the upgrade pod \
+            request, and that pod can preempt none of them.",
+        fix: "Set `spec.priorityClassName`, move a pod away, or raise the kubelet's `maxPods`."
+    }
+    PrepareBlocked by prepare_blocked {
+        Rollout, Error, urgent: false, at "spec.prepare",
         hint: "Correct that, and this Plan follows.",
         meaning: "The `prepare` step of a k3s or RKE2 image waits, with no timeout, for a Plan that is blocked, is \
             missing or waits in a cycle, or for a version that some server will never reach. The message names the root \
             cause through any depth. A missing Plan is a warning when the input is files alone.",
-        fix: "Clear the root cause in the Plan that it names, or correct the name in `spec.prepare.args`.";
-    DrainBlocked: Rollout, Error, urgent: false, at "spec.drain",
+        fix: "Clear the root cause in the Plan that it names, or correct the name in `spec.prepare.args`."
+    }
+    DrainBlocked by drain_blocked {
+        Rollout, Error, urgent: false, at "spec.drain",
         hint: "Let the pod be evicted.",
         meaning: "`kubectl drain` cannot empty a node: a disruption budget refuses, a pod is under two budgets, a pod \
             has no controller and `force` is off, a pod is stuck Terminating, or the drain's options forbid removing a \
             DaemonSet's pod or local data. It is a warning in `check` beforehand, and an error once a drain has met it.",
-        fix: "Scale the workload up or relax its budget; or set the drain option that the finding offers.";
-    ImagePullFailed: Job, Error, urgent: false, at "spec.upgrade.image",
+        fix: "Scale the workload up or relax its budget; or set the drain option that the finding offers."
+    }
+    ImagePullFailed {
+        Job, Error, urgent: false, at "spec.upgrade.image",
         hint: "Check that the tag is published and the registry reachable.",
         meaning: "The node cannot pull the image of a step. A release's upgrade image is often published hours after \
             the release.",
-        fix: "Check the tag, the registry and `spec.imagePullSecrets`. The kubelet keeps trying until the Job's deadline.";
-    ContainerFailed: Job, Error, urgent: false, at "",
+        fix: "Check the tag, the registry and `spec.imagePullSecrets`. The kubelet keeps trying until the Job's deadline."
+    }
+    ContainerFailed {
+        Job, Error, urgent: false, at "",
         hint: "Read its log.",
         meaning: "A step's container cannot start, or ended with an error and no retry is running, or has failed three times.",
-        fix: "Read the container's log with the command that the finding gives.";
-    DeadlineExceeded: Job, Error, urgent: false, at "spec.jobActiveDeadlineSecs",
+        fix: "Read the container's log with the command that the finding gives."
+    }
+    DeadlineExceeded {
+        Job, Error, urgent: false, at "spec.jobActiveDeadlineSecs",
         hint: "Raise spec.jobActiveDeadlineSecs if the step is only slow.",
         meaning: "The pod started, and the Job's deadline passed during the step that the message names.",
-        fix: "Raise `spec.jobActiveDeadlineSecs`, or find out why the step hangs.";
-    RetryNeeded: Job, Error, urgent: false, at "",
+        fix: "Raise `spec.jobActiveDeadlineSecs`, or find out why the step hangs."
+    }
+    RetryNeeded by retry_needed {
+        Job, Error, urgent: false, at "",
         hint: "Change the Plan to retry.",
         meaning: "A node holds a slot and its failed Job has been cleaned up. From v0.15.0 SUC makes no new Job until the \
             Plan changes or SUC restarts, even when the cause is gone.",
-        fix: "Clear the cause, then run the command that the finding gives. It starts the Job at once, whatever the window.";
-    UnknownField: Rollout, Warning, urgent: true, at "spec",
+        fix: "Clear the cause, then run the command that the finding gives. It starts the Job at once, whatever the window."
+    }
+    UnknownField by unknown_field {
+        Rollout, Warning, urgent: true, at "spec",
         hint: "Rename, move or remove it.",
         meaning: "A Plan's file has a field that the Plan's schema does not know, such as `toleration`, or `tolerations` \
             indented under `upgrade`. The API server drops or refuses it. Only `check -f` can see this.",
-        fix: "Use the name and place that the message suggests.";
-    UnintendedReach: Selection, Warning, urgent: true, at "spec.nodeSelector",
+        fix: "Use the name and place that the message suggests."
+    }
+    UnintendedReach by unintended_reach {
+        Selection, Warning, urgent: true, at "spec.nodeSelector",
         hint: "Leave the servers out.",
         meaning: "A Plan that waits for the servers also selects a server or etcd node without asking for that role. In \
             `explain`: a workload reaches tainted control-plane nodes only through a toleration without a key.",
-        fix: "Leave that role out of the selector, or replace the wildcard with the tolerations that are meant.";
-    OverlappingPlans: Selection, Warning, urgent: true, at "spec.nodeSelector",
+        fix: "Leave that role out of the selector, or replace the wildcard with the tolerations that are meant."
+    }
+    OverlappingPlans by overlapping_plans {
+        Selection, Warning, urgent: true, at "spec.nodeSelector",
         hint: "Give each node to one Plan.",
         meaning: "Two k3s or RKE2 Plans select one node, so it is upgraded twice, perhaps at once.",
-        fix: "Narrow one of the selectors.";
-    UncoveredNodes: Selection, Warning, urgent: false, at "",
+        fix: "Narrow one of the selectors."
+    }
+    UncoveredNodes across uncovered_nodes {
+        Selection, Warning, urgent: false, at "",
         hint: "Select them with a Plan.",
         meaning: "No k3s or RKE2 Plan selects a node that is off the target version. It is info when an opt-in label, a \
             `disabled` label or an exclusion by name shows that this is meant. It belongs to no one Plan.",
-        fix: "Widen a selector, or add a Plan for the pool.";
-    VersionSkip: Rollout, Warning, urgent: true, at "spec.version",
+        fix: "Widen a selector, or add a Plan for the pool."
+    }
+    VersionSkip by version_skip {
+        Rollout, Warning, urgent: true, at "spec.version",
         hint: "Upgrade one minor version at a time.",
         meaning: "A k3s or RKE2 Plan takes a node forward by more than one minor version, which Kubernetes does not support.",
-        fix: "Upgrade through each minor version in turn.";
-    EvictedMidUpgrade: Rollout, Warning, urgent: true, at "spec.tolerations",
+        fix: "Upgrade through each minor version in turn."
+    }
+    EvictedMidUpgrade by evicted_mid_upgrade {
+        Rollout, Warning, urgent: true, at "spec.tolerations",
         hint: "Remove tolerationSeconds.",
         meaning: "The Plan tolerates a node's lasting NoExecute taint for less time than the Job's deadline, so the pod \
             can be evicted halfway.",
-        fix: "Remove `tolerationSeconds` from that toleration.";
-    DeadlineTooShort: Rollout, Warning, urgent: true, at "spec.drain.timeout",
+        fix: "Remove `tolerationSeconds` from that toleration."
+    }
+    DeadlineTooShort by deadline_too_short {
+        Rollout, Warning, urgent: true, at "spec.drain.timeout",
         hint: "Raise the deadline or shorten the timeout.",
         meaning: "The drain's timeout is not under the Job's deadline, so a slow drain uses up the whole Job. When the \
             Plan sets no deadline and has no Job to read it from, SUC's stock 900 s is assumed, and in the controller it \
             is then info.",
-        fix: "Raise `spec.jobActiveDeadlineSecs` or shorten `spec.drain.timeout`.";
-    Unexplained: Job, Warning, urgent: false, at "",
+        fix: "Raise `spec.jobActiveDeadlineSecs` or shorten `spec.drain.timeout`."
+    }
+    Unexplained {
+        Job, Warning, urgent: false, at "",
         hint: "Describe the Job and its pod.",
         meaning: "A Job is stuck or has failed, and the objects show no cause that planwatch knows. The finding quotes \
             what evidence there is.",
-        fix: "Read the evidence, and `kubectl describe` the Job.";
-    NodeLeftCordoned: Job, Warning, urgent: false, at "",
+        fix: "Read the evidence, and `kubectl describe` the Job."
+    }
+    NodeLeftCordoned by node_left_cordoned {
+        Job, Warning, urgent: false, at "",
         hint: "Retry the upgrade or uncordon it.",
         meaning: "A node's Job failed and the node is still cordoned. SUC uncordons only after a success.",
-        fix: "Retry the upgrade, or `kubectl uncordon` the node once it is sound.";
-    ExclusiveWait: Job, Info, urgent: false, at "spec.exclusive",
+        fix: "Retry the upgrade, or `kubectl uncordon` the node once it is sound."
+    }
+    ExclusiveWait {
+        Job, Info, urgent: false, at "spec.exclusive",
         hint: "It starts when that pod ends.",
         meaning: "The pod waits because another upgrade pod holds the node: one of an exclusive Plan, or an earlier one \
             of this Plan. The Job's deadline runs meanwhile.",
-        fix: "None is needed unless the other pod never ends.";
-    TaintDrift: Selection, Info, urgent: true, at "",
+        fix: "None is needed unless the other pod never ends."
+    }
+    TaintDrift across taint_drift {
+        Selection, Info, urgent: true, at "",
         hint: "Taint peers alike.",
         meaning: "A node's lasting taints differ from those of its peers with the same roles. It names the minority, or \
             all of them on a tie, and belongs to no one Plan.",
-        fix: "Add or remove the taint, and put it in the node's configuration so that new nodes get it too.";
-}
+        fix: "Add or remove the taint, and put it in the node's configuration so that new nodes get it too."
+    }
+}}}
+pub(crate) use entries;
+
+entries!(catalogue);

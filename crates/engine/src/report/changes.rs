@@ -1,6 +1,6 @@
 //! What a change to the files does: the difference between two reports.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -33,8 +33,9 @@ pub struct Changed {
 /// One entry for each Plan that fares differently. `edited` is what `after` was evaluated from.
 pub fn changes(before: &Report, after: &Report, edited: &Snapshot) -> Vec<Change> {
     let nothing = PlanVerdict::default();
+    let earlier: HashMap<_, _> = before.plans.iter().map(|old| (old.key(), old)).collect();
     let plans = after.plans.iter().map(|new| {
-        let found = before.plans.iter().find(|old| old.key() == new.key());
+        let found = earlier.get(&new.key()).copied();
         let old = found.unwrap_or(&nothing);
         let plan = edited.plans.get(&new.key());
         let is_unknown = |field: &str| plan.is_none_or(|plan| plan.is_unrendered(field));

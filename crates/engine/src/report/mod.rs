@@ -6,10 +6,13 @@ pub(crate) mod finding;
 pub(crate) mod fix;
 pub(crate) mod not_checked;
 
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, Forecast, Gaps, JobReport, Key, NotChecked, Reason};
+use crate::{Finding, Forecast, Gaps, JobReport, Key, Need, NotChecked, Reason};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -21,6 +24,12 @@ pub struct Report {
     /// What the files do to the cluster that they were laid over, if they were.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Vec<crate::Change>>,
+    /// What the rules asked for beyond what is always read, whether or not they got it.
+    #[serde(skip)]
+    pub needs: BTreeSet<Need>,
+    /// When the same objects may get another report, as a few rules wait for something to last.
+    #[serde(skip)]
+    pub valid_until: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -68,6 +77,15 @@ pub enum Progress {
 impl Report {
     pub fn all_findings(&self) -> impl Iterator<Item = &Finding> {
         self.plans.iter().flat_map(|plan| &plan.findings).chain(&self.findings)
+    }
+
+    /// Leaves out what it says of the Plans that are not `wanted`. They have had their part in the verdicts.
+    pub fn narrow(&mut self, wanted: impl Fn(&Key) -> bool) {
+        let others: BTreeSet<String> =
+            self.plans.extract_if(.., |plan| !wanted(&plan.key())).map(|plan| plan.key().to_string()).collect();
+        let is_wanted = |plan: &Option<String>| plan.as_ref().is_none_or(|plan| !others.contains(plan));
+        self.not_checked.retain(|entry| is_wanted(&entry.plan));
+        self.changes.iter_mut().for_each(|changes| changes.retain(|change| is_wanted(&change.plan)));
     }
 }
 

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use crate::Progress;
 use crate::model::Plan;
-use crate::rollout::subject::{Selected, Subject};
+use crate::rollout::{Rollout, Selected};
 
 /// What will become of the nodes that are not upgraded yet. A field is `None` when it depends on an unknown order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -32,13 +32,13 @@ pub struct Outcome {
 type Queue<'a> = Vec<(Selected<'a>, bool)>;
 
 /// `blocked` has one entry for each selected node.
-pub(crate) fn forecast(subject: &Subject, blocked: &[bool], halted: bool) -> Forecast {
+pub(crate) fn forecast(rollout: &Rollout, blocked: &[bool], halted: bool) -> Forecast {
     let mut queue: Queue =
-        subject.nodes().zip(blocked.iter().copied()).filter(|(node, _)| !node.is_upgraded()).collect();
+        rollout.nodes().zip(blocked.iter().copied()).filter(|(node, _)| !node.is_upgraded()).collect();
     if halted {
         return exact((Outcome { will_upgrade: 0, never_reached: queue.len() }, Vec::new()));
     }
-    let plan = subject.plan;
+    let plan = rollout.plan;
     let slots = usize::try_from(plan.spec.concurrency).unwrap_or(0);
     let waiting = |node: &Selected| node.progress == Progress::Pending;
     let blockers = queue.iter().filter(|(_, blocked)| *blocked).count();

@@ -1,6 +1,104 @@
 //! SUC's moves: which nodes it takes, in what order, and what each Plan waits for.
 
+pub(crate) mod budget;
 pub(crate) mod chains;
 pub(crate) mod forecast;
 pub(crate) mod hash;
-pub(crate) mod subject;
+pub(crate) mod prepare;
+pub(crate) mod roles;
+mod selection;
+pub(crate) mod slots;
+
+use std::collections::BTreeMap;
+
+pub(crate) use selection::{Selected, Selection, usable_selector};
+
+use crate::distribution::{Distribution, Release};
+use crate::facts::{Facts, Known, NodeView, Unknown, Unknowns};
+use crate::model::{Job, Plan, Toleration};
+use crate::scheduling::Placement;
+use crate::{Finding, JobReport};
+
+/// SUC's stock manifest gives a Job this many seconds.
+const STOCK_DEADLINE: i64 = 900;
+
+/// One Plan and the nodes that SUC selects for it: the input of every rule.
+pub(crate) struct Rollout<'a> {
+    pub facts: &'a Facts<'a>,
+    pub placement: &'a Placement<'a>,
+    pub plan: &'a Plan,
+    pub selection: &'a Selection,
+    /// Those of the pod that the Plan would make now.
+    pub tolerations: Vec<Toleration>,
+    pub jobs: Vec<&'a Job>,
+    /// This evaluation only tests a patch, so rules need not work out fixes.
+    pub trial: bool,
+    pub unknowns: Unknowns,
+}
+
+impl<'a> Rollout<'a> {
+    pub fn new(placement: &'a Placement<'a>, plan: &'a Plan, selection: &'a Selection) -> Self {
+        let (facts, tolerations, unknowns) = (placement.facts, plan.pod_tolerations(), Unknowns::default());
+        Self { facts, placement, plan, selection, tolerations, jobs: facts.jobs_of(plan), trial: false, unknowns }
+    }
+
+    /// Takes an answer from the facts. If there is none, the Plan's `notChecked` will say why.
+    pub fn ask<T>(&self, known: Known<T>) -> Option<T> {
+        self.unknowns.ask(known)
+    }
+
+    /// The selected nodes, by name.
+    pub fn nodes(&self) -> impl Iterator<Item = Selected<'a>> + use<'a> {
+        let facts = self.facts;
+        self.selection.selected.iter().map(|&(index, progress)| Selected { view: &facts.nodes[index], progress })
+    }
+
+    /// The selected nodes that are still to be upgraded.
+    pub fn remaining(&self) -> impl Iterator<Item = Selected<'a>> + use<'a> {
+        self.nodes().filter(|node| !node.is_upgraded())
+    }
+
+    /// Whether any node is still to be upgraded. Without Nodes that cannot be ruled out.
+    pub fn has_work(&self) -> bool {
+        self.remaining().next().is_some() || self.facts.nodes.is_empty()
+    }
+
+    pub fn selected(&self, name: &str) -> Option<Selected<'a>> {
+        let view = self.facts.node(name)?;
+        let found = self.selection.position(view.index)?;
+        Some(Selected { view, progress: self.selection.selected[found].1 })
+    }
+
+    /// What an earlier evaluation said of its Jobs.
+    pub fn remembered(&self) -> &'a [JobReport] {
+        self.facts.remembered(self.plan)
+    }
+
+    /// The Kubernetes release that it installs, if it is a k3s or RKE2 Plan.
+    pub fn target(&self) -> Option<Release> {
+        Distribution::of_plan(self.plan)?;
+        let why = "the version that it installs is not resolved, or is not a Kubernetes version";
+        self.ask(Release::installed_by(self.plan).ok_or_else(|| Unknown::of_plan("Versions", why)))
+    }
+
+    /// The seconds that its Jobs get, if there is a limit. SUC's own default can be read only from a Job.
+    pub fn deadline(&self) -> Option<i64> {
+        match self.plan.spec.job_active_deadline_secs {
+            Some(0) => None,
+            Some(seconds) if seconds > 0 => Some(seconds),
+            _ => self.jobs.first().map_or(Some(STOCK_DEADLINE), |job| job.spec.active_deadline_seconds),
+        }
+    }
+}
+
+/// Groups nodes by what is wrong with them, and makes one finding for each pool.
+pub(crate) fn by_pool<'a, K: Ord>(
+    faults: impl IntoIterator<Item = (K, &'a NodeView<'a>)>,
+    mut finding: impl FnMut(K, &[&'a NodeView<'a>]) -> Finding,
+) -> Vec<Finding> {
+    let mut pools: BTreeMap<K, Vec<&NodeView>> = BTreeMap::new();
+    for (fault, node) in faults {
+        pools.entry(fault).or_default().push(node);
+    }
+    pools.into_iter().map(|(fault, nodes)| finding(fault, &nodes).on(nodes.iter().map(|node| node.name()))).collect()
+}

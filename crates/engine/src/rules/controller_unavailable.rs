@@ -1,32 +1,17 @@
-use crate::model::{Workload, WorkloadStatus, condition, untolerated};
-use crate::rollout::subject::Subject;
-use crate::world::World;
-use crate::{Finding, Kind, Reason, Severity, Snapshot, text};
+use crate::model::{Workload, condition};
+use crate::rollout::Rollout;
+use crate::scheduling::{Candidate, Objection};
+use crate::{Finding, Kind, Reason, Severity, text};
 
 /// The restarts after which an unready container counts as crashing even between two waits.
 const CRASH_LOOP: i64 = 3;
 
-/// SUC's Deployments in a namespace. One without a status is a manifest, and says nothing of what runs.
-pub(crate) fn upgrade_controllers<'a>(snapshot: &'a Snapshot, namespace: &str) -> Vec<&'a Workload> {
-    let own = snapshot
-        .deployments
-        .values()
-        .filter(|found| found.metadata.namespace == namespace && found.is_upgrade_controller());
-    let stored = |found: &&Workload| {
-        !found.metadata.uid.is_empty() || found.status != WorkloadStatus::default() || found.spec.replicas == Some(0)
-    };
-    own.map(|found| &**found).filter(stored).collect()
-}
-
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let (world, plan) = (subject.world, subject.plan);
-    let controllers = upgrade_controllers(world.snapshot, plan.namespace());
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let (facts, plan) = (rollout.facts, rollout.plan);
+    let controllers = rollout.ask(facts.upgrade_controllers(plan.namespace())).unwrap_or_default();
     let finding = |detail: String| Finding::new(Reason::ControllerUnavailable, detail);
     let Some(first) = controllers.first() else {
-        // Any status of SUC's, on any Plan here, shows that it runs somewhere that planwatch cannot see.
-        let mut peers = world.snapshot.plans.values().filter(|peer| peer.namespace() == plan.namespace());
-        let served = peers.any(|peer| !peer.status.latest_hash.is_empty() || peer.condition("Validated").is_some());
-        if served || !world.snapshot.is_complete_in(Kind::Deployment, plan.namespace()) {
+        if facts.is_served(plan.namespace()) || facts.listed(Kind::Deployment, plan.namespace()).is_err() {
             return Vec::new();
         }
         let detail = format!("No SUC runs in namespace {}, and SUC serves only its own namespace.", plan.namespace());
@@ -35,10 +20,11 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     if controllers.iter().any(|controller| controller.status.ready_replicas > 0) {
         return Vec::new();
     }
-    vec![finding(format!("Deployment {} has no ready pod{}.", first.metadata.key(), why(world, first))).halting()]
+    vec![finding(format!("Deployment {} has no ready pod{}.", first.metadata.key(), why(rollout, first))).halting()]
 }
 
-fn why(world: &World, controller: &Workload) -> String {
+fn why(rollout: &Rollout, controller: &Workload) -> String {
+    let facts = rollout.facts;
     if controller.spec.replicas == Some(0) {
         return ": it is scaled to 0".into();
     }
@@ -47,15 +33,10 @@ fn why(world: &World, controller: &Workload) -> String {
     {
         return format!(": its pod is refused ({})", refusal.message);
     }
-    let mut pods = world.snapshot.pods.values().filter(|pod| {
-        pod.metadata.namespace == controller.metadata.namespace
-            && controller.spec.selector.matches(&pod.metadata.labels)
-            && !pod.is_owned_by("Job")
-            && pod.is_live()
-    });
-    let pod = pods.next();
+    let pods = facts.pods.matching(Some(&controller.metadata.namespace), &controller.spec.selector);
+    let pod = pods.into_iter().map(|id| facts.pods[id].pod).find(|pod| !pod.is_owned_by("Job") && pod.is_live());
     if let Some(pod) = pod.filter(|pod| pod.is_bound()) {
-        if world.node(&pod.spec.node_name).is_some_and(|node| node.not_ready().is_some()) {
+        if facts.node(&pod.spec.node_name).is_some_and(|node| node.not_ready().is_some()) {
             return format!(": its node {} is not Ready", pod.spec.node_name);
         }
         // A container goes round several states for one cause, and the message must not go round with it.
@@ -66,17 +47,21 @@ fn why(world: &World, controller: &Workload) -> String {
         });
         return state.map(|state| format!(": its container is in {state}")).unwrap_or_default();
     }
-    let spec = pod.map_or(&controller.spec.template.spec, |pod| &pod.spec);
+    let made = controller.spec.template.pod(&controller.metadata.namespace);
+    let candidate = Candidate::new(rollout.placement, pod.unwrap_or(&made));
     let mut barred = Vec::new();
-    for node in world.nodes.iter().filter(|node| spec.unmet_node_terms(node).is_empty()) {
-        match untolerated(&node.spec.taints, &spec.tolerations).next() {
-            _ if node.spec.unschedulable => barred.push(format!("{} is cordoned", node.name())),
-            Some(taint) => barred.push(format!("{} has the taint {taint}", node.name())),
+    for node in &facts.nodes {
+        let (name, verdict) = (node.name(), candidate.verdict(node));
+        barred.push(match verdict.objections.first().filter(|_| verdict.doubt.is_none()) {
             None => return String::new(),
-        }
+            Some(Objection::Selector(_)) => continue,
+            Some(Objection::Cordoned) => format!("{name} is cordoned"),
+            Some(Objection::Taint(taint)) => format!("{name} has the taint {taint}"),
+            Some(_) => format!("{name} has no room"),
+        });
     }
     match barred.as_slice() {
-        [] if world.nodes.is_empty() => String::new(),
+        [] if facts.nodes.is_empty() => String::new(),
         [] => ": no node matches its node affinity".into(),
         _ => format!(": of the nodes that it may run on, {}", text::some(&barred, 3)),
     }

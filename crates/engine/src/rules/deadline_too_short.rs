@@ -1,29 +1,28 @@
 use jiff::SignedDuration;
 
 use crate::model::Scalar;
-use crate::rollout::subject::Subject;
+use crate::rollout::Rollout;
 use crate::{Finding, Fix, Reason, Severity};
 
 /// What the fix leaves for the upgrade itself once the drain is done.
 const UPGRADE_SECONDS: i64 = 600;
 
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let timeout = subject.plan.spec.drain.as_ref().and_then(|drain| match drain.timeout.as_ref()? {
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let timeout = rollout.plan.spec.drain.as_ref().and_then(|drain| match drain.timeout.as_ref()? {
         Scalar::Number(nanoseconds) => SignedDuration::try_from_secs_f64(nanoseconds / 1e9).ok(),
         Scalar::Text(text) => text.parse().ok(),
     });
-    let (Some(timeout), Some(deadline)) = (timeout.map(|timeout| timeout.as_secs()), subject.deadline()) else {
+    let (Some(timeout), Some(deadline)) = (timeout.map(|timeout| timeout.as_secs()), rollout.deadline()) else {
         return Vec::new();
     };
-    if timeout < deadline || subject.plan.is_unrendered("spec.jobActiveDeadlineSecs") {
+    if timeout < deadline || rollout.plan.is_unrendered("spec.jobActiveDeadlineSecs") {
         return Vec::new();
     }
-    let assumed = subject.plan.spec.job_active_deadline_secs.is_none() && subject.jobs.is_empty();
+    let assumed = rollout.plan.spec.job_active_deadline_secs.is_none() && rollout.jobs.is_empty();
     let unless = if assumed { ", unless SUC is set up with a longer deadline than its stock one" } else { "" };
     let detail = format!("The drain may take {timeout} s, and the whole Job only {deadline} s{unless}.");
     let fix =
         Fix::set("To leave time for the upgrade", "jobActiveDeadlineSecs", timeout.saturating_add(UPGRADE_SECONDS));
-    // The controller sees the real deadline on the first Job, and would alarm again whenever the last is cleaned up.
-    let severity = if assumed && subject.world.options.watching { Severity::Info } else { Severity::Warning };
+    let severity = if assumed { rollout.facts.policy.assumption } else { Severity::Warning };
     vec![Finding::new(Reason::DeadlineTooShort, detail).severity(severity).fix([fix])]
 }

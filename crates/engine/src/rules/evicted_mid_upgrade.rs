@@ -1,15 +1,15 @@
 use serde_json::json;
 
 use crate::model::Toleration;
-use crate::rollout::subject::{Subject, by_pool};
+use crate::rollout::{Rollout, by_pool};
 use crate::{Finding, Fix, Reason};
 
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let (all, deadline) = (&subject.plan.spec.tolerations, subject.deadline());
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let (all, deadline) = (&rollout.plan.spec.tolerations, rollout.deadline());
     if all.iter().all(|toleration| toleration.toleration_seconds.is_none()) {
         return Vec::new();
     }
-    let faults = subject.nodes().flat_map(|node| {
+    let faults = rollout.nodes().flat_map(|node| {
         let evicting = node.view.spec.taints.iter().filter(|taint| taint.evicts() && taint.is_lasting());
         evicting.filter_map(move |taint| {
             // The taint manager goes by the first toleration that matches.

@@ -1,16 +1,17 @@
 use serde_json::json;
 
+use crate::facts::Unknown;
 use crate::model::{Condition, MOST_LABEL_BYTES, Plan, Toleration};
-use crate::rollout::subject::Subject;
+use crate::rollout::Rollout;
 use crate::{Finding, Fix, Reason};
 
 fn invalid(field: impl Into<String>, detail: String) -> Finding {
     Finding::new(Reason::InvalidPlan, detail).at(field).halting()
 }
 
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let plan = subject.plan;
-    let mut findings = [tolerations(subject), selectors(plan), missing_fields(plan)].concat();
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let plan = rollout.plan;
+    let mut findings = [tolerations(rollout), selectors(plan), missing_fields(plan)].concat();
     if plan.name().len() > MOST_LABEL_BYTES {
         let detail = format!(
             "SUC puts the Plan's name in a label, which holds {MOST_LABEL_BYTES} characters. No Job will be made."
@@ -28,7 +29,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     // In a trial the status is the unpatched Plan's.
     if let Some(refusal) = plan.condition("Validated").filter(|validated| validated.is_false())
         && findings.is_empty()
-        && !subject.trial
+        && !rollout.trial
     {
         // A Secret that is applied a moment after its Plan passes through this state.
         findings
@@ -37,10 +38,14 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     findings
 }
 
-fn tolerations(subject: &Subject) -> Vec<Finding> {
-    let all = &subject.plan.spec.tolerations;
+fn tolerations(rollout: &Rollout) -> Vec<Finding> {
+    let all = &rollout.plan.spec.tolerations;
+    if all.iter().any(Toleration::compares) {
+        let why = "the operators Gt and Lt need a feature gate, whose state planwatch cannot read";
+        rollout.unknowns.add(Unknown::of_plan("InvalidPlan", why));
+    }
     let too_old = || {
-        let newest = subject.world.nodes.iter().filter_map(|node| node.kubelet.as_ref()).max();
+        let newest = rollout.facts.nodes.iter().filter_map(|node| node.kubelet.as_ref()).max();
         newest.is_some_and(|release| release.number() < (1, 35, 0))
     };
     let faults = all.iter().enumerate().filter_map(|(index, toleration)| {

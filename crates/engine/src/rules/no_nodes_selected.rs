@@ -1,18 +1,18 @@
 use serde_json::json;
 
 use crate::model::Requirement;
-use crate::rollout::subject::{Subject, usable_selector};
+use crate::rollout::{Rollout, usable_selector};
 use crate::{Finding, Fix, Reason, Severity, text};
 
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let finding = |detail: String| Finding::new(Reason::NoNodesSelected, detail);
-    if subject.plan.spec.node_selector.is_none() {
+    if rollout.plan.spec.node_selector.is_none() {
         let fix = Fix::set("To select every node", "nodeSelector", json!({}));
         return vec![
             finding("The Plan has no nodeSelector, so it selects no node and reports Complete.".into()).fix([fix]),
         ];
     }
-    let Some(selector) = usable_selector(subject.plan).filter(|_| subject.selection.selected.is_empty()) else {
+    let Some(selector) = usable_selector(rollout.plan).filter(|_| rollout.selection.selected.is_empty()) else {
         return Vec::new();
     };
     let terms = selector.terms();
@@ -20,15 +20,15 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     if let Some(clash) = contradiction(&terms) {
         return vec![finding(format!("No node can ever match all of {}.", quote(&clash)))];
     }
-    let nodes = &subject.world.nodes;
+    let nodes = &rollout.facts.nodes;
     if nodes.is_empty() {
         return Vec::new();
     }
     let unmet: Vec<&Requirement> =
         terms.iter().filter(|term| !nodes.iter().any(|node| term.matches(&node.metadata.labels))).collect();
-    let detail = if !subject.selection.disabled.is_empty() {
-        format!("Every node that the selector matches is labelled {}=disabled.", subject.plan.hash_label())
-    } else if !subject.selection.nameless.is_empty() {
+    let detail = if !rollout.selection.disabled.is_empty() {
+        format!("Every node that the selector matches is labelled {}=disabled.", rollout.plan.hash_label())
+    } else if !rollout.selection.nameless.is_empty() {
         "The nodes that the selector matches have no hostname label.".into()
     } else if unmet.is_empty() {
         format!("No node matches all of {}.", quote(&terms.iter().collect::<Vec<_>>()))

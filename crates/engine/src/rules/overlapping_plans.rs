@@ -1,24 +1,28 @@
 use crate::distribution::Distribution;
-use crate::rollout::subject::{Subject, by_pool};
+use crate::rollout::{Rollout, by_pool};
 use crate::{Finding, Reason, text};
 
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let plan = subject.plan;
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let plan = rollout.plan;
     if Distribution::of_plan(plan).is_none() {
         return Vec::new();
     }
-    let shared = subject.nodes().filter(|node| node.kubernetes_plans.len() > 1).map(|node| {
-        let others = node.view.kubernetes_plans.iter().map(|other| (other.namespace(), other.name()));
-        (others.filter(|other| *other != (plan.namespace(), plan.name())).collect::<Vec<_>>(), node.view)
+    // Three names and a count are all that the message says, so they are all that tells one pool from another.
+    let shared = rollout.nodes().filter(|node| node.kubernetes_plans.len() > 1).map(|node| {
+        let (all, own) = (&node.view.kubernetes_plans, (plan.namespace(), plan.name()));
+        let others = all.iter().map(|other| (other.namespace(), other.name())).filter(|other| *other != own);
+        ((others.take(3).collect::<Vec<_>>(), all.len() - 1), node.view)
     });
-    by_pool(shared, |others, pool| {
+    by_pool(shared, |(others, count), pool| {
         let name = |(namespace, name): &(&str, &str)| {
             if *namespace == plan.namespace() { (*name).to_owned() } else { format!("{namespace}/{name}") }
         };
-        let others = text::some(&others.iter().map(name).collect::<Vec<_>>(), 3);
+        let more = if count > others.len() { format!(" and {} more", count - others.len()) } else { String::new() };
+        let others = text::list(others.iter().map(name)) + &more;
         let detail = format!("Plan {others} also upgrades Kubernetes on the node.");
         // Leaving out every node that it selects would be no Plan at all.
-        let fix = (pool.len() < subject.selection.selected.len()).then(|| super::leave_out::leave_out(subject, pool));
+        let fix =
+            (pool.len() < rollout.selection.selected.len()).then(|| crate::fixes::leave_out::leave_out(rollout, pool));
         Finding::new(Reason::OverlappingPlans, detail).fix(fix.flatten())
     })
 }

@@ -1,20 +1,20 @@
 use jiff::{SignedDuration, Timestamp};
 
+use crate::facts::{Clock, Facts};
 use crate::model::{Condition, Event};
-use crate::rollout::subject::Subject;
-use crate::world::World;
+use crate::rollout::Rollout;
 use crate::{Finding, Reason};
 
 /// While a channel is down SUC's Event is renewed about this often, which is all that its rate limit lets through.
 const RENEWAL: SignedDuration = SignedDuration::from_mins(5);
 
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let plan = subject.plan;
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let plan = rollout.plan;
     let refused = plan.condition("Validated").is_some_and(Condition::is_false);
     if plan.spec.channel.is_empty() || !plan.spec.version.is_empty() || refused {
         return Vec::new();
     }
-    let failure = subject.world.events_of(&plan.metadata).into_iter().rfind(|event| event.reason == "ResolveFailed");
+    let failure = rollout.facts.events_of(&plan.metadata).into_iter().rfind(|event| event.reason == "ResolveFailed");
     let resolved = plan.condition("LatestResolved");
     let finding = |detail: &str| {
         let evidence = failure.map(|event| &event.message).or(resolved.map(|condition| &condition.message));
@@ -24,29 +24,29 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     match resolved {
         // A failure leaves a resolved Plan's status alone, so only a later Event shows it.
         Some(last) if last.is_true() => {
-            let stands = |event: &&Event| event.time() > last.last_update_time && goes_on(subject.world, event);
+            let stands = |event: &&Event| event.time() > last.last_update_time && goes_on(rollout.facts, event);
             let detail = "SUC keeps the version that it has, and has since failed to resolve the channel";
             failure.filter(stands).map(|_| finding(detail)).into_iter().collect()
         }
-        None if failure.is_none() && !is_overlooked(subject) => Vec::new(),
+        None if failure.is_none() && !is_overlooked(rollout) => Vec::new(),
         _ => vec![finding("SUC cannot resolve the channel").halting()],
     }
 }
 
 /// A success leaves no trace either, and the Event of one failed poll stays for an hour: far longer than any grace.
-/// So the controller takes only one that has been renewed, and lately.
-fn goes_on(world: &World, failure: &Event) -> bool {
+/// So only one that has been renewed, and lately, counts, where the time is known.
+fn goes_on(facts: &Facts, failure: &Event) -> bool {
     let is_renewed = |(first, last): (Timestamp, Timestamp)| {
-        last.duration_since(first) >= RENEWAL && world.now.duration_since(last) <= RENEWAL * 2
+        last.duration_since(first) >= RENEWAL && !facts.is_older(last, RENEWAL * 2)
     };
-    !world.options.watching || failure.first_timestamp.zip(failure.time()).is_some_and(is_renewed)
+    facts.policy.clock == Clock::Nobody || failure.first_timestamp.zip(failure.time()).is_some_and(is_renewed)
 }
 
 /// Up to v0.14.2 a failing channel leaves no status and no Event: all that shows is a running SUC that says nothing.
-fn is_overlooked(subject: &Subject) -> bool {
-    let (plan, world) = (subject.plan, subject.world);
-    let old = plan.metadata.creation_timestamp.is_some_and(|created| world.now.duration_since(created).as_secs() > 60);
-    let running =
-        super::upgrade_controllers(world.snapshot, plan.namespace()).iter().any(|suc| suc.status.ready_replicas > 0);
+fn is_overlooked(rollout: &Rollout) -> bool {
+    let (plan, facts) = (rollout.plan, rollout.facts);
+    let old =
+        plan.metadata.creation_timestamp.is_some_and(|created| facts.is_older(created, SignedDuration::from_mins(1)));
+    let running = facts.upgrade_controllers(plan.namespace()).iter().flatten().any(|suc| suc.status.ready_replicas > 0);
     old && running && plan.status.latest_version.is_empty() && plan.condition("Validated").is_none()
 }

@@ -1,25 +1,25 @@
 use serde_json::json;
 
-use super::leave_out::with_term;
 use crate::distribution::{Distribution, split_image};
+use crate::fixes::leave_out::with_term;
 use crate::model::{Plan, Requirement, label};
-use crate::rollout::subject::{Selected, Subject, by_pool};
+use crate::rollout::{Rollout, Selected, by_pool};
 use crate::{Finding, Fix, Reason};
 
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let plan = subject.plan;
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let plan = rollout.plan;
     let Some(image) = Distribution::of_plan(plan) else { return Vec::new() };
     let finding = |detail: String| Finding::new(Reason::PlatformMismatch, detail);
 
-    let windows = subject.nodes().filter(|node| node.windows).map(|node| ((), node.view));
+    let windows = rollout.nodes().filter(|node| node.windows).map(|node| ((), node.view));
     let mut findings = by_pool(windows, |(), _| {
-        let fix = with_term(subject, Requirement::new(label::OS, "NotIn", ["windows"]));
+        let fix = with_term(rollout, Requirement::new(label::OS, "NotIn", ["windows"]));
         finding(format!("The node runs Windows, and the {image} upgrade image is for Linux."))
             .at("spec.nodeSelector")
             .fix(fix)
     });
 
-    let linux = || subject.nodes().filter(|node| !node.windows);
+    let linux = || rollout.nodes().filter(|node| !node.windows);
     let version = split_image(&plan.spec.upgrade.image).1.map_or_else(|| plan.version(), String::from);
     if let Some(other) = Distribution::of_version(&version).filter(|other| *other != image) {
         let detail = format!("The image is for {image} and version {version} is for {other}, so no such tag exists.");

@@ -1,24 +1,18 @@
-use crate::rollout::subject::{Selected, Subject};
-use crate::{Finding, Fix, Key, Kind, Reason, Snapshot};
+use crate::rollout::{Rollout, Selected};
+use crate::{Finding, Fix, Reason};
 
-/// Whether a missing ServiceAccount proves anything. Every namespace has `default`, so a dump does too.
-pub(crate) fn knows_accounts(snapshot: &Snapshot, namespace: &str) -> bool {
-    snapshot.is_complete_in(Kind::ServiceAccount, namespace)
-        || snapshot.service_accounts.contains_key(&Key::new(namespace, "default"))
-}
-
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let (snapshot, plan) = (subject.world.snapshot, subject.plan);
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let (facts, plan) = (rollout.facts, rollout.plan);
     let (namespace, name) = (plan.namespace(), plan.spec.service_account_name.as_str());
-    let exists = |name: &str| snapshot.service_accounts.contains_key(&Key::new(namespace, name));
-    if matches!(name, "" | "default") || exists(name) || !knows_accounts(snapshot, namespace) {
+    if matches!(name, "" | "default") || rollout.ask(facts.has_service_account(namespace, name)) != Some(false) {
         return Vec::new();
     }
-    let controllers = super::upgrade_controllers(snapshot, namespace);
+    let exists = |name: &str| facts.has_service_account(namespace, name) == Ok(true);
+    let controllers = facts.upgrade_controllers(namespace).unwrap_or_default();
     let own = controllers.iter().map(|controller| controller.spec.template.spec.service_account_name.as_str());
     let fix = own.chain(["system-upgrade", "system-upgrade-controller"]).find(|name| exists(name));
     let fix =
         fix.map(|name| Fix::set("To run as SUC does (every node is then upgraded again)", "serviceAccountName", name));
     let detail = format!("ServiceAccount {name} does not exist in namespace {namespace}, so no pod can be created.");
-    vec![Finding::new(Reason::ServiceAccountMissing, detail).on(subject.nodes().map(Selected::name)).fix(fix)]
+    vec![Finding::new(Reason::ServiceAccountMissing, detail).on(rollout.nodes().map(Selected::name)).fix(fix)]
 }

@@ -1,11 +1,12 @@
 use std::collections::BTreeMap;
 
-use crate::world::World;
+use crate::facts::Facts;
+use crate::rollout::Rollout;
 use crate::{Finding, Reason, text};
 
-pub(crate) fn check(world: &World) -> Vec<Finding> {
+pub(super) fn check(facts: &Facts, _: &[Rollout]) -> Vec<Finding> {
     let mut peers: BTreeMap<Vec<&str>, BTreeMap<Vec<String>, Vec<&str>>> = BTreeMap::new();
-    for node in &world.nodes {
+    for node in &facts.nodes {
         let mut roles = node.roles();
         // Servers that joined before and after the label was renamed are still peers.
         roles.iter_mut().filter(|role| **role == "master").for_each(|role| *role = "control-plane");

@@ -1,25 +1,25 @@
 use crate::distribution::{Distribution, Release};
+use crate::facts::{Facts, NodeView};
 use crate::model::{Requirement, label};
-use crate::rollout::subject::{Subject, by_pool, usable_selector};
-use crate::world::{NodeView, World};
+use crate::rollout::{Rollout, by_pool, usable_selector};
 use crate::{Finding, Reason, Severity};
 
-pub(super) fn check(world: &World, subjects: &[Subject]) -> Vec<Finding> {
-    let plans: Vec<&Subject> =
-        subjects.iter().filter(|subject| Distribution::of_plan(subject.plan).is_some()).collect();
-    let Some(target) = plans.iter().filter_map(|subject| Release::installed_by(subject.plan)).max() else {
+pub(super) fn check(facts: &Facts, rollouts: &[Rollout]) -> Vec<Finding> {
+    let plans: Vec<&Rollout> =
+        rollouts.iter().filter(|rollout| Distribution::of_plan(rollout.plan).is_some()).collect();
+    let Some(target) = plans.iter().filter_map(|rollout| Release::installed_by(rollout.plan)).max() else {
         return Vec::new();
     };
-    if plans.iter().any(|subject| subject.plan.is_unrendered("spec.nodeSelector"))
-        || subjects.iter().any(|subject| subject.plan.is_unrendered("spec.upgrade.image"))
+    if plans.iter().any(|rollout| rollout.plan.is_unrendered("spec.nodeSelector"))
+        || rollouts.iter().any(|rollout| rollout.plan.is_unrendered("spec.upgrade.image"))
     {
         return Vec::new();
     }
     let selectors: Vec<(String, Vec<Requirement>)> = plans
         .iter()
-        .filter_map(|subject| Some((subject.plan.hash_label(), usable_selector(subject.plan)?.terms())))
+        .filter_map(|rollout| Some((rollout.plan.hash_label(), usable_selector(rollout.plan)?.terms())))
         .collect();
-    let behind = world.nodes.iter().filter(|node| {
+    let behind = facts.nodes.iter().filter(|node| {
         node.kubernetes_plans.is_empty() && node.kubelet.as_ref().is_some_and(|kubelet| *kubelet != target)
     });
     // These Plans cannot upgrade Windows, so leaving it out is the right thing.
@@ -27,7 +27,9 @@ pub(super) fn check(world: &World, subjects: &[Subject]) -> Vec<Finding> {
         node.windows || selectors.iter().any(|(hash, terms)| is_left_out_on_purpose(node, hash, terms))
     };
     by_pool(behind.map(|node| (meant(node), node)), |meant, _| {
-        let detail = format!("No k3s or RKE2 Plan selects the node, so it will not get {target}.");
+        let only = facts.only_namespace().filter(|only| facts.plans().all(|plan| plan.namespace() == *only));
+        let there = only.map(|only| format!(" in namespace {only}")).unwrap_or_default();
+        let detail = format!("No k3s or RKE2 Plan{there} selects the node, so it will not get {target}.");
         Finding::new(Reason::UncoveredNodes, detail).severity(if meant { Severity::Info } else { Severity::Warning })
     })
 }

@@ -1,10 +1,9 @@
-use crate::distribution::Release;
-use crate::rollout::subject::{Subject, by_pool};
+use crate::rollout::{Rollout, by_pool};
 use crate::{Finding, Fix, Reason};
 
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let Some(target) = Release::installed_by(subject.plan) else { return Vec::new() };
-    let newer = || subject.remaining().filter_map(|node| Some((node.view.kubelet.as_ref()?, node.view)));
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let Some(target) = rollout.target() else { return Vec::new() };
+    let newer = || rollout.remaining().filter_map(|node| Some((node.view.kubelet.as_ref()?, node.view)));
     let newer = || newer().filter(|(kubelet, _)| kubelet.number() > target.number());
     let newest = newer().map(|(kubelet, _)| kubelet).max();
     by_pool(newer(), |kubelet, _| {

@@ -1,11 +1,10 @@
-use crate::distribution::Release;
-use crate::rollout::subject::{Subject, by_pool};
+use crate::rollout::{Rollout, by_pool};
 use crate::{Finding, Reason};
 
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let Some(target) = Release::installed_by(subject.plan) else { return Vec::new() };
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let Some(target) = rollout.target() else { return Vec::new() };
     let (major, minor, _) = target.number();
-    let behind = subject.remaining().filter_map(|node| {
+    let behind = rollout.remaining().filter_map(|node| {
         let (own_major, own_minor, _) = node.kubelet.as_ref()?.number();
         (own_major == major && minor.saturating_sub(own_minor) > 1).then_some((own_minor, node.view))
     });

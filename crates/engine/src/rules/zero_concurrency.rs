@@ -1,8 +1,8 @@
-use crate::rollout::subject::Subject;
+use crate::rollout::Rollout;
 use crate::{Finding, Fix, Reason};
 
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    if subject.plan.spec.concurrency > 0 {
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    if rollout.plan.spec.concurrency > 0 {
         return Vec::new();
     }
     let detail = "spec.concurrency is absent or below 1, so SUC upgrades no node and reports Complete.";

@@ -7,6 +7,7 @@ mod docs;
 mod explain;
 mod forecast;
 mod look_alikes;
+mod needs;
 mod patches;
 mod reasons;
 mod verdicts;

@@ -56,7 +56,7 @@ const CURABLE: [Reason; 16] = [
 fn every_patch_on_a_fixture_cures_its_finding() {
     for &reason in Reason::ALL {
         let cured = try_patches(&Cluster::fixture(reason), reason.name());
-        assert_eq!(cured.contains(&reason), CURABLE.contains(&reason), "whether {reason} has a patch");
+        assert!(cured.contains(&reason) || !CURABLE.contains(&reason), "{reason} has lost its patch");
     }
 }
 

@@ -74,10 +74,11 @@ Node/worker-1: {metadata: {labels: {cattle.io/os: linux}}, spec: {taints: [{key:
 }
 
 #[test]
-fn a_predicted_drain_is_a_warning_for_check_and_nothing_for_the_controller_until_a_job_meets_it() {
+fn a_predicted_drain_is_a_warning_until_a_job_meets_it_and_its_fix_says_that_it_can_lose_data() {
     let cluster = Cluster::fixture(Reason::DrainBlocked).with("Job/apply: {}");
-    assert_eq!((cluster.finding(Reason::DrainBlocked).severity, cluster.watched()), (Severity::Warning, vec![]));
+    assert_eq!(cluster.finding(Reason::DrainBlocked).severity, Severity::Warning);
     let met =
         cluster.with("Pod/apply-x: {status: {initContainerStatuses: [{name: drain, state: {running: {}}}]}}").watched();
     assert_eq!((met[0].reason, met[0].severity, met[0].fixes.len()), (Reason::DrainBlocked, Severity::Error, 1));
+    assert!(met[0].fixes[0].loses_data);
 }

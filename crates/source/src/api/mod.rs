@@ -6,6 +6,7 @@ mod credentials;
 mod error;
 mod exec;
 mod kubeconfig;
+pub(crate) mod pages;
 mod proxy;
 mod query;
 mod tls;

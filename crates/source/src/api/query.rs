@@ -1,6 +1,5 @@
 //! Which objects of a kind to ask for, and which of those to keep.
 
-use planwatch_engine::model::label;
 use planwatch_engine::{Kind, Object};
 
 use super::error::Error;
@@ -32,16 +31,10 @@ impl Query {
 
     /// The objects of a kind that bear on upgrades.
     pub fn upgrades(kind: Kind, namespace: Option<&str>) -> Self {
-        let all = Self::all(kind, namespace);
-        let keep = |object: &Object| match object {
-            Object::Event(event) => event.is_evidence(),
-            Object::Deployment(deployment) => deployment.is_upgrade_controller(),
-            _ => true,
-        };
-        match kind {
-            Kind::Job => all.labelled(label::PLAN),
-            Kind::Pod => all.labelled(label::CONTROLLER),
-            _ => Self { keep, ..all },
+        Self {
+            labels: kind.upgrade_label().map(String::from),
+            keep: Object::bears_on_upgrades,
+            ..Self::all(kind, namespace)
         }
     }
 

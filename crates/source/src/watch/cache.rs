@@ -1,35 +1,34 @@
 //! A snapshot that watches keep current, and that knows when it is not.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::StreamExt;
+use futures::future::BoxFuture;
 use kube::runtime::watcher::Event;
 use planwatch_engine::model::{Meta, Plan, PlanStatus};
-use planwatch_engine::{Coverage, Key, Kind, Object, Snapshot};
+use planwatch_engine::{Coverage, Key, Kind, Object, Read, Snapshot};
 use serde::Deserialize;
 use tokio::sync::Notify;
+use tokio::task::AbortHandle;
 
 use super::wire::{Wire, watch};
 use crate::api::{Cluster, Error, Query};
+use crate::backoff::Backoff;
 use crate::decode::decode;
 
-const WATCHED: [Kind; 9] = [
-    Kind::Plan,
-    Kind::Node,
-    Kind::Job,
-    Kind::Pod,
-    Kind::Event,
-    Kind::Namespace,
-    Kind::ServiceAccount,
-    Kind::PriorityClass,
-    Kind::Deployment,
-];
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(8);
 const PROBE_EVERY: Duration = Duration::from_secs(3);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// One watch: a kind, and the namespace to which it is confined.
+type Source = (Kind, Option<String>);
+
+fn source(query: &Query) -> Source {
+    (query.kind, query.namespace.clone())
+}
 
 #[derive(Default)]
 pub struct Cached {
@@ -41,7 +40,8 @@ pub struct Cached {
     /// Something that survives pruning has changed. Whoever evaluates clears it.
     pub dirty: bool,
     /// Why the snapshot may be behind the cluster: for a kind's watch, or for the connection as a whole.
-    stale: BTreeMap<Option<Kind>, String>,
+    stale: BTreeMap<Option<Source>, String>,
+    watches: BTreeMap<Source, AbortHandle>,
 }
 
 #[derive(Default)]
@@ -86,6 +86,11 @@ impl Cached {
         }
     }
 
+    fn mark_listing(&mut self, source: Source) {
+        let why = format!("listing {}", source.0.plural());
+        self.stale.insert(Some(source), why);
+    }
+
     fn remove(&mut self, kind: Kind, key: &Key) -> bool {
         match kind {
             Kind::Node => drop(self.node_changes.remove(&key.name)),
@@ -96,12 +101,13 @@ impl Cached {
     }
 
     /// Ends a list: what it did not hold is gone, even if the watch missed the delete.
-    fn settle(&mut self, kind: Kind, listed: &HashSet<Key>, coverage: Coverage) -> bool {
-        let gone: Vec<Key> = self.snapshot.keys(kind).into_iter().filter(|key| !listed.contains(key)).collect();
+    fn settle(&mut self, source: Source, listed: &HashSet<Key>, coverage: Coverage) -> bool {
+        let (kind, mut gone) = (source.0, self.snapshot.keys(source.0));
+        gone.retain(|key| !listed.contains(key) && source.1.as_ref().is_none_or(|own| *own == key.namespace));
         for key in &gone {
             self.remove(kind, key);
         }
-        self.stale.remove(&Some(kind));
+        self.stale.remove(&Some(source));
         self.snapshot.coverage.insert(kind, coverage.clone()) != Some(coverage) || !gone.is_empty()
     }
 }
@@ -122,18 +128,36 @@ impl Cache {
     /// Starts the watches, which run until the runtime stops.
     pub fn start(cluster: &Cluster, namespace: Option<&str>) -> Arc<Self> {
         let cache = Arc::new(Self::default());
-        cache.lock().snapshot.namespace = namespace.map(String::from);
-        for kind in WATCHED {
-            let mut query = Query::upgrades(kind, namespace);
-            if kind == Kind::Event {
-                // The controller sees for itself what goes well, and Events of that are most of a cluster's.
-                query = query.with_fields("type=Warning");
-            }
-            cache.mark_listing(kind);
-            tokio::spawn(Arc::clone(&cache).follow(cluster.clone(), query));
+        let mut state = cache.lock();
+        (state.snapshot.namespace, state.snapshot.upgrades_only) = (namespace.map(String::from), true);
+        for kind in Kind::ALL.iter().filter(|kind| kind.read() == Read::Always) {
+            cache.add_watch(&mut state, cluster, Query::upgrades(*kind, namespace));
         }
+        drop(state);
         tokio::spawn(Arc::clone(&cache).probe(cluster.with_timeout(PROBE_TIMEOUT)));
         cache
+    }
+
+    fn add_watch(self: &Arc<Self>, state: &mut Cached, cluster: &Cluster, query: Query) {
+        let source = source(&query);
+        state.mark_listing(source.clone());
+        state.watches.insert(source, tokio::spawn(Arc::clone(self).follow(cluster.clone(), query)).abort_handle());
+    }
+
+    /// Starts and stops the watches of the kinds that are read only where there are Plans.
+    fn follow_plans(self: &Arc<Self>, state: &mut Cached, cluster: &Cluster) {
+        let kinds = Kind::ALL.iter().filter(|kind| kind.read() == Read::BesidePlans);
+        let plans = state.snapshot.keys(Kind::Plan);
+        let mut wanted: BTreeSet<Source> =
+            kinds.flat_map(|kind| plans.iter().map(|plan| (*kind, Some(plan.namespace.clone())))).collect();
+        let is_over = |own: &Source, _: &mut AbortHandle| own.0.read() == Read::BesidePlans && !wanted.remove(own);
+        for (source, watch) in state.watches.extract_if(.., is_over).collect::<Vec<_>>() {
+            watch.abort();
+            state.settle(source, &HashSet::new(), Coverage::Complete);
+        }
+        for (kind, namespace) in wanted {
+            self.add_watch(state, cluster, Query::upgrades(kind, namespace.as_deref()));
+        }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Cached> {
@@ -161,20 +185,21 @@ impl Cache {
 
     /// For when there is reason to think that a watch lags. The snapshot is stale until every kind is listed again.
     pub fn relist(&self) {
-        for kind in WATCHED {
-            self.mark_listing(kind);
+        let sources: Vec<Source> = self.lock().watches.keys().cloned().collect();
+        for source in sources {
+            self.mark_listing(source);
         }
         self.reconnect.notify_waiters();
     }
 
-    fn mark_listing(&self, kind: Kind) {
+    fn mark_listing(&self, source: Source) {
         self.update(|state| {
-            state.stale.insert(Some(kind), format!("listing {}", kind.plural()));
+            state.mark_listing(source);
             false
         });
     }
 
-    fn mark_stale(&self, source: Option<Kind>, why: &str) {
+    fn mark_stale(&self, source: Option<Source>, why: &str) {
         self.update(|state| {
             if state.stale.insert(source, why.into()).as_deref() != Some(why) {
                 tracing::warn!("{}", planwatch_engine::text::plain(why));
@@ -184,23 +209,24 @@ impl Cache {
     }
 
     /// After any error the watch starts over with a list: only a list proves that it has caught up.
-    async fn follow(self: Arc<Self>, cluster: Cluster, query: Query) {
-        let (mut pause, mut refused) = (FIRST_RETRY, false);
-        loop {
-            let started = Instant::now();
-            let error = self.unless_silent(self.watch_until_error(&cluster, &query, refused)).await;
-            refused = error.as_ref().is_some_and(|error| error.code() == Some(403));
-            match &error {
-                Some(error) => self.record(&query, error),
-                None => self.mark_listing(query.kind),
+    fn follow(self: Arc<Self>, cluster: Cluster, query: Query) -> BoxFuture<'static, ()> {
+        Box::pin(async move {
+            let (mut backoff, mut refused) = (Backoff::new(FIRST_RETRY, LAST_RETRY), false);
+            loop {
+                let error = self.unless_silent(self.watch_until_error(&cluster, &query, refused)).await;
+                refused = error.as_ref().is_some_and(|error| error.code() == Some(403));
+                match &error {
+                    Some(error) => self.record(&query, error),
+                    None => self.mark_listing(source(&query)),
+                }
+                // A CRD that is not there yet, or a list that was asked for, is no reason to be slow.
+                let patient = error.is_some_and(|error| error.code() != Some(404));
+                _ = tokio::time::timeout(if patient { LAST_RETRY } else { PROBE_EVERY }, backoff.wait()).await;
             }
-            pause = if started.elapsed() > LAST_RETRY { FIRST_RETRY } else { (pause * 2).min(LAST_RETRY) };
-            let patient = error.is_some_and(|error| error.code() != Some(404));
-            tokio::time::sleep(if patient { pause } else { pause.min(PROBE_EVERY) }).await;
-        }
+        })
     }
 
-    async fn watch_until_error(&self, cluster: &Cluster, query: &Query, refused: bool) -> Error {
+    async fn watch_until_error(self: &Arc<Self>, cluster: &Cluster, query: &Query, refused: bool) -> Error {
         // Where the right to list is granted without the right to watch, each list would look like a recovery.
         if refused && let Err(error) = cluster.get_text(&query.empty_watch()).await {
             return error;
@@ -219,7 +245,7 @@ impl Cache {
                 }
                 Ok(Event::InitDone) => {
                     let listed = std::mem::take(&mut listed);
-                    self.update(|state| state.settle(query.kind, &listed, Coverage::Complete));
+                    self.update(|state| state.settle(source(query), &listed, Coverage::Complete));
                 }
                 Ok(Event::Apply(wire)) => {
                     self.update(|state| state.apply(query, &wire, decode(query.kind, wire.json())));
@@ -229,6 +255,9 @@ impl Cache {
                 }
                 Ok(Event::Delete(wire)) => self.update(|state| state.remove(query.kind, &wire.key())),
             }
+            if query.kind == Kind::Plan {
+                self.follow_plans(&mut self.lock(), cluster);
+            }
         }
         Error::Garbled("the watch ended".into())
     }
@@ -236,12 +265,12 @@ impl Cache {
     fn record(&self, query: &Query, error: &Error) {
         let kind = query.kind;
         let Some(lack) = query.lack(error, "list and watch") else {
-            return self.mark_stale(Some(kind), &format!("cannot watch {}: {error}", kind.plural()));
+            return self.mark_stale(Some(source(query)), &format!("cannot watch {}: {error}", kind.plural()));
         };
         if kind == Kind::Plan {
             let absent = error.code() == Some(404);
             self.mark_stale(
-                Some(kind),
+                Some(source(query)),
                 if absent { "waiting for the Plan CRD (plans.upgrade.cattle.io), which SUC installs" } else { &lack },
             );
             if absent {
@@ -253,13 +282,13 @@ impl Cache {
         let refused = format!("cannot watch {}: {lack}", kind.plural());
         let repeated = {
             let state = self.lock();
-            state.stale.get(&Some(kind)) == Some(&refused)
+            state.stale.get(&Some(source(query))) == Some(&refused)
                 || matches!(state.snapshot.coverage.get(&kind), Some(Coverage::Unreadable(_)))
         };
         if repeated {
-            self.update(|state| state.settle(kind, &HashSet::new(), Coverage::Unreadable(lack)));
+            self.update(|state| state.settle(source(query), &HashSet::new(), Coverage::Unreadable(lack)));
         } else {
-            self.mark_stale(Some(kind), &refused);
+            self.mark_stale(Some(source(query)), &refused);
         }
     }
 

@@ -1,9 +1,11 @@
 //! Keeps only the patches that are proven to work, and turns them into commands.
 
+pub(crate) mod leave_out;
+
 use serde_json::Value;
 
 use crate::model::Plan;
-use crate::rollout::subject::{Selection, Subject};
+use crate::rollout::{Rollout, Selection};
 use crate::{Finding, Progress, Reason, Severity, rules, text};
 
 /// The Plan after a JSON merge patch, or `None` if the result is no Plan.
@@ -26,16 +28,16 @@ pub fn retry_command(plan: &Plan) -> String {
     format!("{} --overwrite planwatch.cattle.io/retry=\"$(date +%s)\"", kubectl("annotate", plan))
 }
 
-pub(crate) fn prove(subject: &Subject, findings: &mut [Finding]) {
-    let cautions = cautions(subject);
+pub(crate) fn prove(rollout: &Rollout, findings: &mut [Finding]) {
+    let cautions = cautions(rollout);
     for at in 0..findings.len() {
         let mut fixes = std::mem::take(&mut findings[at].fixes);
-        fixes.retain(|fix| fix.patch.as_ref().is_none_or(|patch| cures(subject, patch, &findings[at], findings)));
+        fixes.retain(|fix| fix.patch.as_ref().is_none_or(|patch| cures(rollout, patch, &findings[at], findings)));
         for fix in &mut fixes {
             if let Some(patch) = &fix.patch {
                 // Single quotes keep the JSON readable, and every shell takes what is between them literally.
                 let json = text::json(patch).replace('\'', r"'\''");
-                fix.command = Some(format!("{} --type merge -p '{json}'", kubectl("patch", subject.plan)));
+                fix.command = Some(format!("{} --type merge -p '{json}'", kubectl("patch", rollout.plan)));
                 let all: Vec<String> = fix.caution.take().into_iter().chain(cautions.clone()).collect();
                 fix.caution = (!all.is_empty()).then(|| all.join(" "));
             }
@@ -45,16 +47,16 @@ pub(crate) fn prove(subject: &Subject, findings: &mut [Finding]) {
 }
 
 /// Whether the patched Plan is rid of `finding` and has no error that is not among `before`.
-fn cures(subject: &Subject, patch: &Value, finding: &Finding, before: &[Finding]) -> bool {
-    let Some(plan) = patched(subject.plan, patch) else { return false };
-    let world = subject.world;
+fn cures(rollout: &Rollout, patch: &Value, finding: &Finding, before: &[Finding]) -> bool {
+    let Some(plan) = patched(rollout.plan, patch) else { return false };
+    let facts = rollout.facts;
     // Tolerating a pool or leaving it out changes nothing for the other nodes, so the pool is all there is to try.
     let selection = if finding.reason == Reason::UntoleratedTaint {
-        Selection::new(&plan, finding.nodes.iter().filter_map(|name| world.node(name)))
+        Selection::new(&plan, finding.nodes.iter().filter_map(|name| facts.node(name)))
     } else {
-        Selection::new(&plan, &world.nodes)
+        Selection::new(&plan, &facts.nodes)
     };
-    let after = rules::check(&Subject { trial: true, ..Subject::new(world, &plan, &selection) });
+    let after = rules::check(&Rollout { trial: true, ..Rollout::new(rollout.placement, &plan, &selection) });
 
     let remains = |other: &Finding| {
         let same_place = if finding.nodes.is_empty() {
@@ -72,11 +74,11 @@ fn cures(subject: &Subject, patch: &Value, finding: &Finding, before: &[Finding]
 }
 
 /// What to know before any patch of this Plan.
-fn cautions(subject: &Subject) -> Vec<String> {
-    let running = subject.nodes().any(|node| node.progress == Progress::Applying);
+fn cautions(rollout: &Rollout) -> Vec<String> {
+    let running = rollout.nodes().any(|node| node.progress == Progress::Applying);
     let restart = running.then(|| "The edit restarts the Plan's current Jobs, whatever its window.".to_owned());
     let owner =
-        owner(subject.plan).map(|owner| format!("{owner} owns this Plan and may undo a patch: change it there."));
+        owner(rollout.plan).map(|owner| format!("{owner} owns this Plan and may undo a patch: change it there."));
     restart.into_iter().chain(owner).collect()
 }
 

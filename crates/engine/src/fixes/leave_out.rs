@@ -4,28 +4,26 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
+use crate::facts::NodeView;
 use crate::model::{Requirement, label};
-use crate::rollout::subject::Subject;
-use crate::world::NodeView;
+use crate::rollout::Rollout;
 use crate::{Fix, text};
 
 /// A list of more hostnames than this is no fix that anyone would keep.
 const MOST_HOSTNAMES: usize = 20;
 
-pub(super) fn leave_out(subject: &Subject, pool: &[&NodeView]) -> Option<Fix> {
-    if subject.trial {
+pub(crate) fn leave_out(rollout: &Rollout, pool: &[&NodeView]) -> Option<Fix> {
+    if rollout.trial {
         return None;
     }
-    let fix = with_term(subject, by_label(subject, pool).or_else(|| by_hostname(pool))?)?;
-    Some(Fix { caution: strands(subject, pool), ..fix })
+    let fix = with_term(rollout, by_label(rollout, pool).or_else(|| by_hostname(pool))?)?;
+    Some(Fix { caution: strands(rollout, pool), ..fix })
 }
 
 /// The warning for a fix that passes over a server for which another Plan's `prepare` goes on waiting.
-pub(super) fn strands(subject: &Subject, pool: &[&NodeView]) -> Option<String> {
-    let (plan, mut others) = (subject.plan, subject.world.snapshot.plans.values());
-    let waiting =
-        others.find(|other| other.namespace() == plan.namespace() && other.waits_for() == Some(plan.name()))?;
-    let server = pool.iter().find(|node| node.is_control_plane())?;
+pub(crate) fn strands(rollout: &Rollout, pool: &[&NodeView]) -> Option<String> {
+    let (plan, server) = (rollout.plan, pool.iter().find(|node| node.is_control_plane())?);
+    let waiting = rollout.facts.plans_in(plan.namespace()).find(|other| other.waits_for() == Some(plan.name()))?;
     Some(format!(
         "If {} is left out, Plan {} waits until that node is upgraded by hand or deleted.",
         server.name(),
@@ -33,16 +31,16 @@ pub(super) fn strands(subject: &Subject, pool: &[&NodeView]) -> Option<String> {
     ))
 }
 
-pub(super) fn with_term(subject: &Subject, term: Requirement) -> Option<Fix> {
+pub(crate) fn with_term(rollout: &Rollout, term: Requirement) -> Option<Fix> {
     let line = format!("- {}", text::flow(&term));
-    let mut terms = subject.plan.spec.node_selector.as_ref()?.match_expressions.clone();
+    let mut terms = rollout.plan.spec.node_selector.as_ref()?.match_expressions.clone();
     terms.push(term);
     let spec = json!({ "nodeSelector": { "matchExpressions": terms } });
     Some(Fix::spec("To leave them out, add to spec.nodeSelector.matchExpressions", [line], spec))
 }
 
 /// Prefers a role, then the operator's own labels, since those go on meaning the pool as nodes come and go.
-fn by_label(subject: &Subject, pool: &[&NodeView]) -> Option<Requirement> {
+fn by_label(rollout: &Rollout, pool: &[&NodeView]) -> Option<Requirement> {
     let first = pool.first()?;
     let rank = |key: &str| match key {
         _ if key.starts_with(label::ROLE) => Some(0),
@@ -53,8 +51,8 @@ fn by_label(subject: &Subject, pool: &[&NodeView]) -> Option<Requirement> {
     };
     let mut keys: Vec<(u8, &String)> = first.metadata.labels.keys().filter_map(|key| Some((rank(key)?, key))).collect();
     // When the pool is all that the Plan selects, a term on one of the selector's own keys would contradict it.
-    if pool.len() == subject.selection.selected.len() {
-        let terms = subject.plan.spec.node_selector.as_ref()?.terms();
+    if pool.len() == rollout.selection.selected.len() {
+        let terms = rollout.plan.spec.node_selector.as_ref()?.terms();
         keys.retain(|(_, key)| terms.iter().all(|term| term.key != **key));
     }
     keys.sort();
@@ -62,21 +60,21 @@ fn by_label(subject: &Subject, pool: &[&NodeView]) -> Option<Requirement> {
     let keeps_the_rest = |term: &Requirement| {
         let is_other = |index: &&usize| {
             pool.binary_search_by_key(*index, |node| node.index).is_err()
-                && subject.selection.position(**index).is_some()
+                && rollout.selection.position(**index).is_some()
         };
-        subject
-            .world
+        rollout
+            .facts
             .labelled(&term.key)
             .iter()
             .filter(is_other)
-            .all(|index| term.matches(&subject.world.nodes[*index].metadata.labels))
+            .all(|index| term.matches(&rollout.facts.nodes[*index].metadata.labels))
     };
     keys.into_iter().find_map(|(_, key)| {
         let values: BTreeSet<&str> = pool.iter().map(|node| node.metadata.label(key)).collect::<Option<_>>()?;
         let absent = Requirement::new(key, "DoesNotExist", []);
         let other = (values.len() <= 3).then(|| Requirement::new(key, "NotIn", values));
         // A label that every node has marks no pool, and its term would leave out each node that joins.
-        let keeps_any = |term: &Requirement| subject.world.nodes.iter().any(|node| term.matches(&node.metadata.labels));
+        let keeps_any = |term: &Requirement| rollout.facts.nodes.iter().any(|node| term.matches(&node.metadata.labels));
         [absent].into_iter().chain(other).find(|term| keeps_the_rest(term) && keeps_any(term))
     })
 }

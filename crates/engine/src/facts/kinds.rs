@@ -1,0 +1,212 @@
+//! The table of the kinds that planwatch reads, and the types that follow from it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::model::{Budget, Event, Job, Meta, Named, Node, Plan, Pod, PriorityClass, Workload, label};
+use crate::{Answer, Coverage, JobReport, Key, Need, Page};
+
+/// When the objects of a kind that bear on upgrades are read. Any others are read when a rule asks for them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Read {
+    /// The controller watches them, and a command lists them first.
+    Always,
+    /// The same, in the namespaces that have Plans.
+    BesidePlans,
+    OnDemand,
+}
+
+macro_rules! kinds {
+    ($($kind:ident($model:ty) in $field:ident: $api_version:literal, $plural:literal, namespaced: $namespaced:literal,
+        read: $read:ident, checks: $checks:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum Kind { $($kind),* }
+
+        /// A pruned object of any kind that planwatch reads.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Object { $($kind(Box<$model>)),* }
+
+        #[derive(Clone, Debug, Default)]
+        pub struct Snapshot {
+            $(pub $field: BTreeMap<Key, Box<$model>>,)*
+            /// Objects that did not decode, with the reason. Each is reported and hides no other.
+            pub undecodable: BTreeMap<(Kind, Key), String>,
+            pub coverage: BTreeMap<Kind, Coverage>,
+            /// The only namespace whose Plans were read, if it was not all.
+            pub namespace: Option<String>,
+            /// What an earlier evaluation said of each Plan's Jobs: a cause outlives its evidence this way.
+            pub remembered: BTreeMap<Key, Vec<JobReport>>,
+            /// `coverage` speaks only of the objects that bear on upgrades, and not of other people's pods or workloads.
+            pub upgrades_only: bool,
+            /// What came of the needs of earlier evaluations.
+            pub answers: BTreeMap<Need, Answer>,
+        }
+
+        impl Kind {
+            pub const ALL: &[Self] = &[$(Self::$kind),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$kind => stringify!($kind)),* }
+            }
+
+            pub fn api_version(self) -> &'static str {
+                match self { $(Self::$kind => $api_version),* }
+            }
+
+            pub fn plural(self) -> &'static str {
+                match self { $(Self::$kind => $plural),* }
+            }
+
+            pub fn is_namespaced(self) -> bool {
+                match self { $(Self::$kind => $namespaced),* }
+            }
+
+            pub fn read(self) -> Read {
+                match self { $(Self::$kind => Read::$read),* }
+            }
+
+            /// The checks that lapse without it.
+            pub fn checks(self) -> &'static str {
+                match self { $(Self::$kind => $checks),* }
+            }
+
+            /// Decodes and prunes an object of this kind.
+            pub fn decode<'de, D: Deserializer<'de>>(self, from: D) -> Result<Object, D::Error> {
+                Ok(match self { $(Self::$kind => Object::$kind(Box::deserialize(from)?)),* }.pruned())
+            }
+
+            /// Decodes and prunes a page of them. One that does not decode fails the page.
+            pub fn decode_page<'de, D: Deserializer<'de>>(self, from: D) -> Result<Page<Object>, D::Error> {
+                Ok(match self { $(Self::$kind => Page::deserialize(from)?.map(Object::$kind)),* }.map(Object::pruned))
+            }
+        }
+
+        impl Object {
+            pub fn kind(&self) -> Kind {
+                match self { $(Self::$kind(_) => Kind::$kind),* }
+            }
+
+            pub fn metadata(&self) -> &Meta {
+                match self { $(Self::$kind(object) => &object.metadata),* }
+            }
+
+            pub fn metadata_mut(&mut self) -> &mut Meta {
+                match self { $(Self::$kind(object) => &mut object.metadata),* }
+            }
+        }
+
+        impl Snapshot {
+            /// Adds or replaces an object, and says whether that changed anything.
+            pub fn insert(&mut self, object: Object) -> bool {
+                let key = object.metadata().key();
+                let mended = !self.undecodable.is_empty() && self.undecodable.remove(&(object.kind(), key.clone())).is_some();
+                match object {
+                    $(Object::$kind(object) => {
+                        if self.$field.get(&key) == Some(&object) {
+                            return mended;
+                        }
+                        self.$field.insert(key, object);
+                    })*
+                }
+                true
+            }
+
+            /// Removes an object, and says whether it was there.
+            pub fn remove(&mut self, kind: Kind, key: &Key) -> bool {
+                let broken = !self.undecodable.is_empty() && self.undecodable.remove(&(kind, key.clone())).is_some();
+                broken | match kind { $(Kind::$kind => self.$field.remove(key).is_some()),* }
+            }
+
+            /// The keys of every object of a kind, decoded or not.
+            pub fn keys(&self, kind: Kind) -> Vec<Key> {
+                let mut keys: Vec<Key> = match kind { $(Kind::$kind => self.$field.keys().cloned().collect()),* };
+                keys.extend(self.undecodable.keys().filter(|(of, _)| *of == kind).map(|(_, key)| key.clone()));
+                keys
+            }
+
+            /// Takes over the objects of another snapshot that this one lacks.
+            pub fn merge(&mut self, mut other: Self) {
+                $(other.$field.append(&mut self.$field);
+                self.$field = other.$field;)*
+                self.undecodable.append(&mut other.undecodable);
+            }
+
+            /// An object as JSON, without `apiVersion` and `kind`.
+            pub fn to_json(&self, kind: Kind, key: &Key) -> Option<serde_json::Value> {
+                match kind { $(Kind::$kind => serde_json::to_value(self.$field.get(key)?).ok()),* }
+            }
+        }
+    };
+}
+
+kinds! {
+    Plan(Plan) in plans: "upgrade.cattle.io/v1", "plans", namespaced: true,
+        read: Always, checks: "Plans";
+    Node(Node) in nodes: "v1", "nodes", namespaced: false,
+        read: Always, checks: "Nodes";
+    Job(Job) in jobs: "batch/v1", "jobs", namespaced: true,
+        read: Always, checks: "Jobs";
+    Pod(Pod) in pods: "v1", "pods", namespaced: true,
+        read: Always, checks: "Pods (NodeFull, DrainBlocked, the causes of Jobs)";
+    Event(Event) in events: "v1", "events", namespaced: true,
+        read: BesidePlans, checks: "Events (PodRejected, PlanNotResolved)";
+    Namespace(Named) in namespaces: "v1", "namespaces", namespaced: false,
+        read: Always, checks: "PodSecurityViolation";
+    ServiceAccount(Named) in service_accounts: "v1", "serviceaccounts", namespaced: true,
+        read: Always, checks: "ServiceAccountMissing";
+    PriorityClass(PriorityClass) in priority_classes: "scheduling.k8s.io/v1", "priorityclasses", namespaced: false,
+        read: Always, checks: "PriorityClassMissing";
+    PodDisruptionBudget(Budget) in budgets: "policy/v1", "poddisruptionbudgets", namespaced: true,
+        read: OnDemand, checks: "DrainBlocked";
+    Deployment(Workload) in deployments: "apps/v1", "deployments", namespaced: true,
+        read: Always, checks: "ControllerUnavailable";
+    DaemonSet(Workload) in daemon_sets: "apps/v1", "daemonsets", namespaced: true,
+        read: OnDemand, checks: "Workloads";
+    StatefulSet(Workload) in stateful_sets: "apps/v1", "statefulsets", namespaced: true,
+        read: OnDemand, checks: "Workloads";
+}
+
+impl Kind {
+    /// The label that marks SUC's own objects of this kind.
+    pub fn upgrade_label(self) -> Option<&'static str> {
+        match self {
+            Self::Job => Some(label::PLAN),
+            Self::Pod => Some(label::CONTROLLER),
+            _ => None,
+        }
+    }
+
+    /// The API group, empty for the core one.
+    pub fn group(self) -> &'static str {
+        self.api_version().split_once('/').map_or("", |(group, _)| group)
+    }
+}
+
+impl Object {
+    /// Whether it is among what is read without being asked for.
+    pub fn bears_on_upgrades(&self) -> bool {
+        match self {
+            Self::Event(event) => event.is_evidence(),
+            Self::Deployment(deployment) => deployment.is_upgrade_controller(),
+            other => {
+                let (kind, labels) = (other.kind(), &other.metadata().labels);
+                kind.read() != Read::OnDemand && kind.upgrade_label().is_none_or(|key| labels.contains_key(key))
+            }
+        }
+    }
+
+    fn pruned(mut self) -> Self {
+        match &mut self {
+            Self::Node(node) => node.prune(),
+            Self::Plan(plan) => plan.prune(),
+            Self::Pod(pod) => pod.prune(),
+            Self::ServiceAccount(account) => {
+                let Meta { name, namespace, .. } = std::mem::take(&mut account.metadata);
+                account.metadata = Meta { name, namespace, ..Meta::default() };
+            }
+            _ => {}
+        }
+        self
+    }
+}

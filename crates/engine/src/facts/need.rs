@@ -1,0 +1,41 @@
+//! What an evaluation would like to know beyond what is always read.
+
+use std::fmt;
+
+use crate::Kind;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    /// Objects that are none of SUC's business: other people's pods, their budgets, their workloads.
+    List(Kind, Scope),
+    /// How full each node is. It takes the list of every pod, which a caller may find too dear for this alone.
+    Occupancy,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    Cluster,
+    Namespace(String),
+    /// The pods that are bound to a node.
+    Node(String),
+}
+
+impl fmt::Display for Need {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::List(kind, Scope::Cluster) => write!(f, "the cluster's {}", kind.plural()),
+            Self::List(kind, Scope::Namespace(name)) => write!(f, "the {} of namespace {name}", kind.plural()),
+            Self::List(kind, Scope::Node(name)) => write!(f, "the {} on node {name}", kind.plural()),
+            Self::Occupancy => f.write_str("the pods on each node"),
+        }
+    }
+}
+
+/// What came of a [`Need`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer {
+    /// The objects are in the snapshot beside this answer.
+    Listed,
+    /// It cannot be had, for this reason.
+    Unavailable(String),
+}

@@ -1,0 +1,80 @@
+//! A node, with the answers that every Plan asks of it.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+
+use super::{PodId, Pods};
+use crate::Snapshot;
+use crate::distribution::{Distribution, Release};
+use crate::model::{Node, Plan, label};
+
+pub(crate) struct NodeView<'a> {
+    pub node: &'a Node,
+    pub index: usize,
+    pub uid: &'a str,
+    pub hostname: Option<&'a str>,
+    pub kubelet: Option<Release>,
+    pub distribution: Option<Distribution>,
+    pub server: bool,
+    pub windows: bool,
+    /// Most nodes are neither, and rules pass over them without a look.
+    pub is_tainted_or_down: bool,
+    /// Its hostname label is not its name.
+    pub misnamed: bool,
+    /// Another node has the same hostname label.
+    pub shares_hostname: bool,
+    /// The known pods that are bound to it, those that have ended included.
+    pub pods: Vec<PodId>,
+    /// The k3s and RKE2 Plans that select it.
+    pub kubernetes_plans: Vec<&'a Plan>,
+}
+
+impl NodeView<'_> {
+    /// Whether it has today's control-plane label, which is what `prepare` goes by.
+    pub fn is_control_plane(&self) -> bool {
+        self.server && self.has_label(label::CONTROL_PLANE)
+    }
+}
+
+impl Deref for NodeView<'_> {
+    type Target = Node;
+
+    fn deref(&self) -> &Node {
+        self.node
+    }
+}
+
+pub(super) fn views<'a>(snapshot: &'a Snapshot, pods: &Pods) -> Vec<NodeView<'a>> {
+    let mut hostnames: HashMap<&str, usize> = HashMap::with_capacity(snapshot.nodes.len());
+    let mut views = Vec::with_capacity(snapshot.nodes.len());
+    for (index, node) in snapshot.nodes.values().enumerate() {
+        let (hostname, kubelet) = (node.metadata.label(label::HOSTNAME), &node.status.node_info.kubelet_version);
+        if let Some(hostname) = hostname {
+            *hostnames.entry(hostname).or_default() += 1;
+        }
+        views.push(NodeView {
+            node,
+            index,
+            uid: &node.metadata.uid,
+            hostname,
+            kubelet: Release::parse(kubelet),
+            distribution: Distribution::of_version(kubelet),
+            server: node.is_server(),
+            windows: node.metadata.label(label::OS) == Some("windows"),
+            is_tainted_or_down: !node.spec.taints.is_empty() || !node.status.conditions.is_empty(),
+            misnamed: hostname.is_some_and(|hostname| hostname != node.name()),
+            shares_hostname: false,
+            pods: Vec::new(),
+            kubernetes_plans: Vec::new(),
+        });
+    }
+    for (id, node) in pods.iter().filter_map(|(id, view)| Some((id, view.node?))) {
+        views[node].pods.push(id);
+    }
+    if hostnames.len() < views.len() {
+        for view in &mut views {
+            view.shares_hostname = view.hostname.is_some_and(|hostname| hostnames[hostname] > 1);
+        }
+    }
+    views
+}

@@ -1,0 +1,43 @@
+//! All that differs between an evaluation for the controller and one for a command.
+
+use crate::{Options, Severity, Snapshot};
+
+/// Who can tell how long a state has lasted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Clock {
+    /// The caller, which lets each finding stand for its grace.
+    Caller,
+    /// The objects, by their own times: the cluster is live, or a snapshot says when it was taken.
+    Objects,
+    /// Nobody, as plain files have no age.
+    Nobody,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Policy {
+    pub clock: Clock,
+    /// Whether to give a verdict on each node.
+    pub node_verdicts: bool,
+    /// Whether each `notChecked` entry names its Plan, or those that are alike are said once.
+    pub gaps_by_plan: bool,
+    /// The most that a finding may be when it rests on one of SUC's defaults, which only a Job shows.
+    pub assumption: Severity,
+}
+
+impl Policy {
+    /// Verdicts on nodes would be most of its memory. Each Plan has a report of its own, which must not speak of
+    /// another's namespace. An alarm over an assumption would return whenever the last Job is cleaned up.
+    const WATCHING: Self =
+        Self { clock: Clock::Caller, node_verdicts: false, gaps_by_plan: true, assumption: Severity::Info };
+    const ONCE: Self =
+        Self { clock: Clock::Objects, node_verdicts: true, gaps_by_plan: false, assumption: Severity::Warning };
+    const FILES: Self = Self { clock: Clock::Nobody, ..Self::ONCE };
+
+    pub(super) fn of(options: &Options, snapshot: &Snapshot) -> Self {
+        match (options.watching, snapshot.coverage.is_empty()) {
+            (true, _) => Self::WATCHING,
+            (false, false) => Self::ONCE,
+            (false, true) => Self::FILES,
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! SUC's own objects: its Deployment, its Jobs, their pods, and the Events about them.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::SignedDuration;
+
+use super::{Clock, Facts, Known, Pods, Unknown};
+use crate::model::{Event, Job, Meta, Plan, Pod, Workload, WorkloadStatus, label};
+use crate::{JobReport, Kind, Snapshot};
+
+/// How long a Job without a deadline may keep its node down before the outage counts.
+const LONGEST_REBOOT: SignedDuration = SignedDuration::from_mins(30);
+
+/// How long an ordinary pod outlasts its node's outage before it is evicted.
+const UNTIL_EVICTION: SignedDuration = SignedDuration::from_mins(5);
+
+/// By a namespace, and the name of what they belong to.
+type Index<'a, T> = HashMap<(&'a str, &'a str), Vec<&'a T>>;
+
+pub(super) struct UpgradeIndex<'a> {
+    jobs: Index<'a, Job>,
+    pods: Index<'a, Pod>,
+    events: Index<'a, Event>,
+    controllers: Index<'a, Workload>,
+    /// The namespaces in which a Plan has a status of SUC's.
+    served: HashSet<&'a str>,
+    /// The nodes on which an upgrade pod is at work.
+    pub at_work: HashSet<&'a str>,
+}
+
+fn index<'a, T: 'a>(
+    objects: impl Iterator<Item = &'a T>,
+    key: impl Fn(&'a T) -> Option<(&'a String, &'a str)>,
+) -> Index<'a, T> {
+    let mut index = Index::new();
+    for object in objects {
+        if let Some((namespace, name)) = key(object) {
+            index.entry((namespace, name)).or_default().push(object);
+        }
+    }
+    index
+}
+
+fn lookup<'a, T>(index: &Index<'a, T>, namespace: &str, name: &str) -> impl Iterator<Item = &'a T> + use<'a, T> {
+    // Narrowing the keys' lifetime lets a short-lived name look them up.
+    let index: &HashMap<(&str, &str), Vec<&'a T>> = index;
+    index.get(&(namespace, name)).cloned().unwrap_or_default().into_iter()
+}
+
+impl<'a> UpgradeIndex<'a> {
+    pub fn new(snapshot: &'a Snapshot, pods: &Pods<'a>) -> Self {
+        // A Deployment without a status is a manifest, and says nothing of what runs.
+        let is_stored = |found: &Workload| {
+            !found.metadata.uid.is_empty()
+                || found.status != WorkloadStatus::default()
+                || found.spec.replicas == Some(0)
+        };
+        let is_seen = |plan: &Plan| {
+            plan.condition("Validated").is_some() || !(plan.unapplied || plan.status.latest_hash.is_empty())
+        };
+        Self {
+            jobs: index(snapshot.jobs.values().map(AsRef::as_ref), |job| {
+                Some((&job.metadata.namespace, job.metadata.label(label::PLAN)?))
+            }),
+            pods: index(pods.iter().map(|(_, view)| view.pod), |pod| {
+                let job = pod.metadata.controller().filter(|owner| owner.kind == "Job").map(|owner| &*owner.name);
+                Some((&pod.metadata.namespace, job.or_else(|| pod.metadata.label("job-name"))?))
+            }),
+            events: index(snapshot.events.values().map(AsRef::as_ref), |event| {
+                Some((&event.metadata.namespace, &event.involved_object.name))
+            }),
+            controllers: index(snapshot.deployments.values().map(AsRef::as_ref), |found| {
+                (found.is_upgrade_controller() && is_stored(found)).then_some((&found.metadata.namespace, ""))
+            }),
+            served: snapshot.plans.values().filter(|plan| is_seen(plan)).map(|plan| plan.namespace()).collect(),
+            at_work: HashSet::new(),
+        }
+    }
+}
+
+impl<'a> Facts<'a> {
+    pub(super) fn nodes_being_upgraded(&self) -> HashSet<&'a str> {
+        self.upgrades.jobs.values().flatten().filter(|job| self.is_at_work(job)).map(|job| job.node()).collect()
+    }
+
+    /// Whether the Job's pod is running on its node, where it may well be restarting the node.
+    fn is_at_work(&self, job: &Job) -> bool {
+        let down_since = self.node(job.node()).and_then(|node| node.not_ready()?.last_transition_time);
+        let is_down_for = |age| down_since.map(|since| self.is_older(since, age));
+        let endless = job.spec.active_deadline_seconds.is_none() && is_down_for(LONGEST_REBOOT) == Some(true);
+        let pods = self.pods_of(job);
+        // Where pods may not be read, an unfinished Job gets the benefit of the doubt.
+        let runs =
+            (self.is_blind_to_pods() && !job.succeeded()) || pods.iter().any(|pod| pod.is_live() && pod.has_started());
+        // An orderly shutdown ends the pod, and some upgrades restart the node after their Job. A caller's grace
+        // covers both.
+        let ran = job.succeeded() || pods.iter().any(|pod| pod.is_finished() && pod.has_started());
+        let restarts = ran && self.policy.clock != Clock::Caller && is_down_for(UNTIL_EVICTION) == Some(false);
+        job.failure().is_none() && !endless && (runs || restarts)
+    }
+
+    /// Whether even the upgrade pods may not be read.
+    pub fn is_blind_to_pods(&self) -> bool {
+        self.readable(Kind::Pod).is_err() && self.pods.is_empty()
+    }
+
+    pub fn is_upgrading(&self, node: &str) -> bool {
+        self.upgrades.at_work.contains(node)
+    }
+
+    /// SUC's Deployments in a namespace. It is never empty: SUC may run where planwatch cannot see it.
+    pub fn upgrade_controllers(&self, namespace: &str) -> Known<Vec<&'a Workload>> {
+        self.readable(Kind::Deployment)?;
+        let found: Vec<&Workload> = lookup(&self.upgrades.controllers, namespace, "").collect();
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let place = if namespace.is_empty() { "the Plan's namespace".into() } else { format!("namespace {namespace}") };
+        Err(Unknown::of_kind(Kind::Deployment, format!("no Deployment of SUC with a status was found in {place}")))
+    }
+
+    /// Whether SUC has ever served the namespace, though perhaps from where planwatch cannot see it.
+    pub fn is_served(&self, namespace: &str) -> bool {
+        self.upgrades.served.contains(namespace)
+    }
+
+    /// The known Jobs of the Plan's current rollout.
+    pub fn jobs_of(&self, plan: &Plan) -> Vec<&'a Job> {
+        lookup(&self.upgrades.jobs, plan.namespace(), plan.name()).filter(|job| job.is_current(plan)).collect()
+    }
+
+    /// What an earlier evaluation said of the Plan's Jobs.
+    pub fn remembered(&self, plan: &Plan) -> &'a [JobReport] {
+        let key = plan.metadata.key();
+        self.layers.iter().find_map(|layer| layer.remembered.get(&key)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The Job's pods, oldest first.
+    pub fn pods_of(&self, job: &Job) -> Vec<&'a Pod> {
+        let own = |pod: &&Pod| pod.metadata.controller().is_none_or(|owner| job.metadata.is(&owner.name, &owner.uid));
+        let mut pods: Vec<_> =
+            lookup(&self.upgrades.pods, &job.metadata.namespace, &job.metadata.name).filter(own).collect();
+        pods.sort_by_key(|pod| pod.metadata.creation_timestamp);
+        pods
+    }
+
+    /// The Events about an object, oldest first.
+    pub fn events_of(&self, object: &Meta) -> Vec<&'a Event> {
+        let own = |event: &&Event| object.is(&event.involved_object.name, &event.involved_object.uid);
+        let mut events: Vec<_> = lookup(&self.upgrades.events, &object.namespace, &object.name).filter(own).collect();
+        events.sort_by_key(|event| event.time());
+        events
+    }
+}

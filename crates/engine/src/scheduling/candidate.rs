@@ -1,0 +1,111 @@
+//! One pod, ready to be tried on each node of a placement.
+
+use super::affinity::Affinities;
+use super::resources::{Amounts, HostPort, clash, host_ports, requests};
+use super::{Objection, Placement, node_objections, unmodelled};
+use crate::facts::{NodeView, PodId};
+use crate::model::{Pod, PriorityClass, Toleration, admitted};
+
+const PREEMPTION: &str = "whether it preempts another pod";
+
+pub(crate) struct Verdict<'a> {
+    pub objections: Vec<Objection<'a>>,
+    /// What could turn it, and is not modelled.
+    pub doubt: Option<&'static str>,
+}
+
+impl Verdict<'_> {
+    /// `None` is "could not tell".
+    pub fn fits(&self) -> Option<bool> {
+        self.doubt.is_none().then_some(self.objections.is_empty())
+    }
+}
+
+pub(crate) struct Candidate<'p, 'a> {
+    placement: &'p Placement<'a>,
+    pub pod: &'a Pod,
+    /// Its own number, if it exists. It takes no room from itself.
+    id: Option<PodId>,
+    /// As admission leaves them.
+    pub tolerations: Vec<Toleration>,
+    requests: Amounts,
+    ports: Vec<HostPort<'a>>,
+    /// It may preempt pods of a priority below this.
+    preempts_below: i64,
+    affinities: Affinities<'a>,
+    constraint: Option<&'static str>,
+    overriding: Option<&'static str>,
+}
+
+impl<'p, 'a> Candidate<'p, 'a> {
+    /// `pod` is one of the cluster's, or one that a template would make.
+    pub fn new(placement: &'p Placement<'a>, pod: &'a Pod) -> Self {
+        let (facts, spec) = (placement.facts, &pod.spec);
+        let id = facts.pods.find(&pod.metadata.namespace, &pod.metadata.name);
+        let (name, class) =
+            (&*spec.priority_class_name, facts.priority_class(&spec.priority_class_name).ok().flatten());
+        // A class that is not known may outrank any pod.
+        let unknown = if name.is_empty() { 0 } else { i64::MAX };
+        let priority = spec.priority.or(class.map(|class| class.value)).or(PriorityClass::built_in(name));
+        let never = spec.preemption_policy == "Never" || class.is_some_and(|class| class.preemption_policy == "Never");
+        Self {
+            placement,
+            pod,
+            id,
+            tolerations: admitted(spec.tolerations.clone()),
+            requests: requests(spec),
+            ports: host_ports(spec).collect(),
+            preempts_below: if never { i64::MIN } else { priority.unwrap_or(unknown) },
+            affinities: Affinities::new(placement, pod, id),
+            constraint: unmodelled::constraint(spec),
+            overriding: unmodelled::overriding(facts, pod),
+        }
+    }
+
+    pub fn verdict(&self, node: &NodeView<'a>) -> Verdict<'a> {
+        let mut objections = node_objections(&self.pod.spec, &self.tolerations, node.node);
+        let room = self.room(node);
+        let doubt = match (objections.is_empty(), room.objections.is_empty()) {
+            (true, true) => self.constraint.or(room.doubt),
+            (true, false) => room.doubt,
+            (false, _) => None,
+        };
+        objections.extend(room.objections);
+        Verdict { objections, doubt: self.overriding.or(doubt) }
+    }
+
+    /// The part of the verdict that comes from the other pods.
+    pub fn room(&self, node: &NodeView<'a>) -> Verdict<'a> {
+        let (pods, here) = (&self.placement.facts.pods, self.placement.pods_on(node));
+        let itself = self.id.filter(|id| self.placement.node_of(*id).is_some_and(|own| own.index == node.index));
+        let objections = self.crowding(node, itself.as_slice());
+        let doubt = if objections.is_empty() {
+            here.iter().any(|id| pods[*id].pod.spec.resources.is_some()).then_some("another pod's pod-level resources")
+        } else {
+            let is_victim = |id: &PodId| pods[*id].pod.spec.priority.unwrap_or(0) < self.preempts_below;
+            let victims: Vec<PodId> = here.iter().copied().filter(|id| is_victim(id) || Some(*id) == itself).collect();
+            (victims.len() > itself.iter().len() && self.crowding(node, &victims).is_empty()).then_some(PREEMPTION)
+        };
+        Verdict { objections, doubt }
+    }
+
+    /// What stands in its way on the node once the pods in `gone` have left.
+    fn crowding(&self, node: &NodeView<'a>, gone: &[PodId]) -> Vec<Objection<'a>> {
+        let pods = &self.placement.facts.pods;
+        let mut objections: Vec<Objection> = self.affinities.objections(node.node, |id| !gone.contains(&id)).collect();
+        let freed: Vec<Amounts> = gone.iter().map(|id| requests(&pods[*id].pod.spec)).collect();
+        // A Node written by hand may have no status at all.
+        let wanted = self.requests.iter().filter(|(_, amount)| **amount > 0 && !node.status.allocatable.is_empty());
+        objections.extend(wanted.filter_map(|(resource, &wanted)| {
+            let free = [self.placement.free(node)].into_iter().chain(&freed).filter_map(|own| own.get(resource)).sum();
+            (wanted > free).then(|| Objection::Shortage { resource: resource.clone(), wanted, free })
+        }));
+        objections.extend(self.ports.iter().filter_map(|&port| {
+            let holds =
+                |id: &&PodId| !gone.contains(id) && host_ports(&pods[**id].pod.spec).any(|own| clash(own, port));
+            let holder = *self.placement.pods_on(node).iter().find(holds)?;
+            Some(Objection::HostPort { holder, number: port.0, protocol: port.1 })
+        }));
+        objections
+    }
+}

@@ -1,0 +1,21 @@
+//! Does this pod fit there? The only answer, by kube-scheduler's filters.
+//!
+//! ```text
+//! Placement (where pods are, which nodes are cordoned) + a pod ─► Candidate ─► for each node, a Verdict
+//! ```
+//!
+//! A verdict has every objection, where the scheduler stops at the first.
+
+mod affinity;
+mod candidate;
+mod node;
+mod objection;
+mod placement;
+mod resources;
+mod unmodelled;
+
+pub(crate) use candidate::{Candidate, Verdict};
+pub(crate) use node::{barring_taints, daemon_tolerations, node_objections};
+pub(crate) use objection::{Objection, near_miss};
+pub(crate) use placement::Placement;
+pub(crate) use unmodelled::{UNRENDERED, is_unrendered};

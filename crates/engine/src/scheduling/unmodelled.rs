@@ -1,0 +1,59 @@
+//! What the scheduler weighs and planwatch does not. A verdict that depends on any of it is "could not tell".
+
+use serde_json::json;
+
+use crate::facts::Facts;
+use crate::model::{Pod, PodSpec, Selector, label};
+
+pub(crate) const UNRENDERED: &str = "a value that is not rendered";
+
+/// Whether a value that decides where the pod goes is still a placeholder or a template's directive.
+pub(crate) fn is_unrendered(spec: &PodSpec) -> bool {
+    let resources: Vec<_> = spec.all_containers().map(|container| &container.resources).collect();
+    let PodSpec { node_name, node_selector, affinity, tolerations, priority_class_name, .. } = spec;
+    let text = json!([node_name, node_selector, affinity, tolerations, priority_class_name, resources]).to_string();
+    text.contains("${") || text.contains("{{")
+}
+
+fn first<const N: usize>(found: [(bool, &'static str); N]) -> Option<&'static str> {
+    found.into_iter().find_map(|(present, what)| present.then_some(what))
+}
+
+/// A constraint that could rule out a node that otherwise fits.
+pub(super) fn constraint(spec: &PodSpec) -> Option<&'static str> {
+    first([
+        (
+            spec.volumes.iter().any(|own| own.persistent_volume_claim.is_some() || own.ephemeral.is_some()),
+            "its volumes",
+        ),
+        (
+            spec.topology_spread_constraints.iter().any(|own| own.when_unsatisfiable != "ScheduleAnyway"),
+            "its topology spread",
+        ),
+        (!spec.resource_claims.is_empty(), "its devices"),
+        (!spec.scheduling_gates.is_empty(), "its scheduling gates"),
+        (spec.resources.is_some(), "its pod-level resources"),
+    ])
+}
+
+/// Something that could turn any verdict.
+pub(super) fn overriding(facts: &Facts, pod: &Pod) -> Option<&'static str> {
+    let (spec, is_template) = (&pod.spec, pod.metadata.name.is_empty());
+    let terms = || spec.attracting().iter().chain(spec.repelling());
+    let mut keys = terms().flat_map(|term| term.match_label_keys.iter().chain(&term.mismatch_label_keys));
+    let mut namespace_terms = terms().filter_map(|term| term.namespace_selector.as_ref()).flat_map(Selector::terms);
+    let lacks_a_namespace =
+        || facts.pods.iter().any(|(_, other)| facts.namespace(&other.pod.metadata.namespace).is_err());
+    first([
+        // What the API server has stored is rendered, whatever it looks like.
+        (pod.metadata.uid.is_empty() && is_unrendered(spec), UNRENDERED),
+        (
+            namespace_terms.any(|term| term.key != label::NAMESPACE) && lacks_a_namespace(),
+            "the labels of a namespace that was not read",
+        ),
+        (!matches!(&*spec.scheduler_name, "" | "default-scheduler"), "another scheduler"),
+        (is_template && !spec.runtime_class_name.is_empty(), "its runtime class"),
+        (is_template && !spec.node_name.is_empty(), "its nodeName, which bypasses the scheduler"),
+        (is_template && keys.any(|key| !pod.metadata.labels.contains_key(key)), "a label that its controller adds"),
+    ])
+}

@@ -1,0 +1,92 @@
+//! What a rule asks for, and what becomes of a question that gets no answer.
+
+use jiff::SignedDuration;
+use planwatch_engine::{Answer, Coverage, Key, Kind, Need, Options, Reason, Scope, Snapshot};
+use planwatch_engine::{evaluate, evaluate_with, explain};
+
+use crate::cluster::{Cluster, now};
+
+const BUDGETS: Need = Need::List(Kind::PodDisruptionBudget, Scope::Cluster);
+
+#[test]
+fn budgets_are_asked_for_only_while_a_plan_has_a_node_to_drain() {
+    let draining = Cluster::healthy().with("Plan/agents: {spec: {drain: {}}}");
+    assert!(draining.report().needs.contains(&BUDGETS));
+    assert!(!Cluster::healthy().report().needs.contains(&BUDGETS));
+    let done = draining.with(
+        "{Plan/agents: {status: {latestHash: h}}, Node/worker-1: {metadata: {labels: {plan.upgrade.cattle.io/agents: h}}}}",
+    );
+    assert_eq!(done.report().needs, [].into());
+}
+
+#[test]
+fn a_need_is_not_checked_until_it_is_met_and_then_what_was_gathered_is_judged() {
+    let mut snapshot = Cluster::fixture(Reason::DrainBlocked).snapshot();
+    let mut gathered = Snapshot { budgets: std::mem::take(&mut snapshot.budgets), ..Snapshot::default() };
+    let why = |gathered: &Snapshot| {
+        let report = evaluate_with(&snapshot, gathered, &Options::default(), now());
+        report.not_checked.into_iter().find(|entry| entry.check == "DrainBlocked").map(|entry| entry.why)
+    };
+    assert_eq!(evaluate(&snapshot, &Options::default(), now()).plans[0].findings, []);
+    assert!(why(&gathered).unwrap().contains("the input does not hold"));
+    gathered.answers.insert(BUDGETS, Answer::Unavailable("no right".into()));
+    assert_eq!(why(&gathered).unwrap(), "no right");
+    gathered.answers.insert(BUDGETS, Answer::Listed);
+    assert_eq!(why(&gathered), None);
+    let report = evaluate_with(&snapshot, &gathered, &Options::default(), now());
+    assert_eq!(report.plans[0].findings[0].reason, Reason::DrainBlocked);
+}
+
+#[test]
+fn a_list_of_upgrade_pods_says_nothing_of_the_others() {
+    let mut snapshot = Cluster::healthy().snapshot();
+    snapshot.coverage.insert(Kind::Pod, Coverage::Complete);
+    let lacks_pods = |snapshot: &Snapshot| {
+        evaluate(snapshot, &Options::default(), now()).not_checked.iter().any(|entry| entry.check.starts_with("Pods"))
+    };
+    assert!(!lacks_pods(&snapshot));
+    snapshot.upgrades_only = true;
+    assert!(lacks_pods(&snapshot));
+}
+
+#[test]
+fn a_report_says_when_time_alone_changes_it() {
+    assert_eq!(Cluster::healthy().report().valid_until, None);
+    let leaving =
+        "{Plan/agents: {spec: {drain: {}}}, AppPod/db-0: {metadata: {deletionTimestamp: '2026-01-01T12:00:00Z'}}}";
+    assert_eq!(Cluster::healthy().with(leaving).report().valid_until, Some(now() + SignedDuration::from_mins(1)));
+}
+
+#[test]
+fn check_and_explain_give_an_upgrade_pod_without_room_the_same_cause() {
+    let cluster = Cluster::healthy().with(
+        "
+Node/worker-1: {status: {allocatable: {pods: '110', cpu: '1'}}}
+AppPod/db-0: {spec: {containers: [{resources: {requests: {cpu: 950m}}}]}}
+Job/apply: {}
+Pod/apply-x:
+  spec: {nodeName: null, containers: [{resources: {requests: {cpu: 100m}}}]}
+  status: {phase: Pending, containerStatuses: [], conditions: [{type: PodScheduled, status: 'False'}]}",
+    );
+    assert_eq!(cluster.alarms(), [Reason::NodeFull]);
+    assert!(cluster.report().needs.contains(&Need::List(Kind::Pod, Scope::Node("worker-1".into()))));
+    let told = explain(&cluster.snapshot(), Kind::Job, &Key::new("system-upgrade", "apply"), now()).unwrap();
+    assert_eq!(told.findings[0].evidence.as_ref(), Some(&told.nodes[0].reasons[0].message));
+}
+
+#[test]
+fn a_budget_without_a_status_is_judged_by_its_spec() {
+    for (spec, blocked) in [
+        ("maxUnavailable: 0", true),
+        ("maxUnavailable: 1", false),
+        ("maxUnavailable: 1%", false),
+        ("minAvailable: 2", true),
+        ("minAvailable: 51%", true),
+        ("minAvailable: 50%", false),
+    ] {
+        let cluster = Cluster::fixture(Reason::DrainBlocked)
+            .with("{Node/worker-2: {}, AppPod/db-1: {spec: {nodeName: worker-2}}}")
+            .with(&format!("PodDisruptionBudget/db: {{spec: {{{spec}}}, status: null}}"));
+        assert_eq!(cluster.alarms().contains(&Reason::DrainBlocked), blocked, "{spec}");
+    }
+}

@@ -1,0 +1,46 @@
+//! Lists objects, in pages.
+
+use kube::api::ListParams;
+use planwatch_engine::{Kind, Page};
+use serde_json::value::RawValue;
+
+use super::{Cluster, Error, Query};
+use crate::decode::{Listed, decode};
+
+const PAGE: u32 = 500;
+
+fn url(query: &Query, limit: u32, continue_token: Option<String>) -> Result<String, Error> {
+    let (label_selector, field_selector) = (query.labels.clone(), query.fields.clone());
+    let params =
+        ListParams { label_selector, field_selector, limit: Some(limit), continue_token, ..ListParams::default() };
+    let request =
+        kube::core::Request::new(query.path()).list(&params).map_err(|error| Error::Config(error.to_string()))?;
+    Ok(request.uri().to_string())
+}
+
+/// Whether the query is allowed, at the cost of one object.
+pub async fn probe(cluster: &Cluster, query: &Query) -> Result<(), Error> {
+    cluster.get_text(&url(query, 1, None)?).await.map(drop)
+}
+
+pub async fn list(cluster: &Cluster, query: &Query) -> Result<Vec<Listed>, Error> {
+    let mut objects = Vec::new();
+    let mut next = None;
+    loop {
+        let text = cluster.get_text(&url(query, PAGE, next)?).await?;
+        let page = decode_page(query.kind, &text)?;
+        objects.extend(page.items.into_iter().filter(|object| object.as_ref().map_or(true, query.keep)));
+        next = page.metadata.next.filter(|token| !token.is_empty());
+        if next.is_none() {
+            return Ok(objects);
+        }
+    }
+}
+
+/// One pass over the text decodes a sound page. Only one that has a bad item is taken apart, which costs a second.
+fn decode_page(kind: Kind, text: &str) -> Result<Page<Listed>, Error> {
+    if let Ok(page) = kind.decode_page(&mut serde_json::Deserializer::from_str(text)) {
+        return Ok(page.map(Ok));
+    }
+    Ok(serde_json::from_str::<Page<&RawValue>>(text)?.map(|item| decode(kind, item.get())))
+}

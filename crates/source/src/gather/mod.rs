@@ -1,0 +1,154 @@
+//! Meets an evaluation's needs, and evaluates again, until nothing more is asked. Every command runs this loop.
+
+mod lists;
+mod monitor;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use futures::{StreamExt, stream};
+pub use monitor::{Monitor, Update};
+use planwatch_engine::{Answer, Kind, Need, Scope, Snapshot, text};
+
+use crate::api::{Cluster, Error};
+use crate::decode::Listed;
+
+/// One answer can raise the next question, but not for long.
+const MOST_ROUNDS: usize = 6;
+const AT_ONCE: usize = 8;
+
+/// What a caller allows the gatherer to do.
+#[derive(Clone, Copy, PartialEq)]
+enum Policy {
+    /// Fetch anything, once, and fail with the request.
+    Once,
+    /// Keep each answer fresh for as long as it is asked for, and ride out faults.
+    Watching,
+}
+
+enum Course {
+    Decline(&'static str),
+    /// Fetch this, and again once the answer is this old.
+    Fetch(Need, Duration),
+}
+
+impl Policy {
+    fn course(self, need: &Need) -> Course {
+        match (self, need) {
+            (Self::Once, Need::Occupancy) => Course::Fetch(Need::List(Kind::Pod, Scope::Cluster), Duration::MAX),
+            (Self::Once, _) => Course::Fetch(need.clone(), Duration::MAX),
+            (Self::Watching, Need::Occupancy) => Course::Decline("a node's pods are read only once a Job needs them"),
+            (Self::Watching, Need::List(_, Scope::Node(_))) => Course::Fetch(need.clone(), Duration::from_secs(5)),
+            (Self::Watching, Need::List(..)) => Course::Fetch(need.clone(), Duration::from_secs(15)),
+        }
+    }
+}
+
+pub struct Gatherer {
+    cluster: Cluster,
+    policy: Policy,
+    /// The answers, and the objects that came with them.
+    pub gathered: Snapshot,
+    /// When each need was last fetched, and for how long that holds.
+    fetched: BTreeMap<Need, (Instant, Duration)>,
+    /// `gathered` is not what the last evaluation saw.
+    changed: bool,
+}
+
+impl Gatherer {
+    pub fn once(cluster: &Cluster) -> Self {
+        Self::new(cluster, Policy::Once)
+    }
+
+    fn new(cluster: &Cluster, policy: Policy) -> Self {
+        Self {
+            cluster: cluster.clone(),
+            policy,
+            gathered: Snapshot::default(),
+            fetched: BTreeMap::new(),
+            changed: true,
+        }
+    }
+
+    /// Calls `evaluate` with what is gathered, and whether that has changed, until it gives no new need. Nothing is
+    /// awaited after the last call.
+    pub async fn settle(&mut self, mut evaluate: impl FnMut(&Snapshot, bool) -> BTreeSet<Need>) -> Result<(), Error> {
+        let due = self.fetched.iter().filter(|(_, (at, lasts))| at.elapsed() >= *lasts);
+        self.fetch(due.map(|(need, (_, lasts))| (need.clone(), *lasts)).collect()).await?;
+        for round in 1..=MOST_ROUNDS {
+            let needs = evaluate(&self.gathered, std::mem::take(&mut self.changed));
+            if round == MOST_ROUNDS || !self.meet(needs.iter().cloned()).await? {
+                self.release(&needs);
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fetches those of the needs that are new, and says whether any was.
+    pub async fn meet(&mut self, needs: impl IntoIterator<Item = Need>) -> Result<bool, Error> {
+        let (mut new, mut declined) = (BTreeMap::new(), false);
+        for need in needs {
+            match self.policy.course(&need) {
+                Course::Decline(why) => declined |= self.answer(need, Answer::Unavailable(why.into())),
+                Course::Fetch(need, lasts) => _ = new.insert(need, lasts),
+            }
+        }
+        let wanted: BTreeSet<Need> = new.keys().cloned().collect();
+        new.retain(|need, lasts| !self.fetched.contains_key(need) && !self.is_within_another(need, *lasts, &wanted));
+        let any = declined || !new.is_empty();
+        self.fetch(new).await?;
+        Ok(any)
+    }
+
+    /// Whether the list of the whole cluster, which has been fetched, is as fresh as this part of it has to be.
+    fn is_within_another(&self, need: &Need, lasts: Duration, wanted: &BTreeSet<Need>) -> bool {
+        let Need::List(kind, Scope::Node(_)) = need else { return false };
+        let whole = Need::List(*kind, Scope::Cluster);
+        lasts == Duration::MAX && (wanted.contains(&whole) || self.fetched.contains_key(&whole))
+    }
+
+    async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
+        let cluster = self.cluster.clone();
+        let fetches = needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need).await, need, lasts));
+        let mut listed = BTreeMap::new();
+        for (outcome, need, lasts) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
+            self.fetched.insert(need.clone(), (Instant::now(), lasts));
+            match outcome {
+                Ok((answer, objects)) => {
+                    self.answer(need.clone(), answer);
+                    listed.insert(need, objects);
+                }
+                Err(error) if self.policy == Policy::Once => return Err(error),
+                // The old answer stays: a passing fault must not change a verdict.
+                Err(error) => tracing::warn!("cannot read {need}: {}", text::plain(&error.to_string())),
+            }
+        }
+        self.changed |= lists::replace(&mut self.gathered, listed);
+        Ok(())
+    }
+
+    fn answer(&mut self, need: Need, answer: Answer) -> bool {
+        let is_new = self.gathered.answers.get(&need) != Some(&answer);
+        self.gathered.answers.insert(need, answer);
+        self.changed |= is_new;
+        is_new
+    }
+
+    /// Lets go of what is no longer asked for.
+    fn release(&mut self, needs: &BTreeSet<Need>) {
+        if self.policy == Policy::Watching {
+            let gone: Vec<Need> =
+                self.fetched.extract_if(.., |need, _| !needs.contains(need)).map(|(need, _)| need).collect();
+            self.gathered.answers.retain(|need, _| needs.contains(need));
+            self.changed |= lists::release(&mut self.gathered, &gone);
+        }
+    }
+}
+
+async fn fetch(cluster: &Cluster, need: &Need) -> Result<(Answer, Vec<Listed>), Error> {
+    match need {
+        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope).await,
+        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster).await,
+    }
+}

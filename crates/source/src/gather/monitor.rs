@@ -1,0 +1,73 @@
+//! A report that is kept current: the gatherer's loop, run whenever the watches bring news.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use planwatch_engine::model::Plan;
+use planwatch_engine::{Ignore, JobReport, Key, Options, Report, Snapshot, evaluate_with};
+
+use super::{Gatherer, Policy};
+use crate::api::Cluster;
+use crate::watch::Cache;
+
+pub struct Monitor {
+    pub cache: Arc<Cache>,
+    pub report: Report,
+    gatherer: Gatherer,
+    options: Options,
+}
+
+/// What one update did.
+#[derive(Default)]
+pub struct Update {
+    /// The Plans that the report is about, as they are now.
+    pub plans: Vec<Plan>,
+    pub evaluations: usize,
+    /// The time that those took.
+    pub cost: Duration,
+}
+
+impl Monitor {
+    /// Starts the watches, which run until the runtime stops.
+    pub fn start(cluster: &Cluster, namespace: Option<&str>, ignore: Vec<Ignore>) -> Self {
+        Self {
+            cache: Cache::start(cluster, namespace),
+            report: Report::default(),
+            gatherer: Gatherer::new(cluster, Policy::Watching),
+            options: Options { ignore, watching: true },
+        }
+    }
+
+    /// Tells later evaluations what earlier ones said of each Plan's Jobs. `is_news` has the next update evaluate.
+    pub fn remember(&mut self, jobs: BTreeMap<Key, Vec<JobReport>>, is_news: bool) {
+        self.gatherer.gathered.remembered = jobs;
+        self.gatherer.changed |= is_news;
+    }
+
+    /// Brings the report up to date. Gives nothing while the watches may be behind the cluster.
+    pub async fn update(&mut self) -> Option<Update> {
+        let Self { cache, report, gatherer, options } = self;
+        let (mut update, mut is_current) = (Update::default(), false);
+        let evaluate = |gathered: &Snapshot, changed: bool| {
+            let (mut cached, now, started) = (cache.lock(), Timestamp::now(), Instant::now());
+            cached.dirty |= changed || report.valid_until.is_some_and(|until| until < now);
+            is_current = cached.stale().is_none();
+            if is_current && std::mem::take(&mut cached.dirty) {
+                // The old report goes first, so that two are never held at once.
+                *report = Report::default();
+                *report = evaluate_with(&cached.snapshot, gathered, options, now);
+                (update.evaluations, update.cost) = (update.evaluations + 1, update.cost + started.elapsed());
+            }
+            let plans = report.plans.iter().filter_map(|verdict| cached.plan(&verdict.key()));
+            update.plans = plans.filter(|plan| !plan.metadata.is_deleting()).cloned().collect();
+            report.needs.clone()
+        };
+        if cache.lock().stale().is_some() {
+            return None;
+        }
+        gatherer.settle(evaluate).await.ok()?;
+        is_current.then_some(update)
+    }
+}
