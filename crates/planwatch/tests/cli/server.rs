@@ -45,6 +45,7 @@ impl Server {
         let config = own.map(|own| {
             let mut roots = RootCertStore::empty();
             roots.add(certificate("ca.crt")).unwrap();
+            #[expect(deprecated, reason = "it is the provider that planwatch itself links")]
             let provider = Arc::new(rustls::crypto::ring::default_provider());
             let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
                 .allow_unauthenticated()
@@ -93,7 +94,7 @@ impl Server {
     }
 
     pub fn wait_for(&self, wanted: impl Fn(&Request) -> bool) -> bool {
-        let arriving = std::iter::from_fn(|| self.requests.recv_timeout(Duration::from_secs(60)).ok());
+        let arriving = std::iter::from_fn(|| self.requests.recv_timeout(Duration::from_mins(1)).ok());
         arriving.take(200).any(|request| wanted(&request))
     }
 }

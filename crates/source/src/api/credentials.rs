@@ -88,7 +88,9 @@ impl Session {
         let header = credential.token.as_ref().map(|token| HeaderValue::try_from(format!("Bearer {token}")));
         let invalid = |_| Error::Credentials("the token holds a line break or another control character".into());
         let mut authorization = header.transpose().map_err(invalid)?;
-        authorization.iter_mut().for_each(|header| header.set_sensitive(true));
+        if let Some(header) = &mut authorization {
+            header.set_sensitive(true);
+        }
         // Open connections are kept, unless they were made with another certificate.
         let kept = last.filter(|last| last.credential.client_certificate_data == credential.client_certificate_data);
         let client = kept.map_or_else(|| connect(config.clone(), &credential), |last| Ok(last.client.clone()))?;
