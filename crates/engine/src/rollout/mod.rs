@@ -2,12 +2,16 @@
 
 pub(crate) mod budget;
 pub(crate) mod chains;
+pub(crate) mod duration;
 pub(crate) mod forecast;
 pub(crate) mod hash;
+pub(crate) mod image;
+pub(crate) mod job;
 pub(crate) mod prepare;
 pub(crate) mod roles;
 mod selection;
 pub(crate) mod slots;
+pub(crate) mod window;
 
 use std::collections::BTreeMap;
 
