@@ -650,6 +650,35 @@ subjects:
   name: planwatch
   namespace: planwatch
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-reviews
+rules:
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-reviews
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-reviews
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:

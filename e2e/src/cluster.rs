@@ -90,11 +90,33 @@ impl Cluster {
 
         cluster.api.create(NAMESPACES, &json!({"metadata": {"name": NAMESPACE}}))?;
         cluster.api.create(SERVICE_ACCOUNT, &json!({"metadata": {"name": NAMESPACE}}))?;
+        cluster.grant_step_rights()?;
         if cluster.site.options.report_crd {
             cluster.install_report_crd()?;
         }
         cluster.wait_until(SERVICE_ACCOUNT, "default", "is made by the controller manager", Value::is_object)?;
         Ok(cluster)
+    }
+
+    /// Lets SUC's ServiceAccount cordon, drain and wait for a Plan, as a stock install does.
+    fn grant_step_rights(&self) -> Result<()> {
+        let rule =
+            |group, resource, verbs: &[&str]| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
+        let rules = [
+            rule("", "nodes", &["get", "list", "patch"]),
+            rule("", "pods", &["get", "list", "delete"]),
+            rule("", "pods/eviction", &["create"]),
+            rule("apps", "daemonsets", &["get", "list"]),
+            rule("upgrade.cattle.io", "plans", &["get", "list"]),
+        ];
+        let (rbac, name) = ("/apis/rbac.authorization.k8s.io/v1", "system-upgrade-steps");
+        self.api.send("POST", &format!("{rbac}/clusterroles"), &json!({"metadata": {"name": name}, "rules": rules}))?;
+        let binding = json!({
+            "metadata": {"name": name},
+            "roleRef": {"kind": "ClusterRole", "name": name},
+            "subjects": [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": NAMESPACE}],
+        });
+        self.api.send("POST", &format!("{rbac}/clusterrolebindings"), &binding).map(drop)
     }
 
     pub fn install_report_crd(&self) -> Result<()> {

@@ -16,6 +16,11 @@ planStatus: true
 planColumns: auto
 # List pods and disruption budgets in every namespace. Off, the checks that need them are notChecked.
 listPods: true
+# Ask the API server what a Plan's ServiceAccount may do. Off, RightsMissing is notChecked.
+accessReviews: true
+# The namespaces of SUC in which it may read logs, such as [system-upgrade]. The last lines of a failed step then go in
+# the PlanReport, with any secret that they hold.
+logNamespaces: []
 
 # How long a passing fault must stand before it is reported.
 grace: 5m

@@ -27,6 +27,7 @@ pub mod text;
 pub use evaluate::depends_on_time;
 pub use evaluate::{evaluate, evaluate_with};
 pub use explain::{Eviction, Explanation, Fit, PodFate, Why, explain, explain_with};
+pub use facts::access::{Access, Right, access_needs};
 pub use facts::kinds::{Kind, Object, Read, Snapshot};
 pub use facts::need::{Answer, Need, Scope};
 pub use facts::snapshot::{Coverage, Key, Page};

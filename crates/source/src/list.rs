@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use futures::future::join_all;
-use planwatch_engine::{Coverage, Kind, Need, Read, Scope, Snapshot};
+use jiff::Timestamp;
+use planwatch_engine::{Coverage, Kind, Need, Read, Scope, Snapshot, access_needs};
 
 pub use crate::api::pages::{list, probe};
 use crate::api::{Cluster, Error, Query};
@@ -93,5 +94,8 @@ pub async fn snapshot(cluster: &Cluster, namespace: Option<&str>, extent: Extent
     let mut gatherer = Gatherer::once(cluster);
     gatherer.meet(Kind::ALL.iter().filter_map(|kind| Some(Need::List(*kind, scope(*kind)?)))).await?;
     snapshot.absorb(gatherer.gathered);
+    let mut reviewer = Gatherer::once(cluster);
+    reviewer.settle(|gathered, _| access_needs(&snapshot, gathered, Timestamp::now())).await?;
+    snapshot.absorb(reviewer.gathered);
     Ok(snapshot)
 }

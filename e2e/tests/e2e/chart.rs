@@ -130,11 +130,20 @@ fn a_release_in_any_namespace_works_confined_upgrades_and_keeps_the_reports_at_u
         is_refused("ValidatingAdmissionPolicy 'planwatch-status'")?;
     }
 
-    helm(Some(&cluster), "upgrade watcher CHART -n ops --set planStatus=false,listPods=false")?;
+    helm(Some(&cluster), "upgrade watcher CHART -n ops --set planStatus=false,listPods=false,accessReviews=false")?;
     is_refused("cannot patch resource")?;
     let mut roles: Vec<_> = installed(&cluster)?.into_keys().collect();
     roles.retain(|key| key.starts_with("ClusterRole "));
     assert_eq!(roles, ["ClusterRole /planwatch-cluster", "ClusterRole /planwatch-plans"]);
+
+    let may_read_logs = |namespace: &str| {
+        let question = "auth can-i get pods --subresource=log --as=system:serviceaccount:ops:planwatch";
+        cluster.kubectl(&format!("{question} -n {namespace}"))
+    };
+    assert!(may_read_logs("system-upgrade").is_err());
+    helm(Some(&cluster), "upgrade watcher CHART -n ops --set logNamespaces={system-upgrade}")?;
+    cluster.wait_for("it may read SUC's logs", || may_read_logs("system-upgrade"))?;
+    assert!(may_read_logs("ops").is_err());
 
     assert_eq!(planwatch(&cluster.kubeconfig(), &["cleanup"])?.code, Some(0));
     let said = helm(Some(&cluster), "uninstall watcher -n ops")?;
@@ -187,6 +196,7 @@ fn bad_values_are_refused_by_name_and_every_reason_can_be_ignored() -> Result<()
         "planColumns=true,planStatus=false",
         "watchNamespace=System_Upgrade",
         "watchNamespaces=a",
+        "logNamespaces=true",
         "ignore={UntoleratedTaints}",
         "ignore={UntoleratedTaint:agent-plan}",
         "image.repository=planwatch:0.1.0",

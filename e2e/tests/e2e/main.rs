@@ -1,5 +1,6 @@
 //! planwatch on a real control plane. Each test has a cluster of its own.
 
+mod access;
 mod alerting;
 mod causes;
 mod chart;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use planwatch_e2e::{
     Cluster, Controller, Kubelet, Suc,
     api::{Api, CRD, EVENT, JOB, Kind, NAMESPACES, NODE, PLAN, POD, REPORT},
-    install::{has_policies, install, install_from},
+    install::{has_policies, install, install_from, shipped},
     json::Json,
     objects::{agent_plan, monitor, monitoring_taint, server},
     suc::PLAN_CRD,
@@ -79,6 +79,10 @@ fn the_service_account_can_do_its_work_and_nothing_else() -> Result<()> {
 
     let own = Api::connect(&installed.kubeconfig)?;
     assert_roles_refuse(&own, report["jobs"][0]["name"].text());
+    cluster
+        .kubectl(&format!("apply -k {}", shlex::try_quote(&shipped("config/components/logs").to_string_lossy())?))?;
+    cluster.wait_for("the role for logs is in force", || own.get(POD, "any/log"))?;
+    assert_refused(own.within("planwatch").get(POD, "any/log"), BY_RBAC);
     if confined {
         assert_status_is_confined(&cluster, &own)?;
         assert_crd_is_confined(&cluster, &own)

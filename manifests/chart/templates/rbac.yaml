@@ -9,6 +9,7 @@ metadata:
 {{- $files := list "rbac/cluster" "rbac/plans" }}
 {{- range include "planwatch.writes" . | fromJsonArray }}{{ $files = append $files (print "rbac/" .) }}{{ end }}
 {{- if .Values.listPods }}{{ $files = append $files "rbac/pods" }}{{ end }}
+{{- if .Values.accessReviews }}{{ $files = append $files "rbac/reviews" }}{{ end }}
 {{- if $only }}{{ $files = append $files "overlays/namespaced/rbac" }}{{ end }}
 {{- range $files }}
 {{- range include "planwatch.load" (list $ .) | fromJsonArray }}
@@ -22,6 +23,13 @@ metadata:
   {{- else if has $id (list "ClusterRole/planwatch-plans") }}
     {{- $_ := dict "apiGroups" (list "") "resources" (list "pods") "verbs" (list "list" "watch") | append .rules | set . "rules" }}
   {{- end }}
+---
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+{{- range $namespace := .Values.logNamespaces }}
+{{- range include "planwatch.load" (list $ "components/logs/rbac") | fromJsonArray }}
+  {{- $_ := set .metadata "namespace" $namespace }}
 ---
 {{ toYaml . }}
 {{- end }}

@@ -3,6 +3,7 @@
 //! A rule asks for a fact and gets it, or an [`Unknown`] that says why not. Asking also records a [`Need`], so that
 //! whoever evaluates can fetch it and evaluate again. The unknowns that are left then are `notChecked`.
 
+pub(crate) mod access;
 mod coverage;
 mod index;
 pub(crate) mod kinds;

@@ -2,17 +2,23 @@
 
 use std::fmt;
 
-use crate::Kind;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use crate::{Access, Kind};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Need {
     /// Objects that are none of SUC's business: other people's pods, their budgets, their workloads.
     List(Kind, Scope),
     /// How full each node is. It takes the list of every pod, which a caller may find too dear for this alone.
     Occupancy,
+    /// Whether a ServiceAccount has a right.
+    Access(Access),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Scope {
     Cluster,
     Namespace(String),
@@ -27,15 +33,19 @@ impl fmt::Display for Need {
             Self::List(kind, Scope::Namespace(name)) => write!(f, "the {} of namespace {name}", kind.plural()),
             Self::List(kind, Scope::Node(name)) => write!(f, "the {} on node {name}", kind.plural()),
             Self::Occupancy => f.write_str("the pods on each node"),
+            Self::Access(access) => write!(f, "whether ServiceAccount {} may {}", access.account, access.right),
         }
     }
 }
 
 /// What came of a [`Need`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Answer {
     /// The objects are in the snapshot beside this answer.
     Listed,
+    /// The verdict of an access review.
+    Allowed(bool),
     /// It cannot be had, for this reason.
     Unavailable(String),
 }

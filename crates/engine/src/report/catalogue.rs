@@ -227,6 +227,16 @@ macro_rules! entries { ($then:ident) => { $then! {
             request, and that pod can preempt none of them.",
         fix: "Set `spec.priorityClassName`, move a pod away, or raise the kubelet's `maxPods`."
     }
+    RightsMissing by rights_missing {
+        Rollout, Error, urgent: false, at "spec.serviceAccountName",
+        hint: "Grant it the missing rule.",
+        meaning: "An access review says that the Plan's ServiceAccount may not do what its cordon, its drain or the \
+            `prepare` step of a k3s or RKE2 image needs on a node that is still to be upgraded. Rights granted in a \
+            namespace or by name count. It is a warning when the step gets through all the same: without `patch` on \
+            the Node it is upgraded uncordoned, and without `get` on pods the drain needs several tries.",
+        fix: "Run the command that the finding gives, which adds the missing rules in a ClusterRole of their own. A Job \
+            that has not failed yet then goes on by itself."
+    }
     PrepareBlocked by prepare_blocked {
         Rollout, Error, urgent: false, at "spec.prepare",
         hint: "Correct that, and this Plan follows.",

@@ -82,6 +82,11 @@ impl Cluster {
     pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = Snapshot::default();
         for object in self.objects().as_object().unwrap().values().filter(|object| !object.is_null()) {
+            if object.get("need").is_some() {
+                let (need, answer) = serde_json::from_value(json!([object["need"], object["answer"]])).unwrap();
+                snapshot.answers.insert(need, answer);
+                continue;
+            }
             let kind: Kind = serde_json::from_value(object["kind"].clone()).unwrap();
             snapshot.insert(kind.decode(object).unwrap());
         }
@@ -107,6 +112,9 @@ impl Cluster {
 
 fn template(id: &str) -> Value {
     let (template, name) = id.split_once('/').unwrap();
+    if template == "Answer" {
+        return json!({});
+    }
     let own = TEMPLATES.get(template).map_or_else(|| "{}".into(), |own| own.to_string().replace("NAME", name));
     let own: Value = serde_json::from_str(&own).unwrap();
     let kind: Kind = serde_json::from_value(own.get("kind").cloned().unwrap_or_else(|| template.into())).unwrap();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use planwatch_engine::{Coverage, Key, Kind, Snapshot};
+use planwatch_engine::{Answer, Coverage, Key, Kind, Need, Snapshot};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -23,6 +23,20 @@ pub(super) struct Header {
     coverage: BTreeMap<String, Value>,
     #[serde(default)]
     undecodable: Vec<(String, String, String, String)>,
+    /// Each is a [`Kept`], unless a later planwatch wrote it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    answers: Vec<Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    need: Need,
+    answer: Answer,
+}
+
+/// Whether a snapshot holds the answer. It is passed around, so never one that may hold a secret, as a log may.
+fn is_kept(need: &Need) -> bool {
+    matches!(need, Need::Access(_))
 }
 
 /// Kinds are stored by name, since a later planwatch may have read some that this one does not know.
@@ -49,6 +63,8 @@ impl Header {
                 .unwrap_or_else(|_| Coverage::Unreadable("it takes a newer planwatch to tell what was listed".into()));
             snapshot.coverage.extend(known(&kind).map(|kind| (kind, coverage)));
         }
+        let kept = self.answers.into_iter().filter_map(|kept| Kept::deserialize(kept).ok());
+        snapshot.answers.extend(kept.filter(|kept| is_kept(&kept.need)).map(|kept| (kept.need, kept.answer)));
         for (kind, namespace, name, why) in self.undecodable {
             if let Some(kind) = known(&kind) {
                 snapshot.insert_undecodable(kind, Key { namespace, name }, why);
@@ -65,8 +81,16 @@ pub fn save(snapshot: &Snapshot, taken_at: Timestamp) -> Value {
         .map(|((kind, key), why)| (kind.name().into(), key.namespace.clone(), key.name.clone(), why.clone()));
     let namespace = snapshot.namespace.clone();
     let coverage = snapshot.coverage.iter().map(|(kind, coverage)| (kind.name().into(), json!(coverage))).collect();
-    let header =
-        Header { format_version: FORMAT_VERSION, taken_at, namespace, coverage, undecodable: broken.collect() };
+    let answers = snapshot.answers.iter().filter(|(need, _)| is_kept(need));
+    let answers = answers.map(|(need, answer)| json!(Kept { need: need.clone(), answer: answer.clone() })).collect();
+    let header = Header {
+        format_version: FORMAT_VERSION,
+        taken_at,
+        namespace,
+        coverage,
+        undecodable: broken.collect(),
+        answers,
+    };
     let typed = |api_version: &str, kind: &str, rest: Value| {
         let mut object = json!({ "apiVersion": api_version, "kind": kind });
         object.as_object_mut().into_iter().zip(rest.as_object()).for_each(|(object, rest)| object.extend(rest.clone()));

@@ -1,5 +1,6 @@
 //! Meets an evaluation's needs, and evaluates again, until nothing more is asked. Every command runs this loop.
 
+mod access;
 mod lists;
 mod monitor;
 
@@ -40,6 +41,7 @@ impl Policy {
             (Self::Watching, Need::Occupancy) => Course::Decline("a node's pods are read only once a Job needs them"),
             (Self::Watching, Need::List(_, Scope::Node(_))) => Course::Fetch(need.clone(), Duration::from_secs(5)),
             (Self::Watching, Need::List(..)) => Course::Fetch(need.clone(), Duration::from_secs(15)),
+            (Self::Watching, Need::Access(_)) => Course::Fetch(need.clone(), Duration::from_secs(30)),
         }
     }
 }
@@ -150,5 +152,6 @@ async fn fetch(cluster: &Cluster, need: &Need) -> Result<(Answer, Vec<Listed>), 
     match need {
         Need::List(kind, scope) => lists::fetch(cluster, *kind, scope).await,
         Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster).await,
+        Need::Access(question) => Ok((access::fetch(cluster, question).await?, Vec::new())),
     }
 }
