@@ -50,10 +50,14 @@ impl Process {
         Ok(fs::read_to_string(&self.log)?)
     }
 
+    pub fn signal(&self, name: &str) -> Result<()> {
+        run(Command::new("sh").args(["-c", r#"kill -s "$0" "$1""#, name, &self.child.id().to_string()]), "").map(drop)
+    }
+
     /// Sends SIGTERM and waits for the exit.
     pub fn terminate(&mut self) -> Result<ExitStatus> {
         if self.child.try_wait()?.is_none() {
-            run(Command::new("sh").args(["-c", r#"kill -s TERM "$0""#, &self.child.id().to_string()]), "")?;
+            self.signal("TERM")?;
         }
         let start = Instant::now();
         while start.elapsed() < SHUTDOWN {

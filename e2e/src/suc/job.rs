@@ -1,11 +1,14 @@
 //! The Job that applies a Plan to one node.
 
+use anyhow::{Context, Result};
+use jiff::SignedDuration;
 use serde_json::{Value, json};
 use sha2::Sha256;
 
 use super::{
     CONTROLLER_LABEL, NAME, NODE_LABEL, PLAN_LABEL, Settings, VERSION_LABEL, hash_label,
     selection::{hostname, is_applying},
+    steps,
 };
 use crate::{
     json::{Json, hex_digest},
@@ -13,7 +16,6 @@ use crate::{
 };
 
 const EXCLUSIVE_LABEL: &str = "upgrade.cattle.io/exclusive";
-const KUBECTL_IMAGE: &str = "rancher/kubectl:v1.30.3";
 
 /// The Job is paused until the node is in the Plan's `status.applying`.
 pub fn upgrade_job(plan: &Value, node: &Value, settings: Settings) -> Value {
@@ -30,6 +32,9 @@ pub fn upgrade_job(plan: &Value, node: &Value, settings: Settings) -> Value {
         Some(0) => None,
         seconds => seconds.or(Some(settings.deadline_seconds.into())),
     };
+    // The Job must outlast the delay, or its node would never be marked.
+    let delay = delay(plan).ok().filter(|_| plan["spec"]["postCompleteDelay"].is_string());
+    let ttl = delay.map_or(0, |delay| delay.as_secs() + 60).max(settings.ttl_seconds.into());
     let short_name = node.name().split('.').next().unwrap_or_default();
     json!({
         "apiVersion": "batch/v1", "kind": "Job",
@@ -39,7 +44,7 @@ pub fn upgrade_job(plan: &Value, node: &Value, settings: Settings) -> Value {
             "parallelism": u8::from(is_applying(plan, hostname(node))),
             "activeDeadlineSeconds": deadline,
             "backoffLimit": settings.backoff_limit,
-            "ttlSecondsAfterFinished": settings.ttl_seconds,
+            "ttlSecondsAfterFinished": ttl,
             "podReplacementPolicy": "TerminatingOrFailed",
             "template": {"metadata": {"labels": labels}, "spec": pod_spec(plan, node)},
         },
@@ -56,24 +61,11 @@ fn pod_spec(plan: &Value, node: &Value) -> Value {
         vec![json!({"key": "node.kubernetes.io/unschedulable", "operator": "Exists", "effect": "NoSchedule"})];
     tolerations.extend_from_slice(spec["tolerations"].items());
 
-    let kubectl = |verb| json!({"name": verb, "image": KUBECTL_IMAGE, "args": [verb, node.name()]});
-    let mut steps = Vec::new();
-    if spec["prepare"].is_object() {
-        steps.push(container(plan, "prepare"));
-    }
-    if spec["drain"].is_object() {
-        steps.push(kubectl("drain"));
-    } else if spec["cordon"] == true {
-        steps.push(kubectl("cordon"));
-    }
-    let mut upgrade = container(plan, "upgrade");
-    upgrade["securityContext"] = json!({"privileged": true});
-
     json!({
         "hostIPC": true, "hostNetwork": true, "hostPID": true, "restartPolicy": "Never",
         "serviceAccountName": spec["serviceAccountName"], "priorityClassName": spec["priorityClassName"],
-        "tolerations": tolerations, "initContainers": steps, "containers": [upgrade],
-        "volumes": [{"name": "host-root", "hostPath": {"path": "/"}}],
+        "tolerations": tolerations, "volumes": steps::volumes(plan),
+        "initContainers": steps::before_upgrade(plan, node), "containers": [steps::upgrade(plan)],
         "affinity": {
             "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [one_of(HOSTNAME, hostname(node))]}},
             "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"labelSelector": rivals, "topologyKey": HOSTNAME}]},
@@ -81,14 +73,12 @@ fn pod_spec(plan: &Value, node: &Value) -> Value {
     })
 }
 
-/// An image without a tag gets the Plan's version.
-fn container(plan: &Value, step: &str) -> Value {
-    let spec = &plan["spec"][step];
-    let (image, version) = (spec["image"].text(), plan["status"]["latestVersion"].text());
-    let tagged = version.is_empty() || image.rsplit('/').next().is_some_and(|name| name.contains(':'));
-    let image = if tagged { image.to_owned() } else { format!("{image}:{version}") };
-    json!({"name": step, "image": image, "command": spec["command"], "args": spec["args"],
-           "volumeMounts": [{"name": "host-root", "mountPath": "/host"}]})
+/// The Plan's `postCompleteDelay`. Like Go, it knows no unit longer than an hour.
+pub(super) fn delay(plan: &Value) -> Result<SignedDuration> {
+    match plan["spec"]["postCompleteDelay"].as_str() {
+        None | Some("0") => Ok(SignedDuration::ZERO),
+        Some(text) => text.parse().with_context(|| format!("cannot decode the Plan {}", plan.name())),
+    }
 }
 
 /// A Job's name becomes a label value, which holds 63 characters.

@@ -4,9 +4,14 @@ mod crd;
 mod job;
 mod selection;
 mod stand_in;
+mod steps;
 mod window;
 
-use std::{env, path, process::Command};
+use std::{
+    env, path,
+    process::Command,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use anyhow::{Result, ensure};
 
@@ -14,6 +19,7 @@ pub use self::{
     crd::{ConditionList, PLAN_CRD, install_crd},
     job::upgrade_job,
     selection::selects,
+    steps::KUBECTL_IMAGE,
 };
 use crate::{
     Cluster,
@@ -53,6 +59,8 @@ impl Default for Settings {
 /// To restart it, drop it and start another.
 pub struct Suc {
     real: Option<Process>,
+    /// The stand-in holds this lock through each pass.
+    frozen: Arc<Mutex<bool>>,
     _stand_in: Option<Ticker>,
 }
 
@@ -66,8 +74,13 @@ impl Suc {
         let Some(binary) = env::var_os("SUC_BIN").filter(|path| !path.is_empty()) else {
             install_crd(cluster, settings.conditions)?;
             let mut stand_in = stand_in::StandIn::new(cluster.api.clone(), settings);
-            let ticker = Ticker::start(cluster.sandbox().new_log("suc")?.1, move || stand_in.pass());
-            return Ok(Self { real: None, _stand_in: Some(ticker) });
+            let frozen = Arc::new(Mutex::new(false));
+            let shared = Arc::clone(&frozen);
+            let ticker = Ticker::start(cluster.sandbox().new_log("suc")?.1, move || {
+                let frozen = shared.lock().unwrap_or_else(PoisonError::into_inner);
+                if *frozen { Ok(Vec::new()) } else { stand_in.pass() }
+            });
+            return Ok(Self { real: None, frozen, _stand_in: Some(ticker) });
         };
         let mut command = Command::new(path::absolute(binary)?);
         command.args(["--namespace", NAMESPACE, "--name", NAME, "--kubeconfig"]).arg(cluster.kubeconfig());
@@ -84,7 +97,13 @@ impl Suc {
             ensure!(cluster.api.get(CRD, PLAN_CRD)?.is("Established"), "its CRD is not established");
             Ok(())
         })?;
-        Ok(Self { real: Some(process), _stand_in: None })
+        Ok(Self { real: Some(process), frozen: Arc::default(), _stand_in: None })
+    }
+
+    /// Stops it where it is, as a hung process would be, or lets it go on.
+    pub fn set_frozen(&self, frozen: bool) -> Result<()> {
+        *self.frozen.lock().unwrap_or_else(PoisonError::into_inner) = frozen;
+        self.real.iter().try_for_each(|process| process.signal(if frozen { "STOP" } else { "CONT" }))
     }
 
     pub fn is_real(&self) -> bool {

@@ -9,6 +9,7 @@ use sha2::{Sha224, Sha256};
 
 use super::{
     CONTROLLER_LABEL, NAME, NODE_LABEL, PLAN_LABEL, Settings, VERSION_LABEL, hash_label,
+    job::delay,
     selection::{hostname, is_applying, slots},
     upgrade_job, window,
 };
@@ -33,7 +34,12 @@ impl StandIn {
 
     pub fn pass(&mut self) -> Result<Vec<Result<()>>> {
         let nodes = self.api.list(NODE)?;
-        let mut results: Vec<_> = self.api.list(PLAN)?.iter().map(|plan| self.sync_plan(plan, &nodes)).collect();
+        let plans = self.api.list(PLAN)?;
+        // SUC decodes its Plans as one list, so a single bad value hides them all from it.
+        let mut results = match plans.iter().find_map(|plan| delay(plan).err()) {
+            Some(error) => vec![Err(error)],
+            None => plans.iter().map(|plan| self.sync_plan(plan, &nodes)).collect(),
+        };
         let jobs = self.api.select(JOB, &format!("{CONTROLLER_LABEL}={NAME}"))?;
         results.extend(jobs.iter().map(|job| self.sync_job(job)));
         Ok(results)
@@ -135,7 +141,12 @@ impl StandIn {
         if node.label(&key) == job.label(&key) {
             return Ok(());
         }
-        let mut patch = json!({"metadata": {"labels": {&key: job.label(&key)}}});
+        let finished: Timestamp = job.condition("Complete")["lastTransitionTime"].text().parse()?;
+        let mut patch = json!({});
+        if Timestamp::now().duration_since(finished) >= delay(plan)? {
+            patch["metadata"] = json!({"labels": {&key: job.label(&key)}});
+        }
+        // The uncordon does not wait for the delay.
         if plan["spec"]["cordon"] == true || plan["spec"]["drain"].is_object() {
             patch["spec"] = json!({"unschedulable": null});
         }
