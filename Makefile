@@ -4,7 +4,7 @@ CARGO ?= cargo
 $(foreach path,SUC_BIN PLANWATCH_BIN PLANWATCH_CACHE KUBEBUILDER_ASSETS,\
   $(if $($(path)),$(eval override export $(path) := $(abspath $($(path))))))
 
-.PHONY: build test lint manifests demo
+.PHONY: build test test-nodes lint manifests demo
 
 build:
 	$(CARGO) build --workspace --locked --bins --examples
@@ -12,11 +12,15 @@ build:
 test: build
 	$(CARGO) test --workspace --locked
 
+# Real kubelets and containers, in namespaces of their own. It needs root.
+test-nodes: build
+	$(CARGO) test --workspace --locked --test nodes
+
 # The catalogue declares the rules' files in a macro, where cargo fmt does not look.
 lint:
 	$(CARGO) fmt --all --check
 	rustfmt --edition 2024 --check crates/engine/src/rules/*.rs
-	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
+	$(CARGO) clippy --workspace --all-targets --test nodes --locked -- -D warnings
 
 # KEEP=1 leaves the cluster up until Ctrl-C.
 demo: build

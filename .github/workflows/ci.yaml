@@ -21,6 +21,15 @@ jobs:
       # The tests install what they need, promtool included, and fail if they cannot.
       - run: make lint test
 
+  nodes:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      # The kubelets come from conda-forge, by the runner's conda.
+      - run: sudo --preserve-env env "PATH=$PATH" make test-nodes
+
   image:
     runs-on: ubuntu-24.04
     timeout-minutes: 30

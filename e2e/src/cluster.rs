@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Api, CRD, Kind, NAMESPACE, NAMESPACES, NODE, SERVICE_ACCOUNT},
-    binaries::Binaries,
+    binaries::{Binaries, KUBERNETES_VERSION},
     json::Json,
+    nodes::Isolation,
     process::{Process, run},
     sandbox::{Sandbox, free_port},
 };
@@ -56,6 +57,8 @@ pub struct Cluster {
 struct Site {
     options: Options,
     binaries: Binaries,
+    /// Whether real kubelets will join, in a network that holds nothing but this cluster.
+    real_nodes: bool,
     port: u16,
     etcd_url: String,
     /// Part of every token, so that other users of the machine cannot guess one.
@@ -69,10 +72,20 @@ impl Cluster {
     }
 
     pub fn start_with(options: Options) -> Result<Self> {
+        Self::launch(options, false)
+    }
+
+    /// With no proxy for Services, pods reach the API server only if it listens at its Service's address and port.
+    pub(crate) fn start_for_real_nodes(_: &Isolation) -> Result<Self> {
+        Self::launch(Options { version: Some(KUBERNETES_VERSION.into()), ..Options::default() }, true)
+    }
+
+    fn launch(options: Options, real_nodes: bool) -> Result<Self> {
         let site = Site {
             binaries: Binaries::locate(options.version.as_deref())?,
             options,
-            port: free_port()?,
+            real_nodes,
+            port: if real_nodes { 443 } else { free_port()? },
             etcd_url: format!("http://127.0.0.1:{}", free_port()?),
             secret: fastrand::u128(..),
             sandbox: Sandbox::new()?,
@@ -82,11 +95,14 @@ impl Cluster {
         let (api_server, api) = site.start_api_server()?;
         let mut cluster = Self { api, api_server: Mutex::new(api_server), processes: vec![etcd], site };
         cluster.start_component("kube-scheduler", &[])?;
-        let controllers = format!("--controllers={CONTROLLERS}");
-        cluster.start_component(
-            "kube-controller-manager",
-            &[&controllers, "--service-account-private-key-file=certs/apiserver.key"],
-        )?;
+        let controllers = format!("--controllers={}", if real_nodes { "*" } else { CONTROLLERS });
+        let flags = [
+            &controllers,
+            "--service-account-private-key-file=certs/apiserver.key",
+            "--root-ca-file=certs/apiserver.crt",
+            "--node-monitor-grace-period=20s",
+        ];
+        cluster.start_component("kube-controller-manager", &flags)?;
 
         cluster.api.create(NAMESPACES, &json!({"metadata": {"name": NAMESPACE}}))?;
         cluster.api.create(SERVICE_ACCOUNT, &json!({"metadata": {"name": NAMESPACE}}))?;
@@ -270,7 +286,6 @@ impl Site {
         let mut command = self.binaries.command("kube-apiserver")?;
         command.arg(format!("--etcd-servers={}", self.etcd_url)).arg(format!("--secure-port={}", self.port));
         command.args([
-            "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=10.43.0.0/16",
@@ -282,9 +297,13 @@ impl Site {
             "--service-account-key-file=certs/apiserver.key",
             "--service-account-signing-key-file=certs/apiserver.key",
             "--service-account-issuer=https://kubernetes.default.svc",
-            // It taints every new Node as not ready, and nothing here would remove the taint.
-            "--disable-admission-plugins=TaintNodesByCondition",
         ]);
+        command.args(if self.real_nodes {
+            ["--bind-address=0.0.0.0", "--kubelet-preferred-address-types=InternalIP"]
+        } else {
+            // That plugin taints every new Node as not ready, and nothing here would remove the taint.
+            ["--bind-address=127.0.0.1", "--disable-admission-plugins=TaintNodesByCondition"]
+        });
         let mut server = self.sandbox.spawn("kube-apiserver", command.args(&self.options.api_server_flags))?;
         let kubeconfig = self.write_kubeconfig("admin", &self.url(), &self.token("admin"))?;
         let api = self.wait_for("the API server is ready", || {

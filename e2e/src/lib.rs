@@ -7,6 +7,8 @@
 //!   Controller  planwatch run                                                   the built binary
 //! ```
 //!
+//! [`nodes`] puts real kubelets in the place of the played one.
+//!
 //! Objects are plain JSON and planwatch is only ever run as a program, so a mistake in its own
 //! types cannot hide in both the product and the test. Each part stops when it is dropped.
 
@@ -17,6 +19,7 @@ pub mod image;
 pub mod install;
 pub mod json;
 mod kubelet;
+pub mod nodes;
 pub mod objects;
 mod planwatch;
 mod process;

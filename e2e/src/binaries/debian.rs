@@ -1,4 +1,4 @@
-//! A program out of a Debian or Ubuntu package, without root.
+//! Programs out of Debian or Ubuntu packages, without root.
 
 use std::{fs, path::Path, process::Command};
 
@@ -6,9 +6,13 @@ use anyhow::{Context, Result};
 
 use crate::process::run;
 
-/// Puts `program` into `prefix/bin`, from the first of `packages` that apt has.
-pub(super) fn unpack(program: &str, packages: &[&str], prefix: &Path) -> Result<()> {
-    eprintln!("Installing {program} into {}", prefix.display());
+/// In this order, since `usr/bin` may hold only a link to the program.
+const FOLDERS: [&str; 4] = ["usr/sbin", "usr/bin", "bin", "usr/lib/cni"];
+
+/// Puts `programs` into `prefix/bin`. Each of `packages` lists the names that one may have, and the first that apt
+/// knows is taken.
+pub(super) fn unpack(programs: &[&str], packages: &[&[&str]], prefix: &Path) -> Result<()> {
+    eprintln!("Installing {} into {}", programs.join(", "), prefix.display());
     fs::create_dir_all(prefix.join("bin"))?;
     let work = tempfile::tempdir_in(prefix)?;
     // The system's own lists may be absent or outdated, and only root can renew them.
@@ -21,9 +25,16 @@ pub(super) fn unpack(program: &str, packages: &[&str], prefix: &Path) -> Result<
         run(apt.current_dir(&work).args(arguments), "")
     };
     apt(&["update"])?;
-    let (first, others) = packages.split_first().context("no package is named")?;
-    others.iter().fold(apt(&["download", first]), |done, other| done.or_else(|_| apt(&["download", other])))?;
-    run(Command::new("sh").current_dir(&work).args(["-c", "dpkg-deb --extract ./*.deb root"]), "")?;
-    let unpacked = work.path().join("root/usr/bin").join(program);
-    fs::rename(unpacked, prefix.join("bin").join(program)).with_context(|| format!("the package holds no {program}"))
+    for names in packages {
+        let (first, others) = names.split_first().context("no package is named")?;
+        others.iter().fold(apt(&["download", first]), |done, other| done.or_else(|_| apt(&["download", other])))?;
+    }
+    let extract = r#"for package in ./*.deb; do dpkg-deb --extract "$package" root; done"#;
+    run(Command::new("sh").current_dir(&work).args(["-ec", extract]), "")?;
+    for program in programs {
+        let mut places = FOLDERS.iter().map(|folder| work.path().join("root").join(folder).join(program));
+        let unpacked = places.find(|path| path.is_file()).with_context(|| format!("no package holds {program}"))?;
+        fs::rename(unpacked, prefix.join("bin").join(program))?;
+    }
+    Ok(())
 }

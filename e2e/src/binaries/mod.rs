@@ -2,6 +2,7 @@
 
 mod debian;
 mod download;
+pub(crate) mod node;
 
 use std::{
     env,
@@ -137,7 +138,7 @@ pub fn promtool() -> Result<Command> {
     const NAME: &str = "promtool";
     Binaries::installed().command(NAME).or_else(|_| {
         // Debian 13 moved it into a package of its own.
-        let install = |prefix: &Path| debian::unpack(NAME, &[NAME, "prometheus"], prefix);
+        let install = |prefix: &Path| debian::unpack(&[NAME], &[&[NAME, "prometheus"]], prefix);
         let cached = Binaries::once(&cache_dir()?, NAME, |binaries| binaries.find(NAME).is_some(), install);
         cached.context("put promtool, from a Prometheus release, in PATH: apt could not supply it")?.command(NAME)
     })

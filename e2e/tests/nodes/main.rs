@@ -1,0 +1,4 @@
+//! planwatch beside real kubelets. These tests need root, and run by `make test-nodes`.
+
+mod healthy;
+mod support;
