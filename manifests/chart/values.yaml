@@ -26,6 +26,10 @@ logNamespaces: []
 grace: 5m
 # Findings to turn into info, each as REASON or REASON:NAMESPACE/PLAN.
 ignore: []
+# Also ask registries and channels, which takes a route to them. See docs/probes.md.
+probe: false
+# With probe, the mirrors to ask, each as HOST=URL.
+registries: []
 # text or json
 logFormat: text
 

@@ -34,6 +34,9 @@ pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
     let server = Server::start(address, Arc::clone(&metrics)).await.map_err(|source| Error { address, source })?;
     tracing::info!(address = %server.address, "serving /healthz, /readyz and /metrics");
     let mut monitor = Monitor::start(&cluster, settings.namespace.as_deref(), settings.ignore.clone());
+    if let Some(probes) = &settings.probes {
+        monitor.probe(probes.clone());
+    }
     let cache = Arc::clone(&monitor.cache);
     let (deleted, mut deleted_reports) = mpsc::channel(16);
     tokio::spawn(publish_readiness(server, Arc::clone(&cache)));

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 
 use jiff::SignedDuration;
 use planwatch_engine::Ignore;
+use planwatch_source::Probes;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -14,4 +15,6 @@ pub struct Settings {
     pub plan_status: bool,
     /// Without a choice, the columns are kept from Kubernetes 1.30 on.
     pub plan_columns: Option<bool>,
+    /// Without them, nothing but the API server is called.
+    pub probes: Option<Probes>,
 }

@@ -8,7 +8,7 @@ use crate::distribution::Distribution;
 use crate::facts::{Facts, Unknown};
 use crate::model::{Plan, Taint};
 use crate::rollout::forecast::forecast;
-use crate::rollout::{Rollout, Selection, chains};
+use crate::rollout::{Rollout, Selection, chains, channels};
 use crate::scheduling::{Placement, barring_taints};
 use crate::{
     Counts, Finding, Gaps, Group, Key, Kind, NodeVerdict, Options, PlanVerdict, Progress, Reason, Report, Severity,
@@ -22,7 +22,12 @@ pub fn evaluate(snapshot: &Snapshot, options: &Options, now: Timestamp) -> Repor
 
 /// The same, with what was gathered for the needs of an earlier report.
 pub fn evaluate_with(snapshot: &Snapshot, gathered: &Snapshot, options: &Options, now: Timestamp) -> Report {
-    report(&mut Facts::new(snapshot, gathered, options, now))
+    let resolved = channels::resolve(snapshot, gathered, options, now);
+    let mut report = report(&mut Facts::new(&resolved.snapshot, gathered, options, now));
+    report.needs.extend(resolved.needs);
+    report.not_checked.extend(resolved.not_checked);
+    report.not_checked.sort();
+    report
 }
 
 pub(crate) fn report(facts: &mut Facts) -> Report {

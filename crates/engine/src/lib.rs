@@ -30,6 +30,7 @@ pub use explain::{Eviction, Explanation, Fit, PodFate, Why, explain, explain_wit
 pub use facts::access::{Access, Right, access_needs};
 pub use facts::kinds::{Kind, Object, Read, Snapshot};
 pub use facts::need::{Answer, Need, Scope};
+pub use facts::probes::{Platform, Probe, Probed};
 pub use facts::snapshot::{Coverage, Key, Page};
 pub use fixes::{patched, retry_command};
 #[expect(deprecated, reason = "it was released")]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use jiff::SignedDuration;
 use planwatch_engine::{Ignore, Severity};
-use planwatch_source::{Connection, Impersonation};
+use planwatch_source::{Connection, Impersonation, Mirror, Probes};
 
 /// Says which nodes a system-upgrade-controller Plan will not upgrade, why, and what to change.
 #[derive(Parser)]
@@ -102,6 +102,8 @@ Examples:
 }
 
 #[derive(Args)]
+#[command(mut_arg("probe", |arg| arg.env("PLANWATCH_PROBE").help("Also ask registries and channels")))]
+#[command(mut_arg("registry", |arg| arg.env("PLANWATCH_REGISTRY")))]
 pub struct RunArgs {
     /// Where to serve /healthz, /readyz and /metrics
     #[arg(long, env = "PLANWATCH_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = address)]
@@ -122,6 +124,24 @@ pub struct RunArgs {
     /// How to write the log, on standard error
     #[arg(long, env = "PLANWATCH_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     pub log_format: LogFormat,
+    #[command(flatten)]
+    pub probe: ProbeArgs,
+}
+
+#[derive(Args)]
+pub struct ProbeArgs {
+    /// Also ask registries and channels, and admission by a dry run
+    #[arg(long)]
+    probe: bool,
+    /// With --probe, ask this mirror in place of HOST, as a node's registries.yaml does. Repeatable
+    #[arg(long, value_name = "HOST=URL", value_delimiter = ',', requires = "probe")]
+    registry: Vec<Mirror>,
+}
+
+impl ProbeArgs {
+    pub fn probes(&self) -> Option<Probes> {
+        self.probe.then(|| Probes { mirrors: self.registry.clone() })
+    }
 }
 
 #[derive(Args)]
@@ -138,6 +158,8 @@ pub struct InputArgs {
 pub struct CheckArgs {
     #[command(flatten)]
     pub input: InputArgs,
+    #[command(flatten)]
+    pub probe: ProbeArgs,
     /// The format of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     pub output: Format,

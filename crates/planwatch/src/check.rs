@@ -19,6 +19,7 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs) -> Result<ExitCode, 
     }
     let live = if args.input.offline { None } else { Some(cluster.connection().open().await?) };
     let mut inputs = Inputs::read(files, live.as_ref(), namespace, Extent::Upgrades).await?;
+    inputs.probe(&args.probe);
     if let Some(namespace) = namespace {
         pass_over_others(&mut inputs.assembled, namespace, !args.input.files.is_empty())?;
     }

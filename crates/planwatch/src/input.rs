@@ -10,16 +10,16 @@ use planwatch_source::files::{Assembled, Input};
 use planwatch_source::list::{self, Extent, Namespaces};
 use planwatch_source::{Cluster, Gatherer};
 
+use crate::args::ProbeArgs;
 use crate::{Error, console};
 
 const PATIENCE: Duration = Duration::from_secs(2);
+const LISTING: &str = "listing the cluster";
 
 /// The files laid over the cluster, and the means to learn more of that cluster if it is a live one.
 pub struct Inputs {
     pub assembled: Assembled,
-    gatherer: Option<Gatherer>,
-    /// Stands in for what is gathered, when nothing can be.
-    nothing: Snapshot,
+    gatherer: Gatherer,
 }
 
 impl Inputs {
@@ -40,19 +40,23 @@ impl Inputs {
         };
         Ok(Self {
             assembled: files.assemble(live, namespace),
-            gatherer: cluster.map(Gatherer::once),
-            nothing: Snapshot::default(),
+            gatherer: cluster.map_or_else(Gatherer::offline, Gatherer::once),
         })
     }
 
+    /// Has later evaluations probe, if the flags say so.
+    pub fn probe(&mut self, args: &ProbeArgs) {
+        if let Some(probes) = args.probes() {
+            self.gatherer.probe(probes, self.assembled.origins.documents());
+        }
+    }
+
     pub fn gathered(&self) -> &Snapshot {
-        self.gatherer.as_ref().map_or(&self.nothing, |gatherer| &gatherer.gathered)
+        &self.gatherer.gathered
     }
 
     pub async fn meet(&mut self, needs: impl IntoIterator<Item = Need>) -> Result<(), Error> {
-        if let Some(gatherer) = &mut self.gatherer {
-            with_progress(gatherer.meet(needs)).await?;
-        }
+        with_progress(self.gatherer.meet(needs)).await?;
         Ok(())
     }
 
@@ -62,22 +66,23 @@ impl Inputs {
         evaluate: impl Fn(&Assembled, &Snapshot, Timestamp) -> (BTreeSet<Need>, T),
     ) -> Result<T, Error> {
         let (assembled, mut result) = (&self.assembled, T::default());
-        let mut pass = |gathered: &Snapshot, _| {
+        let pass = |gathered: &Snapshot, _| {
             let needs;
             result = T::default();
             (needs, result) = evaluate(assembled, gathered, assembled.taken_at.unwrap_or_else(Timestamp::now));
             needs
         };
-        match &mut self.gatherer {
-            Some(gatherer) => with_progress(gatherer.settle(pass)).await?,
-            None => drop(pass(&self.nothing, true)),
-        }
+        still(if self.gathered().probing { "probing" } else { LISTING }, self.gatherer.settle(pass)).await?;
         Ok(result)
     }
 }
 
 /// Says on standard error that a slow list is still going.
 pub async fn with_progress<T>(work: impl Future<Output = T>) -> T {
+    still(LISTING, work).await
+}
+
+async fn still<T>(doing: &str, work: impl Future<Output = T>) -> T {
     let mut work = std::pin::pin!(work);
     let (mut waited, mut step) = (Duration::ZERO, PATIENCE);
     loop {
@@ -85,6 +90,6 @@ pub async fn with_progress<T>(work: impl Future<Output = T>) -> T {
             return done;
         }
         (waited, step) = (waited + step, PATIENCE * 5);
-        console::say(&format!("Still listing the cluster after {} s…", waited.as_secs()));
+        console::say(&format!("Still {doing} after {} s…", waited.as_secs()));
     }
 }

@@ -23,6 +23,7 @@ pub async fn run(cluster: &ClusterArgs, args: &RunArgs) -> Result<ExitCode, Erro
         ignore: args.ignore.clone(),
         plan_status: args.plan_status,
         plan_columns: args.plan_columns,
+        probes: args.probe.probes(),
     };
     tokio::select! {
         outcome = planwatch_controller::run(cluster.connection().open().await?, settings) => outcome?,

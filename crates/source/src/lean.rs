@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use planwatch_engine::model::HeldImages;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// Keys whose lists and maps are most of a dump, and that nothing reads. A label may have such a key too.
-const BULK: [&str; 3] = ["managedFields", "images", "openAPIV3Schema"];
+const BULK: [&str; 2] = ["managedFields", "openAPIV3Schema"];
 
 /// Sets a key. Of two alike the last wins, as with kubectl.
 pub(crate) fn put(map: &mut Map<String, Value>, key: String, value: Value) {
@@ -15,6 +16,9 @@ pub(crate) fn put(map: &mut Map<String, Value>, key: String, value: Value) {
         // Applying this removes a node's taints, while leaving the key out does not.
         Value::Null if key == "taints" => map.insert(key, Value::Array(Vec::new())),
         Value::Null => map.shift_remove(&key),
+        Value::Array(_) | Value::Object(_) if key == "images" => {
+            map.insert(key, json!(HeldImages::deserialize(&value).unwrap_or_default()))
+        }
         Value::Array(_) | Value::Object(_) if BULK.contains(&key.as_str()) => map.insert(key, Map::new().into()),
         value => map.insert(key, value),
     };

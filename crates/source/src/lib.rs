@@ -14,9 +14,11 @@ pub mod files;
 mod gather;
 mod lean;
 pub mod list;
+mod probes;
 mod watch;
 
 pub use api::{Cluster, Connection, Error, Impersonation, Query, path};
 pub use backoff::Backoff;
 pub use gather::{Gatherer, Monitor, Update};
+pub use probes::{Mirror, Probes};
 pub use watch::{Cache, Cached, Wire, watch, without_spec};

@@ -16,6 +16,7 @@ mod hold;
 mod image;
 mod impersonation;
 mod parity;
+mod probes;
 mod released;
 mod rendered;
 mod replay;

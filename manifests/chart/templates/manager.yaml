@@ -18,6 +18,10 @@
   (include "planwatch.columns" . | empty | not | printf "--plan-columns=%t") }}
 {{- with $values.watchNamespace }}{{ $args = append $args (print "--namespace=" .) }}{{ end }}
 {{- range $values.ignore }}{{ $args = append $args (print "--ignore=" .) }}{{ end }}
+{{- if $values.probe }}
+  {{- $args = append $args "--probe" }}
+  {{- range $values.registries }}{{ $args = append $args (print "--registry=" .) }}{{ end }}
+{{- end }}
 {{- $_ := concat $container.args $args | set $container "args" }}
 {{ toYaml $deployment }}
 ---

@@ -41,6 +41,8 @@ macro_rules! kinds {
             pub upgrades_only: bool,
             /// What came of the needs of earlier evaluations.
             pub answers: BTreeMap<Need, Answer>,
+            /// Whether probes are answered. If not, none is asked for.
+            pub probing: bool,
         }
 
         impl Kind {

@@ -12,6 +12,7 @@ mod node;
 mod overlay;
 mod pods;
 mod policy;
+pub(crate) mod probes;
 pub(crate) mod snapshot;
 mod time;
 mod upgrades;

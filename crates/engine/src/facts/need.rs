@@ -4,11 +4,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Kind};
+use crate::{Access, Kind, Probe, Probed};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Need {
+    /// What only `--probe` asks. No snapshot keeps it.
+    #[serde(skip)]
+    Probe(Probe),
     /// Objects that are none of SUC's business: other people's pods, their budgets, their workloads.
     List(Kind, Scope),
     /// How full each node is. It takes the list of every pod, which a caller may find too dear for this alone.
@@ -29,6 +32,7 @@ pub enum Scope {
 impl fmt::Display for Need {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Probe(probe) => probe.fmt(f),
             Self::List(kind, Scope::Cluster) => write!(f, "the cluster's {}", kind.plural()),
             Self::List(kind, Scope::Namespace(name)) => write!(f, "the {} of namespace {name}", kind.plural()),
             Self::List(kind, Scope::Node(name)) => write!(f, "the {} on node {name}", kind.plural()),
@@ -42,6 +46,8 @@ impl fmt::Display for Need {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Answer {
+    #[serde(skip)]
+    Probed(Probed),
     /// The objects are in the snapshot beside this answer.
     Listed,
     /// The verdict of an access review.

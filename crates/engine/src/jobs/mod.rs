@@ -51,7 +51,7 @@ pub enum Step {
 }
 
 impl Step {
-    fn of_container(name: &str) -> Self {
+    pub(crate) fn of_container(name: &str) -> Self {
         match name {
             "prepare" => Self::Prepare,
             "cordon" => Self::Cordon,
@@ -60,7 +60,7 @@ impl Step {
         }
     }
 
-    fn container(self) -> String {
+    pub(crate) fn container(self) -> String {
         format!("{self:?}").to_lowercase()
     }
 }

@@ -4,6 +4,7 @@
 //! snapshot, and cannot trigger an evaluation. That is why there is no heartbeat time and no resourceVersion.
 
 mod event;
+mod held_images;
 mod job;
 mod meta;
 mod node;
@@ -14,6 +15,7 @@ mod taint;
 mod workload;
 
 pub use event::{Event, Involved};
+pub use held_images::HeldImages;
 pub use job::{Job, JobSpec, JobStatus};
 pub use meta::{Condition, Labels, Meta, Named, Owner, Scalar, condition, label};
 pub use node::{Node, NodeInfo, NodeSpec, NodeStatus};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Condition, Meta, Scalar, Taint, api_structs, condition, label};
+use super::{Condition, HeldImages, Meta, Scalar, Taint, api_structs, condition, label};
 use crate::text;
 
 api_structs! {
@@ -25,6 +25,7 @@ api_structs! {
     pub struct NodeStatus {
         pub allocatable: BTreeMap<String, Scalar>,
         pub conditions: Vec<Condition>,
+        pub images: HeldImages,
         pub node_info: NodeInfo,
     }
 

@@ -162,6 +162,14 @@ macro_rules! entries { ($then:ident) => { $then! {
             kubelets disagree on k3s or RKE2.",
         fix: "Use the image and version of the nodes' distribution, and leave Windows nodes out."
     }
+    ImageNotFound by image_not_found {
+        Rollout, Error, urgent: false, at "spec.upgrade.image",
+        hint: "Use a tag that is published for the node's platform.",
+        meaning: "With `--probe`: the registry lacks the tag of a step's image, or a selected node's platform, and the \
+            node does not hold the image. The Job would fail to pull it, with the node already cordoned.",
+        fix: "Correct the image or the version, or wait until the release's image is published. If the nodes pull \
+            from a mirror, name it with `--registry`. See [probes](probes.md)."
+    }
     VersionDowngrade by version_downgrade {
         Rollout, Error, urgent: true, at "spec.version",
         hint: "Choose a version that is not older.",
@@ -193,7 +201,8 @@ macro_rules! entries { ($then:ident) => { $then! {
     PodRejected by pod_rejected {
         Start, Error, urgent: false, at "",
         hint: "Exempt upgrade pods from that rule.",
-        meaning: "The API server refuses the Job's pod for another reason, such as a quota or a webhook.",
+        meaning: "The API server refuses the Job's pod for another reason, such as a quota or a webhook. \
+            `check --probe` finds that beforehand, by a dry run.",
         fix: "Exempt SUC's namespace from the quota or policy that the message quotes."
     }
     HostnameMismatch by hostname_mismatch {

@@ -2,11 +2,13 @@
 
 pub(crate) mod budget;
 pub(crate) mod chains;
+pub(crate) mod channels;
 pub(crate) mod duration;
 pub(crate) mod forecast;
 pub(crate) mod hash;
 pub(crate) mod image;
 pub(crate) mod job;
+pub(crate) mod pod;
 pub(crate) mod prepare;
 pub(crate) mod roles;
 mod selection;

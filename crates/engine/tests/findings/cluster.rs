@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
+use planwatch_engine::{Answer, Need, Platform, Probe, Probed};
 use planwatch_engine::{Finding, Kind, Options, PlanVerdict, Reason, Report, Severity, Snapshot, evaluate};
 use serde_json::{Value, json};
 
@@ -57,13 +58,33 @@ impl Cluster {
 
     pub fn objects(&self) -> Value {
         let mut objects = json!({});
-        for (id, patch) in self.0.iter().flat_map(|layer| layer.as_object().unwrap()) {
+        for (id, patch) in self.0.iter().flat_map(|layer| layer.as_object().unwrap()).filter(|(id, _)| *id != "Probes")
+        {
             if objects[id].is_null() {
                 objects[id] = template(id);
             }
             json_patch::merge(&mut objects[id], patch);
         }
         objects
+    }
+
+    /// What registries say: each image's platforms, or `missing`.
+    pub fn registries(&self) -> Snapshot {
+        let mut gathered = Snapshot::default();
+        for (image, found) in self.0.iter().filter_map(|layer| layer["Probes"].as_object()).flatten() {
+            let ((host, rest), mut platforms) = (image.split_once('/').unwrap(), Vec::new());
+            for (os, architecture) in
+                found.as_array().into_iter().flatten().filter_map(|own| own.as_str()?.split_once('/'))
+            {
+                platforms.push(Platform { os: os.into(), architecture: architecture.into() });
+            }
+            let (repository, tag) = rest.split_once(':').unwrap();
+            let probe = Probe::Image { host: host.into(), repository: repository.into(), reference: tag.into() };
+            let found = if found == "missing" { Probed::NoImage } else { Probed::Image(platforms) };
+            gathered.answers.insert(Need::Probe(probe), Answer::Probed(found));
+            gathered.probing = true;
+        }
+        gathered
     }
 
     pub fn report(&self) -> Report {
@@ -80,7 +101,7 @@ impl Cluster {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        let mut snapshot = Snapshot::default();
+        let mut snapshot = self.registries();
         for object in self.objects().as_object().unwrap().values().filter(|object| !object.is_null()) {
             if object.get("need").is_some() {
                 let (need, answer) = serde_json::from_value(json!([object["need"], object["answer"]])).unwrap();

@@ -9,5 +9,6 @@ mod forecast;
 mod look_alikes;
 mod needs;
 mod patches;
+mod probes;
 mod reasons;
 mod verdicts;

@@ -6,6 +6,8 @@ mod input;
 mod kubeconfig;
 mod output;
 mod overlay;
+mod probes;
+mod registry;
 mod released;
 mod run;
 mod server;

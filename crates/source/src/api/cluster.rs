@@ -70,6 +70,13 @@ impl Cluster {
         self.write(Method::PATCH, path, kind, patch).await
     }
 
+    /// Has the API server judge a creation, or a merge patch, and store nothing.
+    pub(crate) async fn dry_run(&self, path: &str, is_patch: bool, body: String) -> Result<(), Error> {
+        let (method, kind) =
+            if is_patch { (Method::PATCH, "application/merge-patch+json") } else { (Method::POST, "application/json") };
+        self.request(method, &format!("{path}?dryRun=All&fieldManager=planwatch"), kind, body.into()).await.map(drop)
+    }
+
     async fn write(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Result<Value, Error> {
         let path = format!("{path}?fieldManager=planwatch");
         Ok(serde_json::from_str(&self.request(method, &path, content_type, serde_json::to_vec(body)?).await?)?)

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
 use planwatch_engine::{Key, Kind, Location, NotChecked, Object, Report, Snapshot};
+use serde_json::Value;
 
 use super::lines::Lines;
 use super::{Input, documents};
@@ -142,6 +143,19 @@ impl Input {
 impl Origins {
     pub fn has(&self, plan: &Key) -> bool {
         self.plans.contains_key(plan)
+    }
+
+    /// Each Plan as it was written, or null if its file was too large to keep.
+    pub fn documents(&self) -> BTreeMap<Key, Value> {
+        let mut parsed = BTreeMap::new();
+        let written = self.plans.iter().map(|(key, (file, document, within))| {
+            let documents =
+                parsed.entry(file).or_insert_with(|| documents::parse(&self.files[*file].1).unwrap_or_default());
+            let pointer: String = within.split_terminator('.').flat_map(|step| ["/", step]).collect();
+            let plan = documents.get(*document).and_then(|document| document.value.pointer(&pointer));
+            (key.clone(), plan.cloned().unwrap_or_default())
+        });
+        written.collect()
     }
 
     /// Points each finding of a Plan from a file at the line of its field.

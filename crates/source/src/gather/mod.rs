@@ -3,20 +3,26 @@
 mod access;
 mod lists;
 mod monitor;
+mod probing;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
 pub use monitor::{Monitor, Update};
-use planwatch_engine::{Answer, Kind, Need, Scope, Snapshot, text};
+use planwatch_engine::{Answer, Key, Kind, Need, Scope, Snapshot, text};
+use probing::Probing;
+use serde_json::Value;
 
 use crate::api::{Cluster, Error};
 use crate::decode::Listed;
+use crate::probes::{DryRuns, Prober, Probes};
 
 /// One answer can raise the next question, but not for long.
 const MOST_ROUNDS: usize = 6;
 const AT_ONCE: usize = 8;
+
+const NO_PROBES: &str = "add --probe to ask";
 
 /// What a caller allows the gatherer to do.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +42,7 @@ enum Course {
 impl Policy {
     fn course(self, need: &Need) -> Course {
         match (self, need) {
+            (_, Need::Probe(_)) => Course::Decline(NO_PROBES),
             (Self::Once, Need::Occupancy) => Course::Fetch(Need::List(Kind::Pod, Scope::Cluster), Duration::MAX),
             (Self::Once, _) => Course::Fetch(need.clone(), Duration::MAX),
             (Self::Watching, Need::Occupancy) => Course::Decline("a node's pods are read only once a Job needs them"),
@@ -47,8 +54,10 @@ impl Policy {
 }
 
 pub struct Gatherer {
-    cluster: Cluster,
+    /// Without one, only probes are answered.
+    cluster: Option<Cluster>,
     policy: Policy,
+    probing: Option<Probing>,
     /// The answers, and the objects that came with them.
     pub gathered: Snapshot,
     /// When each need was last fetched, and for how long that holds.
@@ -59,12 +68,28 @@ pub struct Gatherer {
 
 impl Gatherer {
     pub fn once(cluster: &Cluster) -> Self {
-        Self::new(cluster, Policy::Once)
+        Self::new(Some(cluster), Policy::Once)
     }
 
-    fn new(cluster: &Cluster, policy: Policy) -> Self {
+    pub fn offline() -> Self {
+        Self::new(None, Policy::Once)
+    }
+
+    /// Has it answer probes too. `plans` are those of the files, as they were written, for their dry runs.
+    pub fn probe(&mut self, probes: Probes, plans: BTreeMap<Key, Value>) {
+        let never = DryRuns::Never("a dry run needs a cluster");
+        let dry_runs = self.cluster.clone().map_or(never, |cluster| DryRuns::In(Box::new(cluster), plans));
+        self.start_probing(Probing::new(Prober::new(probes, dry_runs), None));
+    }
+
+    fn start_probing(&mut self, probing: Probing) {
+        (self.probing, self.gathered.probing, self.changed) = (Some(probing), true, true);
+    }
+
+    fn new(cluster: Option<&Cluster>, policy: Policy) -> Self {
         Self {
-            cluster: cluster.clone(),
+            cluster: cluster.cloned(),
+            probing: None,
             policy,
             gathered: Snapshot::default(),
             fetched: BTreeMap::new(),
@@ -89,16 +114,23 @@ impl Gatherer {
 
     /// Fetches those of the needs that are new, and says whether any was.
     pub async fn meet(&mut self, needs: impl IntoIterator<Item = Need>) -> Result<bool, Error> {
-        let (mut new, mut declined) = (BTreeMap::new(), false);
+        let (mut new, mut probes, mut answered) = (BTreeMap::new(), BTreeSet::new(), false);
         for need in needs {
-            match self.policy.course(&need) {
-                Course::Decline(why) => declined |= self.answer(need, Answer::Unavailable(why.into())),
-                Course::Fetch(need, lasts) => _ = new.insert(need, lasts),
+            match (self.policy.course(&need), need) {
+                (_, Need::Probe(probe)) if self.probing.is_some() => _ = probes.insert(probe),
+                _ if self.cluster.is_none() => {}
+                (Course::Decline(why), need) => answered |= self.answer(need, Answer::Unavailable(why.into())),
+                (Course::Fetch(need, lasts), _) => _ = new.insert(need, lasts),
+            }
+        }
+        if let Some(probing) = &mut self.probing {
+            for (probe, answer) in probing.answers(probes).await {
+                answered |= self.answer(Need::Probe(probe), answer);
             }
         }
         let wanted: BTreeSet<Need> = new.keys().cloned().collect();
         new.retain(|need, lasts| !self.fetched.contains_key(need) && !self.is_within_another(need, *lasts, &wanted));
-        let any = declined || !new.is_empty();
+        let any = answered || !new.is_empty();
         self.fetch(new).await?;
         Ok(any)
     }
@@ -111,7 +143,7 @@ impl Gatherer {
     }
 
     async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
-        let cluster = self.cluster.clone();
+        let Some(cluster) = self.cluster.clone() else { return Ok(()) };
         let fetches = needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need).await, need, lasts));
         let mut listed = BTreeMap::new();
         for (outcome, need, lasts) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
@@ -150,6 +182,7 @@ impl Gatherer {
 
 async fn fetch(cluster: &Cluster, need: &Need) -> Result<(Answer, Vec<Listed>), Error> {
     match need {
+        Need::Probe(_) => Ok((Answer::Unavailable(NO_PROBES.into()), Vec::new())),
         Need::List(kind, scope) => lists::fetch(cluster, *kind, scope).await,
         Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster).await,
         Need::Access(question) => Ok((access::fetch(cluster, question).await?, Vec::new())),

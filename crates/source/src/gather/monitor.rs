@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use planwatch_engine::model::Plan;
 use planwatch_engine::{Ignore, JobReport, Key, Options, Report, Snapshot, evaluate_with};
 
-use super::{Gatherer, Policy};
+use super::{Gatherer, Policy, Probing};
 use crate::api::Cluster;
+use crate::probes::{DryRuns, Prober, Probes};
 use crate::watch::Cache;
 
 pub struct Monitor {
@@ -35,9 +36,16 @@ impl Monitor {
         Self {
             cache: Cache::start(cluster, namespace),
             report: Report::default(),
-            gatherer: Gatherer::new(cluster, Policy::Watching),
+            gatherer: Gatherer::new(Some(cluster), Policy::Watching),
             options: Options { ignore, watching: true },
         }
+    }
+
+    /// Has registries and channels asked in the background. Each answer wakes `cache.changed`.
+    pub fn probe(&mut self, probes: Probes) {
+        // The right to create that pod is root on every node.
+        let prober = Prober::new(probes, DryRuns::Never("only `planwatch check --probe` makes dry runs"));
+        self.gatherer.start_probing(Probing::new(prober, Some(Arc::clone(&self.cache))));
     }
 
     /// Tells later evaluations what earlier ones said of each Plan's Jobs. `is_news` has the next update evaluate.

@@ -1,0 +1,73 @@
+//! Gives a channel's Plan the version that a probe found, so that every rule about versions and images applies to it.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::Selection;
+use crate::facts::Facts;
+use crate::model::Plan;
+use crate::{Need, NotChecked, Options, Probe, Probed, Progress, Snapshot};
+
+pub(crate) struct Resolved<'a> {
+    /// A copy only if a channel has a version that SUC has not.
+    pub snapshot: Cow<'a, Snapshot>,
+    pub needs: BTreeSet<Need>,
+    pub not_checked: Vec<NotChecked>,
+}
+
+pub(crate) fn resolve<'a>(
+    snapshot: &'a Snapshot,
+    gathered: &Snapshot,
+    options: &Options,
+    now: Timestamp,
+) -> Resolved<'a> {
+    let mut resolved = Resolved { snapshot: Cow::Borrowed(snapshot), needs: BTreeSet::new(), not_checked: Vec::new() };
+    if !(snapshot.probing || gathered.probing) || !snapshot.plans.values().any(|plan| follows_a_channel(plan)) {
+        return resolved;
+    }
+    let facts = Facts::new(snapshot, gathered, options, now);
+    for plan in facts.plans().filter(|plan| follows_a_channel(plan) && has_work(&facts, plan)) {
+        let (key, latest) = (plan.metadata.key(), &plan.status.latest_version);
+        match facts.probe(Probe::Channel { url: plan.spec.channel.clone(), latest: latest.clone() }) {
+            Ok(Probed::Version(version)) if version != latest && !is_passed_over(&facts, plan) => {
+                resolved.snapshot.to_mut().plans.insert(key, Box::new(at_version(plan, version)));
+            }
+            Ok(_) => {}
+            Err(unknown) => resolved.not_checked.push(unknown.entry(&facts, Some(&key.to_string()))),
+        }
+    }
+    resolved.needs = facts.needs();
+    resolved
+}
+
+fn follows_a_channel(plan: &Plan) -> bool {
+    plan.spec.version.is_empty() && !plan.spec.channel.is_empty() && !plan.is_unrendered("spec.channel")
+}
+
+fn has_work(facts: &Facts, plan: &Plan) -> bool {
+    let selected = Selection::new(plan, &facts.nodes).selected;
+    facts.nodes.is_empty() || selected.iter().any(|(_, progress)| *progress != Progress::Upgraded)
+}
+
+/// An empty status beside a running SUC is the only sign that an old SUC cannot reach the channel, so it stays empty.
+fn is_passed_over(facts: &Facts, plan: &Plan) -> bool {
+    let is_running =
+        || facts.upgrade_controllers(plan.namespace()).iter().flatten().any(|suc| suc.status.ready_replicas > 0);
+    let is_blank = plan.status.latest_version.is_empty() && plan.condition("Validated").is_none();
+    !plan.unapplied && is_blank && plan.metadata.creation_timestamp.is_some() && is_running()
+}
+
+/// SUC's conditions stay: that planwatch reaches the channel does not mean that SUC does.
+fn at_version(plan: &Plan, version: &str) -> Plan {
+    let mut plan = plan.clone();
+    if !plan.status.latest_version.is_empty() {
+        // A new rollout, which SUC starts at its next poll.
+        plan.unapplied = true;
+        plan.status.latest_hash.clear();
+        plan.status.conditions.retain(|condition| condition.kind != "Complete");
+    }
+    plan.status.latest_version = version.into();
+    plan
+}
