@@ -114,6 +114,12 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       type: array
+                    log:
+                      description: The last lines of the container that it is about,
+                        as first seen. They may hold secrets.
+                      items:
+                        type: string
+                      type: array
                     message:
                       type: string
                     nodes:
@@ -175,6 +181,12 @@ spec:
                       type: string
                     jobs:
                       description: The Jobs that failed of it.
+                      items:
+                        type: string
+                      type: array
+                    log:
+                      description: The last lines of the container that it was about.
+                        They may hold secrets.
                       items:
                         type: string
                       type: array

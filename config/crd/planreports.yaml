@@ -117,6 +117,13 @@ spec:
                     evidence:
                       type: string
                       description: Another component's own words.
+                    log:
+                      type: array
+                      items:
+                        type: string
+                      description: >-
+                        The last lines of the container that it is about, as first seen. They may hold
+                        secrets.
                     fixes:
                       type: array
                       items:
@@ -234,6 +241,11 @@ spec:
                       type: integer
                     message:
                       type: string
+                    log:
+                      type: array
+                      items:
+                        type: string
+                      description: The last lines of the container that it was about. They may hold secrets.
                     firstSeen:
                       type: string
                       format: date-time

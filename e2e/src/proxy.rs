@@ -60,6 +60,10 @@ pub enum Fault {
     MissDeletes,
     /// Ends a watch with 410 Gone.
     Expire,
+    /// Answers with these bytes, in the API server's place.
+    Answer(&'static [u8]),
+    /// Answers with these bytes over and over.
+    Endless(&'static [u8]),
 }
 
 #[derive(Default)]
@@ -148,7 +152,7 @@ async fn forward(request: Request<Incoming>, client: kube::Client, shared: Share
     let watch = head.uri.query().is_some_and(|query| query.contains("watch=true"));
     let call = Call { method: head.method.to_string(), path: head.uri.path().into(), watch };
     let fault = shared.fault_for(&call);
-    if matches!(fault, Some(Fault::Refuse(_) | Fault::Silence | Fault::Delay)) {
+    if matches!(fault, Some(Fault::Refuse(_) | Fault::Silence | Fault::Delay | Fault::Answer(_))) {
         shared.hit();
     }
     match fault {
@@ -156,6 +160,11 @@ async fn forward(request: Request<Incoming>, client: kube::Client, shared: Share
             return Ok(Response::builder().status(code).body(Full::from(status(code).to_string()).boxed_unsync())?);
         }
         Some(Fault::Silence) => pending().await,
+        Some(Fault::Answer(bytes)) => return Ok(Response::new(Full::from(bytes).boxed_unsync())),
+        Some(Fault::Endless(bytes)) => {
+            let chunks = stream::repeat(Bytes::from(bytes.repeat(1000))).map(|chunk| Ok(Frame::data(chunk)));
+            return Ok(Response::new(StreamBody::new(chunks).boxed_unsync()));
+        }
         _ => {}
     }
     while shared.fault_for(&call) == Some(Fault::Delay) {

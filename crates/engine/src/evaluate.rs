@@ -47,6 +47,7 @@ pub(crate) fn report(facts: &mut Facts) -> Report {
     let common: Vec<Unknown> = facts.has_nodes().err().into_iter().chain(facts.undecoded()).collect();
     let mut not_checked: BTreeSet<_> = common.iter().map(|unknown| unknown.entry(facts, None)).collect();
     for (rollout, verdict) in rollouts.iter().zip(&mut verdicts) {
+        jobs::last_words::quote_steps(rollout, &mut verdict.findings);
         let (key, unknowns) = (rollout.plan.metadata.key(), rollout.unknowns.take());
         chains::blame_prepare(verdict);
         rank(&mut verdict.findings, options, Some(&key));

@@ -29,6 +29,7 @@ pub use evaluate::{evaluate, evaluate_with};
 pub use explain::{Eviction, Explanation, Fit, PodFate, Why, explain, explain_with};
 pub use facts::access::{Access, Right, access_needs};
 pub use facts::kinds::{Kind, Object, Read, Snapshot};
+pub use facts::logs::LogSource;
 pub use facts::need::{Answer, Need, Scope};
 pub use facts::probes::{Platform, Probe, Probed};
 pub use facts::snapshot::{Coverage, Key, Page};

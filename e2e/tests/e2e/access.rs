@@ -128,7 +128,12 @@ fn a_snapshot_can_judge_an_edit_that_adds_steps() -> Result<()> {
     let judge = || report(&cluster, &["check", "--offline", "-f", &folder.path().to_string_lossy()]);
     let all = "get plans, list nodes, get nodes, patch nodes, list pods, create pods/eviction, get pods";
     let found = finding(&judge()?.1);
-    assert!(found["message"].text().contains(all), "{found:#}");
+    assert!(found["message"].text().contains(all) && found["severity"] == "error", "{found:#}");
+
+    let binding = cluster
+        .kubectl(&format!("create clusterrolebinding new --clusterrole=new {ACCOUNT} --dry-run=client -o yaml"))?;
+    std::fs::write(folder.path().join("binding.yaml"), binding)?;
+    assert_eq!(finding(&judge()?.1)["severity"], "warning");
     Ok(())
 }
 

@@ -15,6 +15,7 @@ mod healthy;
 mod hold;
 mod image;
 mod impersonation;
+mod logs;
 mod parity;
 mod probes;
 mod released;

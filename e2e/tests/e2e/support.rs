@@ -155,8 +155,24 @@ pub fn same_offline(cluster: &Cluster, arguments: &[&str]) -> Result<(i32, Value
     })?;
     let offline = offline?;
     // A panic, since a caller's own wait would try again after an error.
-    assert!(offline == live, "{arguments:?} live, {}: {:#}\noffline, {}: {:#}", live.0, live.1, offline.0, offline.1);
+    let is_same = offline.0 == live.0 && without_logs(&offline.1) == without_logs(&live.1);
+    assert!(is_same, "{arguments:?} live, {}: {:#}\noffline, {}: {:#}", live.0, live.1, offline.0, offline.1);
     Ok(live)
+}
+
+/// A report without what only a log can give, since a snapshot holds none: the lines, their meaning, and why they
+/// could not be had.
+fn without_logs(report: &Value) -> Value {
+    const MEANING: &str = "Its log says that ";
+    match report {
+        Value::Array(items) => items.iter().filter(|item| item["check"] != "Logs").map(without_logs).collect(),
+        Value::Object(fields) => {
+            let kept = fields.iter().filter(|(key, value)| *key != "log" && !value.text().starts_with(MEANING));
+            kept.map(|(key, value)| (key.clone(), without_logs(value))).collect()
+        }
+        Value::String(text) => text.split_once(MEANING).map_or(&**text, |(cause, _)| cause.trim_end()).into(),
+        other => other.clone(),
+    }
 }
 
 /// [`check`], which a snapshot must bear out.

@@ -8,7 +8,7 @@ use planwatch_engine::{JobReport, JobState, NotChecked, PlanVerdict, text};
 
 use super::conditions::{self, Conditions};
 use super::debounce::Debounce;
-use super::finding::{MOST_NODES, ReportedFinding, cap};
+use super::finding::{MOST_NODES, ReportedFinding, cap, keep_logs};
 use super::history;
 use super::status::Record;
 
@@ -31,6 +31,7 @@ impl Record {
         let Observation { plan, verdict, now, .. } = *seen;
         let mut findings = self.memory.grace.filter(&verdict.findings, &self.findings, seen.grace, now);
         self.omitted.findings = cap(&mut findings, MOST_FINDINGS);
+        keep_logs(&mut findings, &self.findings);
         let edited = self.observed_generation != plan.metadata.generation;
         self.findings = if edited { findings } else { debounce.settle(&self.findings, findings, now) };
         self.note_jobs(plan, verdict);

@@ -22,6 +22,9 @@ pub struct ReportedFinding {
     /// Another component's own words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<String>,
+    /// The last lines of the container that it is about, as first seen. They may hold secrets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub log: Vec<String>,
     #[serde(default)]
     pub fixes: Vec<Fix>,
     /// The severity before --ignore made it info.
@@ -31,10 +34,20 @@ pub struct ReportedFinding {
 
 impl From<Finding> for ReportedFinding {
     fn from(finding: Finding) -> Self {
-        let Finding { reason, severity, mut nodes, message, evidence, mut fixes, accepted, .. } = finding;
+        let Finding { reason, severity, mut nodes, message, evidence, log, mut fixes, accepted, .. } = finding;
         let omitted_nodes = cap(&mut nodes, MOST_NODES);
         fixes.retain(|fix| fix.command.as_ref().is_none_or(|command| command.len() <= MOST_FIX_BYTES));
-        Self { reason, severity, nodes, omitted_nodes, message: text::clip(&message, 700), evidence, fixes, accepted }
+        Self {
+            reason,
+            severity,
+            nodes,
+            omitted_nodes,
+            message: text::clip(&message, 700),
+            evidence,
+            log,
+            fixes,
+            accepted,
+        }
     }
 }
 
@@ -51,6 +64,22 @@ impl ReportedFinding {
 
     pub fn bars_the_pod(&self) -> bool {
         self.reason.entry().group == Group::Start && self.own_severity() == Severity::Error
+    }
+}
+
+/// Keeps the lines that were published while the cause is the same. A log grows, and every try has its own, which would
+/// be a write each time. And it goes with its pod, long before anyone looks.
+pub fn keep_logs(findings: &mut [ReportedFinding], published: &[ReportedFinding]) {
+    for new in findings {
+        let is_same =
+            |old: &&ReportedFinding| old.reason == new.reason && old.message == new.message && !old.log.is_empty();
+        if let Some(old) = published.iter().find(is_same) {
+            new.log.clone_from(&old.log);
+            // What the lines mean stays with them.
+            if new.evidence.is_none() {
+                new.evidence.clone_from(&old.evidence);
+            }
+        }
     }
 }
 

@@ -22,6 +22,9 @@ pub struct Incident {
     #[serde(default)]
     pub omitted_nodes: usize,
     pub message: String,
+    /// The last lines of the container that it was about. They may hold secrets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub log: Vec<String>,
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub first_seen: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -46,6 +49,13 @@ impl Incident {
         // The message that named the most nodes says the most about the incident.
         if finding.nodes.iter().any(|node| !self.nodes.contains(node)) || finding.omitted_nodes > self.omitted_nodes {
             self.message.clone_from(&finding.message);
+        }
+        // A log can come later than its finding, and brings its meaning along.
+        if !finding.log.is_empty() && self.log.is_empty() {
+            self.log.clone_from(&finding.log);
+            if finding.message.starts_with(&self.message) {
+                self.message.clone_from(&finding.message);
+            }
         }
         self.nodes.extend(finding.nodes.iter().cloned());
         self.nodes.sort_unstable();
@@ -79,6 +89,7 @@ pub fn update(
                 nodes: Vec::new(),
                 omitted_nodes: 0,
                 message: finding.message.clone(),
+                log: Vec::new(),
                 first_seen: now,
                 resolved: None,
                 jobs: Vec::new(),

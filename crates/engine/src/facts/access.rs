@@ -130,6 +130,11 @@ impl Facts<'_> {
         if by_name.contains(&Ok(false)) { Ok(false) } else { by_name.into_iter().try_fold(true, |_, next| next) }
     }
 
+    /// Whether the files may grant the account more than the cluster does.
+    pub fn is_bound_in_files(&self, account: &Key) -> bool {
+        self.layers[0].bound_in_files.contains(&account.name)
+    }
+
     /// The objects on which the Plan's steps use a right while they upgrade this node.
     pub fn objects_of(&self, right: Right, plan: &Plan, node: &NodeView) -> Vec<Key> {
         let drained = self.pods_on(node).filter(|pod| is_drained(plan.spec.drain.as_ref(), pod));

@@ -39,6 +39,8 @@ macro_rules! kinds {
             pub remembered: BTreeMap<Key, Vec<JobReport>>,
             /// `coverage` speaks only of the objects that bear on upgrades, and not of other people's pods or workloads.
             pub upgrades_only: bool,
+            /// The ServiceAccounts that a role binding in the files names. An access review cannot know of that one.
+            pub bound_in_files: Vec<String>,
             /// What came of the needs of earlier evaluations.
             pub answers: BTreeMap<Need, Answer>,
             /// Whether probes are answered. If not, none is asked for.

@@ -7,6 +7,7 @@ pub(crate) mod access;
 mod coverage;
 mod index;
 pub(crate) mod kinds;
+pub(crate) mod logs;
 pub(crate) mod need;
 mod node;
 mod overlay;

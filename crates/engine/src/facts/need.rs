@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Kind, Probe, Probed};
+use crate::{Access, Kind, LogSource, Probe, Probed};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,6 +18,8 @@ pub enum Need {
     Occupancy,
     /// Whether a ServiceAccount has a right.
     Access(Access),
+    /// The last lines that a container printed.
+    Log(LogSource),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -37,6 +39,7 @@ impl fmt::Display for Need {
             Self::List(kind, Scope::Namespace(name)) => write!(f, "the {} of namespace {name}", kind.plural()),
             Self::List(kind, Scope::Node(name)) => write!(f, "the {} on node {name}", kind.plural()),
             Self::Occupancy => f.write_str("the pods on each node"),
+            Self::Log(source) => write!(f, "the log of pod {}/{}", source.namespace, source.pod),
             Self::Access(access) => write!(f, "whether ServiceAccount {} may {}", access.account, access.right),
         }
     }
@@ -52,6 +55,8 @@ pub enum Answer {
     Listed,
     /// The verdict of an access review.
     Allowed(bool),
+    /// Made by [`Answer::tail`].
+    Log(Vec<String>),
     /// It cannot be had, for this reason.
     Unavailable(String),
 }

@@ -1,19 +1,12 @@
 //! How far a bound upgrade pod has got, from its containers' states.
 
-use super::{Diagnosis, Step};
-use crate::causes;
+use super::{Diagnosis, Step, last_words};
+use crate::causes::{self, pull};
+use crate::facts::logs::LogSource;
 use crate::model::{ContainerStatus, Job, Pod, Toleration};
 use crate::rollout::Rollout;
-use crate::{Finding, Fix, Reason, text};
+use crate::{Finding, Reason};
 
-const PULL_FAILURES: [&str; 6] = [
-    "ErrImagePull",
-    "ImagePullBackOff",
-    "InvalidImageName",
-    "ErrImageNeverPull",
-    "RegistryUnavailable",
-    "ImageInspectError",
-];
 const START_FAILURES: [&str; 4] =
     ["CreateContainerConfigError", "CreateContainerError", "RunContainerError", "CrashLoopBackOff"];
 
@@ -25,8 +18,8 @@ pub(super) fn current(pod: &Pod) -> Option<&ContainerStatus> {
 pub(super) fn progress(rollout: &Rollout, job: &Job, pod: &Pod) -> Diagnosis {
     let status = current(pod);
     let waiting = status.and_then(|status| status.state.waiting.as_ref());
-    let broken = waiting
-        .filter(|waiting| PULL_FAILURES.contains(&&*waiting.reason) || START_FAILURES.contains(&&*waiting.reason));
+    let unpulled = status.and_then(pull::failure);
+    let broken = unpulled.or(waiting.filter(|waiting| START_FAILURES.contains(&&*waiting.reason)));
     let step = match status {
         Some(status) if pod.has_started() || broken.is_some() => Step::of_container(&status.name),
         None if pod.has_started() || pod.is_finished() => Step::Upgrade,
@@ -37,16 +30,14 @@ pub(super) fn progress(rollout: &Rollout, job: &Job, pod: &Pod) -> Diagnosis {
     }
     let name = step.container();
     let failed = |what: String| {
-        let (namespace, pod) =
-            (text::shell(&pod.metadata.namespace), text::shell(&format!("pod/{}", pod.metadata.name)));
-        let logs = Fix::command("To read its log", format!("kubectl -n {namespace} logs {pod} -c {name}"));
-        Finding::new(Reason::ContainerFailed, format!("The {name} step {what}.")).fix([logs])
+        let source = status.and_then(|status| LogSource::of(pod, status));
+        last_words::failure(rollout, job, &format!("The {name} step {what}."), source)
     };
     // A deleted pod's container ends by the signal that it was sent, which is no fault of its own.
     let ended = status.and_then(|status| status.state.terminated.as_ref()).filter(|_| !pod.metadata.is_deleting());
     let cause = match (broken, ended) {
-        (Some(waiting), _) if PULL_FAILURES.contains(&&*waiting.reason) => {
-            Some(pull_failure(job, step, &waiting.message))
+        (Some(waiting), _) if unpulled.is_some() => {
+            Some(waits_for_image(rollout, job, step, pull::evidence(rollout.facts, pod, &name, waiting)))
         }
         (Some(waiting), _) => Some(failed(format!("cannot start ({})", waiting.reason)).quoting(&waiting.message)),
         (None, Some(ended)) => drain(rollout, job, step).or_else(|| {
@@ -73,10 +64,24 @@ pub(super) fn drain(rollout: &Rollout, job: &Job, step: Step) -> Option<Finding>
 }
 
 pub(super) fn pull_failure(job: &Job, step: Step, evidence: &str) -> Finding {
+    unpulled(job, step, pull::Cause::of(evidence)).quoting(evidence)
+}
+
+/// A back-off may not say why, and the Event that did may be gone. The cause is then the one that was last seen.
+fn waits_for_image(rollout: &Rollout, job: &Job, step: Step, evidence: &str) -> Finding {
+    let earlier = rollout.remembered().iter().find(|earlier| job.metadata.is(&earlier.name, &earlier.uid));
+    let earlier = earlier.filter(|earlier| earlier.step == Some(step));
+    let cause = pull::Cause::of(evidence).or_else(|| pull::Cause::named_in(&earlier?.message));
+    unpulled(job, step, cause).quoting(evidence)
+}
+
+fn unpulled(job: &Job, step: Step, cause: Option<&pull::Cause>) -> Finding {
     let name = step.container();
     let container = job.spec.template.spec.all_containers().find(|container| container.name == name);
     let image = container.map_or("its image", |container| &container.image);
-    Finding::new(Reason::ImagePullFailed, format!("The {name} step cannot pull {image}.")).quoting(evidence)
+    let why = cause.map(|cause| format!(": {}", cause.why)).unwrap_or_default();
+    Finding::new(Reason::ImagePullFailed, format!("The {name} step cannot pull {image}{why}."))
+        .fix(cause.map(pull::Cause::fix))
 }
 
 fn unmountable(rollout: &Rollout, pod: &Pod) -> Option<Finding> {

@@ -4,6 +4,7 @@
 mod admission;
 mod containers;
 mod examine;
+pub(crate) mod last_words;
 mod placement;
 mod vanished;
 

@@ -43,6 +43,8 @@ impl Event {
         match self.involved_object.kind.as_str() {
             "Plan" => self.reason == "ResolveFailed",
             "Job" => upgrade && matches!(&*self.reason, "FailedCreate" | "SuccessfulCreate"),
+            // SUC's own pod, by the name of its stock Deployment.
+            "Pod" if self.involved_object.name.contains("system-upgrade") && !upgrade => self.reason == "Failed",
             "Pod" => upgrade && matches!(&*self.reason, "Scheduled" | "Started" | "Failed" | "FailedMount"),
             _ => false,
         }

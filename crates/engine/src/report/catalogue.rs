@@ -121,10 +121,11 @@ macro_rules! entries { ($then:ident) => { $then! {
     }
     ControllerUnavailable by controller_unavailable {
         Rollout, Error, urgent: false, at "",
-        hint: "Get SUC running again.",
+        hint: "No Plan moves until that is cleared.",
         meaning: "SUC's Deployment in the Plan's namespace has no ready pod. It is a warning when a live cluster has no \
             such Deployment and the Plan has no status: one SUC serves only its own namespace.",
-        fix: "Clear what the message names. SUC's pod does not tolerate a cordon, so a failed upgrade of the only server \
+        fix: "The finding has a command for each cause, and the last lines of a pod that crashes. \
+            SUC's pod does not tolerate a cordon, so a failed upgrade of the only server \
             can lock it out: uncordon that node."
     }
     PlanNotResolved by plan_not_resolved {
@@ -242,7 +243,8 @@ macro_rules! entries { ($then:ident) => { $then! {
         meaning: "An access review says that the Plan's ServiceAccount may not do what its cordon, its drain or the \
             `prepare` step of a k3s or RKE2 image needs on a node that is still to be upgraded. Rights granted in a \
             namespace or by name count. It is a warning when the step gets through all the same: without `patch` on \
-            the Node it is upgraded uncordoned, and without `get` on pods the drain needs several tries.",
+            the Node it is upgraded uncordoned, and without `get` on pods the drain needs several tries. It is \
+            also one when the files that are checked bind a role to that ServiceAccount, which no review can count.",
         fix: "Run the command that the finding gives, which adds the missing rules in a ClusterRole of their own. A Job \
             that has not failed yet then goes on by itself."
     }
@@ -264,8 +266,9 @@ macro_rules! entries { ($then:ident) => { $then! {
     }
     ImagePullFailed {
         Job, Error, urgent: false, at "spec.upgrade.image",
-        hint: "Check that the tag is published and the registry reachable.",
-        meaning: "The node cannot pull the image of a step. A release's upgrade image is often published hours after \
+        hint: "Correct the image, or the node's access to its registry.",
+        meaning: "The node cannot pull the image of a step. The message tells a missing tag from a missing platform, \
+            refused credentials, a rate limit, an untrusted certificate and no route. A release's upgrade image is often published hours after \
             the release.",
         fix: "Check the tag, the registry and `spec.imagePullSecrets`. The kubelet keeps trying until the Job's deadline."
     }
@@ -273,7 +276,8 @@ macro_rules! entries { ($then:ident) => { $then! {
         Job, Error, urgent: false, at "",
         hint: "Read its log.",
         meaning: "A step's container cannot start, or ended with an error and no retry is running, or has failed three times.",
-        fix: "Read the container's log with the command that the finding gives."
+        fix: "Read the last lines of its log, which the finding holds if planwatch may read them. For the lines that \
+            kubectl and the k3s and RKE2 images print, the message says what they mean."
     }
     DeadlineExceeded {
         Job, Error, urgent: false, at "spec.jobActiveDeadlineSecs",

@@ -27,6 +27,10 @@ pub struct Finding {
     /// Another component's own words, which may change while the cause does not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<String>,
+    /// The last lines of the container that it is about. They may hold secrets, so they go to the terminal, JSON and
+    /// the `PlanReport`, and nowhere else.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub log: Vec<String>,
     pub fixes: Vec<Fix>,
     /// The severity that it had before `--ignore` made it info.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,6 +68,7 @@ impl Finding {
             nodes: Vec::new(),
             message: detail.clone(),
             evidence: None,
+            log: Vec::new(),
             fixes: Vec::new(),
             accepted: None,
             field: entry.field.into(),

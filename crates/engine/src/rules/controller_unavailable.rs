@@ -1,7 +1,9 @@
-use crate::model::{Workload, condition};
+use crate::causes::{meanings, pull};
+use crate::facts::logs::LogSource;
+use crate::model::{ContainerStatus, Pod, Taint, Workload, condition};
 use crate::rollout::Rollout;
 use crate::scheduling::{Candidate, Objection};
-use crate::{Finding, Kind, Reason, Severity, text};
+use crate::{Finding, Fix, Kind, Reason, Severity, text};
 
 /// The restarts after which an unready container counts as crashing even between two waits.
 const CRASH_LOOP: i64 = 3;
@@ -9,60 +11,127 @@ const CRASH_LOOP: i64 = 3;
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let (facts, plan) = (rollout.facts, rollout.plan);
     let controllers = rollout.ask(facts.upgrade_controllers(plan.namespace())).unwrap_or_default();
-    let finding = |detail: String| Finding::new(Reason::ControllerUnavailable, detail);
     let Some(first) = controllers.first() else {
         if facts.is_served(plan.namespace()) || facts.listed(Kind::Deployment, plan.namespace()).is_err() {
             return Vec::new();
         }
         let detail = format!("No SUC runs in namespace {}, and SUC serves only its own namespace.", plan.namespace());
-        return vec![finding(detail).severity(Severity::Warning)];
+        let fix = Fix::command(
+            "Move the Plan to SUC's namespace, or install SUC in this one. To find where it runs",
+            "kubectl get pods -A -l 'upgrade.cattle.io/controller,!upgrade.cattle.io/plan'".into(),
+        );
+        return vec![Finding::new(Reason::ControllerUnavailable, detail).severity(Severity::Warning).fix([fix])];
     };
     if controllers.iter().any(|controller| controller.status.ready_replicas > 0) {
         return Vec::new();
     }
-    vec![finding(format!("Deployment {} has no ready pod{}.", first.metadata.key(), why(rollout, first))).halting()]
+    vec![outage(rollout, first).halting()]
 }
 
-fn why(rollout: &Rollout, controller: &Workload) -> String {
+fn down(controller: &Workload, why: &str) -> Finding {
+    let (name, colon) = (controller.metadata.key(), if why.is_empty() { "" } else { ": " });
+    Finding::new(Reason::ControllerUnavailable, format!("Deployment {name} has no ready pod{colon}{why}."))
+}
+
+/// `kubectl VERB` on an object of SUC's namespace.
+fn kubectl(controller: &Workload, verb: &str, kind: &str, name: &str) -> String {
+    let (namespace, object) = (text::shell(&controller.metadata.namespace), text::shell(&format!("{kind}/{name}")));
+    format!("kubectl -n {namespace} {verb} {object}")
+}
+
+fn on_deployment(controller: &Workload, verb: &str) -> String {
+    kubectl(controller, verb, "deployment", &controller.metadata.name)
+}
+
+fn describe(controller: &Workload, pod: Option<&Pod>) -> Fix {
+    let of_pod = |pod: &Pod| kubectl(controller, "describe", "pod", &pod.metadata.name);
+    Fix::command("To see its Events", pod.map_or_else(|| on_deployment(controller, "describe"), of_pod))
+}
+
+fn outage(rollout: &Rollout, controller: &Workload) -> Finding {
     let facts = rollout.facts;
     if controller.spec.replicas == Some(0) {
-        return ": it is scaled to 0".into();
+        let purpose = "To start it, and with it every rollout that is due";
+        let fix = Fix::command(purpose, format!("{} --replicas=1", on_deployment(controller, "scale")));
+        return down(controller, "it is scaled to 0").fix([fix]);
     }
     if let Some(refusal) =
         condition(&controller.status.conditions, "ReplicaFailure").filter(|failure| failure.is_true())
     {
-        return format!(": its pod is refused ({})", refusal.message);
+        let purpose = "Clear that refusal. Then, to try again at once";
+        let fix = Fix::command(purpose, on_deployment(controller, "rollout restart"));
+        return down(controller, &format!("its pod is refused ({})", refusal.message)).fix([fix]);
     }
     let pods = facts.pods.matching(Some(&controller.metadata.namespace), &controller.spec.selector);
     let pod = pods.into_iter().map(|id| facts.pods[id].pod).find(|pod| !pod.is_owned_by("Job") && pod.is_live());
-    if let Some(pod) = pod.filter(|pod| pod.is_bound()) {
-        if facts.node(&pod.spec.node_name).is_some_and(|node| node.not_ready().is_some()) {
-            return format!(": its node {} is not Ready", pod.spec.node_name);
-        }
-        // A container goes round several states for one cause, and the message must not go round with it.
-        let state = pod.statuses().find_map(|status| match status.state.waiting.as_ref().map(|wait| &*wait.reason) {
-            Some("ErrImagePull") => Some("ImagePullBackOff"),
-            None if status.restart_count >= CRASH_LOOP => Some("CrashLoopBackOff"),
-            reason => reason,
-        });
-        return state.map(|state| format!(": its container is in {state}")).unwrap_or_default();
+    let Some(pod) = pod.filter(|pod| pod.is_bound()) else { return unplaced(rollout, controller, pod) };
+    if facts.node(&pod.spec.node_name).is_some_and(|node| node.not_ready().is_some()) {
+        let purpose = "Bring the node back. Or, once it is sure to be off, to start SUC on another server";
+        let fix =
+            Fix::command(purpose, format!("{} --force", kubectl(controller, "delete", "pod", &pod.metadata.name)));
+        return down(controller, &format!("its node {} is not Ready", pod.spec.node_name)).fix([fix]);
     }
+    let cause = pod.statuses().find_map(|status| of_container(rollout, controller, pod, status));
+    cause.unwrap_or_else(|| down(controller, "").fix([describe(controller, Some(pod))]))
+}
+
+/// A container goes round several states for one cause, and the message must not go round with it.
+fn of_container(rollout: &Rollout, controller: &Workload, pod: &Pod, status: &ContainerStatus) -> Option<Finding> {
+    if let Some(waiting) = pull::failure(status) {
+        let container = pod.spec.all_containers().find(|container| container.name == status.name);
+        let image = container.map_or("its image", |container| &container.image);
+        let evidence = pull::evidence(rollout.facts, pod, &status.name, waiting);
+        let cause = pull::Cause::of(evidence);
+        let why = cause.map(|cause| format!(", as {}", cause.why)).unwrap_or_default();
+        let edit = Fix::command("To correct the image", on_deployment(controller, "edit"));
+        let finding = down(controller, &format!("it cannot pull {image}{why}"));
+        return Some(finding.quoting(evidence).fix(cause.map(pull::Cause::fix)).fix([edit]));
+    }
+    let state = match &status.state.waiting {
+        Some(waiting) => &*waiting.reason,
+        None if status.restart_count >= CRASH_LOOP => "CrashLoopBackOff",
+        None => return None,
+    };
+    let finding = down(controller, &format!("its container is in {state}"));
+    let Some(source) = LogSource::of(pod, status) else {
+        let said = status.state.waiting.as_ref().map_or("", |waiting| &waiting.message);
+        return Some(finding.quoting(said).fix([describe(controller, Some(pod))]));
+    };
+    let log = rollout.ask(rollout.facts.log(&source)).unwrap_or_default();
+    // `--previous` holds in every state of the loop, so the command stays the same.
+    let fix = Fix::command("To read its log", LogSource { previous: true, ..source }.command());
+    Some(Finding { evidence: meanings::of_controller(&log), log, ..finding }.fix([fix]))
+}
+
+fn unplaced(rollout: &Rollout, controller: &Workload, pod: Option<&Pod>) -> Finding {
+    let facts = rollout.facts;
     let made = controller.spec.template.pod(&controller.metadata.namespace);
     let candidate = Candidate::new(rollout.placement, pod.unwrap_or(&made));
-    let mut barred = Vec::new();
+    let unknown = || down(controller, "").fix([describe(controller, pod)]);
+    let (mut barred, mut cordoned) = (Vec::new(), None);
     for node in &facts.nodes {
         let (name, verdict) = (node.name(), candidate.verdict(node));
         barred.push(match verdict.objections.first().filter(|_| verdict.doubt.is_none()) {
-            None => return String::new(),
+            None => return unknown(),
             Some(Objection::Selector(_)) => continue,
             Some(Objection::Cordoned) => format!("{name} is cordoned"),
             Some(Objection::Taint(taint)) => format!("{name} has the taint {taint}"),
             Some(_) => format!("{name} has no room"),
         });
+        let is_cordon = |objection: &Objection| match objection {
+            Objection::Taint(taint) => taint.key == Taint::CORDON,
+            other => matches!(other, Objection::Cordoned),
+        };
+        cordoned = cordoned.or(verdict.objections.iter().all(is_cordon).then_some(name));
     }
-    match barred.as_slice() {
-        [] if facts.nodes.is_empty() => String::new(),
-        [] => ": no node matches its node affinity".into(),
-        _ => format!(": of the nodes that it may run on, {}", text::some(&barred, 3)),
+    let edit = |purpose| Fix::command(purpose, on_deployment(controller, "edit"));
+    if facts.nodes.is_empty() {
+        return unknown();
+    } else if barred.is_empty() {
+        let fix = edit("To make its affinity name a label that the servers have");
+        return down(controller, "no node matches its node affinity").fix([fix]);
     }
+    let uncordon = |name| Fix::command("To let it run again", format!("kubectl uncordon {}", text::shell(name)));
+    let fix = cordoned.map_or_else(|| edit("Free one of those nodes. Or, to give it a toleration"), uncordon);
+    down(controller, &format!("of the nodes that it may run on, {}", text::some(&barred, 3))).fix([fix])
 }

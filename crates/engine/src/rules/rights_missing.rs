@@ -26,10 +26,13 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let Some(worst) = missing.keys().copied().min_by_key(|right| !stops(*right)) else { return Vec::new() };
 
     let rights = text::list(missing.keys());
-    let detail = format!("ServiceAccount {account} may not {rights}, so {}.", consequence(plan, worst));
+    let may_change = facts.is_bound_in_files(&account);
+    let doubt =
+        if may_change { " A role binding in the files names it, and may cure that once it is applied." } else { "" };
+    let detail = format!("ServiceAccount {account} may not {rights}, so {}.{doubt}", consequence(plan, worst));
     let nodes = missing.iter().filter(|(right, _)| stops(**right) == stops(worst)).flat_map(|(_, nodes)| nodes);
     let finding = Finding::new(Reason::RightsMissing, detail).on(nodes.copied());
-    let severity = if stops(worst) { Severity::Error } else { Severity::Warning };
+    let severity = if stops(worst) && !may_change { Severity::Error } else { Severity::Warning };
     vec![finding.severity(severity).fix([grant(&account, missing.into_keys())])]
 }
 

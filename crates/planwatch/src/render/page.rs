@@ -86,6 +86,10 @@ impl Page {
         if let Some(evidence) = &finding.evidence {
             self.paragraph(4, DIM, &format!("Seen: {evidence}"));
         }
+        if !finding.log.is_empty() {
+            self.line(4, DIM, "The log ends:");
+            finding.log.iter().for_each(|line| self.line(6, DIM, &format!("| {line}")));
+        }
     }
 
     fn snippet(&mut self, place: &Location) {

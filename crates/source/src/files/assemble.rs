@@ -130,6 +130,7 @@ impl Input {
         }
 
         let before = (!laid_over.is_empty()).then(|| snapshot.clone());
+        snapshot.bound_in_files = self.bound;
         for (kind, object) in laid_over {
             match object {
                 Ok(object) => snapshot.overlay(object),

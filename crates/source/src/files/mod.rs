@@ -45,6 +45,7 @@ pub struct Input {
     /// A saved snapshot's header and objects.
     saved: Option<(saved::Header, Vec<Found>)>,
     skipped: Vec<NotChecked>,
+    bound: Vec<String>,
 }
 
 struct File {
@@ -182,7 +183,8 @@ impl Input {
                 return Err(refusal(name, text, flaw));
             }
         }
-        let Haul { found: objects, strays, .. } = haul;
+        let Haul { found: objects, strays, bound, .. } = haul;
+        self.bound.extend(bound);
         self.skipped.extend(strays.into_iter().map(|(index, kind)| {
             let (number, api_version, kind) = (index + 1, kind.api_version(), kind.name());
             let why = format!(

@@ -19,6 +19,8 @@ pub(super) struct Haul {
     pub found: Vec<Found>,
     /// The index of each document with a mistyped object, and the kind that was meant. It must not pass in silence.
     pub strays: Vec<(usize, Kind)>,
+    /// The names of the `ServiceAccounts` that its role bindings name.
+    pub bound: Vec<String>,
     /// The objects are a saved snapshot's, and so are already pruned.
     pub is_snapshot: bool,
 }
@@ -54,6 +56,9 @@ pub(super) fn collect(mut value: Value, of_list: (&str, &str), place: (usize, St
     let is_object = !api_version.is_empty() && (kind == "Plan" || value["metadata"].is_object());
     if let Some(&kind) = Kind::ALL.iter().find(is_it).filter(|_| is_object) {
         haul.found.push(Found { kind, place, object: decode(kind, value, haul.is_snapshot) });
+    } else if group == "rbac.authorization.k8s.io" {
+        let accounts = value["subjects"].as_array().into_iter().flatten().filter(|own| own["kind"] == "ServiceAccount");
+        haul.bound.extend(accounts.filter_map(|account| account["name"].as_str()).map(String::from));
     } else if is_meant_as_plan(&value) {
         haul.strays.push((place.0, Kind::Plan));
     } else if value["metadata"]["name"].is_string() {

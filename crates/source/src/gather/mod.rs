@@ -2,6 +2,7 @@
 
 mod access;
 mod lists;
+mod logs;
 mod monitor;
 mod probing;
 
@@ -48,7 +49,7 @@ impl Policy {
             (Self::Watching, Need::Occupancy) => Course::Decline("a node's pods are read only once a Job needs them"),
             (Self::Watching, Need::List(_, Scope::Node(_))) => Course::Fetch(need.clone(), Duration::from_secs(5)),
             (Self::Watching, Need::List(..)) => Course::Fetch(need.clone(), Duration::from_secs(15)),
-            (Self::Watching, Need::Access(_)) => Course::Fetch(need.clone(), Duration::from_secs(30)),
+            (Self::Watching, Need::Access(_) | Need::Log(_)) => Course::Fetch(need.clone(), Duration::from_secs(30)),
         }
     }
 }
@@ -62,6 +63,7 @@ pub struct Gatherer {
     pub gathered: Snapshot,
     /// When each need was last fetched, and for how long that holds.
     fetched: BTreeMap<Need, (Instant, Duration)>,
+    tails: logs::Tails,
     /// `gathered` is not what the last evaluation saw.
     changed: bool,
 }
@@ -93,6 +95,7 @@ impl Gatherer {
             policy,
             gathered: Snapshot::default(),
             fetched: BTreeMap::new(),
+            tails: logs::Tails::default(),
             changed: true,
         }
     }
@@ -119,6 +122,10 @@ impl Gatherer {
             match (self.policy.course(&need), need) {
                 (_, Need::Probe(probe)) if self.probing.is_some() => _ = probes.insert(probe),
                 _ if self.cluster.is_none() => {}
+                (_, Need::Log(source)) if self.policy == Policy::Watching => {
+                    let answer = self.cluster.as_ref().and_then(|cluster| self.tails.answer(cluster, &source));
+                    answered |= answer.is_some_and(|answer| self.answer(Need::Log(source), answer));
+                }
                 (Course::Decline(why), need) => answered |= self.answer(need, Answer::Unavailable(why.into())),
                 (Course::Fetch(need, lasts), _) => _ = new.insert(need, lasts),
             }
@@ -174,6 +181,7 @@ impl Gatherer {
         if self.policy == Policy::Watching {
             let gone: Vec<Need> =
                 self.fetched.extract_if(.., |need, _| !needs.contains(need)).map(|(need, _)| need).collect();
+            self.tails.release(needs);
             self.gathered.answers.retain(|need, _| needs.contains(need));
             self.changed |= lists::release(&mut self.gathered, &gone);
         }
@@ -185,6 +193,7 @@ async fn fetch(cluster: &Cluster, need: &Need) -> Result<(Answer, Vec<Listed>), 
         Need::Probe(_) => Ok((Answer::Unavailable(NO_PROBES.into()), Vec::new())),
         Need::List(kind, scope) => lists::fetch(cluster, *kind, scope).await,
         Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster).await,
+        Need::Log(source) => Ok((logs::fetch(cluster, source).await, Vec::new())),
         Need::Access(question) => Ok((access::fetch(cluster, question).await?, Vec::new())),
     }
 }
