@@ -143,9 +143,8 @@ impl Facts<'_> {
         match right {
             Right::GetPlans => plan.waits_for().map(|name| Key::new(plan.namespace(), name)).into_iter().collect(),
             Right::ListNodes | Right::ListPods => vec![Key::default()],
-            Right::GetNodes => vec![Key::new("", node.name())],
             Right::PatchNodes if node.spec.unschedulable => Vec::new(),
-            Right::PatchNodes => vec![Key::new("", node.name())],
+            Right::GetNodes | Right::PatchNodes => vec![Key::new("", node.name())],
             Right::GetDaemonSets => {
                 drained.filter(is_daemon).map(|pod| Key::new(&pod.metadata.namespace, pod.workload().1)).collect()
             }
