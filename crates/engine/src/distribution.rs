@@ -36,6 +36,18 @@ impl Distribution {
         Self::of_image(&plan.spec.upgrade.image)
     }
 
+    /// What follows the number in each of its versions, before the count of its builds.
+    pub fn suffix(self) -> &'static str {
+        if self == Self::K3s { "k3s" } else { "rke2r" }
+    }
+
+    /// Whether this is one of its versions, spelled as SUC spells it for a tag: `v1.34.1-k3s1` or `v1.34.1-rc1-k3s1`.
+    pub fn has_release(self, tag: &str) -> bool {
+        let is_count = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+        let build = tag.rsplit_once('-').and_then(|(_, build)| build.strip_prefix(self.suffix()));
+        tag.starts_with('v') && build.is_some_and(is_count) && Release::parse(tag).is_some()
+    }
+
     pub fn image(self) -> &'static str {
         match self {
             Self::K3s => "k3s-upgrade",
@@ -66,9 +78,41 @@ impl Release {
         Self::parse(split_image(&plan.spec.upgrade.image).1.unwrap_or(&plan.version()))
     }
 
+    /// The same for the minor version alone, which the URL of a channel such as `…/channels/v1.33` names too.
+    pub fn minor_installed_by(plan: &Plan) -> Option<Minor> {
+        let is_open = plan.version().is_empty() && split_image(&plan.spec.upgrade.image).1.is_none();
+        let of_channel = || {
+            let last = plan.spec.channel.trim_end_matches('/').rsplit('/').next()?;
+            let mut numbers = last.strip_prefix('v')?.split(['.', '-']).map(str::parse);
+            Some(Minor(numbers.next()?.ok()?, numbers.next()?.ok()?))
+        };
+        Distribution::of_plan(plan)?;
+        if is_open { of_channel() } else { Self::installed_by(plan).as_ref().map(Self::minor) }
+    }
+
+    pub fn minor(&self) -> Minor {
+        Minor(self.0.major, self.0.minor)
+    }
+
     /// Major, minor and patch: the part that the upgrade scripts compare.
     pub fn number(&self) -> (u64, u64, u64) {
         (self.0.major, self.0.minor, self.0.patch)
+    }
+}
+
+/// A major and a minor version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Minor(pub u64, pub u64);
+
+impl Minor {
+    pub fn next(self) -> Self {
+        Self(self.0, self.1.saturating_add(1))
+    }
+}
+
+impl fmt::Display for Minor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "v{}.{}", self.0, self.1)
     }
 }
 

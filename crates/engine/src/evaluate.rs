@@ -44,18 +44,24 @@ pub(crate) fn report(facts: &mut Facts) -> Report {
 
     let mut verdicts: Vec<PlanVerdict> = rollouts.iter().map(judge).collect();
     chains::follow_chains(&rollouts, &mut verdicts);
-    let common: Vec<Unknown> = facts.has_nodes().err().into_iter().chain(facts.undecoded()).collect();
+    let common: Vec<Unknown> = facts.has_nodes().err().into_iter().chain(facts.unread()).collect();
     let mut not_checked: BTreeSet<_> = common.iter().map(|unknown| unknown.entry(facts, None)).collect();
     for (rollout, verdict) in rollouts.iter().zip(&mut verdicts) {
         jobs::last_words::quote_steps(rollout, &mut verdict.findings);
         let (key, unknowns) = (rollout.plan.metadata.key(), rollout.unknowns.take());
         chains::blame_prepare(verdict);
+        jobs::offer_retries(rollout, verdict);
         rank(&mut verdict.findings, options, Some(&key));
         tally(rollout, verdict);
         let lack =
             |kind| common.iter().chain(&unknowns).find(|own| own.kind == Some(kind)).map(|own| own.entry(facts, None));
         verdict.gaps = Gaps { nodes: lack(Kind::Node), jobs: lack(Kind::Job) };
-        not_checked.extend(unknowns.iter().map(|unknown| unknown.entry(facts, Some(&key.to_string()))));
+        not_checked.extend(
+            unknowns
+                .iter()
+                .filter(|own| !common.contains(own))
+                .map(|unknown| unknown.entry(facts, Some(&key.to_string()))),
+        );
     }
     let broken = facts.undecodable().filter(|(kind, ..)| *kind == Kind::Plan);
     verdicts.extend(broken.map(|(_, key, why)| undecodable(key, why, options)));
@@ -84,9 +90,25 @@ fn judge(rollout: &Rollout) -> PlanVerdict {
     let mut findings = rules::check(rollout);
     fixes::prove(rollout, &mut findings);
     let jobs = jobs::diagnose(rollout, &mut findings);
+    drop_explained_stall(&mut findings);
     let key = rollout.plan.metadata.key();
     rank(&mut findings, rollout.facts.options, Some(&key));
     PlanVerdict { namespace: key.namespace, name: key.name, findings, jobs, ..PlanVerdict::default() }
+}
+
+/// The net under every other rule is for a halt that none of them explains.
+fn drop_explained_stall(findings: &mut Vec<Finding>) {
+    let Some(at) = findings.iter().position(|found| found.reason == Reason::RolloutStalled) else { return };
+    let explains = |other: &Finding| {
+        let here = other.halts || other.nodes.is_empty() || findings[at].nodes.iter().any(|node| other.names(node));
+        let stops_suc = matches!(other.reason, Reason::HostnameMismatch | Reason::PlatformMismatch) && other.blocks();
+        other.reason == Reason::ControllerUnavailable
+            || stops_suc
+            || (other.reason != Reason::RolloutStalled && other.blocks() && here)
+    };
+    if findings.iter().any(explains) {
+        findings.remove(at);
+    }
 }
 
 fn undecodable(key: &Key, why: &str, options: &Options) -> PlanVerdict {
@@ -115,7 +137,7 @@ fn tally(rollout: &Rollout, verdict: &mut PlanVerdict) {
     let mut blocked_by: Vec<Vec<Reason>> = vec![Vec::new(); selected.len()];
     for finding in &verdict.findings {
         let position = |name: &String| rollout.selection.position(rollout.facts.node(name)?.index);
-        let places: Vec<usize> = match (finding.blocks(), finding.halts) {
+        let places: Vec<usize> = match (finding.blocks() && finding.stalls, finding.halts) {
             (false, _) => continue,
             (true, true) => (0..selected.len()).collect(),
             (true, false) => finding.nodes.iter().filter_map(position).collect(),
@@ -133,6 +155,7 @@ fn tally(rollout: &Rollout, verdict: &mut PlanVerdict) {
         applying: count(Progress::Applying),
         blocked: blocked.iter().filter(|blocked| **blocked).count(),
     };
+    verdict.confirmed = rollout.confirmed();
     let unrendered = |path: &&str| rollout.plan.is_unrendered(path);
     let unknown = ["spec.nodeSelector", "spec.tolerations", "spec.concurrency"].iter().any(unrendered);
     if !unknown && !rollout.facts.nodes.is_empty() {

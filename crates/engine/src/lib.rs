@@ -33,7 +33,8 @@ pub use facts::logs::LogSource;
 pub use facts::need::{Answer, Need, Scope};
 pub use facts::probes::{Platform, Probe, Probed};
 pub use facts::snapshot::{Coverage, Key, Page};
-pub use fixes::{patched, retry_command};
+pub use fixes::patched;
+pub use fixes::retry::{retry_command, retry_failed_command};
 #[expect(deprecated, reason = "it was released")]
 pub use jobs::wants_pods;
 pub use jobs::{JobReport, JobState, Step};

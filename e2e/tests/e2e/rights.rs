@@ -185,7 +185,10 @@ fn a_read_right_that_is_taken_away_is_named_and_the_rest_goes_on() -> Result<()>
     let installed = install(&cluster)?;
     let own = Api::connect(&installed.kubeconfig)?;
     cluster.add_nodes([monitor("monitor-1")])?;
-    cluster.api.create(PLAN, &windowed_plan())?;
+    // Budgets are read only for a Plan that drains.
+    let mut plan = windowed_plan();
+    plan["spec"]["drain"] = json!({});
+    cluster.api.create(PLAN, &plan)?;
     let wait_until_refused = |path: &str| {
         cluster.wait_for("the right is gone", || own.send("GET", path, &Value::Null).err().context("allowed")).map(drop)
     };

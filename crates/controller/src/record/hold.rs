@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 use planwatch_engine::model::{Condition, Job, Node, Plan, label};
-use planwatch_engine::{Snapshot, retry_command};
+use planwatch_engine::{JobState, Snapshot, retry_failed_command};
 
 use super::status::Record;
 
@@ -60,7 +60,10 @@ impl Record {
     /// Notes why the Plan's conditions are held, if they are, and the way out.
     pub fn note_hold(&mut self, plan: &Plan, why: Option<String>) {
         self.held = why.is_some();
-        self.retry_command = if self.held || self.awaits_a_retry() { retry_command(plan) } else { String::new() };
+        let failed = self.jobs.iter().filter(|job| job.state == JobState::Failed);
+        let failed: Vec<&str> = failed.map(|job| job.node.as_str()).collect();
+        self.retry_command =
+            if self.held || self.awaits_a_retry() { retry_failed_command(plan, &failed) } else { String::new() };
         self.held_because = why.unwrap_or_default();
     }
 }

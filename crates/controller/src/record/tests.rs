@@ -22,7 +22,7 @@ impl Story {
     fn new() -> Self {
         let mut story = Self::default();
         story.snapshot.coverage.insert(Kind::Job, Coverage::Complete);
-        story.plan(&json!({}));
+        story.plan(&json!({"latestHash": "h"}));
         story.node("a", true, &json!([]));
         story.node("b", true, &json!([]));
         story.wait(1);
@@ -34,7 +34,9 @@ impl Story {
     }
 
     fn plan(&mut self, status: &Value) {
-        let spec = json!({"concurrency": 1, "version": "v2", "nodeSelector": {}, "upgrade": {"image": "os"}});
+        // Time begins on a Thursday, so SUC owes no move for days.
+        let window = json!({"days": ["mon"], "startTime": "02:00", "endTime": "04:00"});
+        let spec = json!({"concurrency": 1, "version": "v2", "nodeSelector": {}, "upgrade": {"image": "os"}, "window": window});
         let metadata = json!({"name": "os", "namespace": "up", "uid": "u", "generation": 1});
         self.put(Kind::Plan, &json!({"metadata": metadata, "spec": spec, "status": status}));
     }
@@ -115,6 +117,8 @@ fn servers_that_restart_in_turn_do_not_add_up_to_a_wait_in_prepare() {
     story.put(Kind::Plan, &plan("os", "In", json!({"image": "k3s-upgrade", "args": ["prepare", "servers"]})));
     story.put(Kind::Plan, &plan("servers", "NotIn", Value::Null));
     story.node("c", true, &json!([]));
+    let labels = json!({"kubernetes.io/hostname": "s", "node-role.kubernetes.io/control-plane": "true"});
+    story.put(Kind::Node, &json!({"metadata": {"name": "s", "labels": labels}}));
     for (down, up) in [("a", "b"), ("b", "a"), ("a", "b")] {
         story.node(down, false, &json!([]));
         story.node(up, true, &json!([]));
@@ -149,7 +153,7 @@ fn a_cause_that_only_a_job_shows_is_named_and_not_cleared_until_the_job_is_repla
     assert_eq!(story.wait(5), "RetryNeeded");
     assert!(story.record.message.contains("failed of ImagePullFailed"), "{}", story.record.message);
     assert!(!story.told.contains(&"FindingCleared".into()) && story.record.history[0].resolved.is_none());
-    story.plan(&json!({}));
+    story.plan(&json!({"latestHash": "h"}));
     assert_eq!(story.wait(1), "Healthy");
     assert!(story.record.history.iter().all(|incident| incident.resolved.is_some()));
     assert_eq!(story.told[story.told.len() - 2..], ["FindingCleared"; 2]);

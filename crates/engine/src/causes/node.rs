@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::facts::{Facts, NodeView};
-use crate::model::{Condition, Node, Taint, Toleration};
+use crate::model::{Condition, Node, PriorityClass, Taint, Toleration};
 use crate::scheduling::{Objection, barring_taints, near_miss};
 use crate::{Finding, Reason, text};
 
@@ -37,6 +37,16 @@ pub(crate) fn unavailable(node: &Node, tolerations: &[Toleration]) -> Option<Str
     let conditions = text::list(node.status.conditions.iter().filter(is_trouble).map(Condition::quote));
     let reports = if conditions.is_empty() { String::new() } else { format!(" It reports {conditions}.") };
     Some(format!("The node takes no new pod while it has the taint {taints}.{reports}"))
+}
+
+/// Why the kubelet rejects a pod of this priority class, whatever it tolerates.
+pub(crate) fn under_pressure(facts: &Facts, node: &Node, class: &str) -> Option<String> {
+    let is_short = |condition: &&Condition| matches!(&*condition.kind, "DiskPressure" | "PIDPressure");
+    let pressure = node.status.conditions.iter().find(is_short)?;
+    let priority = PriorityClass::built_in(class).or_else(|| Some(facts.priority_class(class).ok()??.value));
+    let is_critical = priority >= PriorityClass::built_in("system-cluster-critical");
+    (!is_critical)
+        .then(|| format!("The kubelet rejects every pod that is not critical while it reports {}.", pressure.quote()))
 }
 
 /// The other pods leave no room. What is free changes while the cause does not, so that is evidence.

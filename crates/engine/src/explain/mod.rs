@@ -88,7 +88,7 @@ pub fn explain_with(
     if kind != Kind::Plan {
         let daemons = (kind == Kind::Node).then(|| facts.all(Kind::DaemonSet, Scope::Cluster));
         let answers = [facts.has_nodes(), facts.all(Kind::Pod, Scope::Cluster)].into_iter().chain(daemons);
-        let unknowns = answers.filter_map(Result::err).chain(facts.undecoded());
+        let unknowns = answers.filter_map(Result::err).chain(facts.unread());
         explanation.not_checked.extend(unknowns.map(|unknown| unknown.entry(&facts, None)));
     }
     explanation.not_checked.sort();

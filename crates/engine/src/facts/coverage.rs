@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use super::Facts;
-use crate::{Answer, Coverage, Kind, Need, NotChecked, Scope};
+use crate::{Answer, Coverage, Kind, Need, NotChecked, Read, Scope};
 
 pub(crate) type Known<T> = Result<T, Unknown>;
 
@@ -134,9 +134,15 @@ impl Facts<'_> {
         })
     }
 
-    /// The objects other than Plans that did not decode. Each hides only itself.
-    pub fn undecoded(&self) -> impl Iterator<Item = Unknown> {
-        let others = self.undecodable().filter(|(kind, ..)| *kind != Kind::Plan);
-        others.map(|(kind, key, why)| Unknown::of_kind(kind, format!("{} {key} does not decode: {why}", kind.name())))
+    /// What was to be read in any case, and could not be: a list that failed, or an object that did not decode.
+    pub fn unread(&self) -> impl Iterator<Item = Unknown> {
+        let lists =
+            Kind::ALL.iter().filter(|kind| kind.read() != Read::OnDemand).filter_map(|kind| self.readable(*kind).err());
+        let objects = self.undecodable().filter(|(kind, ..)| *kind != Kind::Plan);
+        lists.chain(
+            objects.map(|(kind, key, why)| {
+                Unknown::of_kind(kind, format!("{} {key} does not decode: {why}", kind.name()))
+            }),
+        )
     }
 }

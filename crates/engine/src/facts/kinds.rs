@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::model::{Budget, Event, Job, Meta, Named, Node, Plan, Pod, PriorityClass, Workload, label};
+use crate::model::{Budget, Event, Job, Meta, Named, Node, Plan, PlanReport, Pod, PriorityClass, Workload, label};
 use crate::{Answer, Coverage, JobReport, Key, Need, Page};
 
 /// When the objects of a kind that bear on upgrades are read. Any others are read when a rule asks for them.
@@ -169,6 +169,8 @@ kinds! {
         read: OnDemand, checks: "Workloads";
     StatefulSet(Workload) in stateful_sets: "apps/v1", "statefulsets", namespaced: true,
         read: OnDemand, checks: "Workloads";
+    PlanReport(PlanReport) in reports: "planwatch.dev/v1alpha1", "planreports", namespaced: true,
+        read: OnDemand, checks: "PlanReports";
 }
 
 impl Kind {
@@ -179,6 +181,11 @@ impl Kind {
             Self::Pod => Some(label::CONTROLLER),
             _ => None,
         }
+    }
+
+    /// Whether a cluster has it only if someone installed its CRD.
+    pub fn is_custom(self) -> bool {
+        self.group().contains('.') && !self.group().ends_with(".k8s.io")
     }
 
     /// The API group, empty for the core one.
@@ -204,6 +211,7 @@ impl Object {
         match &mut self {
             Self::Node(node) => node.prune(),
             Self::Plan(plan) => plan.prune(),
+            Self::PlanReport(report) => report.prune(),
             Self::Pod(pod) => pod.prune(),
             Self::ServiceAccount(account) => {
                 let Meta { name, namespace, .. } = std::mem::take(&mut account.metadata);

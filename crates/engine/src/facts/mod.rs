@@ -30,7 +30,7 @@ pub(crate) use pods::{PodId, Pods};
 pub(crate) use policy::{Clock, Policy};
 use upgrades::UpgradeIndex;
 
-use crate::model::{Budget, Named, Plan, Pod, PriorityClass};
+use crate::model::{Budget, Named, Plan, Pod, PriorityClass, label};
 use crate::{Key, Kind, Need, Options, Snapshot};
 
 /// Picks one kind's objects out of a snapshot.
@@ -120,6 +120,12 @@ impl<'a> Facts<'a> {
 
     pub fn node(&self, name: &str) -> Option<&NodeView<'a>> {
         self.by_name.get(name).map(|index| &self.nodes[*index])
+    }
+
+    /// The nodes with today's control-plane label.
+    pub fn servers(&self) -> impl Iterator<Item = &NodeView<'a>> {
+        let servers = self.labelled(label::CONTROL_PLANE);
+        (0..servers.len()).map(move |at| &self.nodes[servers[at]])
     }
 
     /// The indexes of the nodes that have a label. Every Plan asks after the same few, so each is looked for once.

@@ -50,7 +50,7 @@ impl Snapshot {
 
     fn edit_plan(&mut self, old: &Plan, new: &mut Plan) {
         inherit(&old.metadata, &mut new.metadata);
-        new.status.clone_from(&old.status);
+        (new.status, new.edited) = (old.status.clone(), old.edited);
         let spec = comparable(&new.spec, old);
         let (same_rollout, same_pods) = (is_same_rollout(old, new, &spec), makes_same_pods(old, new, &spec));
         let is_unchanged = same_rollout && same_pods && marshalled(&spec) == marshalled(&comparable(&old.spec, old));

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::SignedDuration;
 
-use super::{Clock, Facts, Known, Pods, Unknown};
-use crate::model::{Event, Job, Meta, Plan, Pod, Workload, WorkloadStatus, label};
-use crate::{JobReport, Kind, Snapshot};
+use super::{Clock, Facts, Known, NodeView, Pods, Unknown};
+use crate::model::{Event, Job, Meta, Plan, PlanReport, Pod, Taint, Workload, WorkloadStatus, label};
+use crate::{JobReport, Kind, Scope, Snapshot};
 
 /// How long a Job without a deadline may keep its node down before the outage counts.
 const LONGEST_REBOOT: SignedDuration = SignedDuration::from_mins(30);
@@ -96,7 +96,11 @@ impl<'a> Facts<'a> {
         // covers both.
         let ran = job.succeeded() || pods.iter().any(|pod| pod.is_finished() && pod.has_started());
         let restarts = ran && self.policy.clock != Clock::Caller && is_down_for(UNTIL_EVICTION) == Some(false);
-        job.failure().is_none() && !endless && (runs || restarts)
+        // The taints of an outage outlast it by moments.
+        let is_outage = |taint: &Taint| [Taint::NOT_READY, Taint::UNREACHABLE].contains(&&*taint.key);
+        let is_back = |node: &NodeView| node.not_ready().is_none() && node.spec.taints.iter().any(is_outage);
+        let returns = ran && self.policy.clock != Clock::Caller && self.node(job.node()).is_some_and(is_back);
+        job.failure().is_none() && !endless && (runs || restarts || returns)
     }
 
     /// Whether even the upgrade pods may not be read.
@@ -132,7 +136,25 @@ impl<'a> Facts<'a> {
     /// What an earlier evaluation said of the Plan's Jobs.
     pub fn remembered(&self, plan: &Plan) -> &'a [JobReport] {
         let key = plan.metadata.key();
-        self.layers.iter().find_map(|layer| layer.remembered.get(&key)).map_or(&[], Vec::as_slice)
+        let own = self.layers.iter().find_map(|layer| layer.remembered.get(&key));
+        own.or_else(|| Some(&self.report_of(plan)?.status.jobs)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The controller's report on the Plan as it now is, if there is one. The controller itself has its own memory.
+    pub fn report_of(&self, plan: &Plan) -> Option<&'a PlanReport> {
+        let report = self.last_report_of(plan).filter(|_| !plan.unapplied)?;
+        (report.status.observed_generation == plan.metadata.generation).then_some(report)
+    }
+
+    /// The same, though the Plan may have been edited since.
+    pub fn last_report_of(&self, plan: &Plan) -> Option<&'a PlanReport> {
+        if self.policy.clock == Clock::Caller || plan.metadata.uid.is_empty() {
+            return None;
+        }
+        // A cluster need not run the controller, so it is no gap if this cannot be had.
+        _ = self.all(Kind::PlanReport, Scope::Namespace(plan.namespace().into()));
+        let report = self.get(|layer| &layer.reports, &plan.metadata.key())?;
+        report.metadata.controller().is_some_and(|owner| plan.metadata.is(&owner.name, &owner.uid)).then_some(report)
     }
 
     /// The Job's pods, oldest first.

@@ -1,6 +1,7 @@
 //! Keeps only the patches that are proven to work, and turns them into commands.
 
 pub(crate) mod leave_out;
+pub(crate) mod retry;
 
 use serde_json::Value;
 
@@ -17,15 +18,15 @@ pub fn patched(plan: &Plan, patch: &Value) -> Option<Plan> {
 
 /// `kubectl VERB` on the Plan. The full resource name keeps it from meaning another project's `Plan`.
 fn kubectl(verb: &str, plan: &Plan) -> String {
-    let namespace =
-        if plan.namespace().is_empty() { String::new() } else { format!(" -n {}", text::shell(plan.namespace())) };
-    format!("kubectl{namespace} {verb} {}", text::shell(&format!("plans.upgrade.cattle.io/{}", plan.name())))
+    format!(
+        "kubectl{} {verb} {}",
+        namespace_flag(plan),
+        text::shell(&format!("plans.upgrade.cattle.io/{}", plan.name()))
+    )
 }
 
-/// The command that makes SUC apply the Plan's Jobs again. SUC copies no `cattle.io/` annotation to a Job, so this
-/// one replaces none that is running.
-pub fn retry_command(plan: &Plan) -> String {
-    format!("{} --overwrite planwatch.cattle.io/retry=\"$(date +%s)\"", kubectl("annotate", plan))
+fn namespace_flag(plan: &Plan) -> String {
+    if plan.namespace().is_empty() { String::new() } else { format!(" -n {}", text::shell(plan.namespace())) }
 }
 
 pub(crate) fn prove(rollout: &Rollout, findings: &mut [Finding]) {

@@ -1,9 +1,9 @@
 //! Chooses the evidence by which a Job is judged: its live pod, a failed one, or what is left of one that is gone.
 
-use super::{Diagnosis, Step, admission, containers, placement, vanished};
+use super::{Diagnosis, Step, admission, containers, placement, restarts, vanished};
 use crate::model::{Job, Pod};
 use crate::rollout::Rollout;
-use crate::{Finding, Reason, Severity};
+use crate::{Finding, Kind, Reason, Severity};
 
 /// A step that has failed this often is a cause even while another try is running.
 const REPEATED_FAILURES: usize = 3;
@@ -20,13 +20,16 @@ pub(super) fn examine(rollout: &Rollout, job: &Job) -> Diagnosis {
                 (_, None) => of_pod(rollout, job, last),
                 blocked => blocked,
             },
-            (Some(pod), _) => of_pod(rollout, job, pod),
+            (Some(pod), _) => unless_cut_off(rollout, job, pod),
             (None, _) => match (admission::refusal(rollout, job), pods.last()) {
                 (Some(refusal), _) => (Step::Admission, Some(refusal)),
                 (None, Some(pod)) if pod.status.phase == "Succeeded" => (Step::Upgrade, None),
+                (None, Some(pod)) if failures.len() < REPEATED_FAILURES => unless_cut_off(rollout, job, pod),
                 (None, Some(pod)) => of_pod(rollout, job, pod),
                 // News of the pod's deletion can come before news of the failure that caused it.
-                (None, None) => vanished::remembered(rollout, job).unwrap_or((Step::Admission, None)),
+                (None, None) => vanished::remembered(rollout, job)
+                    .filter(|(_, cause)| cause.is_some())
+                    .unwrap_or_else(|| podless(rollout, job)),
             },
         };
     };
@@ -64,8 +67,23 @@ pub(super) fn examine(rollout: &Rollout, job: &Job) -> Diagnosis {
     (step, Some(cause))
 }
 
+fn unless_cut_off(rollout: &Rollout, job: &Job, pod: &Pod) -> Diagnosis {
+    let (step, cause) = of_pod(rollout, job, pod);
+    (step, cause.filter(|cause| cause.reason == Reason::NodeUnavailable || !restarts::was_cut_off(pod)))
+}
+
+/// A Job makes its pod within moments, unless the Job controller is not running.
+fn podless(rollout: &Rollout, job: &Job) -> Diagnosis {
+    let step = vanished::remembered(rollout, job).map_or(Step::Admission, |(step, _)| step);
+    let is_seen = rollout.facts.listed(Kind::Pod, &job.metadata.namespace).is_ok() && step == Step::Admission;
+    let finding = Finding::new(Reason::Unexplained, "The Job has made no pod, and no Event says why.");
+    (step, placement::once_overdue(rollout, job, job.metadata.creation_timestamp.filter(|_| is_seen), finding))
+}
+
 fn of_pod(rollout: &Rollout, job: &Job, pod: &Pod) -> Diagnosis {
-    if pod.is_bound() {
+    if let Some(rejection) = placement::rejected(rollout, job, pod) {
+        (Step::Scheduling, Some(rejection))
+    } else if pod.is_bound() {
         containers::progress(rollout, job, pod)
     } else {
         (Step::Scheduling, placement::pending(rollout, job, pod))

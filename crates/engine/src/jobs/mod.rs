@@ -6,6 +6,7 @@ mod containers;
 mod examine;
 pub(crate) mod last_words;
 mod placement;
+mod restarts;
 mod vanished;
 
 use std::collections::BTreeSet;
@@ -14,9 +15,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::examine::examine;
+use crate::fixes::retry::retry;
 use crate::model::Job;
 use crate::rollout::{Rollout, Selected};
-use crate::{Finding, Kind, Need, Options, Reason, Scope, Severity, Snapshot};
+use crate::{Finding, Kind, Need, Options, PlanVerdict, Reason, Scope, Severity, Snapshot};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct JobReport {
@@ -72,9 +74,6 @@ type Diagnosis = (Step, Option<Finding>);
 /// Reports on the Plan's Jobs, and makes each one's cause a finding of the Plan.
 pub(crate) fn diagnose(rollout: &Rollout, findings: &mut Vec<Finding>) -> Vec<JobReport> {
     let (facts, plan) = (rollout.facts, rollout.plan);
-    for kind in [Kind::Job, Kind::Pod, Kind::Event] {
-        rollout.ask(facts.readable(kind));
-    }
     if rollout.jobs.len() < plan.status.applying.len() {
         rollout.ask(facts.listed(Kind::Job, plan.namespace()));
     }
@@ -111,12 +110,26 @@ pub(crate) fn diagnose(rollout: &Rollout, findings: &mut Vec<Finding>) -> Vec<Jo
             // SUC leaves a Job behind when its node drops out of the Plan. It stops nothing any more.
             if !rollout.facts.nodes.is_empty() && rollout.selected(job.node()).is_none_or(Selected::is_upgraded) {
                 cause.severity = Severity::Info;
+            } else if failed {
+                // Whatever the cause, the node keeps its slot, and nothing tries it again.
+                cause.severity = Severity::Error;
             }
             absorb(findings, predicted, Finding { urgent: failed, ..cause }, job.node());
         }
     }
     reports.sort_by(|a, b| (&a.node, &a.name).cmp(&(&b.node, &b.name)));
     reports
+}
+
+/// Gives the cause of each failed Job the retry that works while that Job exists.
+pub(crate) fn offer_retries(rollout: &Rollout, verdict: &mut PlanVerdict) {
+    for finding in verdict.findings.iter_mut().filter(|finding| finding.blocks()) {
+        let is_cost = |job: &&JobReport| {
+            job.state == JobState::Failed && job.cause == Some(finding.reason) && finding.names(&job.node)
+        };
+        let failed: Vec<&str> = verdict.jobs.iter().filter(is_cost).map(|job| &*job.node).collect();
+        finding.fixes.extend((!failed.is_empty()).then(|| retry(rollout.plan, &failed)));
+    }
 }
 
 /// While an upgrade restarts a node, a pod that has died or finds no place there shows nothing more than that.

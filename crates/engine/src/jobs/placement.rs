@@ -1,10 +1,12 @@
 //! Why an upgrade pod gets no place on its node.
 
-use crate::causes::node::{full, lasting_taints, misnamed, unavailable, untolerated};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::causes::node::{full, lasting_taints, misnamed, unavailable, under_pressure, untolerated};
 use crate::model::{Condition, Job, Meta, Pod, condition, label};
 use crate::rollout::Rollout;
 use crate::scheduling::{Candidate, Objection};
-use crate::{Finding, Kind, Reason, Scope};
+use crate::{Finding, Kind, Reason, Scope, Severity};
 
 /// The scheduler's refusal, if it has refused the pod.
 pub(super) fn refusal(pod: &Pod) -> Option<&Condition> {
@@ -16,9 +18,31 @@ pub(super) fn pending(rollout: &Rollout, job: &Job, pod: &Pod) -> Option<Finding
         rollout.ask(rollout.facts.all(Kind::Pod, Scope::Node(job.node().into())));
     }
     blocker(rollout, job, pod).or_else(|| {
-        let detail = "The upgrade pod is not scheduled, and the objects do not show why.";
-        Some(Finding::new(Reason::Unexplained, detail).quoting(&refusal(pod)?.message))
+        let finding =
+            Finding::new(Reason::Unexplained, "The upgrade pod is not scheduled, and the objects do not show why.");
+        let finding = finding.quoting(refusal(pod).map_or("", |refusal| &refusal.message));
+        once_overdue(rollout, job, pod.metadata.creation_timestamp, finding.clone()).or(refusal(pod).map(|_| finding))
     })
+}
+
+/// A wait that nothing explains is an error once it has lasted, since the node holds a slot meanwhile.
+pub(super) fn once_overdue(
+    rollout: &Rollout,
+    job: &Job,
+    since: Option<Timestamp>,
+    finding: Finding,
+) -> Option<Finding> {
+    let is_late =
+        !rollout.facts.is_upgrading(job.node()) && rollout.facts.is_older(since?, SignedDuration::from_mins(1));
+    (is_late && rollout.has_lasted(finding.reason, Some(job.node()), since) == Ok(true))
+        .then(|| finding.severity(Severity::Error))
+}
+
+/// The kubelet has turned the pod away, or evicted it, for want of disk or process IDs.
+pub(super) fn rejected(rollout: &Rollout, job: &Job, pod: &Pod) -> Option<Finding> {
+    let node = rollout.facts.node(job.node()).filter(|_| pod.status.reason == "Evicted")?;
+    let why = under_pressure(rollout.facts, node, &pod.spec.priority_class_name)?;
+    Some(Finding::new(Reason::NodeUnavailable, why).quoting(&pod.status.message))
 }
 
 /// What keeps this pod, or the one that the Job's template makes, off the Job's node.

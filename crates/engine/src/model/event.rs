@@ -11,6 +11,10 @@ api_structs! {
         #[serde(alias = "regarding")]
         pub involved_object: Involved,
         pub reason: String,
+        #[serde(rename = "type")]
+        pub severity: String,
+        #[serde(alias = "reportingController")]
+        pub reporting_component: String,
         #[serde(alias = "note")]
         pub message: String,
         #[serde(alias = "deprecatedFirstTimestamp")]
@@ -37,11 +41,16 @@ impl Event {
         self.involved_object.field_path.split_once('{')?.1.strip_suffix('}')
     }
 
+    /// Whether it warns of something, and is not planwatch's own echo.
+    pub(crate) fn is_warning_of_suc(&self) -> bool {
+        self.severity == "Warning" && !self.reporting_component.starts_with("planwatch.dev/")
+    }
+
     /// Whether any rule reads it.
     pub fn is_evidence(&self) -> bool {
         let upgrade = self.involved_object.name.starts_with("apply-");
         match self.involved_object.kind.as_str() {
-            "Plan" => self.reason == "ResolveFailed",
+            "Plan" => self.reason == "ResolveFailed" || self.is_warning_of_suc(),
             "Job" => upgrade && matches!(&*self.reason, "FailedCreate" | "SuccessfulCreate"),
             // SUC's own pod, by the name of its stock Deployment.
             "Pod" if self.involved_object.name.contains("system-upgrade") && !upgrade => self.reason == "Failed",

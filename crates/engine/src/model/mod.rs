@@ -10,6 +10,7 @@ mod meta;
 mod node;
 mod plan;
 mod pod;
+mod report;
 mod selector;
 mod taint;
 mod workload;
@@ -23,6 +24,7 @@ pub use plan::{
     Drain, Plan, PlanContainer, PlanDigests, PlanEnv, PlanSecret, PlanSpec, PlanStatus, PlanVolume, UnknownField,
 };
 pub use pod::*;
+pub use report::{PlanReport, PlanReportStatus, StoredFinding, StoredMemory};
 pub(crate) use selector::MOST_LABEL_BYTES;
 pub use selector::{Requirement, Selector};
 pub use taint::{Taint, Toleration, admitted, untolerated};

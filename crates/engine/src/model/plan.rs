@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Condition, Labels, Meta, Scalar, Selector, Taint, Toleration, admitted, api_structs, condition, label};
@@ -25,6 +26,8 @@ api_structs! {
         /// It comes from a file and differs from the cluster's, so SUC has not seen it yet.
         #[serde(skip)]
         pub unapplied: bool,
+        /// When its spec was last written, by the API server's own record.
+        pub edited: Option<Timestamp>,
     }
 
     /// Stands for the parts of a Plan that may hold credentials, so that an edit to them still shows.
@@ -47,14 +50,26 @@ api_structs! {
         status: PlanStatus,
         unknown_fields: Vec<UnknownField>,
         digests: Option<PlanDigests>,
+        edited: Option<Timestamp>,
     }
 
     struct WholeMeta {
         /// Not left to `rest`, where an error would lose its path.
         labels: Labels,
         annotations: Labels,
+        managed_fields: Vec<Manager>,
         #[serde(flatten)]
         rest: Meta,
+    }
+
+    struct Manager {
+        time: Option<Timestamp>,
+        fields_v1: ManagedFields,
+    }
+
+    struct ManagedFields {
+        #[serde(rename = "f:spec")]
+        spec: Option<super::Present>,
     }
 
     pub struct UnknownField {
@@ -151,10 +166,12 @@ api_structs! {
 }
 
 impl From<WholePlan> for Plan {
-    fn from(WholePlan { metadata, spec, status, unknown_fields, digests }: WholePlan) -> Self {
-        let WholeMeta { labels, annotations, rest } = metadata;
+    fn from(WholePlan { metadata, spec, status, unknown_fields, digests, edited }: WholePlan) -> Self {
+        let WholeMeta { labels, annotations, managed_fields, rest } = metadata;
+        let edits = managed_fields.into_iter().filter(|manager| manager.fields_v1.spec.is_some());
+        let edited = edits.filter_map(|manager| manager.time).max().or(edited);
         let digests = digests.or_else(|| Some(hash::digests(&spec, &labels, &annotations)));
-        Self { metadata: Meta { labels, ..rest }, spec, status, unknown_fields, digests, ..Self::default() }
+        Self { metadata: Meta { labels, ..rest }, spec, status, unknown_fields, digests, edited, ..Self::default() }
     }
 }
 
@@ -195,6 +212,10 @@ impl Plan {
         Some(self.status.latest_hash.as_str()).filter(|hash| current && !hash.is_empty())
     }
 
+    pub(crate) fn edited_at(&self) -> Option<Timestamp> {
+        self.edited.or(self.metadata.creation_timestamp.filter(|_| self.metadata.generation.is_none_or(|own| own == 1)))
+    }
+
     pub fn hash_label(&self) -> String {
         format!("{}{}", label::HASH, self.name())
     }
@@ -209,9 +230,18 @@ impl Plan {
     pub fn waits_for(&self) -> Option<&str> {
         let prepare = self.spec.prepare.as_ref().filter(|prepare| Distribution::of_image(&prepare.image).is_some())?;
         match prepare.args.as_slice() {
-            [verb, name, ..] if verb == "prepare" => Some(name),
+            [verb, name, ..] if verb == "prepare" && !name.is_empty() => Some(name),
             _ => None,
         }
+    }
+
+    /// Whether its `prepare` step runs the wait of a k3s or RKE2 image, and names no Plan to wait for.
+    pub(crate) fn waits_for_nobody(&self) -> bool {
+        let prepare = self.spec.prepare.as_ref().filter(|prepare| Distribution::of_image(&prepare.image).is_some());
+        let waits = |prepare: &PlanContainer| {
+            prepare.command.is_empty() && prepare.args.first().is_some_and(|verb| verb == "prepare")
+        };
+        prepare.is_some_and(waits) && self.waits_for().is_none()
     }
 
     /// Whether the value at this dotted path, or one inside it, is a placeholder.
@@ -234,13 +264,19 @@ impl Plan {
 
     /// Drops the commands, arguments and env values that no rule reads, as they may hold credentials.
     pub(crate) fn prune(&mut self) {
-        let kept = if self.waits_for().is_some() { 2 } else { 0 };
+        let kept = if self.waits_for().is_some() { 2 } else { usize::from(self.waits_for_nobody()) };
         self.spec.prepare.iter_mut().for_each(|prepare| prepare.args.truncate(kept));
         self.spec.upgrade.args.clear();
         for container in self.spec.prepare.iter_mut().chain([&mut self.spec.upgrade]) {
             container.command.clear();
             for env in &mut container.envs {
                 env.has_value |= !std::mem::take(&mut env.value).is_empty();
+                // A name says what its value is for. One that nobody could refuse or need to quote is not kept.
+                let is_plain = env.name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+                    && env.name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+                if is_plain && env.value_from.is_null() {
+                    env.name = "_".into();
+                }
             }
         }
     }

@@ -160,7 +160,7 @@ macro_rules! entries { ($then:ident) => { $then! {
         Selection, Error, urgent: true, at "spec.upgrade.image",
         hint: "Make the image, the version and the nodes agree.",
         meaning: "A k3s or RKE2 upgrade image selects a Windows node; or the image, the version's suffix and the \
-            kubelets disagree on k3s or RKE2.",
+            kubelets disagree on k3s or RKE2; or the version is not spelled as any tag of the image is.",
         fix: "Use the image and version of the nodes' distribution, and leave Windows nodes out."
     }
     ImageNotFound by image_not_found {
@@ -174,9 +174,19 @@ macro_rules! entries { ($then:ident) => { $then! {
     VersionDowngrade by version_downgrade {
         Rollout, Error, urgent: true, at "spec.version",
         hint: "Choose a version that is not older.",
-        meaning: "A k3s or RKE2 Plan installs an older Kubernetes version than a node runs. The upgrade image refuses, \
-            after the node has been cordoned.",
+        meaning: "A k3s or RKE2 Plan installs an older Kubernetes version than a node runs. k3s' image refuses, \
+            after the node has been cordoned. RKE2's installs it. k3s also refuses a build from an earlier month, which \
+            no version shows, so a step to another minor version lists that as not checked.",
         fix: "Set a version, or a channel, at or above the one that the nodes run."
+    }
+    UpgradeNotApplied by upgrade_not_applied {
+        Rollout, Error, urgent: false, at "spec.version",
+        hint: "Find out why the Job changed nothing, then have the node upgraded again.",
+        meaning: "SUC marks a node done when its Job succeeds, whatever the kubelet runs. A k3s or RKE2 node is marked \
+            done, has had five minutes to restart, and is still older than the Plan's version; or a tag on the upgrade \
+            image makes that certain. Of any other image, planwatch knows only that the Job succeeded.",
+        fix: "Remove the tag, or see on the node whether the service restarted. Then run the command that redoes that \
+            one node."
     }
     ServiceAccountMissing by service_account_missing {
         Start, Error, urgent: false, at "spec.serviceAccountName",
@@ -226,7 +236,7 @@ macro_rules! entries { ($then:ident) => { $then! {
         Start, Error, urgent: false, at "",
         hint: "Restore the node or take it out of the Plan.",
         meaning: "A selected node is not Ready, or has an untolerated taint that Kubernetes, an autoscaler or a CNI set \
-            in passing. It is info on a node with nothing left to upgrade, and is not raised while an upgrade pod runs there.",
+            in passing, or is under disk or PID pressure, where the kubelet rejects every pod that is not critical. It is info on a node with nothing left to upgrade, and is not raised while an upgrade pod runs there.",
         fix: "Bring the node back, delete it, or label it `plan.upgrade.cattle.io/PLAN=disabled`. A toleration only binds \
             the pod to a node that cannot run it."
     }
@@ -252,7 +262,8 @@ macro_rules! entries { ($then:ident) => { $then! {
         Rollout, Error, urgent: false, at "spec.prepare",
         hint: "Correct that, and this Plan follows.",
         meaning: "The `prepare` step of a k3s or RKE2 image waits, with no timeout, for a Plan that is blocked, is \
-            missing or waits in a cycle, or for a version that some server will never reach. The message names the root \
+            missing or waits in a cycle, or for a version that some server will never reach or spell that way; \
+            or it names no Plan, or the cluster has no control-plane node. The message names the root \
             cause through any depth. A missing Plan is a warning when the input is files alone.",
         fix: "Clear the root cause in the Plan that it names, or correct the name in `spec.prepare.args`."
     }
@@ -275,7 +286,8 @@ macro_rules! entries { ($then:ident) => { $then! {
     ContainerFailed {
         Job, Error, urgent: false, at "",
         hint: "Read its log.",
-        meaning: "A step's container cannot start, or ended with an error and no retry is running, or has failed three times.",
+        meaning: "A step's container cannot start, or ended with an error and no retry is running, or has failed three times. \
+            A pod that a reboot or the restart of k3s ended counts only from the third time.",
         fix: "Read the last lines of its log, which the finding holds if planwatch may read them. For the lines that \
             kubectl and the k3s and RKE2 images print, the message says what they mean."
     }
@@ -287,10 +299,18 @@ macro_rules! entries { ($then:ident) => { $then! {
     }
     RetryNeeded by retry_needed {
         Job, Error, urgent: false, at "",
-        hint: "Change the Plan to retry.",
+        hint: "Retry once the cause is gone.",
         meaning: "A node holds a slot and its failed Job has been cleaned up. From v0.15.0 SUC makes no new Job until the \
             Plan changes or SUC restarts, even when the cause is gone.",
         fix: "Clear the cause, then run the command that the finding gives. It starts the Job at once, whatever the window."
+    }
+    RolloutStalled by rollout_stalled {
+        Rollout, Error, urgent: false, at "",
+        hint: "Read SUC's log.",
+        meaning: "SUC has owed a move for five minutes, and no other finding explains it: a changed spec is not picked \
+            up, a free slot not filled, a Job left paused, or a finished Job not marked. The finding quotes SUC's last \
+            Warning on the Plan. Plain files have no age, so it needs a cluster or a snapshot.",
+        fix: "Read SUC's log with the command that the finding gives. If it shows no error, restart SUC."
     }
     UnknownField by unknown_field {
         Rollout, Warning, urgent: true, at "spec",
@@ -319,10 +339,18 @@ macro_rules! entries { ($then:ident) => { $then! {
             `disabled` label or an exclusion by name shows that this is meant. It belongs to no one Plan.",
         fix: "Widen a selector, or add a Plan for the pool."
     }
+    VersionSkew by version_skew {
+        Rollout, Warning, urgent: true, at "spec.version",
+        hint: "Upgrade the servers first.",
+        meaning: "An agent would be a minor version ahead of a server that no Plan takes there, which Kubernetes does not \
+            support. It is info when a Plan does, and this one merely does not wait for it.",
+        fix: "Give the server Plan the same version, and the agent Plan a `prepare` step that waits for it."
+    }
     VersionSkip by version_skip {
         Rollout, Warning, urgent: true, at "spec.version",
         hint: "Upgrade one minor version at a time.",
-        meaning: "A k3s or RKE2 Plan takes a node forward by more than one minor version, which Kubernetes does not support.",
+        meaning: "A k3s or RKE2 Plan takes a node forward by more than one minor version, which Kubernetes does not support. \
+            An agent that catches up with the servers may.",
         fix: "Upgrade through each minor version in turn."
     }
     EvictedMidUpgrade by evicted_mid_upgrade {
@@ -344,7 +372,8 @@ macro_rules! entries { ($then:ident) => { $then! {
         Job, Warning, urgent: false, at "",
         hint: "Describe the Job and its pod.",
         meaning: "A Job is stuck or has failed, and the objects show no cause that planwatch knows. The finding quotes \
-            what evidence there is.",
+            what evidence there is. It is an error once the Job has failed or has waited for five minutes, since the node \
+            keeps its slot.",
         fix: "Read the evidence, and `kubectl describe` the Job."
     }
     NodeLeftCordoned by node_left_cordoned {

@@ -56,6 +56,9 @@ pub struct Finding {
     /// SUC starts no Job at all while it stands.
     #[serde(skip)]
     pub halts: bool,
+    /// As an error it stops the Jobs of its nodes. Otherwise they succeed, and the harm is in what they do.
+    #[serde(skip)]
+    pub stalls: bool,
 }
 
 impl Finding {
@@ -78,6 +81,7 @@ impl Finding {
             settling: SignedDuration::ZERO,
             root_nodes: Vec::new(),
             halts: false,
+            stalls: true,
         }
     }
 

@@ -38,6 +38,8 @@ pub struct PlanVerdict {
     pub namespace: String,
     pub name: String,
     pub counts: Counts,
+    /// How many of the upgraded nodes run the Plan's version. `None` if all that can be known is that a Job succeeded.
+    pub confirmed: Option<usize>,
     /// The selected nodes, without the `disabled` ones.
     pub nodes: Vec<NodeVerdict>,
     /// Root cause first.

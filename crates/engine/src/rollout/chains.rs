@@ -61,7 +61,11 @@ fn follow(rollouts: &[Rollout], verdicts: &[PlanVerdict], start: usize, rollout:
         path.push(here);
         let upstream = &rollouts[here];
         let stops = |cause: &&Finding| {
-            let stalls = cause.nodes.iter().any(|node| upstream.selected(node).is_some_and(|node| !node.is_upgraded()));
+            let is_awaited = |node: Selected| match cause.reason {
+                Reason::UpgradeNotApplied => node.is_control_plane() && !is_on_version(rollout, &node),
+                _ => cause.stalls && !node.is_upgraded(),
+            };
+            let stalls = cause.nodes.iter().any(|node| upstream.selected(node).is_some_and(is_awaited));
             let never_starts = cause.halts && upstream.remaining().any(|node| !is_on_version(rollout, &node));
             let misses =
                 !lagging.is_empty() && matches!(cause.reason, Reason::LegacyRoleLabel | Reason::NoNodesSelected);
@@ -87,7 +91,7 @@ fn follow(rollouts: &[Rollout], verdicts: &[PlanVerdict], start: usize, rollout:
         );
         // To accept a cause is to accept the wait for it.
         let Finding { severity, accepted, urgent, .. } = *cause;
-        let root_nodes = cause.nodes.clone();
+        let root_nodes = if cause.root_nodes.is_empty() { cause.nodes.clone() } else { cause.root_nodes.clone() };
         return Some(Finding { severity, accepted, urgent, root_nodes, ..finding(rollout, detail + ".") });
     }
     let version = Release::parse(&rollout.plan.version())?;

@@ -41,7 +41,7 @@ pub(crate) fn expected(plan: &Plan) -> Option<String> {
 /// `spec` must not be pruned yet.
 pub(crate) fn digests(spec: &PlanSpec, labels: &Labels, annotations: &Labels) -> PlanDigests {
     let containers = spec.prepare.iter().chain([&spec.upgrade]).map(|container| {
-        let values: Vec<&String> = container.envs.iter().map(|env| &env.value).collect();
+        let values: Vec<_> = container.envs.iter().map(|env| [&env.name, &env.value]).collect();
         json!([container.command, container.args, values])
     });
     let copied: BTreeMap<_, _> =

@@ -8,19 +8,21 @@ pub(crate) mod forecast;
 pub(crate) mod hash;
 pub(crate) mod image;
 pub(crate) mod job;
+mod lasting;
+pub(crate) mod owed;
 pub(crate) mod pod;
 pub(crate) mod prepare;
 pub(crate) mod roles;
 mod selection;
 pub(crate) mod slots;
+mod version;
 pub(crate) mod window;
 
 use std::collections::BTreeMap;
 
 pub(crate) use selection::{Selected, Selection, usable_selector};
 
-use crate::distribution::{Distribution, Release};
-use crate::facts::{Facts, Known, NodeView, Unknown, Unknowns};
+use crate::facts::{Facts, Known, NodeView, Unknowns};
 use crate::model::{Job, Plan, Toleration};
 use crate::scheduling::Placement;
 use crate::{Finding, JobReport};
@@ -78,13 +80,6 @@ impl<'a> Rollout<'a> {
     /// What an earlier evaluation said of its Jobs.
     pub fn remembered(&self) -> &'a [JobReport] {
         self.facts.remembered(self.plan)
-    }
-
-    /// The Kubernetes release that it installs, if it is a k3s or RKE2 Plan.
-    pub fn target(&self) -> Option<Release> {
-        Distribution::of_plan(self.plan)?;
-        let why = "the version that it installs is not resolved, or is not a Kubernetes version";
-        self.ask(Release::installed_by(self.plan).ok_or_else(|| Unknown::of_plan("Versions", why)))
     }
 
     /// The seconds that its Jobs get, if there is a limit. SUC's own default can be read only from a Job.

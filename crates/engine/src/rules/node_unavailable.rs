@@ -1,4 +1,4 @@
-use crate::causes::node::unavailable;
+use crate::causes::node::{unavailable, under_pressure};
 use crate::fixes::leave_out::strands;
 use crate::model::Toleration;
 use crate::rollout::{Rollout, by_pool};
@@ -8,8 +8,9 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let unsure = rollout.plan.is_unrendered("spec.tolerations");
     let everything = [Toleration::exists("", "")];
     let tolerations = if unsure { &everything[..] } else { &rollout.tolerations };
+    let class = &rollout.plan.spec.priority_class_name;
     let faults = rollout.nodes().filter(|node| node.is_tainted_or_down).filter_map(|node| {
-        let why = unavailable(&node, tolerations)?;
+        let why = unavailable(&node, tolerations).or_else(|| under_pressure(rollout.facts, &node, class))?;
         (!rollout.facts.is_upgrading(node.name())).then_some(((node.is_upgraded(), why), node.view))
     });
     by_pool(faults, |(upgraded, why), pool| {

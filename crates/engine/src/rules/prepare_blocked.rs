@@ -1,9 +1,9 @@
 //! `prepare NAME` waits for three things: Plan NAME exists, its `status.applying` is empty, and every control-plane
 //! node runs the waiting Plan's version. What depends on how Plan NAME fares is in [`crate::rollout::chains`].
 
-use crate::distribution::Distribution;
+use crate::distribution::{Distribution, split_image};
 use crate::facts::Facts;
-use crate::model::Plan;
+use crate::model::{Plan, label};
 use crate::rollout::Rollout;
 use crate::rollout::prepare::{finding, waiting};
 use crate::{Finding, Fix, Key, Kind, Severity};
@@ -20,6 +20,10 @@ fn will_wait(rollout: &Rollout) -> bool {
 /// The faults that show without knowing how the awaited Plan fares.
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let (plan, facts) = (rollout.plan, rollout.facts);
+    if plan.waits_for_nobody() && will_wait(rollout) {
+        let detail = "prepare names no Plan to wait for, so the step exits with an error.".into();
+        return vec![Finding { urgent: true, ..finding(rollout, detail) }.fix(wait_for_servers(rollout))];
+    }
     let Some(name) = plan.waits_for().filter(|_| will_wait(rollout)) else { return Vec::new() };
     if awaited(facts, plan).is_none() {
         return missing(rollout, name).into_iter().collect();
@@ -36,7 +40,42 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         }
         current = next;
     }
-    Vec::new()
+    endless_wait(rollout).map(|detail| finding(rollout, detail)).into_iter().collect()
+}
+
+/// The step compares the versions of the control-plane nodes with its own, as text.
+fn endless_wait(rollout: &Rollout) -> Option<String> {
+    let (plan, facts, version) = (rollout.plan, rollout.facts, rollout.plan.version());
+    let image = &plan.spec.prepare.as_ref()?.image;
+    let distribution = Distribution::of_image(image)?;
+    // RKE2 still gives its servers the older label too, and some of its images go by that one.
+    let has_server = facts.servers().next().is_some()
+        || (distribution == Distribution::Rke2 && !facts.labelled(label::MASTER).is_empty());
+    if !facts.nodes.is_empty() && !has_server {
+        return Some(format!(
+            "prepare waits for the version of the nodes labelled {}, and there is none.",
+            label::CONTROL_PLANE
+        ));
+    }
+    // Without a tag of its own the image is not even found.
+    let is_misspelt = split_image(image).1.is_some()
+        && !version.is_empty()
+        && !plan.is_unrendered("spec.version")
+        && !distribution.has_release(&version);
+    is_misspelt.then(|| {
+        format!(
+            "prepare waits for the servers' version to read {version}, letter for letter, and a kubelet's reads like v1.34.3+{}1.",
+            distribution.suffix()
+        )
+    })
+}
+
+fn wait_for_servers(rollout: &Rollout) -> Option<Fix> {
+    let mut peers = rollout.facts.plans_in(rollout.plan.namespace()).filter(|peer| {
+        Distribution::of_plan(peer).is_some() && peer.waits_for().is_none() && peer.name() != rollout.plan.name()
+    });
+    let only = peers.next().filter(|_| peers.next().is_none())?;
+    Some(Fix::set("To wait for the server Plan", "prepare.args", ["prepare", only.name()]))
 }
 
 fn missing(rollout: &Rollout, name: &str) -> Option<Finding> {
@@ -47,13 +86,12 @@ fn missing(rollout: &Rollout, name: &str) -> Option<Finding> {
     {
         return None;
     }
-    let mut peers = facts
-        .plans_in(plan.namespace())
-        .filter(|peer| Distribution::of_plan(peer).is_some() && peer.waits_for().is_none());
-    let only = peers.next().filter(|_| peers.next().is_none());
-    let fix = only.map(|peer| Fix::set("To wait for the server Plan", "prepare.args", ["prepare", peer.name()]));
     let certain = facts.listed(Kind::Plan, plan.namespace()).is_ok();
     let (state, severity) =
         if certain { ("does not exist", Severity::Error) } else { ("is not in the input", Severity::Warning) };
-    Some(finding(rollout, format!("prepare waits for Plan {key}, which {state}.")).severity(severity).fix(fix))
+    Some(
+        finding(rollout, format!("prepare waits for Plan {key}, which {state}."))
+            .severity(severity)
+            .fix(wait_for_servers(rollout)),
+    )
 }

@@ -1,8 +1,9 @@
 use jiff::SignedDuration;
 
+use crate::fixes::retry::retry;
 use crate::rollout::slots::{abandoned, last_failure};
 use crate::rollout::{Rollout, by_pool};
-use crate::{Finding, Fix, Reason, retry_command};
+use crate::{Finding, Reason};
 
 /// Up to v0.14 SUC replaces a failed Job the moment it has removed it. That needs no operator.
 const REPLACEMENT: SignedDuration = SignedDuration::from_secs(2);
@@ -17,7 +18,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
             None if failed => "The failed Job is gone".into(),
             None => "The node holds a slot and has no Job".into(),
         };
-        let fix = Fix::command("To retry now, whatever the Plan's window", retry_command(rollout.plan));
+        let fix = retry(rollout.plan, &[]);
         let finding = Finding::new(
             Reason::RetryNeeded,
             format!("{what}, and SUC makes no new one until the Plan changes or SUC restarts."),

@@ -1,16 +1,20 @@
+use crate::distribution::{Minor, Release};
+use crate::facts::NodeView;
 use crate::rollout::{Rollout, by_pool};
 use crate::{Finding, Reason};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
-    let Some(target) = rollout.target() else { return Vec::new() };
-    let (major, minor, _) = target.number();
-    let behind = rollout.remaining().filter_map(|node| {
-        let (own_major, own_minor, _) = node.kubelet.as_ref()?.number();
-        (own_major == major && minor.saturating_sub(own_minor) > 1).then_some((own_minor, node.view))
-    });
-    by_pool(behind, |own, _| {
+    let Some(target) = rollout.target_minor() else { return Vec::new() };
+    let skipping = |node: &NodeView| {
+        node.kubelet.as_ref().map(Release::minor).filter(|own| own.next() < target && own.0 == target.0)
+    };
+    // A kubelet may lag behind the servers, and catch up in one step.
+    let mut servers = rollout.facts.servers().peekable();
+    let agents_may = servers.peek().is_some() && servers.all(|server| skipping(server).is_none());
+    let behind = rollout.remaining().filter(|node| node.server || !agents_may);
+    by_pool(behind.filter_map(|node| Some((skipping(&node)?, node.view))), |own: Minor, _| {
         let detail =
-            format!("The node runs v{major}.{own} and the Plan installs {target}, skipping v{major}.{}.", own + 1);
-        Finding::new(Reason::VersionSkip, detail)
+            format!("The node runs {own} and the Plan installs {}, skipping {}.", rollout.target_name(), own.next());
+        Finding::new(Reason::VersionSkip, detail).at(rollout.version_field())
     })
 }

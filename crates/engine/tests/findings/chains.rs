@@ -55,7 +55,10 @@ fn the_wait_for_an_accepted_cause_is_accepted_too_and_still_stalls_the_forecast(
 
 #[test]
 fn a_cycle_is_reported_to_its_members_and_to_a_plan_behind_it() {
-    let cluster = waiting(Cluster::healthy(), &[("agents", "gpu"), ("gpu", "agents"), ("edge", "gpu")]);
+    let cluster = waiting(
+        Cluster::healthy().with("Server/server-1: {}"),
+        &[("agents", "gpu"), ("gpu", "agents"), ("edge", "gpu")],
+    );
     for (plan, cycle) in [("agents", "agents → gpu → agents"), ("gpu", "gpu → agents → gpu"), ("edge", "each other")]
     {
         let found = &cluster.plan(plan).findings[0];

@@ -5,8 +5,11 @@ use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use planwatch_engine::{Answer, Need, Platform, Probe, Probed};
-use planwatch_engine::{Finding, Kind, Options, PlanVerdict, Reason, Report, Severity, Snapshot, evaluate};
+use planwatch_engine::{Coverage, Finding, Kind, Options, PlanVerdict, Reason, Report, Severity, Snapshot, evaluate};
 use serde_json::{Value, json};
+
+/// With `live: true` the objects are all that a cluster has. SUC runs outside it.
+const LIVE: &str = "live";
 
 static TEMPLATES: LazyLock<Value> = LazyLock::new(|| yaml(&read("templates")));
 
@@ -58,7 +61,7 @@ impl Cluster {
 
     pub fn objects(&self) -> Value {
         let mut objects = json!({});
-        for (id, patch) in self.0.iter().flat_map(|layer| layer.as_object().unwrap()).filter(|(id, _)| *id != "Probes")
+        for (id, patch) in self.0.iter().flat_map(|layer| layer.as_object().unwrap()).filter(|(id, _)| id.contains('/'))
         {
             if objects[id].is_null() {
                 objects[id] = template(id);
@@ -102,6 +105,13 @@ impl Cluster {
 
     pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = self.registries();
+        if self.0.iter().rev().find_map(|layer| layer.get(LIVE)).is_some_and(|live| *live == true) {
+            snapshot.coverage = Kind::ALL
+                .iter()
+                .filter(|kind| **kind != Kind::Deployment)
+                .map(|kind| (*kind, Coverage::Complete))
+                .collect();
+        }
         for object in self.objects().as_object().unwrap().values().filter(|object| !object.is_null()) {
             if object.get("need").is_some() {
                 let (need, answer) = serde_json::from_value(json!([object["need"], object["answer"]])).unwrap();

@@ -11,5 +11,7 @@ mod look_alikes;
 mod needs;
 mod patches;
 mod probes;
+mod progress;
 mod reasons;
 mod verdicts;
+mod versions;

@@ -69,7 +69,11 @@ pub fn headline(plan: &PlanVerdict) -> String {
         (None, 0, _) => "its nodes are not known".into(),
         (None, ..) => format!("{all}; how they fare is not known"),
         (_, 0, _) => "selects no node".into(),
-        (_, _, 0) if upgraded == selected => format!("{all}, all upgraded"),
+        (_, _, 0) if upgraded == selected => match plan.confirmed {
+            Some(confirmed) if confirmed == selected => format!("{all}, all upgraded"),
+            Some(confirmed) => format!("{all}, all marked done; {} not on the new version", selected - confirmed),
+            None => format!("{all}, all upgraded as far as is known: each Job succeeded"),
+        },
         (_, _, 0) if failed > 0 => format!("{all}; {upgraded} upgraded, {} failed", text::count(failed, "Job")),
         (_, _, 0) => format!(
             "{all}, none blocked; {upgraded} upgraded, {applying} in progress, {} to go",

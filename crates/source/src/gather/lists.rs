@@ -25,6 +25,7 @@ pub(super) async fn fetch(cluster: &Cluster, kind: Kind, scope: &Scope) -> Resul
     };
     match list(cluster, &query).await {
         Ok(objects) => Ok((Answer::Listed, objects)),
+        Err(error) if kind.is_custom() && error.code() == Some(404) => Ok((Answer::Listed, Vec::new())),
         Err(error) => Ok((Answer::Unavailable(query.lack(&error, "list").ok_or(error)?), Vec::new())),
     }
 }

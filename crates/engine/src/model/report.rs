@@ -1,0 +1,44 @@
+//! What a command takes from the controller's PlanReport: how long a state has lasted, and causes whose evidence is gone.
+
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::{Meta, api_structs};
+use crate::JobReport;
+
+api_structs! {
+    pub struct PlanReport {
+        pub metadata: Meta,
+        pub status: PlanReportStatus,
+    }
+
+    pub struct PlanReportStatus {
+        pub observed_generation: Option<i64>,
+        pub findings: Vec<StoredFinding>,
+        #[serde(deserialize_with = "readable")]
+        pub jobs: Vec<JobReport>,
+        #[serde(skip_serializing)]
+        pub memory: StoredMemory,
+    }
+
+    pub struct StoredFinding {
+        pub reason: String,
+        pub nodes: Vec<String>,
+    }
+
+    pub struct StoredMemory {
+        #[serde(deserialize_with = "readable")]
+        pub lost_jobs: Vec<JobReport>,
+    }
+}
+
+/// The entries that this version can read. A later one may have written the report.
+fn readable<'de, D: Deserializer<'de>, T: for<'a> Deserialize<'a>>(from: D) -> Result<Vec<T>, D::Error> {
+    Ok(Vec::<Value>::deserialize(from)?.iter().filter_map(|entry| T::deserialize(entry).ok()).collect())
+}
+
+impl PlanReport {
+    pub(crate) fn prune(&mut self) {
+        self.status.jobs.append(&mut self.status.memory.lost_jobs);
+    }
+}

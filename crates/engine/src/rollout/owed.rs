@@ -1,0 +1,97 @@
+//! The move that SUC would have made by now, were it working.
+
+use jiff::Timestamp;
+
+use super::duration::go_duration;
+use super::lasting::GRACE;
+use super::window::Window;
+use super::{Rollout, hash};
+use crate::Progress;
+use crate::facts::Clock;
+use crate::model::{Condition, Plan};
+
+pub(crate) struct Owed<'a> {
+    pub what: String,
+    pub node: Option<&'a str>,
+    pub since: Option<Timestamp>,
+    /// Tells this move from the next, so that the moments of many healthy handovers do not add up.
+    pub identity: String,
+}
+
+pub(crate) fn owed_move<'a>(rollout: &Rollout<'a>) -> Option<Owed<'a>> {
+    let plan = rollout.plan;
+    if ["Validated", "LatestResolved"].iter().any(|kind| plan.condition(kind).is_some_and(Condition::is_false)) {
+        return None;
+    }
+    unread_spec(plan).or_else(|| plan.hash().and_then(|_| unanswered_job(rollout).or_else(|| unfilled_slot(rollout))))
+}
+
+fn unread_spec<'a>(plan: &Plan) -> Option<Owed<'a>> {
+    let status = &plan.status;
+    // Older SUCs know no digest annotation, so only a plain hash can be held against theirs.
+    let is_plain = plan.digests.as_ref().is_some_and(|digests| digests.hashed_fields.is_empty());
+    let is_stale =
+        |expected: String| is_plain && expected.len() == status.latest_hash.len() && expected != status.latest_hash;
+    let what = match plan.hash() {
+        None if status.latest_hash.is_empty() => "SUC has not picked up the Plan.".into(),
+        None => {
+            format!("SUC has not picked up version {}, and is still on {}.", plan.spec.version, status.latest_version)
+        }
+        Some(_) if hash::expected(plan).is_some_and(is_stale) => "SUC has not picked up the Plan's last change.".into(),
+        Some(_) => return None,
+    };
+    let identity = format!("generation {}", plan.metadata.generation.unwrap_or_default());
+    Some(Owed { what, node: None, since: plan.edited_at(), identity })
+}
+
+fn unanswered_job<'a>(rollout: &Rollout<'a>) -> Option<Owed<'a>> {
+    let delay = go_duration(&rollout.plan.spec.post_complete_delay).unwrap_or_default();
+    rollout.jobs.iter().find_map(|job| {
+        let node = rollout.selected(job.node()).filter(|node| node.progress == Progress::Applying)?.name();
+        let (what, since) = if let Some(finish) = job.finish().filter(|_| job.succeeded()) {
+            let due = finish.last_transition_time.and_then(|time| time.checked_add(delay).ok());
+            let is_due = delay.is_zero() || due.is_some_and(|due| rollout.facts.has_passed(due));
+            (is_due.then_some("The node's Job has succeeded, and SUC has not marked the node done.")?, due)
+        } else {
+            let is_held = job.is_paused() && job.failure().is_none();
+            (
+                is_held.then_some("The node holds a slot, and SUC has left its Job paused.")?,
+                job.metadata.creation_timestamp,
+            )
+        };
+        Some(Owed { what: what.into(), node: Some(node), since, identity: node.into() })
+    })
+}
+
+fn unfilled_slot<'a>(rollout: &Rollout<'a>) -> Option<Owed<'a>> {
+    let (facts, plan) = (rollout.facts, rollout.plan);
+    let count = |wanted: Progress| rollout.nodes().filter(|node| node.progress == wanted).count();
+    let (held, waiting) = (count(Progress::Applying), count(Progress::Pending));
+    let is_free = waiting > 0 && i64::try_from(held).is_ok_and(|held| held < plan.spec.concurrency);
+    let what = if is_free && (!plan.status.applying.is_empty() || has_been_open(rollout)) {
+        "A slot is free and a node is waiting, and SUC has started no Job."
+    } else if held < plan.status.applying.len() && !facts.nodes.is_empty() {
+        "A node that is done, or out of the Plan, still holds a slot, and SUC has not released it."
+    } else {
+        return None;
+    };
+    let moved = plan.status.conditions.iter().filter(|own| Plan::SUC_CONDITIONS.contains(&&*own.kind));
+    let finished = rollout.jobs.iter().map(|job| job.finish().and_then(|finish| finish.last_transition_time));
+    let pending = rollout.nodes().filter(|node| node.progress == Progress::Pending);
+    let joined = pending.map(|node| node.metadata.creation_timestamp).min().flatten();
+    let since = moved.map(|own| own.last_update_time).chain(finished).chain([joined, plan.edited_at()]).max().flatten();
+    Some(Owed { what: what.into(), node: None, since, identity: format!("{} left", held + waiting) })
+}
+
+/// SUC looks at a closed window only once a minute, so an opening counts once it is as old as the grace.
+fn has_been_open(rollout: &Rollout) -> bool {
+    let facts = rollout.facts;
+    let Some(window) = Window::of(rollout.plan) else { return true };
+    let Ok(window) = window else { return false };
+    let wait = if facts.policy.clock == Clock::Caller { GRACE / 4 } else { GRACE };
+    let Ok(earlier) = facts.now.checked_sub(wait) else { return false };
+    let opened = if window.contains(earlier) { Some(earlier) } else { window.next_opening(earlier) };
+    let closes = window.closing(facts.now).filter(|_| window.contains(facts.now));
+    let is_due = window.contains(earlier) || opened.is_some_and(|opened| facts.is_older(opened, wait));
+    is_due && window.contains(facts.now) && closes.is_none_or(|closes| !facts.has_passed(closes))
+}

@@ -1,0 +1,40 @@
+//! The Kubernetes version to which a k3s or RKE2 Plan takes its nodes.
+
+use super::Rollout;
+use crate::distribution::{Distribution, Minor, Release};
+use crate::facts::Unknown;
+
+impl Rollout<'_> {
+    pub fn target(&self) -> Option<Release> {
+        Distribution::of_plan(self.plan)?;
+        let why = "the version that it installs is not resolved, or is not a Kubernetes version";
+        self.ask(Release::installed_by(self.plan).ok_or_else(|| Unknown::of_plan("Versions", why)))
+    }
+
+    /// This much is often known of a channel that is not resolved yet.
+    pub fn target_minor(&self) -> Option<Minor> {
+        Release::minor_installed_by(self.plan)
+    }
+
+    /// As much of the version as is known, in words.
+    pub fn target_name(&self) -> String {
+        let minor = || self.target_minor().map(|minor| format!("{minor} of its channel"));
+        Release::installed_by(self.plan).map(|exact| exact.to_string()).or_else(minor).unwrap_or_default()
+    }
+
+    /// The field that chooses the version.
+    pub fn version_field(&self) -> &'static str {
+        if self.plan.spec.version.is_empty() { "spec.channel" } else { "spec.version" }
+    }
+
+    /// How many of the nodes that SUC has marked done run the Plan's version. `None` for an image that planwatch does
+    /// not know, where all that is known is that the Job succeeded.
+    pub fn confirmed(&self) -> Option<usize> {
+        let wanted = Distribution::of_plan(self.plan).and(Release::parse(&self.plan.version()))?;
+        Some(
+            self.nodes()
+                .filter(|node| node.is_upgraded() && node.kubelet.as_ref().is_some_and(|own| *own >= wanted))
+                .count(),
+        )
+    }
+}

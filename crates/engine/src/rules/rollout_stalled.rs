@@ -1,0 +1,28 @@
+use crate::model::label;
+use crate::rollout::Rollout;
+use crate::rollout::owed::owed_move;
+use crate::{Finding, Fix, Reason, text};
+
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let (facts, plan) = (rollout.facts, rollout.plan);
+    // SUC owes nothing to a Plan that it has not been given.
+    let is_stored = !plan.unapplied && !rollout.trial && !plan.metadata.uid.is_empty() && !plan.metadata.is_deleting();
+    let Some(owed) = is_stored.then(|| owed_move(rollout)).flatten() else { return Vec::new() };
+    if rollout.ask(rollout.has_lasted(Reason::RolloutStalled, None, owed.since)) != Some(true) {
+        return Vec::new();
+    }
+    let events = facts.events_of(&plan.metadata);
+    let warning = events.iter().rfind(|event| event.is_warning_of_suc() && event.time() >= owed.since);
+    let evidence = warning.map(|event| format!("{}: {}", event.reason, event.message)).unwrap_or_default();
+
+    let (namespace, pods) =
+        (text::shell(plan.namespace()), text::shell(&format!("{},!{}", label::CONTROLLER, label::PLAN)));
+    let log = Fix::command("To read SUC's log", format!("kubectl -n {namespace} logs -l {pods} --tail=50"));
+    let restart = Fix {
+        caution: Some("A restart also retries every node whose failed Job is gone, whatever the window.".into()),
+        ..Fix::command("If that shows no error, restart SUC", format!("kubectl -n {namespace} delete pods -l {pods}"))
+    };
+    let is_moving = rollout.jobs.iter().any(|job| !job.is_paused() && !job.succeeded() && job.failure().is_none());
+    let finding = Finding::new(Reason::RolloutStalled, owed.what).quoting(&evidence).fix([log, restart]);
+    vec![Finding { halts: !is_moving, root_nodes: vec![owed.identity], ..finding }.on(owed.node)]
+}

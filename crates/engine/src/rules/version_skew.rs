@@ -1,0 +1,41 @@
+use crate::distribution::Release;
+use crate::facts::NodeView;
+use crate::model::Plan;
+use crate::rollout::{Rollout, Selected};
+use crate::{Finding, Fix, Reason, Severity, text};
+
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let (facts, plan) = (rollout.facts, rollout.plan);
+    // A Plan that waits for the servers never gets ahead of them.
+    let Some(target) = rollout.target_minor().filter(|_| plan.waits_for().is_none()) else { return Vec::new() };
+    let is_behind = |node: &NodeView| node.kubelet.as_ref().is_some_and(|own| own.minor() < target);
+    let servers: Vec<&NodeView> = facts.servers().filter(|node| is_behind(node)).collect();
+    if servers.is_empty() || facts.plans().any(|other| other.is_unrendered("spec.nodeSelector")) {
+        return Vec::new();
+    }
+    let may_lift = |other: &&&Plan| Release::minor_installed_by(other).is_none_or(|own| own >= target);
+    let stranded: Vec<&str> = servers
+        .iter()
+        .filter(|node| node.kubernetes_plans.iter().find(may_lift).is_none())
+        .map(|node| node.name())
+        .collect();
+    let finding = if stranded.is_empty() {
+        let detail = format!("The Plan does not wait for the servers, so an agent can be on {target} before they are.");
+        let first = servers[0].kubernetes_plans.iter().find(may_lift).filter(|other| other.name() != plan.name());
+        let prepare = first
+            .map(|other| serde_json::json!({ "image": plan.spec.upgrade.image, "args": ["prepare", other.name()] }));
+        // It is no patch, as whether the wait ends is up to the other Plan.
+        let fix = prepare
+            .filter(|_| plan.spec.prepare.is_none())
+            .map(|prepare| Fix { patch: None, ..Fix::set("To wait for them", "prepare", prepare) });
+        Finding::new(Reason::VersionSkew, detail).severity(Severity::Info).fix(fix)
+    } else {
+        let detail = format!(
+            "The Plan takes the agent to {target}, ahead of {}, which no Plan takes there first.",
+            text::some(&stranded, 3)
+        );
+        Finding::new(Reason::VersionSkew, detail)
+    };
+    let agents = rollout.remaining().filter(|node| !node.server && is_behind(node));
+    Some(finding.on(agents.map(Selected::name))).filter(|found| !found.nodes.is_empty()).into_iter().collect()
+}
