@@ -185,9 +185,10 @@ fn a_read_right_that_is_taken_away_is_named_and_the_rest_goes_on() -> Result<()>
     let installed = install(&cluster)?;
     let own = Api::connect(&installed.kubeconfig)?;
     cluster.add_nodes([monitor("monitor-1")])?;
-    // Budgets are read only for a Plan that drains.
+    // A right is missed only where a Plan makes a rule ask for it.
+    cluster.kubectl("create priorityclass upgrades --value=1")?;
     let mut plan = windowed_plan();
-    plan["spec"]["drain"] = json!({});
+    (plan["spec"]["priorityClassName"], plan["spec"]["drain"]) = (json!("upgrades"), json!({"force": true}));
     cluster.api.create(PLAN, &plan)?;
     let wait_until_refused = |path: &str| {
         cluster.wait_for("the right is gone", || own.send("GET", path, &Value::Null).err().context("allowed")).map(drop)
