@@ -50,7 +50,7 @@ fn a_dry_run_finds_what_admission_refuses_and_writes_nothing() -> Result<()> {
     let registry = TcpListener::bind("127.0.0.1:0")?;
     let mirror = format!("--registry=*={}", registry.local_addr()?);
     thread::spawn(move || {
-        registry.incoming().flatten().for_each(|socket| _ = answer(socket, 200, r#"{"manifests": [{}]}"#))
+        registry.incoming().flatten().for_each(|socket| _ = answer(socket, 200, r#"{"manifests": [{}]}"#));
     });
 
     let file = cluster.kubeconfig().with_file_name("plan.json");
@@ -101,7 +101,9 @@ fn a_dry_run_finds_what_admission_refuses_and_writes_nothing() -> Result<()> {
 fn the_controller_gives_its_verdicts_while_a_registry_is_silent_and_makes_no_dry_run() -> Result<()> {
     let cluster = Cluster::start()?;
     install_crd(&cluster, ConditionList::Map)?;
-    cluster.add_nodes([worker("worker-1"), monitor("monitor-1")])?;
+    let mut holder = worker("worker-1");
+    holder["status"]["images"] = json!([{"names": ["docker.io/rancher/k3s-upgrade:v1.34.3-k3s1"]}]);
+    cluster.add_nodes([holder, monitor("monitor-1")])?;
     cluster.api.create(PLAN, &windowed_plan())?;
     let (registry, proxy) = (TcpListener::bind("127.0.0.1:0")?, Proxy::start(&cluster)?);
     let mirror = format!("--registry=*={}", registry.local_addr()?);
@@ -119,7 +121,11 @@ fn the_controller_gives_its_verdicts_while_a_registry_is_silent_and_makes_no_dry
     })?;
     let head = answer(registry.accept()?.0, 404, r#"{"errors": [{"code": "MANIFEST_UNKNOWN"}]}"#)?;
     assert!(head.contains("/v2/rancher/k3s-upgrade/manifests/") && !head.contains("authorization"), "{head}");
-    wait_for_report(&cluster, "has the probe's finding", |status| has(status, "ImageNotFound"))?;
+    let status = wait_for_report(&cluster, "has the probe's finding", |status| has(status, "ImageNotFound"))?;
+    assert_eq!(status["findings"].find("reason", "ImageNotFound")["nodes"], json!(["monitor-1"]));
+    let saved: Value = serde_json::from_str(&planwatch(&cluster.kubeconfig(), &["snapshot", "-o", "json"])?.stdout)?;
+    let held = saved["items"].items().iter().filter_map(|object| object["status"]["images"].as_str());
+    assert_eq!(held.map(str::len).collect::<Vec<_>>(), [7], "a snapshot keeps one short hash");
 
     registry.set_nonblocking(true)?;
     assert!(registry.accept().is_err(), "the answer is kept");

@@ -74,18 +74,17 @@ impl Facts<'_> {
 
     pub fn probe(&self, probe: Probe) -> Known<&Probed> {
         self.probing()?;
-        let need = Need::Probe(probe.clone());
-        let answer = self.answer(&need);
-        self.needs.borrow_mut().insert(need);
-        let why = match answer {
+        let need = Need::Probe(probe);
+        self.needs.borrow_mut().insert(need.clone());
+        let why = match self.answer(&need) {
             Some(Answer::Probed(found)) => return Ok(found),
             Some(Answer::Unavailable(why)) => why,
             _ => "no answer yet",
         };
-        Err(match probe {
-            Probe::Image { .. } => Unknown::new("ImageNotFound", format!("{probe}: {why}")),
-            Probe::Channel { .. } => Unknown::of_plan("The channel", why),
-            Probe::Plan { .. } | Probe::Pod { .. } => Unknown::new("Admission", why),
+        Err(match need {
+            Need::Probe(Probe::Image { .. }) => Unknown::new("ImageNotFound", format!("{need}: {why}")),
+            Need::Probe(Probe::Channel { .. }) => Unknown::of_plan("The channel", why),
+            _ => Unknown::new("Admission", why),
         })
     }
 }

@@ -127,14 +127,14 @@ struct Registry<'a> {
 impl Registry<'_> {
     /// Gets an anonymous token, once, if the registry asks for one.
     async fn get(&mut self, path: &str) -> Result<Response, String> {
-        let response = self.send(path).await?;
-        if response.status() != StatusCode::UNAUTHORIZED || self.token.is_some() {
-            return Ok(response);
-        }
         #[derive(Deserialize)]
         struct Grant {
             token: Option<String>,
             access_token: Option<String>,
+        }
+        let response = self.send(path).await?;
+        if response.status() != StatusCode::UNAUTHORIZED || self.token.is_some() {
+            return Ok(response);
         }
         let url = self.token_url(&response).ok_or(WANTS_CREDENTIALS)?;
         let grant: Grant = decode(self.client.get(url).send().await.map_err(http::failure)?).await?;
