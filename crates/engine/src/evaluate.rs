@@ -8,6 +8,7 @@ use crate::distribution::Distribution;
 use crate::facts::{Facts, Unknown};
 use crate::model::{Plan, Taint};
 use crate::rollout::forecast::forecast;
+use crate::rollout::steps::preview;
 use crate::rollout::{Rollout, Selection, chains, channels};
 use crate::scheduling::{Placement, barring_taints};
 use crate::{
@@ -160,6 +161,7 @@ fn tally(rollout: &Rollout, verdict: &mut PlanVerdict) {
     let unknown = ["spec.nodeSelector", "spec.tolerations", "spec.concurrency"].iter().any(unrendered);
     if !unknown && !rollout.facts.nodes.is_empty() {
         verdict.forecast = Some(forecast(rollout, &blocked, halted));
+        verdict.preview = rollout.facts.options.preview.then(|| preview(rollout, &verdict.findings));
     }
     if rollout.facts.policy.node_verdicts {
         verdict.nodes = node_verdicts(rollout, blocked_by);

@@ -46,3 +46,4 @@ pub use report::fix::Fix;
 pub use report::not_checked::{Gaps, NotChecked};
 pub use report::{Counts, NodeVerdict, PlanVerdict, Progress, Report};
 pub use rollout::forecast::{Forecast, Outcome};
+pub use rollout::steps::{NodeStep, Outage, Preview, StepOutcome};

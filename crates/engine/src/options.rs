@@ -9,6 +9,8 @@ pub struct Options {
     pub ignore: Vec<Ignore>,
     /// Set by a caller that evaluates again and again, and lets each finding stand for its grace.
     pub watching: bool,
+    /// Whether each Plan's verdict has its `preview`.
+    pub preview: bool,
 }
 
 /// A finding that the operator has accepted: `REASON` or `REASON:NAMESPACE/PLAN`.

@@ -24,7 +24,7 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs) -> Result<ExitCode, 
         pass_over_others(&mut inputs.assembled, namespace, !args.input.files.is_empty())?;
     }
 
-    let options = Options { ignore: args.ignore.clone(), watching: false };
+    let options = Options { ignore: args.ignore.clone(), ..Options::default() };
     let judge = |Assembled { snapshot, before, .. }: &Assembled, gathered: &Snapshot, now| {
         let mut report = evaluate_with(snapshot, gathered, &options, now);
         if let Some(before) = before.as_ref().map(|before| evaluate_with(before, gathered, &options, now)) {

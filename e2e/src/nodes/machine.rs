@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{OLD_VERSION, REGISTRY_URL, isolation::OUTER_ID};
 use crate::{Cluster, process::run};
 
-/// The namespace's root may not make cgroups, load AppArmor profiles or lower an OOM score.
+/// The namespace's root may not make cgroups, load `AppArmor` profiles or lower an OOM score.
 const CONTAINERD: &str = r#"version = 2
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "docker.io/library/pause:1"

@@ -4,7 +4,7 @@ use super::{Fit, Why};
 use crate::facts::{Facts, NodeView};
 use crate::model::{Node, PodSpec, Taint, Toleration};
 use crate::scheduling::{
-    Candidate, Objection, UNRENDERED, Verdict, daemon_tolerations, is_unrendered, node_objections,
+    Candidate, Objection, UNRENDERED, Verdict, daemon_tolerations, is_cordoned, is_unrendered, node_objections,
 };
 use crate::{Kind, Scope};
 
@@ -19,7 +19,7 @@ pub(super) fn daemon_fits<'a>(
         if unrendered {
             return unsure(Fit { name: node.name().into(), ..Fit::default() }, UNRENDERED);
         }
-        let verdict = Verdict { objections: node_objections(spec, &tolerations, node), doubt: None };
+        let verdict = Verdict { objections: node_objections(spec, &tolerations, node, is_cordoned(node)), doubt: None };
         let mut fit = in_words(facts, spec, &tolerations, node, &verdict);
         if !spec.node_name.is_empty() && spec.node_name != node.name() {
             fit.reasons.push(Why::new("NodeSelectorMismatch", format!("The template names node {}.", spec.node_name)));

@@ -34,6 +34,9 @@ pub struct Explanation {
     pub not_checked: Vec<NotChecked>,
     /// A pod is unscheduled and fits nowhere, or should have left its node and has not.
     pub stuck: bool,
+    /// The words with which the scheduler refused a pod, where planwatch could not tell why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheduler: Option<String>,
     /// What was asked for beyond what is always read, whether or not it was there.
     #[serde(skip)]
     pub needs: BTreeSet<Need>,

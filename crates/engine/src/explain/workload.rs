@@ -4,7 +4,7 @@ use super::fit::{daemon_fits, fit};
 use super::{Explanation, Fit, eviction};
 use crate::facts::Facts;
 use crate::model::{Pod, PodSpec};
-use crate::scheduling::{Candidate, Placement, is_unrendered};
+use crate::scheduling::{Candidate, Placement, is_unrendered, storage};
 use crate::{Finding, Fix, Key, Kind, NotChecked, Reason, Report, rules, text};
 
 /// How many of a workload's unscheduled pods are tried on every node.
@@ -19,8 +19,14 @@ pub(super) fn explain(facts: &Facts, report: Report, kind: Kind, key: &Key) -> O
     };
     let made;
     let (pod, own): (&Pod, Vec<&Pod>) = if let Some(workload) = workload {
-        made = workload.pod();
         let own = facts.pods.matching(Some(&key.namespace), &workload.spec.selector);
+        let is_placed = |ordinal: &usize| {
+            facts
+                .pods
+                .find(&key.namespace, &format!("{}-{ordinal}", key.name))
+                .is_some_and(|id| facts.pods[id].pod.is_bound())
+        };
+        made = workload.pod((0..=own.len()).find(|ordinal| !is_placed(ordinal)).unwrap_or(0));
         (&made, own.into_iter().map(|id| facts.pods[id].pod).collect())
     } else if kind == Kind::Job {
         let job = facts.get(|layer| &layer.jobs, key)?;
@@ -60,6 +66,18 @@ pub(super) fn explain(facts: &Facts, report: Report, kind: Kind, key: &Key) -> O
     {
         explanation.stuck = true;
         explanation.fixes.push(pointer);
+    }
+    // Where no node is known to take a pod, the scheduler's own refusal settles it.
+    if !explanation.stuck
+        && kind != Kind::DaemonSet
+        && explanation.nodes.iter().all(|node| node.fits != Some(true))
+        && let Some(refusal) = waiting.iter().find_map(|pod| pod.refusal())
+    {
+        explanation.stuck = true;
+        explanation.scheduler = Some(text::clip(&refusal.message, 600));
+    }
+    if let Some(unknown) = pod.spec.has_claims().then(|| storage(facts).err()).flatten() {
+        explanation.not_checked.push(unknown.entry(facts, None));
     }
     if is_unrendered(&pod.spec) {
         let why = "the pod has a `${…}` or `{{ }}` where its place is decided: render the file first".into();

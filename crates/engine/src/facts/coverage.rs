@@ -114,6 +114,11 @@ impl Facts<'_> {
         known
     }
 
+    /// The same for the cluster's pods, for a question that has them if another has asked.
+    pub fn knows_every_pod(&self) -> bool {
+        self.has_list(Kind::Pod, &Need::List(Kind::Pod, Scope::Cluster)).is_ok()
+    }
+
     /// Whether the pods on every node are known, for a question that is not worth fetching them at any price.
     pub fn occupancy(&self) -> Known<()> {
         self.needs.borrow_mut().insert(Need::Occupancy);

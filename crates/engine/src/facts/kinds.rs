@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::model::{Budget, Event, Job, Meta, Named, Node, Plan, PlanReport, Pod, PriorityClass, Workload, label};
+use crate::model::{
+    Budget, Claim, Event, Job, Meta, Named, Node, PersistentVolume, Plan, PlanReport, Pod, PriorityClass, StorageClass,
+    Workload, label,
+};
 use crate::{Answer, Coverage, JobReport, Key, Need, Page};
 
 /// When the objects of a kind that bear on upgrades are read. Any others are read when a rule asks for them.
@@ -169,6 +172,12 @@ kinds! {
         read: OnDemand, checks: "Workloads";
     StatefulSet(Workload) in stateful_sets: "apps/v1", "statefulsets", namespaced: true,
         read: OnDemand, checks: "Workloads";
+    PersistentVolumeClaim(Claim) in claims: "v1", "persistentvolumeclaims", namespaced: true,
+        read: OnDemand, checks: "Volumes";
+    PersistentVolume(PersistentVolume) in volumes: "v1", "persistentvolumes", namespaced: false,
+        read: OnDemand, checks: "Volumes";
+    StorageClass(StorageClass) in storage_classes: "storage.k8s.io/v1", "storageclasses", namespaced: false,
+        read: OnDemand, checks: "Volumes";
     PlanReport(PlanReport) in reports: "planwatch.dev/v1alpha1", "planreports", namespaced: true,
         read: OnDemand, checks: "PlanReports";
 }
@@ -213,10 +222,9 @@ impl Object {
             Self::Plan(plan) => plan.prune(),
             Self::PlanReport(report) => report.prune(),
             Self::Pod(pod) => pod.prune(),
-            Self::ServiceAccount(account) => {
-                let Meta { name, namespace, .. } = std::mem::take(&mut account.metadata);
-                account.metadata = Meta { name, namespace, ..Meta::default() };
-            }
+            Self::PersistentVolumeClaim(claim) => claim.prune(),
+            Self::PersistentVolume(volume) => volume.prune(),
+            Self::ServiceAccount(account) => account.metadata = account.metadata.identity(),
             _ => {}
         }
         self

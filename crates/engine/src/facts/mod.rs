@@ -16,11 +16,11 @@ mod policy;
 pub(crate) mod probes;
 pub(crate) mod snapshot;
 mod time;
+mod topology;
 mod upgrades;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::rc::Rc;
 
 pub(crate) use coverage::{Known, Unknown, Unknowns};
 pub(crate) use index::SelectorIndex;
@@ -30,7 +30,7 @@ pub(crate) use pods::{PodId, Pods};
 pub(crate) use policy::{Clock, Policy};
 use upgrades::UpgradeIndex;
 
-use crate::model::{Budget, Named, Plan, Pod, PriorityClass, label};
+use crate::model::{Budget, Named, Plan, Pod, PriorityClass};
 use crate::{Key, Kind, Need, Options, Snapshot};
 
 /// Picks one kind's objects out of a snapshot.
@@ -47,7 +47,7 @@ pub(crate) struct Facts<'a> {
     pub nodes: Vec<NodeView<'a>>,
     pub pods: Pods<'a>,
     by_name: HashMap<&'a str, usize>,
-    by_label: RefCell<HashMap<String, Rc<[usize]>>>,
+    topology: topology::Topology,
     upgrades: UpgradeIndex<'a>,
     pub budgets: Vec<&'a Budget>,
     by_selector: OnceCell<SelectorIndex<usize>>,
@@ -71,7 +71,7 @@ impl<'a> Facts<'a> {
             upgrades: UpgradeIndex::new(snapshot, &pods),
             pods,
             by_name,
-            by_label: RefCell::default(),
+            topology: topology::Topology::default(),
             budgets,
             by_selector: OnceCell::new(),
             valid_until: Cell::new(None),
@@ -120,18 +120,6 @@ impl<'a> Facts<'a> {
 
     pub fn node(&self, name: &str) -> Option<&NodeView<'a>> {
         self.by_name.get(name).map(|index| &self.nodes[*index])
-    }
-
-    /// The nodes with today's control-plane label.
-    pub fn servers(&self) -> impl Iterator<Item = &NodeView<'a>> {
-        let servers = self.labelled(label::CONTROL_PLANE);
-        (0..servers.len()).map(move |at| &self.nodes[servers[at]])
-    }
-
-    /// The indexes of the nodes that have a label. Every Plan asks after the same few, so each is looked for once.
-    pub fn labelled(&self, key: &str) -> Rc<[usize]> {
-        let having = || self.nodes.iter().filter(|node| node.has_label(key)).map(|node| node.index).collect();
-        Rc::clone(self.by_label.borrow_mut().entry(key.into()).or_insert_with(having))
     }
 
     /// The known pods that are bound to a node, those that have ended included.

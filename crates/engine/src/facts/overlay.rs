@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{Drain, Meta, Plan, PlanContainer, PlanSecret, PlanSpec, PlanStatus, label};
+use crate::model::{Drain, Meta, Plan, PlanContainer, PlanSecret, PlanSpec, PlanStatus, Workload, label};
 use crate::rollout::hash;
 use crate::{Object, Snapshot};
 
@@ -27,12 +27,8 @@ impl Snapshot {
                     new.status.clone_from(&old.status);
                 }
             }
-            Object::Deployment(new) => {
-                if let Some(old) = self.deployments.get(&key) {
-                    inherit(&old.metadata, &mut new.metadata);
-                    new.status.clone_from(&old.status);
-                }
-            }
+            Object::Deployment(new) => edit_workload(self.deployments.get(&key).map(|old| &**old), new),
+            Object::StatefulSet(new) => edit_workload(self.stateful_sets.get(&key).map(|old| &**old), new),
             Object::PodDisruptionBudget(new) => {
                 if let Some(old) = self.budgets.get(&key).filter(|old| old.spec == new.spec) {
                     new.status.clone_from(&old.status);
@@ -82,6 +78,14 @@ impl Snapshot {
         let is_own = |meta: &Meta| meta.namespace == old.namespace() && meta.label(label::PLAN) == Some(old.name());
         self.jobs.retain(|_, job| !is_own(&job.metadata));
         self.pods.retain(|_, pod| !is_own(&pod.metadata));
+    }
+}
+
+fn edit_workload(old: Option<&Workload>, new: &mut Workload) {
+    if let Some(old) = old {
+        inherit(&old.metadata, &mut new.metadata);
+        new.spec.replicas = new.spec.replicas.or(old.spec.replicas);
+        (new.status, new.rescaled) = (old.status.clone(), new.spec.replicas != old.spec.replicas);
     }
 }
 

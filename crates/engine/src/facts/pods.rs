@@ -51,6 +51,10 @@ impl<'a> Pods<'a> {
         self.all.iter().enumerate()
     }
 
+    pub fn len(&self) -> usize {
+        self.all.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.all.is_empty()
     }

@@ -52,12 +52,13 @@ fn cures(rollout: &Rollout, patch: &Value, finding: &Finding, before: &[Finding]
     let Some(plan) = patched(rollout.plan, patch) else { return false };
     let facts = rollout.facts;
     // Tolerating a pool or leaving it out changes nothing for the other nodes, so the pool is all there is to try.
-    let selection = if finding.reason == Reason::UntoleratedTaint {
+    let is_local = finding.reason == Reason::UntoleratedTaint;
+    let selection = if is_local {
         Selection::new(&plan, finding.nodes.iter().filter_map(|name| facts.node(name)))
     } else {
         Selection::new(&plan, &facts.nodes)
     };
-    let after = rules::check(&Rollout { trial: true, ..Rollout::new(rollout.placement, &plan, &selection) });
+    let after = rules::check(&Rollout::new(rollout.placement, &plan, &selection).trial(!is_local));
 
     let remains = |other: &Finding| {
         let same_place = if finding.nodes.is_empty() {

@@ -3,25 +3,20 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::causes::node::{full, lasting_taints, misnamed, unavailable, under_pressure, untolerated};
-use crate::model::{Condition, Job, Meta, Pod, condition, label};
+use crate::model::{Job, Meta, Pod, label};
 use crate::rollout::Rollout;
 use crate::scheduling::{Candidate, Objection};
 use crate::{Finding, Kind, Reason, Scope, Severity};
 
-/// The scheduler's refusal, if it has refused the pod.
-pub(super) fn refusal(pod: &Pod) -> Option<&Condition> {
-    condition(&pod.status.conditions, "PodScheduled").filter(|scheduled| scheduled.is_false())
-}
-
 pub(super) fn pending(rollout: &Rollout, job: &Job, pod: &Pod) -> Option<Finding> {
-    if refusal(pod).is_some() {
+    if pod.refusal().is_some() {
         rollout.ask(rollout.facts.all(Kind::Pod, Scope::Node(job.node().into())));
     }
     blocker(rollout, job, pod).or_else(|| {
         let finding =
             Finding::new(Reason::Unexplained, "The upgrade pod is not scheduled, and the objects do not show why.");
-        let finding = finding.quoting(refusal(pod).map_or("", |refusal| &refusal.message));
-        once_overdue(rollout, job, pod.metadata.creation_timestamp, finding.clone()).or(refusal(pod).map(|_| finding))
+        let finding = finding.quoting(pod.refusal().map_or("", |refusal| &refusal.message));
+        once_overdue(rollout, job, pod.metadata.creation_timestamp, finding.clone()).or(pod.refusal().map(|_| finding))
     })
 }
 

@@ -78,6 +78,11 @@ impl Meta {
         Key::new(&self.namespace, &self.name)
     }
 
+    /// Only its name and namespace.
+    pub(crate) fn identity(&self) -> Self {
+        Self { name: self.name.clone(), namespace: self.namespace.clone(), ..Self::default() }
+    }
+
     pub fn label(&self, key: &str) -> Option<&str> {
         self.labels.get(key).map(String::as_str)
     }

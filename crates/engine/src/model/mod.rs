@@ -13,6 +13,7 @@ mod pod;
 mod report;
 mod selector;
 mod taint;
+mod volume;
 mod workload;
 
 pub use event::{Event, Involved};
@@ -28,6 +29,7 @@ pub use report::{PlanReport, PlanReportStatus, StoredFinding, StoredMemory};
 pub(crate) use selector::MOST_LABEL_BYTES;
 pub use selector::{Requirement, Selector};
 pub use taint::{Taint, Toleration, admitted, untolerated};
+pub use volume::*;
 pub use workload::{Budget, BudgetSpec, BudgetStatus, PriorityClass, Workload, WorkloadSpec, WorkloadStatus};
 
 /// Declares structs that mirror the API: camelCase, every field optional, unknown fields dropped.

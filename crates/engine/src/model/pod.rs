@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Condition, Labels, Meta, Node, Requirement, Scalar, Selector, Toleration, api_structs, condition};
+use super::{Claim, Condition, Labels, Meta, Node, Requirement, Scalar, Selector, Toleration, api_structs, condition};
 
 api_structs! {
     /// A field of which only the presence matters.
@@ -29,6 +29,7 @@ api_structs! {
         pub overhead: BTreeMap<String, Scalar>,
         pub resources: Option<Present>,
         pub host_network: bool,
+        pub restart_policy: String,
         pub priority: Option<i64>,
         pub priority_class_name: String,
         pub preemption_policy: String,
@@ -63,13 +64,27 @@ api_structs! {
     }
 
     pub struct Volume {
-        pub persistent_volume_claim: Option<Present>,
+        pub persistent_volume_claim: Option<ClaimSource>,
         pub ephemeral: Option<Present>,
         pub empty_dir: Option<Present>,
     }
 
+    pub struct ClaimSource {
+        pub claim_name: String,
+        /// What its StatefulSet makes the claim from, if it is not there yet.
+        #[serde(skip)]
+        pub template: Option<Box<Claim>>,
+    }
+
     pub struct Spread {
         pub when_unsatisfiable: String,
+        pub topology_key: String,
+        pub max_skew: i64,
+        pub min_domains: Option<i64>,
+        pub label_selector: Option<Selector>,
+        pub match_label_keys: Vec<String>,
+        pub node_affinity_policy: String,
+        pub node_taints_policy: String,
     }
 
     pub struct Affinity {
@@ -149,24 +164,63 @@ impl PodSpec {
         self.affinity.as_ref().map_or(&[], |affinity| &affinity.pod_anti_affinity.required)
     }
 
+    pub(crate) fn hard_spread(&self) -> impl Iterator<Item = &Spread> {
+        self.topology_spread_constraints.iter().filter(|spread| spread.when_unsatisfiable != "ScheduleAnyway")
+    }
+
+    /// Whether placing another pod can open a node to it.
+    pub(crate) fn follows_others(&self) -> bool {
+        !self.attracting().is_empty() || self.hard_spread().next().is_some()
+    }
+
+    /// Whether it can keep another pod off a node, by more than taking a pod slot.
+    pub(crate) fn competes(&self) -> bool {
+        let takes = |own: &Container| {
+            own.resources != Resources::default()
+                || own.ports.iter().any(|port| self.host_network || port.host_port > 0)
+        };
+        !self.repelling().is_empty() || self.all_containers().any(takes)
+    }
+
+    pub(crate) fn has_claims(&self) -> bool {
+        self.volumes.iter().any(|volume| volume.persistent_volume_claim.is_some())
+    }
+
+    pub(crate) fn node_terms(&self) -> Option<&NodeTerms> {
+        self.affinity.as_ref()?.node_affinity.required.as_ref()
+    }
+
     /// The parts of `nodeSelector` and of required node affinity that the node fails.
     pub fn unmet_node_terms(&self, node: &Node) -> Vec<String> {
         let labels = &node.metadata.labels;
         let plain = self.node_selector.iter().filter(|(key, value)| labels.get(*key) != Some(value));
         let mut unmet: Vec<String> = plain.map(|(key, value)| format!("`{key}={value}`")).collect();
-        if let Some(required) = self.affinity.as_ref().and_then(|affinity| affinity.node_affinity.required.as_ref()) {
-            let failures = required.node_selector_terms.iter().map(|term| {
-                if *term == NodeTerm::default() {
-                    return Some("an empty term".to_owned());
-                }
-                let by_label = term.match_expressions.iter().find(|part| !part.matches(labels));
-                let by_name = term.match_fields.iter().find(|part| !part.accepts(Some(node.name())));
-                by_label.or(by_name).map(|part| format!("`{part}`"))
-            });
-            // The terms are alternatives: one that holds is enough.
-            unmet.extend(failures.collect::<Option<Vec<String>>>().map(|all| all.join(" or ")));
-        }
+        unmet.extend(self.node_terms().and_then(|terms| terms.unmet(node)));
         unmet
+    }
+}
+
+impl NodeTerms {
+    /// How the node fails each term, unless it meets one: they are alternatives.
+    pub(crate) fn unmet(&self, node: &Node) -> Option<String> {
+        let failures = self.node_selector_terms.iter().map(|term| {
+            if *term == NodeTerm::default() {
+                return Some("an empty term".to_owned());
+            }
+            let by_label = term.match_expressions.iter().find(|part| !part.matches(&node.metadata.labels));
+            let by_name = term.match_fields.iter().find(|part| !part.accepts(Some(node.name())));
+            by_label.or(by_name).map(|part| format!("`{part}`"))
+        });
+        failures.collect::<Option<Vec<String>>>().map(|all| all.join(" or "))
+    }
+
+    /// The labels, each with one value, that every node that meets it has.
+    pub(crate) fn demands(&self) -> impl Iterator<Item = (&str, &str)> {
+        let only = self.node_selector_terms.iter().filter(|_| self.node_selector_terms.len() == 1);
+        let single = only
+            .flat_map(|term| &term.match_expressions)
+            .filter(|part| part.operator == "In" && part.values.len() == 1);
+        single.map(|part| (&*part.key, &*part.values[0]))
     }
 }
 
@@ -199,6 +253,11 @@ impl Pod {
         condition(&self.status.conditions, "Ready").map_or(self.status.phase == "Running", Condition::is_true)
     }
 
+    /// The scheduler's refusal, if it has refused the pod.
+    pub(crate) fn refusal(&self) -> Option<&Condition> {
+        condition(&self.status.conditions, "PodScheduled").filter(|scheduled| scheduled.is_false())
+    }
+
     pub fn is_bound(&self) -> bool {
         !self.spec.node_name.is_empty()
     }
@@ -226,6 +285,11 @@ impl Pod {
         deployment.map_or((&owner.kind, &owner.name), |name| ("Deployment", name))
     }
 
+    /// Its workload, as `NAMESPACE/NAME`.
+    pub(crate) fn workload_name(&self) -> String {
+        format!("{}/{}", self.metadata.namespace, self.workload().1)
+    }
+
     /// Whether it is the API's mirror of a kubelet's static pod.
     pub fn is_mirror(&self) -> bool {
         self.is_owned_by("Node")
@@ -233,6 +297,7 @@ impl Pod {
 
     /// Drops what a container printed as it ended, which may hold anything, and volumes that bind it to nothing.
     pub(crate) fn prune(&mut self) {
+        self.spec.topology_spread_constraints.retain(|spread| spread.when_unsatisfiable != "ScheduleAnyway");
         self.spec.volumes.retain(|volume| *volume != Volume::default());
         self.status.conditions.retain(|condition| matches!(&*condition.kind, "Ready" | "PodScheduled"));
         for status in self.status.init_container_statuses.iter_mut().chain(&mut self.status.container_statuses) {

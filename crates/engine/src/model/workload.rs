@@ -1,6 +1,6 @@
 //! Workloads, and the objects that decide whether their pods are admitted or may be evicted.
 
-use super::{Condition, Meta, Pod, PodTemplate, Scalar, Selector, Volume, api_structs, label};
+use super::{Claim, ClaimSource, Condition, Meta, Pod, PodTemplate, Scalar, Selector, Volume, api_structs, label};
 
 api_structs! {
     /// A Deployment, DaemonSet or StatefulSet.
@@ -8,13 +8,16 @@ api_structs! {
         pub metadata: Meta,
         pub spec: WorkloadSpec,
         pub status: WorkloadStatus,
+        /// A file gives it other replicas than it has in the cluster.
+        #[serde(skip)]
+        pub rescaled: bool,
     }
 
     pub struct WorkloadSpec {
         pub replicas: Option<i64>,
         pub selector: Selector,
         pub template: PodTemplate,
-        pub volume_claim_templates: Vec<super::Present>,
+        pub volume_claim_templates: Vec<Claim>,
     }
 
     pub struct WorkloadStatus {
@@ -43,6 +46,7 @@ api_structs! {
         pub current_healthy: i64,
         pub desired_healthy: i64,
         pub expected_pods: Option<i64>,
+        pub observed_generation: Option<i64>,
     }
 
     pub struct PriorityClass {
@@ -54,17 +58,31 @@ api_structs! {
 }
 
 impl Workload {
-    /// The pod that it would make next.
-    pub(crate) fn pod(&self) -> Pod {
+    /// The pod that it would make next. A StatefulSet's has this ordinal, which names its claims.
+    pub(crate) fn pod(&self, ordinal: usize) -> Pod {
         let mut pod = self.spec.template.pod(&self.metadata.namespace);
-        let claim = |_| Volume { persistent_volume_claim: Some(super::Present {}), ..Volume::default() };
-        pod.spec.volumes.extend(self.spec.volume_claim_templates.iter().map(claim));
+        pod.spec.volumes.extend(self.spec.volume_claim_templates.iter().map(|template| {
+            let claim_name = format!("{}-{}-{ordinal}", template.metadata.name, self.metadata.name);
+            let metadata = Meta { name: claim_name.clone(), ..Meta::default() };
+            // A snapshot of the first release has only the number of templates.
+            let known =
+                (!template.metadata.name.is_empty()).then(|| Box::new(Claim { metadata, spec: template.spec.clone() }));
+            let claim_name = if known.is_some() { claim_name } else { String::new() };
+            Volume { persistent_volume_claim: Some(ClaimSource { claim_name, template: known }), ..Volume::default() }
+        }));
         pod
     }
 
     /// Whether it runs SUC. Only the pod template is sure to carry the label.
     pub fn is_upgrade_controller(&self) -> bool {
         self.spec.template.metadata.labels.contains_key(label::CONTROLLER)
+    }
+}
+
+impl BudgetStatus {
+    /// Whether the disruption controller has got to the spec as it now is. Until then the numbers are zeros, or stale.
+    pub(crate) fn is_computed(&self, budget: &Meta) -> bool {
+        self.expected_pods.is_none() || budget.generation.is_none() || budget.generation == self.observed_generation
     }
 }
 

@@ -269,11 +269,14 @@ macro_rules! entries { ($then:ident) => { $then! {
     }
     DrainBlocked by drain_blocked {
         Rollout, Error, urgent: false, at "spec.drain",
-        hint: "Let the pod be evicted.",
-        meaning: "`kubectl drain` cannot empty a node: a disruption budget refuses, a pod is under two budgets, a pod \
-            has no controller and `force` is off, a pod is stuck Terminating, or the drain's options forbid removing a \
-            DaemonSet's pod or local data. It is a warning in `check` beforehand, and an error once a drain has met it.",
-        fix: "Scale the workload up or relax its budget; or set the drain option that the finding offers."
+        hint: "Give the budget a pod to spare, or its pods somewhere to go.",
+        meaning: "`kubectl drain` cannot empty a node: a disruption budget has no pod to spare, or never recovers because \
+            a replacement fits nowhere; an operator does not release its budget; a pod is under two budgets, has no \
+            controller and `force` is off, or is stuck Terminating; or the drain's options forbid removing a DaemonSet's \
+            pod or local data. It is an error when [the rehearsal](rehearsal.md) proves the stall or a drain has waited \
+            five minutes, and a warning when it rests on the scheduler's choices or on something that may pass.",
+        fix: "The first fix is the safe one: a replica, room, or a wider budget. `disableEviction` is never offered where a \
+            budget protects data."
     }
     ImagePullFailed {
         Job, Error, urgent: false, at "spec.upgrade.image",
@@ -388,6 +391,14 @@ macro_rules! entries { ($then:ident) => { $then! {
         meaning: "The pod waits because another upgrade pod holds the node: one of an exclusive Plan, or an earlier one \
             of this Plan. The Job's deadline runs meanwhile.",
         fix: "None is needed unless the other pod never ends."
+    }
+    WorkloadOutage by workload_outage {
+        Rollout, Info, urgent: true, at "spec.drain",
+        hint: "Add a replica on another node if that matters.",
+        meaning: "A drain takes every replica of a workload down at once, or leaves pods with nowhere to go until their \
+            node is uncordoned. The rollout goes on.",
+        fix: "Run a second replica on another node, with a disruption budget; or choose a window in which the outage is \
+            acceptable."
     }
     TaintDrift across taint_drift {
         Selection, Info, urgent: true, at "",

@@ -46,6 +46,8 @@ pub struct PlanVerdict {
     pub findings: Vec<Finding>,
     pub jobs: Vec<JobReport>,
     pub forecast: Option<Forecast>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<crate::Preview>,
     #[serde(skip)]
     pub gaps: Gaps,
 }

@@ -42,9 +42,8 @@ pub(crate) fn forecast(rollout: &Rollout, blocked: &[bool], halted: bool) -> For
     let slots = usize::try_from(plan.spec.concurrency).unwrap_or(0);
     let waiting = |node: &Selected| node.progress == Progress::Pending;
     let blockers = queue.iter().filter(|(_, blocked)| *blocked).count();
-    let has_uids = !plan.metadata.uid.is_empty() && queue.iter().all(|(node, _)| !node.uid.is_empty());
 
-    if let Some(hash) = plan.hash().filter(|_| has_uids) {
+    if let Some(hash) = ordering_hash(rollout) {
         // With a slot to spare for good, the order makes no difference.
         if blockers >= slots {
             let mut ranked: Vec<_> = queue
@@ -69,6 +68,26 @@ pub(crate) fn forecast(rollout: &Rollout, blocked: &[bool], halted: bool) -> For
         best: Some(best),
         worst: Some(worst),
     }
+}
+
+/// The nodes that are left, as SUC takes them.
+pub(crate) struct Order<'a> {
+    pub nodes: Vec<Selected<'a>>,
+    /// Otherwise those that do not hold a slot yet are by name.
+    pub is_known: bool,
+}
+
+pub(crate) fn order<'a>(rollout: &Rollout<'a>) -> Order<'a> {
+    let (plan, mut nodes): (_, Vec<Selected>) = (rollout.plan, rollout.remaining().collect());
+    let hash = ordering_hash(rollout);
+    nodes.sort_by_cached_key(|node| (node.progress == Progress::Pending, hash.map(|hash| rank(node, plan, hash))));
+    Order { is_known: hash.is_some() || nodes.len() < 2, nodes }
+}
+
+/// The Plan's hash, if the UIDs that fix SUC's order with it are known too.
+fn ordering_hash<'a>(rollout: &Rollout<'a>) -> Option<&'a str> {
+    let has_uids = !rollout.plan.metadata.uid.is_empty() && rollout.remaining().all(|node| !node.uid.is_empty());
+    rollout.plan.hash().filter(|_| has_uids)
 }
 
 /// SUC's order. The first half of the digest is enough to sort by.

@@ -1,25 +1,30 @@
 //! SUC's moves: which nodes it takes, in what order, and what each Plan waits for.
 
-pub(crate) mod budget;
 pub(crate) mod chains;
 pub(crate) mod channels;
+mod drain_step;
 pub(crate) mod duration;
 pub(crate) mod forecast;
 pub(crate) mod hash;
 pub(crate) mod image;
 pub(crate) mod job;
-mod lasting;
+pub(crate) mod lasting;
+mod operators;
 pub(crate) mod owed;
 pub(crate) mod pod;
 pub(crate) mod prepare;
+pub(crate) mod rehearsal;
 pub(crate) mod roles;
 mod selection;
 pub(crate) mod slots;
+pub(crate) mod steps;
 mod version;
 pub(crate) mod window;
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashMap};
 
+use rehearsal::Rehearsal;
 pub(crate) use selection::{Selected, Selection, usable_selector};
 
 use crate::facts::{Facts, Known, NodeView, Unknowns};
@@ -42,12 +47,23 @@ pub(crate) struct Rollout<'a> {
     /// This evaluation only tests a patch, so rules need not work out fixes.
     pub trial: bool,
     pub unknowns: Unknowns,
+    jobs_by_node: HashMap<&'a str, &'a Job>,
+    /// Played when a rule first asks for it.
+    rehearsal: OnceCell<Rehearsal>,
 }
 
 impl<'a> Rollout<'a> {
     pub fn new(placement: &'a Placement<'a>, plan: &'a Plan, selection: &'a Selection) -> Self {
         let (facts, tolerations, unknowns) = (placement.facts, plan.pod_tolerations(), Unknowns::default());
-        Self { facts, placement, plan, selection, tolerations, jobs: facts.jobs_of(plan), trial: false, unknowns }
+        let (jobs, rehearsal) = (facts.jobs_of(plan), OnceCell::new());
+        let jobs_by_node = jobs.iter().map(|job| (job.node(), *job)).collect();
+        Self { facts, placement, plan, selection, tolerations, jobs, trial: false, unknowns, jobs_by_node, rehearsal }
+    }
+
+    /// The same for a Plan with a patch on trial. Unless the patch `moves_pods`, its drains are not played again.
+    pub fn trial(self, moves_pods: bool) -> Self {
+        let rehearsal = if moves_pods { OnceCell::new() } else { Rehearsal::default().into() };
+        Self { trial: true, rehearsal, ..self }
     }
 
     /// Takes an answer from the facts. If there is none, the Plan's `notChecked` will say why.

@@ -1,17 +1,22 @@
-use crate::causes::drain::{Obstacle, finding, obstacle};
-use crate::rollout::{Rollout, by_pool};
-use crate::{Finding, Kind, Scope, Severity};
+use std::collections::BTreeMap;
+
+use crate::causes::drain::{detail, evidence, fixes, severity};
+use crate::rollout::Rollout;
+use crate::rollout::rehearsal::Stall;
+use crate::{Finding, Reason};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let facts = rollout.facts;
-    let Some(drain) = rollout.plan.spec.drain.as_ref().filter(|_| rollout.has_work()) else { return Vec::new() };
-    rollout.ask(facts.occupancy());
-    rollout.ask(facts.all(Kind::PodDisruptionBudget, Scope::Cluster));
-    let faults = rollout.remaining().flat_map(|node| {
-        let mut obstacles: Vec<Obstacle> = facts.pods_on(&node).filter_map(|pod| obstacle(facts, drain, pod)).collect();
-        obstacles.sort();
-        obstacles.dedup();
-        obstacles.into_iter().map(move |obstacle| (obstacle, node.view))
-    });
-    by_pool(faults, |found, pool| finding(facts, drain, &found, pool).severity(Severity::Warning))
+    let mut causes: BTreeMap<String, Vec<&Stall>> = BTreeMap::new();
+    for stall in &rollout.rehearsal().stalls {
+        causes.entry(detail(rollout, stall)).or_default().push(stall);
+    }
+    let finding = |(detail, stalls): (String, Vec<&Stall>)| {
+        Finding::new(Reason::DrainBlocked, detail)
+            .severity(severity(rollout, stalls[0]))
+            .on(stalls.iter().map(|stall| facts.nodes[stall.node].name()))
+            .quoting(&evidence(facts, &stalls))
+            .fix(fixes(rollout, &stalls))
+    };
+    causes.into_iter().map(finding).collect()
 }

@@ -16,6 +16,8 @@ pub(super) struct Affinities<'a> {
     drawn_to: HashSet<Domain<'a>>,
     /// The first of a group that is drawn to itself may go anywhere.
     is_first: bool,
+    /// A pod that it is drawn to may be anywhere.
+    pub is_open: bool,
     /// The pods that keep it out of each domain, and whether by its own term.
     repelled_from: HashMap<Domain<'a>, Vec<(PodId, bool)>>,
     repelling_keys: Vec<&'a str>,
@@ -59,6 +61,7 @@ impl<'a> Affinities<'a> {
         let draws = |other: &Meta| attracting.iter().all(|term| means(facts, term, own, other));
         let mut found = Self { attracting, ..Self::default() };
         for other in attracting.iter().take(1).flat_map(|term| meant(facts, term, own)) {
+            found.is_open |= placement.is_anywhere(other) && Some(other) != id;
             if let Some(node) = node_of(other).filter(|_| draws(&facts.pods[other].pod.metadata)) {
                 found.drawn_to.extend(attracting.iter().filter_map(|term| domain(term, node.node)));
             }
@@ -86,7 +89,7 @@ impl<'a> Affinities<'a> {
     /// `counts` leaves out the pods that would be preempted.
     pub fn objections(&self, node: &'a Node, counts: impl Fn(PodId) -> bool) -> impl Iterator<Item = Objection<'a>> {
         let lonely = self.attracting.iter().filter_map(|term| match domain(term, node) {
-            Some(domain) if self.is_first || self.drawn_to.contains(&domain) => None,
+            Some(domain) if self.is_first || self.is_open || self.drawn_to.contains(&domain) => None,
             found => Some(Objection::Affinity { key: &term.topology_key, has_label: found.is_some() }),
         });
         let repelled = self.repelling_keys.iter().filter_map(move |&key| {

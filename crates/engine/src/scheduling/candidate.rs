@@ -1,10 +1,14 @@
 //! One pod, ready to be tried on each node of a placement.
 
+use std::rc::Rc;
+
 use super::affinity::Affinities;
 use super::resources::{Amounts, HostPort, clash, host_ports, requests};
+use super::spread::{Skew, skews};
+use super::volumes::Volumes;
 use super::{Objection, Placement, node_objections, unmodelled};
 use crate::facts::{NodeView, PodId};
-use crate::model::{Pod, PriorityClass, Toleration, admitted};
+use crate::model::{NodeTerms, Pod, PriorityClass, Toleration, admitted};
 
 const PREEMPTION: &str = "whether it preempts another pod";
 
@@ -33,6 +37,8 @@ pub(crate) struct Candidate<'p, 'a> {
     /// It may preempt pods of a priority below this.
     preempts_below: i64,
     affinities: Affinities<'a>,
+    skews: Vec<Skew<'a>>,
+    volumes: Volumes<'a>,
     constraint: Option<&'static str>,
     overriding: Option<&'static str>,
 }
@@ -48,22 +54,45 @@ impl<'p, 'a> Candidate<'p, 'a> {
         let unknown = if name.is_empty() { 0 } else { i64::MAX };
         let priority = spec.priority.or(class.map(|class| class.value)).or(PriorityClass::built_in(name));
         let never = spec.preemption_policy == "Never" || class.is_some_and(|class| class.preemption_policy == "Never");
+        let (tolerations, affinities) = (admitted(spec.tolerations.clone()), Affinities::new(placement, pod, id));
+        let (skews, volumes) = (skews(placement, pod, id, &tolerations), Volumes::new(facts, pod));
+        let is_open = affinities.is_open || skews.iter().any(|skew| skew.is_open);
+        let constraint = unmodelled::constraint(spec).or(volumes.doubt).or(is_open.then_some("where other pods go"));
         Self {
             placement,
             pod,
             id,
-            tolerations: admitted(spec.tolerations.clone()),
+            tolerations,
             requests: requests(spec),
             ports: host_ports(spec).collect(),
             preempts_below: if never { i64::MIN } else { priority.unwrap_or(unknown) },
-            affinities: Affinities::new(placement, pod, id),
-            constraint: unmodelled::constraint(spec),
+            affinities,
+            skews,
+            volumes,
+            constraint,
             overriding: unmodelled::overriding(facts, pod),
         }
     }
 
+    /// Whether no node can be said for certain to take it.
+    pub fn is_in_doubt(&self) -> bool {
+        self.constraint.or(self.overriding).is_some()
+    }
+
+    /// The nodes that are worth trying. Any other lacks a label that the pod or one of its volumes demands.
+    pub fn nodes(&self) -> Rc<[usize]> {
+        let (facts, spec) = (self.placement.facts, &self.pod.spec);
+        let plain = spec.node_selector.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let demands =
+            plain.chain(spec.node_terms().into_iter().chain(self.volumes.terms()).flat_map(NodeTerms::demands));
+        let having = demands.map(|(key, value)| facts.domains(key).get(value).cloned().unwrap_or_default());
+        having.min_by_key(|nodes| nodes.len()).unwrap_or_else(|| facts.all_nodes())
+    }
+
     pub fn verdict(&self, node: &NodeView<'a>) -> Verdict<'a> {
-        let mut objections = node_objections(&self.pod.spec, &self.tolerations, node.node);
+        let mut objections =
+            node_objections(&self.pod.spec, &self.tolerations, node.node, self.placement.is_cordoned(node));
+        objections.extend(self.volumes.objections(node));
         let room = self.room(node);
         let doubt = match (objections.is_empty(), room.objections.is_empty()) {
             (true, true) => self.constraint.or(room.doubt),
@@ -93,6 +122,11 @@ impl<'p, 'a> Candidate<'p, 'a> {
     fn crowding(&self, node: &NodeView<'a>, gone: &[PodId]) -> Vec<Objection<'a>> {
         let pods = &self.placement.facts.pods;
         let mut objections: Vec<Objection> = self.affinities.objections(node.node, |id| !gone.contains(&id)).collect();
+        // Preemption could lower a count too, which is not modelled.
+        let preempts = gone.iter().any(|id| Some(*id) != self.id);
+        objections.extend(
+            self.skews.iter().filter_map(|skew| skew.objection(node)).filter(|own| !(preempts && own.is_crowding())),
+        );
         let freed: Vec<Amounts> = gone.iter().map(|id| requests(&pods[*id].pod.spec)).collect();
         // A Node written by hand may have no status at all.
         let wanted = self.requests.iter().filter(|(_, amount)| **amount > 0 && !node.status.allocatable.is_empty());

@@ -12,10 +12,13 @@ mod node;
 mod objection;
 mod placement;
 mod resources;
+mod spread;
 mod unmodelled;
+mod volumes;
 
 pub(crate) use candidate::{Candidate, Verdict};
-pub(crate) use node::{barring_taints, daemon_tolerations, node_objections};
+pub(crate) use node::{barring_taints, daemon_tolerations, is_cordoned, node_objections};
 pub(crate) use objection::{Objection, near_miss};
 pub(crate) use placement::Placement;
 pub(crate) use unmodelled::{UNRENDERED, is_unrendered};
+pub(crate) use volumes::storage;

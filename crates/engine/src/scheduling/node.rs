@@ -7,6 +7,10 @@ fn is_cordon(taint: &Taint) -> bool {
     taint.key == Taint::CORDON && taint.effect == "NoSchedule"
 }
 
+pub(crate) fn is_cordoned(node: &Node) -> bool {
+    node.spec.unschedulable || node.spec.taints.iter().any(is_cordon)
+}
+
 /// The taints that keep a pod with these tolerations off the node, in a fixed order. A cordon is not among them.
 pub(crate) fn barring_taints<'a>(node: &'a Node, tolerations: &[Toleration]) -> Vec<&'a Taint> {
     let mut taints: Vec<&Taint> =
@@ -15,9 +19,14 @@ pub(crate) fn barring_taints<'a>(node: &'a Node, tolerations: &[Toleration]) -> 
     taints
 }
 
-pub(crate) fn node_objections<'a>(spec: &PodSpec, tolerations: &[Toleration], node: &'a Node) -> Vec<Objection<'a>> {
+pub(crate) fn node_objections<'a>(
+    spec: &PodSpec,
+    tolerations: &[Toleration],
+    node: &'a Node,
+    cordoned: bool,
+) -> Vec<Objection<'a>> {
     let mut objections: Vec<Objection> = spec.unmet_node_terms(node).into_iter().map(Objection::Selector).collect();
-    if node.spec.unschedulable || node.spec.taints.iter().any(is_cordon) {
+    if cordoned {
         let cordon = Taint { key: Taint::CORDON.into(), effect: "NoSchedule".into(), ..Taint::default() };
         objections.extend(untolerated(&[cordon], tolerations).map(|_| Objection::Cordoned));
     }

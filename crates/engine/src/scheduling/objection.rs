@@ -21,6 +21,21 @@ pub(crate) enum Objection<'a> {
         key: &'a str,
         own: bool,
     },
+    /// The node lacks this topology label, or its domain already holds `count` of the pods.
+    Spread {
+        key: &'a str,
+        count: Option<i64>,
+    },
+    /// The volume to which a claim is bound cannot be used on the node.
+    Volume {
+        claim: &'a str,
+        volume: &'a str,
+    },
+    /// A claim has no volume, and can get none there.
+    Claim {
+        claim: &'a str,
+        why: &'static str,
+    },
     /// The amounts are in thousandths.
     Shortage {
         resource: Resource,
@@ -42,6 +57,9 @@ impl Objection<'_> {
             Self::Taint(_) => "UntoleratedTaint",
             Self::Affinity { .. } => "PodAffinity",
             Self::AntiAffinity { .. } => "PodAntiAffinity",
+            Self::Spread { .. } => "TopologySpread",
+            Self::Volume { .. } => "VolumeNodeConflict",
+            Self::Claim { .. } => "UnboundClaim",
             Self::Shortage { .. } => "InsufficientResources",
             Self::HostPort { .. } => "HostPortInUse",
         }
@@ -49,7 +67,15 @@ impl Objection<'_> {
 
     /// Whether it comes from the other pods, and so may pass when they move.
     pub fn is_crowding(&self) -> bool {
-        !matches!(self, Self::Selector(_) | Self::Cordoned | Self::Taint(_))
+        !matches!(
+            self,
+            Self::Selector(_)
+                | Self::Cordoned
+                | Self::Taint(_)
+                | Self::Volume { .. }
+                | Self::Claim { .. }
+                | Self::Spread { count: None, .. }
+        )
     }
 
     /// `tolerations` are the pod's as they were written.
@@ -71,6 +97,16 @@ impl Objection<'_> {
                 let whose = if own { "Its own" } else { "That pod's" };
                 format!("Pod {} is on the same {key}. {whose} anti-affinity forbids that.", facts.pods[holder].key())
             }
+            Self::Spread { key, count: None } => {
+                format!("The node has no {key} label, which the pod's topology spread needs.")
+            }
+            Self::Spread { key, count: Some(count) } => {
+                format!("Its {key} already has {count} of these pods, and one more would pass the spread's maxSkew.")
+            }
+            Self::Volume { claim, volume } => {
+                format!("Claim {claim} is bound to volume {volume}, which the node cannot reach.")
+            }
+            Self::Claim { claim, why } => format!("Claim {claim} {why}."),
             Self::Shortage { ref resource, .. } if resource == "pods" => "The node has no pod slot left.".into(),
             Self::Shortage { ref resource, wanted, free } => {
                 format!(

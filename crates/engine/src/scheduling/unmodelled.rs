@@ -22,14 +22,9 @@ fn first<const N: usize>(found: [(bool, &'static str); N]) -> Option<&'static st
 /// A constraint that could rule out a node that otherwise fits.
 pub(super) fn constraint(spec: &PodSpec) -> Option<&'static str> {
     first([
-        (
-            spec.volumes.iter().any(|own| own.persistent_volume_claim.is_some() || own.ephemeral.is_some()),
-            "its volumes",
-        ),
-        (
-            spec.topology_spread_constraints.iter().any(|own| own.when_unsatisfiable != "ScheduleAnyway"),
-            "its topology spread",
-        ),
+        (spec.volumes.iter().any(|own| own.ephemeral.is_some()), "its ephemeral volumes"),
+        // A snapshot of the first release has only that there is one.
+        (spec.hard_spread().any(|own| own.topology_key.is_empty()), "its topology spread"),
         (!spec.resource_claims.is_empty(), "its devices"),
         (!spec.scheduling_gates.is_empty(), "its scheduling gates"),
         (spec.resources.is_some(), "its pod-level resources"),
@@ -40,13 +35,14 @@ pub(super) fn constraint(spec: &PodSpec) -> Option<&'static str> {
 pub(super) fn overriding(facts: &Facts, pod: &Pod) -> Option<&'static str> {
     let (spec, is_template) = (&pod.spec, pod.metadata.name.is_empty());
     let terms = || spec.attracting().iter().chain(spec.repelling());
-    let mut keys = terms().flat_map(|term| term.match_label_keys.iter().chain(&term.mismatch_label_keys));
+    let keys = terms().flat_map(|term| term.match_label_keys.iter().chain(&term.mismatch_label_keys));
+    let mut keys = keys.chain(spec.hard_spread().flat_map(|own| &own.match_label_keys));
     let mut namespace_terms = terms().filter_map(|term| term.namespace_selector.as_ref()).flat_map(Selector::terms);
     let lacks_a_namespace =
         || facts.pods.iter().any(|(_, other)| facts.namespace(&other.pod.metadata.namespace).is_err());
     first([
         // What the API server has stored is rendered, whatever it looks like.
-        (pod.metadata.uid.is_empty() && is_unrendered(spec), UNRENDERED),
+        (pod.metadata.uid.is_empty() && !pod.is_bound() && is_unrendered(spec), UNRENDERED),
         (
             namespace_terms.any(|term| term.key != label::NAMESPACE) && lacks_a_namespace(),
             "the labels of a namespace that was not read",

@@ -13,5 +13,6 @@ mod patches;
 mod probes;
 mod progress;
 mod reasons;
+mod rehearsal;
 mod verdicts;
 mod versions;

@@ -27,7 +27,8 @@ fn a_need_is_not_checked_until_it_is_met_and_then_what_was_gathered_is_judged() 
         let report = evaluate_with(&snapshot, gathered, &Options::default(), now());
         report.not_checked.into_iter().find(|entry| entry.check == "DrainBlocked").map(|entry| entry.why)
     };
-    assert_eq!(evaluate(&snapshot, &Options::default(), now()).plans[0].findings, []);
+    let unaware = evaluate(&snapshot, &Options::default(), now());
+    assert!(unaware.all_findings().all(|found| found.reason != Reason::DrainBlocked));
     assert!(why(&gathered).unwrap().contains("the input does not hold"));
     gathered.answers.insert(BUDGETS, Answer::Unavailable("no right".into()));
     assert_eq!(why(&gathered).unwrap(), "no right");

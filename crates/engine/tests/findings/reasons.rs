@@ -12,9 +12,7 @@ fn a_healthy_cluster_has_no_finding() {
 #[test]
 fn every_reason_is_raised_by_its_fixture() {
     for &reason in Reason::ALL {
-        // No drain has met the budget yet.
-        let expected = if reason == Reason::DrainBlocked { Severity::Warning } else { reason.entry().severity };
-        assert_eq!(Cluster::fixture(reason).finding(reason).severity, expected, "{reason}");
+        assert_eq!(Cluster::fixture(reason).finding(reason).severity, reason.entry().severity, "{reason}");
     }
 }
 

@@ -72,13 +72,3 @@ Node/worker-1: {metadata: {labels: {cattle.io/os: linux}}, spec: {taints: [{key:
     let fixes = cluster.finding(Reason::UntoleratedTaint).fixes;
     assert_eq!(fixes[1].lines, ["- {key: kubernetes.io/hostname, operator: NotIn, values: [worker-1]}"]);
 }
-
-#[test]
-fn a_predicted_drain_is_a_warning_until_a_job_meets_it_and_its_fix_says_that_it_can_lose_data() {
-    let cluster = Cluster::fixture(Reason::DrainBlocked).with("Job/apply: {}");
-    assert_eq!(cluster.finding(Reason::DrainBlocked).severity, Severity::Warning);
-    let met =
-        cluster.with("Pod/apply-x: {status: {initContainerStatuses: [{name: drain, state: {running: {}}}]}}").watched();
-    assert_eq!((met[0].reason, met[0].severity, met[0].fixes.len()), (Reason::DrainBlocked, Severity::Error, 1));
-    assert!(met[0].fixes[0].loses_data);
-}

@@ -12,6 +12,10 @@ pub fn page(title: &str, explanation: &Explanation, wide: bool) -> String {
     page.heading(0, BOLD, title, &explanation.summary);
     groups(&mut page, &explanation.nodes, wide);
     groups(&mut page, &explanation.workloads, wide);
+    if let Some(refusal) = &explanation.scheduler {
+        page.gap();
+        page.paragraph(2, PLAIN, &format!("The scheduler has refused it: {refusal}"));
+    }
 
     let (staying, others): (Vec<_>, Vec<_>) =
         explanation.pods.iter().partition(|pod| pod.eviction == Eviction::None && !wide);

@@ -11,7 +11,7 @@ fn format_1_opens_and_a_newer_format_is_refused() {
     let ran = run("check --offline -f - -o json", SNAPSHOT);
     assert_eq!(ran.json()["plans"][0]["nodes"][0]["name"], "worker-1");
     assert!(ran.err.contains("2026-01-01T12:00:00Z"), "{}", ran.err);
-    run("check --offline -f -", SNAPSHOT.replace("formatVersion: 1", "formatVersion: 2")).refused("newer planwatch");
+    run("check --offline -f -", SNAPSHOT.replace("formatVersion: 1", "formatVersion: 3")).refused("newer planwatch");
     run(OVER, "").refused("no Plan");
 }
 

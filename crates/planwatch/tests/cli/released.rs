@@ -72,6 +72,7 @@ fn a_snapshot_of_the_release_opens_whole() {
     let opened = files::read(&[SNAPSHOT.into()]).unwrap().assemble(None, None).snapshot;
     let now = files::save(&opened, then["takenAt"].as_str().unwrap().parse().unwrap());
     let items = then.as_object_mut().unwrap().remove("items").unwrap();
+    then["formatVersion"] = now["formatVersion"].clone();
     assert!(holds(&now, &then), "the header has changed from {then:#}");
     for item in items.as_array().unwrap() {
         assert!(now["items"].as_array().unwrap().iter().any(|now| holds(now, item)), "not kept whole: {item:#}");

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 const API_VERSION: &str = "planwatch.dev/v1alpha1";
 /// Raise it only when an older planwatch would misread the file, and go on reading every earlier one.
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 
 /// All of a saved snapshot but its objects.
 #[derive(Serialize, Deserialize)]

@@ -22,6 +22,8 @@ use crate::probes::{DryRuns, Prober, Probes};
 /// One answer can raise the next question, but not for long.
 const MOST_ROUNDS: usize = 6;
 const AT_ONCE: usize = 8;
+/// An answer holds for at least this many times as long as it took to get.
+const REST: u32 = 10;
 
 const NO_PROBES: &str = "add --probe to ask";
 
@@ -136,25 +138,26 @@ impl Gatherer {
             }
         }
         let wanted: BTreeSet<Need> = new.keys().cloned().collect();
-        new.retain(|need, lasts| !self.fetched.contains_key(need) && !self.is_within_another(need, *lasts, &wanted));
+        new.retain(|need, _| !self.fetched.contains_key(need) && !self.is_within_another(need, &wanted));
         let any = answered || !new.is_empty();
         self.fetch(new).await?;
         Ok(any)
     }
 
-    /// Whether the list of the whole cluster, which has been fetched, is as fresh as this part of it has to be.
-    fn is_within_another(&self, need: &Need, lasts: Duration, wanted: &BTreeSet<Need>) -> bool {
+    /// Whether the list of the whole cluster is to be had. A fresher part of it would show pods gone, and not where to.
+    fn is_within_another(&self, need: &Need, wanted: &BTreeSet<Need>) -> bool {
         let Need::List(kind, Scope::Node(_)) = need else { return false };
         let whole = Need::List(*kind, Scope::Cluster);
-        lasts == Duration::MAX && (wanted.contains(&whole) || self.fetched.contains_key(&whole))
+        wanted.contains(&whole) && self.gathered.answers.get(&whole).is_none_or(|answer| *answer == Answer::Listed)
     }
 
     async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
         let Some(cluster) = self.cluster.clone() else { return Ok(()) };
         let fetches = needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need).await, need, lasts));
-        let mut listed = BTreeMap::new();
+        let (mut listed, started) = (BTreeMap::new(), Instant::now());
         for (outcome, need, lasts) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
-            self.fetched.insert(need.clone(), (Instant::now(), lasts));
+            // The dearer a list, the rarer: reading takes at most a small share of the API server's time.
+            self.fetched.insert(need.clone(), (Instant::now(), lasts.max(started.elapsed() * REST)));
             match outcome {
                 Ok((answer, objects)) => {
                     self.answer(need.clone(), answer);

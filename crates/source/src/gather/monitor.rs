@@ -37,7 +37,7 @@ impl Monitor {
             cache: Cache::start(cluster, namespace),
             report: Report::default(),
             gatherer: Gatherer::new(Some(cluster), Policy::Watching),
-            options: Options { ignore, watching: true },
+            options: Options { ignore, watching: true, ..Options::default() },
         }
     }
 

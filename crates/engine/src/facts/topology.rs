@@ -1,0 +1,76 @@
+//! The nodes by their labels, and what the cluster shows of how it grows.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+use super::{Facts, NodeView};
+use crate::model::label;
+
+/// For each value of one label, the indexes of the nodes that have it.
+pub(crate) type Domains = BTreeMap<String, Rc<[usize]>>;
+
+/// Each part is worked out when it is first asked for. Every Plan and pod asks after the same few labels.
+#[derive(Default)]
+pub(super) struct Topology {
+    all: OnceCell<Rc<[usize]>>,
+    labelled: RefCell<HashMap<String, Rc<[usize]>>>,
+    domains: RefCell<HashMap<String, Rc<Domains>>>,
+    applying: OnceCell<HashSet<String>>,
+    has_autoscaler: OnceCell<bool>,
+}
+
+fn cached<T: Clone>(cache: &RefCell<HashMap<String, T>>, key: &str, make: impl FnOnce() -> T) -> T {
+    let known = cache.borrow().get(key).cloned();
+    known.unwrap_or_else(|| cache.borrow_mut().entry(key.into()).or_insert_with(make).clone())
+}
+
+impl<'a> Facts<'a> {
+    pub fn all_nodes(&self) -> Rc<[usize]> {
+        Rc::clone(self.topology.all.get_or_init(|| (0..self.nodes.len()).collect()))
+    }
+
+    /// The indexes of the nodes that have a label.
+    pub fn labelled(&self, key: &str) -> Rc<[usize]> {
+        cached(&self.topology.labelled, key, || {
+            self.nodes.iter().filter(|node| node.has_label(key)).map(|node| node.index).collect()
+        })
+    }
+
+    pub fn domains(&self, key: &str) -> Rc<Domains> {
+        cached(&self.topology.domains, key, || {
+            let mut domains: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+            for (value, node) in self.nodes.iter().filter_map(|node| Some((node.metadata.label(key)?, node))) {
+                domains.entry(value).or_default().push(node.index);
+            }
+            Rc::new(domains.into_iter().map(|(value, nodes)| (value.into(), nodes.into())).collect())
+        })
+    }
+
+    /// The nodes with today's control-plane label.
+    pub fn servers(&self) -> impl Iterator<Item = &NodeView<'a>> {
+        let servers = self.labelled(label::CONTROL_PLANE);
+        (0..servers.len()).map(move |at| &self.nodes[servers[at]])
+    }
+
+    /// Whether any Plan is upgrading the node.
+    pub fn holds_a_slot(&self, node: &NodeView) -> bool {
+        let applying =
+            self.topology.applying.get_or_init(|| self.plans().flat_map(|plan| plan.status.applying.clone()).collect());
+        node.hostname.is_some_and(|hostname| applying.contains(hostname))
+    }
+
+    /// Whether Karpenter or the cluster autoscaler shows itself, on a node or by its own pod.
+    pub fn has_autoscaler(&self) -> bool {
+        *self.topology.has_autoscaler.get_or_init(|| {
+            let is_one = |name: &str| {
+                ["karpenter", "cluster-autoscaler", "ClusterAutoscaler"].iter().any(|mark| name.contains(mark))
+            };
+            let marks = self
+                .nodes
+                .iter()
+                .flat_map(|node| node.metadata.labels.keys().chain(node.spec.taints.iter().map(|taint| &taint.key)));
+            marks.map(String::as_str).chain(self.pods.iter().map(|(_, view)| view.pod.workload().1)).any(is_one)
+        })
+    }
+}

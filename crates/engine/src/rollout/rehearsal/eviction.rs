@@ -1,0 +1,148 @@
+//! What `kubectl drain`, with one Plan's options, and then the Eviction API make of each pod.
+
+use std::cell::OnceCell;
+
+use jiff::SignedDuration;
+
+use super::{Obstacle, Stall};
+use crate::facts::{NodeView, PodId};
+use crate::model::{Drain, Pod, label};
+use crate::rollout::Rollout;
+use crate::rollout::forecast::Order;
+use crate::rollout::operators::{Release, operator_of};
+
+/// How long past its deletion time a pod counts as stuck. The kubelet needs a moment after the grace period.
+const TERMINATION_SLACK: SignedDuration = SignedDuration::from_mins(1);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fate {
+    Stays,
+    /// It goes, whatever a budget says.
+    Leaves,
+    /// It goes when this budget can spare it.
+    Guarded(usize),
+    /// It goes when this budget's operator lets it, and that operator decides what comes of it.
+    Operated(usize),
+    UnderSeveralBudgets,
+}
+
+/// The drains of one Plan.
+pub(super) struct Drains<'r, 'a> {
+    pub rollout: &'r Rollout<'a>,
+    options: &'a Drain,
+    pub order: Order<'a>,
+    fates: Vec<OnceCell<Fate>>,
+}
+
+impl<'r, 'a> Drains<'r, 'a> {
+    pub fn new(rollout: &'r Rollout<'a>, order: Order<'a>) -> Option<Self> {
+        let fates = vec![OnceCell::new(); rollout.facts.pods.len()];
+        Some(Self { rollout, options: rollout.plan.spec.drain.as_ref()?, order, fates })
+    }
+
+    pub fn slots(&self) -> usize {
+        usize::try_from(self.rollout.plan.spec.concurrency).unwrap_or(0).max(1)
+    }
+
+    /// Whether its nodes are drained one at a time, in a known order.
+    pub fn goes_in_turn(&self) -> bool {
+        self.order.nodes.len() < 2 || (self.order.is_known && self.slots() == 1)
+    }
+
+    pub fn fate(&self, id: PodId) -> Fate {
+        *self.fates[id].get_or_init(|| {
+            let (facts, pod) = (self.rollout.facts, self.rollout.facts.pods[id].pod);
+            if !self.selects(pod) || (pod.is_owned_by("DaemonSet") && !pod.is_finished()) {
+                return Fate::Stays;
+            }
+            if self.options.disable_eviction || !pod.is_live() {
+                return Fate::Leaves;
+            }
+            let budgets = facts.budgets_over(pod);
+            match budgets[..] {
+                [] => Fate::Leaves,
+                [first, ..] if budgets.iter().all(|at| operator_of(facts.budgets[*at], pod).is_some()) => {
+                    Fate::Operated(first)
+                }
+                [only] => Fate::Guarded(only),
+                _ => Fate::UnderSeveralBudgets,
+            }
+        })
+    }
+
+    fn selects(&self, pod: &Pod) -> bool {
+        let labels = &pod.metadata.labels;
+        let selected = self.options.pod_selector.as_ref().is_none_or(|selector| selector.matches(labels));
+        selected && !labels.contains_key(label::CONTROLLER) && !pod.is_mirror()
+    }
+
+    /// The pods that are on the nodes now, where the drain is still to come.
+    fn pods(&self) -> impl Iterator<Item = (&'a NodeView<'a>, PodId)> {
+        let nodes = self.order.nodes.iter().map(|node| node.view).filter(|node| !self.rollout.is_past_drain(node));
+        nodes.flat_map(|node| node.pods.iter().map(move |id| (node, *id)))
+    }
+
+    pub fn has_guarded_pods(&self) -> bool {
+        self.pods().any(|(_, id)| matches!(self.fate(id), Fate::Guarded(_)))
+    }
+
+    pub fn guards_data(&self) -> bool {
+        self.pods().any(|(_, id)| match self.fate(id) {
+            Fate::Stays | Fate::Leaves => false,
+            Fate::Operated(_) => true,
+            Fate::Guarded(_) | Fate::UnderSeveralBudgets => self.rollout.facts.pods[id].pod.spec.has_claims(),
+        })
+    }
+
+    /// The stalls that need no playing, as they come from one pod wherever the others are.
+    pub fn refusals(&self) -> Vec<Stall> {
+        let mut stalls: Vec<Stall> = Vec::new();
+        for (node, id) in self.pods() {
+            let Some((obstacle, proven)) = self.refusal(node, id) else { continue };
+            let mut here = stalls.iter_mut().rev().take_while(|stall| stall.node == node.index);
+            match here.find(|stall| stall.obstacle == obstacle) {
+                Some(stall) => {
+                    stall.pods.push(id);
+                    stall.proven |= proven;
+                }
+                None => stalls.push(Stall { node: node.index, obstacle, pods: vec![id], proven }),
+            }
+        }
+        stalls
+    }
+
+    fn refusal(&self, node: &NodeView, id: PodId) -> Option<(Obstacle, bool)> {
+        let (facts, options) = (self.rollout.facts, self.options);
+        let pod = Some(facts.pods[id].pod).filter(|pod| self.selects(pod))?;
+        if pod.is_owned_by("DaemonSet") && !pod.is_finished() {
+            return (options.ignore_daemon_sets == Some(false)).then_some((Obstacle::DaemonSet, true));
+        }
+        if let Some(due) = pod.metadata.deletion_timestamp {
+            let is_stuck = options.skip_wait_for_delete_timeout <= 0 && facts.is_older(due, TERMINATION_SLACK);
+            return is_stuck.then_some((Obstacle::Terminating, false));
+        }
+        if pod.is_finished() {
+            return None;
+        }
+        // A pod that runs to an end may be gone by the time of the drain.
+        let lasts = matches!(&*pod.spec.restart_policy, "" | "Always");
+        if pod.metadata.controller().is_none() && !options.force {
+            return Some((Obstacle::Unmanaged, lasts));
+        }
+        let keeps_data = [options.delete_local_data, options.delete_emptydir_data].contains(&Some(false));
+        if keeps_data && pod.spec.volumes.iter().any(|volume| volume.empty_dir.is_some()) {
+            return Some((Obstacle::LocalData, lasts));
+        }
+        match self.fate(id) {
+            _ if pod.status.phase == "Pending" => None,
+            Fate::UnderSeveralBudgets => Some((Obstacle::SeveralBudgets(facts.budgets_over(pod)), lasts)),
+            Fate::Operated(at) => {
+                match operator_of(facts.budgets[at], pod)?.release(self.rollout, facts.budgets[at], pod, node) {
+                    Release::Released => None,
+                    Release::Held { why, fixes, proven } => Some((Obstacle::Operator { why, fixes }, proven)),
+                }
+            }
+            _ => None,
+        }
+    }
+}

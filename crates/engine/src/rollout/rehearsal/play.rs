@@ -1,0 +1,243 @@
+//! One way that the drains can go, with each replacement on a node that is chosen for it.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+use super::eviction::{Drains, Fate};
+use super::stage::Stage;
+use super::{NodeDrain, Stall};
+use crate::facts::{Facts, NodeView, PodId};
+use crate::scheduling::Candidate;
+
+/// The scheduler scores a sample of a large cluster too.
+const SAMPLE: usize = 8;
+/// A pod under no budget stalls nothing, so it is not worth trying on every node of a large and full cluster.
+const MOST_TRIED: usize = 200;
+/// The forecast needs only the first stalls, and each takes a pass over all the nodes.
+const MOST_STALLS: usize = 50;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Luck {
+    /// A replacement goes where the scheduler's scores favour: away from its siblings, to the emptiest node.
+    Usual,
+    /// It goes beside its siblings, on a node that is still to be drained, and the pods with no place go first.
+    Bad,
+}
+
+enum Place {
+    On(usize),
+    /// It may fit, for all that is known.
+    Somewhere,
+    Nowhere,
+}
+
+struct Play<'p, 'a> {
+    stage: Stage<'a>,
+    drains: &'p Drains<'p, 'a>,
+    luck: Luck,
+    /// The nodes whose drain is over.
+    done: Vec<bool>,
+    /// Where the next search starts.
+    cursor: usize,
+}
+
+/// A drain in progress.
+struct Slot<'a> {
+    node: &'a NodeView<'a>,
+    /// Its place in the order.
+    turn: usize,
+    waiting: Vec<PodId>,
+}
+
+/// Plays the chain of Plans, and tells of the last.
+pub(super) fn play(chain: &[Drains], luck: Luck) -> (Vec<NodeDrain>, Vec<Stall>) {
+    let Some(first) = chain.first() else { return Default::default() };
+    let (placement, mut outcome) = (first.rollout.placement, Default::default());
+    let done = vec![false; placement.facts.nodes.len()];
+    let mut play = Play { stage: Stage::new(placement, false), drains: first, luck, done, cursor: 0 };
+    for drains in chain {
+        play.drains = drains;
+        outcome = play.run();
+    }
+    outcome
+}
+
+impl<'a> Play<'_, 'a> {
+    fn run(&mut self) -> (Vec<NodeDrain>, Vec<Stall>) {
+        let mut queue: VecDeque<_> = self.drains.order.nodes.iter().map(|node| node.view).collect();
+        let (mut told, mut stalls, mut slots) = (Vec::new(), Vec::new(), Vec::<Slot>::new());
+        let alone = if self.luck == Luck::Usual { lone_workloads(self.stage.facts) } else { HashMap::new() };
+        self.retry(None);
+        while stalls.len() < MOST_STALLS && !(queue.is_empty() && slots.is_empty()) {
+            let starting: Vec<_> = queue.drain(..(self.drains.slots() - slots.len()).min(queue.len())).collect();
+            for node in &starting {
+                self.stage.placement.cordon(node, true);
+            }
+            for node in starting {
+                let slot = Slot { node, turn: told.len(), waiting: self.evictable(node) };
+                told.push(self.describe(&slot, &alone));
+                slots.push(slot);
+            }
+            for slot in &mut slots {
+                self.evict(slot, &mut told[slot.turn], false);
+            }
+            // No drain can end, so none frees anything for another. Each is then taken as mended, to find the next.
+            if slots.iter().all(|slot| !slot.waiting.is_empty()) {
+                stalls.extend(slots.iter().flat_map(|slot| self.stalls_of(slot)));
+                for slot in &mut slots {
+                    self.evict(slot, &mut told[slot.turn], true);
+                }
+            }
+            for slot in slots.extract_if(.., |slot| slot.waiting.is_empty()) {
+                self.done[slot.node.index] = true;
+                self.stage.placement.cordon(slot.node, false);
+                self.retry(Some(slot.node));
+            }
+        }
+        (told, stalls)
+    }
+
+    fn evictable(&mut self, node: &NodeView) -> Vec<PodId> {
+        let mut pods = self.stage.placement.pods_on(node).to_vec();
+        pods.retain(|id| self.drains.fate(*id) != Fate::Stays && !self.drains.rollout.is_past_drain(node));
+        if self.luck == Luck::Bad {
+            // The others take the room first.
+            pods.sort_by_cached_key(|id| {
+                matches!(self.drains.fate(*id), Fate::Guarded(_))
+                    .then(|| !matches!(self.choose(*id, None), Place::Nowhere))
+            });
+        }
+        pods
+    }
+
+    fn describe(&mut self, slot: &Slot, alone: &HashMap<PodId, usize>) -> NodeDrain {
+        let mut down: Vec<(PodId, usize)> = slot.waiting.iter().filter_map(|id| Some((*id, *alone.get(id)?))).collect();
+        down.retain(|(id, _)| {
+            self.stage.facts.pods[*id].node == Some(slot.node.index)
+                && match self.drains.fate(*id) {
+                    Fate::Guarded(budget) => self.stage.allowance(budget).desired == 0,
+                    fate => fate == Fate::Leaves,
+                }
+        });
+        NodeDrain { node: slot.node.index, evicted: slot.waiting.len(), down, homeless: Vec::new() }
+    }
+
+    /// Evicts in waves, as kubectl asks for all at once and again after each refusal, until the budgets allow no more.
+    fn evict(&mut self, slot: &mut Slot, told: &mut NodeDrain, force: bool) {
+        loop {
+            let leaves = |id: &mut PodId| {
+                let may = force || self.may_evict(*id);
+                if may {
+                    self.stage.placement.put(*id, None);
+                    self.stage.tally(*id, -1);
+                }
+                may
+            };
+            let wave: Vec<PodId> = slot.waiting.extract_if(.., leaves).collect();
+            if wave.is_empty() {
+                return;
+            }
+            for id in wave {
+                let is_operated = matches!(self.drains.fate(id), Fate::Operated(_));
+                if self.stage.is_replaced(id) && !self.place(id, if is_operated { Some(slot.node) } else { None }) {
+                    self.stage.pending.push(id);
+                    let was_here = self.stage.facts.pods[id].node == Some(slot.node.index);
+                    told.homeless.extend((was_here && !force && !is_operated).then_some(id));
+                }
+            }
+            self.retry(Some(slot.node));
+        }
+    }
+
+    /// The Eviction API's rule.
+    fn may_evict(&mut self, id: PodId) -> bool {
+        let Fate::Guarded(budget) = self.drains.fate(id) else { return true };
+        let (facts, own) = (self.stage.facts, *self.stage.allowance(budget));
+        let is_lenient = facts.budgets[budget].spec.unhealthy_pod_eviction_policy == "AlwaysAllow";
+        let is_spare = is_lenient
+            || facts.pods[id].pod.status.phase == "Pending"
+            || (own.desired > 0 && own.healthy >= own.desired);
+        (is_spare && !self.stage.counts(id)) || self.stage.has_one_to_spare(budget)
+    }
+
+    fn stalls_of(&mut self, slot: &Slot) -> Vec<Stall> {
+        let mut by_budget: BTreeMap<usize, Vec<PodId>> = BTreeMap::new();
+        for id in &slot.waiting {
+            if let Fate::Guarded(budget) = self.drains.fate(*id) {
+                by_budget.entry(budget).or_default().push(*id);
+            }
+        }
+        by_budget.into_iter().map(|(budget, pods)| self.stage.stall(slot.node, budget, pods)).collect()
+    }
+
+    /// Tries the pending pods again. `changed` is the only node that has more to offer, unless pods follow each other.
+    fn retry(&mut self, changed: Option<&NodeView>) {
+        loop {
+            let mut pending = std::mem::take(&mut self.stage.pending);
+            let before = pending.len();
+            pending.retain(|id| {
+                !self.place(*id, changed.filter(|_| !self.stage.facts.pods[*id].pod.spec.follows_others()))
+            });
+            self.stage.pending = pending;
+            if self.stage.pending.len() == before {
+                return;
+            }
+        }
+    }
+
+    fn place(&mut self, id: PodId, only: Option<&NodeView>) -> bool {
+        match self.choose(id, only) {
+            Place::Nowhere => return false,
+            Place::On(node) => self.stage.placement.put(id, Some(node)),
+            Place::Somewhere => self.stage.placement.put_anywhere(id),
+        }
+        self.stage.tally(id, 1);
+        true
+    }
+
+    fn choose(&mut self, id: PodId, only: Option<&NodeView>) -> Place {
+        let (facts, placement) = (self.stage.facts, &self.stage.placement);
+        let pod = facts.pods[id].pod;
+        let candidate = Candidate::new(placement, pod);
+        let nodes = only.map_or_else(|| candidate.nodes(), |node| [node.index].into());
+        let most =
+            if matches!(self.drains.fate(id), Fate::Guarded(_)) { nodes.len() } else { nodes.len().min(MOST_TRIED) };
+        let (mut fitting, mut unsure, start) = (Vec::new(), most < nodes.len(), self.cursor);
+        for node in (start..start + most).map(|at| &facts.nodes[nodes[at % nodes.len()]]) {
+            self.cursor += 1;
+            match candidate.verdict(node).fits() {
+                Some(true) => fitting.push(node),
+                Some(false) => {}
+                None => unsure = true,
+            }
+            if fitting.len() >= SAMPLE || (candidate.is_in_doubt() && unsure) {
+                break;
+            }
+        }
+        let score = |node: &&NodeView<'a>| {
+            let is_sibling =
+                |other: &&PodId| facts.pods[**other].pod.metadata.owner_references == pod.metadata.owner_references;
+            let (siblings, spare) = (placement.pods_on(node).iter().filter(is_sibling).count(), placement.spare(node));
+            match self.luck {
+                Luck::Usual => (false, usize::MAX - siblings, spare, usize::MAX - node.index),
+                Luck::Bad => (!self.done[node.index], siblings, spare, node.index),
+            }
+        };
+        fitting
+            .into_iter()
+            .max_by_key(score)
+            .map_or(if unsure { Place::Somewhere } else { Place::Nowhere }, |node| Place::On(node.index))
+    }
+}
+
+/// The workloads whose ready pods all share a node: one of those pods, and their number.
+fn lone_workloads(facts: &Facts) -> HashMap<PodId, usize> {
+    let mut workloads: HashMap<_, Option<(PodId, usize)>> = HashMap::new();
+    for (id, view) in
+        facts.pods.iter().filter(|(_, view)| view.pod.is_live() && view.pod.is_ready() && !view.pod.is_owned_by("Job"))
+    {
+        let (kind, name) = view.pod.workload();
+        let seen = workloads.entry((&view.pod.metadata.namespace, kind, name)).or_insert(Some((id, 0)));
+        *seen = seen.filter(|(first, _)| facts.pods[*first].node == view.node).map(|(first, count)| (first, count + 1));
+    }
+    workloads.into_values().flatten().collect()
+}
