@@ -13,7 +13,7 @@ use crate::rollout::{Rollout, Selection, chains, channels};
 use crate::scheduling::{Placement, barring_taints};
 use crate::{
     Counts, Finding, Gaps, Group, Key, Kind, NodeVerdict, Options, PlanVerdict, Progress, Reason, Report, Severity,
-    Snapshot, fixes, jobs, rules, sort_by_cause,
+    Snapshot, fixes, jobs, rules, sort_by_cause, validation,
 };
 
 /// Judges every Plan in the snapshot.
@@ -65,7 +65,7 @@ pub(crate) fn report(facts: &mut Facts) -> Report {
         );
     }
     let broken = facts.undecodable().filter(|(kind, ..)| *kind == Kind::Plan);
-    verdicts.extend(broken.map(|(_, key, why)| undecodable(key, why, options)));
+    verdicts.extend(broken.map(|(_, key, why)| undecodable(facts, key, why)));
     verdicts.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
 
     let mut findings = rules::check_cluster(facts, &rollouts);
@@ -112,11 +112,9 @@ fn drop_explained_stall(findings: &mut Vec<Finding>) {
     }
 }
 
-fn undecodable(key: &Key, why: &str, options: &Options) -> PlanVerdict {
-    let field = why.split_once(": ").map_or("spec", |(path, _)| path);
-    let mut findings =
-        vec![Finding::new(Reason::InvalidPlan, format!("The Plan does not decode: {why}.")).at(field).halting()];
-    rank(&mut findings, options, Some(key));
+fn undecodable(facts: &Facts, key: &Key, why: &str) -> PlanVerdict {
+    let mut findings = vec![validation::undecodable(facts, key, why)];
+    rank(&mut findings, facts.options, Some(key));
     PlanVerdict { namespace: key.namespace.clone(), name: key.name.clone(), findings, ..PlanVerdict::default() }
 }
 

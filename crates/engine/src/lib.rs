@@ -22,6 +22,7 @@ mod rollout;
 mod rules;
 mod scheduling;
 pub mod text;
+mod validation;
 
 #[expect(deprecated, reason = "it was released")]
 pub use evaluate::depends_on_time;

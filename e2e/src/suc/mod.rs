@@ -106,6 +106,11 @@ impl Suc {
         self.real.iter().try_for_each(|process| process.signal(if frozen { "STOP" } else { "CONT" }))
     }
 
+    /// What the real one has logged.
+    pub fn log(&self) -> Result<String> {
+        self.real.as_ref().map_or_else(|| Ok(String::new()), Process::log)
+    }
+
     pub fn is_real(&self) -> bool {
         self.real.is_some()
     }

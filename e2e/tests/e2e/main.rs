@@ -16,6 +16,7 @@ mod hold;
 mod image;
 mod impersonation;
 mod logs;
+mod odd_plans;
 mod parity;
 mod probes;
 mod released;

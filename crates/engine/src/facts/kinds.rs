@@ -35,6 +35,8 @@ macro_rules! kinds {
             $(pub $field: BTreeMap<Key, Box<$model>>,)*
             /// Objects that did not decode, with the reason. Each is reported and hides no other.
             pub undecodable: BTreeMap<(Kind, Key), String>,
+            /// The Plans that come from a file and were never stored, by which to tell among `undecodable`.
+            pub unstored_plans: std::collections::BTreeSet<Key>,
             pub coverage: BTreeMap<Kind, Coverage>,
             /// The only namespace whose Plans were read, if it was not all.
             pub namespace: Option<String>,

@@ -31,6 +31,7 @@ pub(crate) use policy::{Clock, Policy};
 use upgrades::UpgradeIndex;
 
 use crate::model::{Budget, Named, Plan, Pod, PriorityClass};
+use crate::validation::Outages;
 use crate::{Key, Kind, Need, Options, Snapshot};
 
 /// Picks one kind's objects out of a snapshot.
@@ -51,6 +52,7 @@ pub(crate) struct Facts<'a> {
     upgrades: UpgradeIndex<'a>,
     pub budgets: Vec<&'a Budget>,
     by_selector: OnceCell<SelectorIndex<usize>>,
+    outages: OnceCell<Outages>,
     valid_until: Cell<Option<Timestamp>>,
     needs: RefCell<BTreeSet<Need>>,
 }
@@ -74,6 +76,7 @@ impl<'a> Facts<'a> {
             topology: topology::Topology::default(),
             budgets,
             by_selector: OnceCell::new(),
+            outages: OnceCell::new(),
             valid_until: Cell::new(None),
             needs: RefCell::default(),
         };
@@ -98,6 +101,16 @@ impl<'a> Facts<'a> {
     /// The objects that did not decode, each with the reason.
     pub fn undecodable(&self) -> impl Iterator<Item = (Kind, &'a Key, &'a str)> + use<'a> {
         self.layers.into_iter().flat_map(|layer| &layer.undecodable).map(|((kind, key), why)| (*kind, key, &**why))
+    }
+
+    /// Whether the API server has taken a Plan that does not decode.
+    pub fn is_stored_plan(&self, key: &Key) -> bool {
+        !self.layers[0].unstored_plans.contains(key)
+    }
+
+    /// The Plans that stop SUC for their whole namespace.
+    pub fn outages(&self) -> &Outages {
+        self.outages.get_or_init(|| Outages::new(self))
     }
 
     pub fn plans(&self) -> impl Iterator<Item = &'a Plan> + use<'a> {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Clock, Facts, Known, NodeView, Pods, Unknown};
 use crate::model::{Event, Job, Meta, Plan, PlanReport, Pod, Taint, Workload, WorkloadStatus, label};
@@ -13,6 +13,9 @@ const LONGEST_REBOOT: SignedDuration = SignedDuration::from_mins(30);
 
 /// How long an ordinary pod outlasts its node's outage before it is evicted.
 const UNTIL_EVICTION: SignedDuration = SignedDuration::from_mins(5);
+
+/// While a fault lasts SUC's Event is renewed about this often, which is all that its rate limit lets through.
+const RENEWAL: SignedDuration = SignedDuration::from_mins(5);
 
 /// By a namespace, and the name of what they belong to.
 type Index<'a, T> = HashMap<(&'a str, &'a str), Vec<&'a T>>;
@@ -164,6 +167,15 @@ impl<'a> Facts<'a> {
             lookup(&self.upgrades.pods, &job.metadata.namespace, &job.metadata.name).filter(own).collect();
         pods.sort_by_key(|pod| pod.metadata.creation_timestamp);
         pods
+    }
+
+    /// Whether SUC still meets a failure whose end would leave no trace. The Event of one failure stays for an hour: far
+    /// longer than any grace. So only one that has been renewed, and lately, counts, where the time is known.
+    pub fn goes_on(&self, failure: &Event) -> bool {
+        let is_renewed = |(first, last): (Timestamp, Timestamp)| {
+            last.duration_since(first) >= RENEWAL && !self.is_older(last, RENEWAL * 2)
+        };
+        self.policy.clock == Clock::Nobody || failure.first_timestamp.zip(failure.time()).is_some_and(is_renewed)
     }
 
     /// The Events about an object, oldest first.

@@ -34,6 +34,10 @@ pub(crate) fn prove(rollout: &Rollout, findings: &mut [Finding]) {
     for at in 0..findings.len() {
         let mut fixes = std::mem::take(&mut findings[at].fixes);
         fixes.retain(|fix| fix.patch.as_ref().is_none_or(|patch| cures(rollout, patch, &findings[at], findings)));
+        // The words on how to write a value stand in for a patch.
+        if findings[at].reason == Reason::InvalidPlan && fixes.iter().any(|fix| fix.patch.is_some()) {
+            fixes.retain(|fix| fix.patch.is_some());
+        }
         for fix in &mut fixes {
             if let Some(patch) = &fix.patch {
                 // Single quotes keep the JSON readable, and every shell takes what is between them literally.
@@ -61,7 +65,7 @@ fn cures(rollout: &Rollout, patch: &Value, finding: &Finding, before: &[Finding]
     let after = rules::check(&Rollout::new(rollout.placement, &plan, &selection).trial(!is_local));
 
     let remains = |other: &Finding| {
-        let same_place = if finding.nodes.is_empty() {
+        let same_place = if finding.nodes.is_empty() || finding.reason == Reason::InvalidPlan {
             other.field == finding.field
         } else {
             other.nodes.iter().any(|node| finding.names(node))

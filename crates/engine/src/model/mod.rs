@@ -22,11 +22,12 @@ pub use job::{Job, JobSpec, JobStatus};
 pub use meta::{Condition, Labels, Meta, Named, Owner, Scalar, condition, label};
 pub use node::{Node, NodeInfo, NodeSpec, NodeStatus};
 pub use plan::{
-    Drain, Plan, PlanContainer, PlanDigests, PlanEnv, PlanSecret, PlanSpec, PlanStatus, PlanVolume, UnknownField,
+    Drain, OptionalText, Plan, PlanContainer, PlanDigests, PlanEnv, PlanSecret, PlanSpec, PlanStatus, PlanVolume,
+    UnknownField,
 };
 pub use pod::*;
 pub use report::{PlanReport, PlanReportStatus, StoredFinding, StoredMemory};
-pub(crate) use selector::MOST_LABEL_BYTES;
+pub(crate) use selector::{MOST_LABEL_BYTES, is_key, is_subdomain, is_value};
 pub use selector::{Requirement, Selector};
 pub use taint::{Taint, Toleration, admitted, untolerated};
 pub use volume::*;

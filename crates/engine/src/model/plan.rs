@@ -94,7 +94,7 @@ api_structs! {
         pub upgrade: PlanContainer,
         pub secrets: Vec<PlanSecret>,
         /// A Go duration, as it was written.
-        pub post_complete_delay: String,
+        pub post_complete_delay: OptionalText,
         #[serde(skip_serializing_if = "Labels::is_empty")]
         pub post_complete_labels: Labels,
         pub window: Value,
@@ -134,7 +134,7 @@ api_structs! {
 
     pub struct PlanVolume {
         pub name: String,
-        pub source: String,
+        pub source: OptionalText,
         pub destination: String,
     }
 
@@ -162,6 +162,29 @@ api_structs! {
         pub latest_hash: String,
         /// Hostname labels, not node names.
         pub applying: Vec<String>,
+    }
+}
+
+/// Text that reads as empty when it is absent, in a field where the two fare differently.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(transparent)]
+pub struct OptionalText(Option<String>);
+
+impl OptionalText {
+    pub fn is_set(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn clear(&mut self) {
+        self.0 = None;
+    }
+}
+
+impl std::ops::Deref for OptionalText {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        self.0.as_deref().unwrap_or_default()
     }
 }
 

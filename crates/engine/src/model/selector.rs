@@ -107,7 +107,12 @@ pub(crate) fn is_value(value: &str) -> bool {
 
 /// Whether Kubernetes takes this as the key of a label or taint.
 pub(crate) fn is_key(key: &str) -> bool {
-    let is_dns = |part: &str| is_word(part, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-");
     let (prefix, name) = key.split_once('/').unwrap_or(("a", key));
-    prefix.len() <= 253 && prefix.split('.').all(is_dns) && !name.is_empty() && is_value(name)
+    is_subdomain(prefix) && !name.is_empty() && is_value(name)
+}
+
+/// Whether Kubernetes takes this as the name of most objects.
+pub(crate) fn is_subdomain(name: &str) -> bool {
+    let is_dns = |part: &str| is_word(part, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-");
+    name.len() <= 253 && name.split('.').all(is_dns)
 }

@@ -113,11 +113,13 @@ impl fmt::Display for Reason {
 macro_rules! entries { ($then:ident) => { $then! {
     InvalidPlan by invalid_plan {
         Start, Error, urgent: true, at "spec",
-        hint: "Correct the Plan.",
-        meaning: "The Plan has a toleration or selector that the Job API or SUC refuses, lacks a required field, has a \
-            name too long for a label, does not decode, or has `Validated=False`. SUC calls a Plan with a bad \
-            toleration valid and only logs the refusal.",
-        fix: "Correct the field that the message names."
+        hint: "Change the value that the message quotes to the form that it asks for.",
+        meaning: "A value in the Plan is refused by a program that receives it. If that is the API server, SUC or the Job \
+            API, no Job is made. If it is the kubelet (an image reference), `kubectl drain` (a timeout, which as a \
+            number is nanoseconds) or the Node API (`postCompleteLabels`), the first node never finishes. A value that \
+            SUC cannot decode, such as `postCompleteDelay: 1d`, stops every Plan of the namespace, and is named on each. \
+            planwatch reads no Secret: one that SUC has not confirmed is listed as not checked.",
+        fix: "Correct the field that the message names. Where the meant value is plain, the finding has a patch."
     }
     ControllerUnavailable by controller_unavailable {
         Rollout, Error, urgent: false, at "",

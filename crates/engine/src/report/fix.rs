@@ -27,6 +27,11 @@ pub struct Fix {
 }
 
 impl Fix {
+    /// One that only says what to do.
+    pub(crate) fn advice(description: impl Into<String>) -> Self {
+        Self { description: description.into(), ..Self::default() }
+    }
+
     pub(crate) fn command(description: &str, command: String) -> Self {
         Self { description: description.into(), command: Some(command), ..Self::default() }
     }

@@ -1,8 +1,51 @@
 //! The Job that SUC builds from a Plan.
 
+use jiff::SignedDuration;
+use sha2::{Digest, Sha256};
+
+use super::duration::go_duration;
 use super::image::{ImageReference, is_tag};
 use crate::Step;
-use crate::model::Plan;
+use crate::model::{Drain, Plan, PlanSecret, Scalar};
+
+/// The volumes that SUC mounts in every container, each with its path.
+pub(crate) const OWN_MOUNTS: [(&str, &str); 2] = [("host-root", "/host"), ("pod-info", "/run/system-upgrade/pod")];
+
+/// The name of a Secret's volume. SUC cuts a long one short, and ends it with a digest.
+pub(crate) fn secret_volume(secret: &PlanSecret) -> String {
+    let name = format!("secret-{}", secret.name);
+    if name.len() < 64 {
+        return name;
+    }
+    let digest = Sha256::digest(&name);
+    let digest = format!("{:02x}{:02x}{:02x}", digest[0], digest[1], digest[2]);
+    let kept = if matches!(name.as_bytes()[56], b'a'..=b'z' | b'0'..=b'9') { 57 } else { 56 };
+    format!("{}-{}", &name[..name.floor_char_boundary(kept)], &digest[..62 - kept])
+}
+
+/// Where a Secret is mounted. A relative path is cleaned, and an absolute one is left as it is.
+pub(crate) fn secret_mount(secret: &PlanSecret) -> String {
+    if secret.path.starts_with('/') {
+        return secret.path.clone();
+    }
+    let mut parts = vec!["run", "system-upgrade", "secrets"];
+    for part in if secret.path.is_empty() { &secret.name } else { &secret.path }.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            part => parts.push(part),
+        }
+    }
+    format!("/{}", parts.join("/"))
+}
+
+/// The drain's `--timeout`, if it has one that SUC and kubectl can read. A number is nanoseconds, in 32 bits.
+pub(crate) fn drain_timeout(drain: &Drain) -> Option<SignedDuration> {
+    match drain.timeout.as_ref()? {
+        Scalar::Number(number) => Some(SignedDuration::from_nanos(number.to_string().parse::<i32>().ok()?.into())),
+        Scalar::Text(text) => go_duration(text),
+    }
+}
 
 /// The reference that `prepare` and `upgrade` each pull. A step whose tag is a version not yet resolved is left out.
 pub(crate) fn step_images(plan: &Plan) -> Vec<(Step, String)> {

@@ -2,12 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::job::step_images;
+use super::job::{secret_mount, secret_volume, step_images};
 use super::{Rollout, Selected};
 use crate::Step;
 use crate::model::{PlanContainer, label};
-
-const SECRETS: &str = "/run/system-upgrade/secrets";
 
 /// The pod for the first node that is left. There is none while the upgrade's image is not known.
 pub(crate) fn upgrade_pod(rollout: &Rollout) -> Option<Value> {
@@ -96,10 +94,8 @@ fn volumes(rollout: &Rollout) -> Vec<Value> {
         json!({ "name": "host-root", "hostPath": { "path": "/", "type": "Directory" } }),
         json!({ "name": "pod-info", "downwardAPI": { "items": [own_labels] } }),
     ];
-    let secrets = spec.secrets.iter().enumerate();
-    volumes.extend(
-        secrets.map(|(at, own)| json!({ "name": format!("secret-{at}"), "secret": { "secretName": own.name } })),
-    );
+    let secrets = spec.secrets.iter();
+    volumes.extend(secrets.map(|own| json!({ "name": secret_volume(own), "secret": { "secretName": own.name } })));
     volumes
         .extend(spec.upgrade.volumes.iter().map(|own| json!({ "name": own.name, "hostPath": { "path": own.source } })));
     volumes
@@ -110,10 +106,8 @@ fn container(rollout: &Rollout, name: &str, image: &str, step: &PlanContainer, c
         json!({ "name": "host-root", "mountPath": "/host" }),
         json!({ "name": "pod-info", "mountPath": "/run/system-upgrade/pod", "readOnly": true }),
     ];
-    for (at, secret) in rollout.plan.spec.secrets.iter().enumerate() {
-        let path = if secret.path.is_empty() { &secret.name } else { &secret.path };
-        let path = if path.starts_with('/') { path.clone() } else { format!("{SECRETS}/{path}") };
-        mounts.push(json!({ "name": format!("secret-{at}"), "mountPath": path, "readOnly": true }));
+    for secret in &rollout.plan.spec.secrets {
+        mounts.push(json!({ "name": secret_volume(secret), "mountPath": secret_mount(secret), "readOnly": true }));
     }
     mounts.extend(step.volumes.iter().map(|own| json!({ "name": own.name, "mountPath": own.destination })));
     json!({ "name": name, "image": image, "imagePullPolicy": "Always", "securityContext": context, "volumeMounts": mounts })

@@ -118,7 +118,7 @@ pub(crate) fn time_zone(name: &str) -> Option<TimeZone> {
     }
     // Go opens a file of that name, so its case counts and a doubled slash does not.
     let parts: Vec<&str> = name.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-    let file = parts.join("/");
+    let file = parts.strip_prefix(&["posix"]).or_else(|| parts.strip_prefix(&["right"])).unwrap_or(&parts).join("/");
     let zone = TimeZoneDatabase::bundled().get(&file).ok().filter(|zone| zone.iana_name() == Some(&file));
     zone.filter(|_| !name.starts_with('/') && !name.ends_with(['/', '.']))
 }

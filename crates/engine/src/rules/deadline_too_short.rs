@@ -1,18 +1,12 @@
-use jiff::SignedDuration;
-
-use crate::model::Scalar;
 use crate::rollout::Rollout;
-use crate::rollout::duration::go_duration;
+use crate::rollout::job::drain_timeout;
 use crate::{Finding, Fix, Reason, Severity};
 
 /// What the fix leaves for the upgrade itself once the drain is done.
 const UPGRADE_SECONDS: i64 = 600;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
-    let timeout = rollout.plan.spec.drain.as_ref().and_then(|drain| match drain.timeout.as_ref()? {
-        Scalar::Number(nanoseconds) => SignedDuration::try_from_secs_f64(nanoseconds / 1e9).ok(),
-        Scalar::Text(text) => go_duration(text),
-    });
+    let timeout = rollout.plan.spec.drain.as_ref().and_then(drain_timeout);
     let (Some(timeout), Some(deadline)) = (timeout.map(|timeout| timeout.as_secs()), rollout.deadline()) else {
         return Vec::new();
     };

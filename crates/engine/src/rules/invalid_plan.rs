@@ -1,112 +1,51 @@
-use serde_json::json;
+use jiff::Timestamp;
 
-use crate::facts::Unknown;
-use crate::model::{Condition, MOST_LABEL_BYTES, Plan, Toleration};
+use crate::model::{Condition, Plan};
 use crate::rollout::Rollout;
-use crate::{Finding, Fix, Reason};
-
-fn invalid(field: impl Into<String>, detail: String) -> Finding {
-    Finding::new(Reason::InvalidPlan, detail).at(field).halting()
-}
+use crate::{Finding, Fix, Reason, text, validation};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
-    let plan = rollout.plan;
-    let mut findings = [tolerations(rollout), selectors(plan), missing_fields(plan)].concat();
-    if plan.name().len() > MOST_LABEL_BYTES {
-        let detail = format!(
-            "SUC puts the Plan's name in a label, which holds {MOST_LABEL_BYTES} characters. No Job will be made."
-        );
-        findings.push(invalid("metadata.name", detail));
+    let mut findings = validation::findings(rollout);
+    // In a trial the status and the Events are the unpatched Plan's.
+    if !rollout.trial && !findings.iter().any(|finding| finding.halts) {
+        findings.extend(refusal(rollout).map(|why| refused(rollout.plan, why)));
     }
-    if let Some(drain) = &plan.spec.drain
-        && drain.delete_local_data.is_some()
-        && drain.delete_emptydir_data.is_some()
-    {
-        let fix = Fix::spec("Remove spec.drain.deleteLocalData", [], json!({ "drain": { "deleteLocalData": null } }));
-        let detail = "spec.drain sets both deleteLocalData and deleteEmptydirData, which SUC refuses.";
-        findings.push(invalid("spec.drain.deleteLocalData", detail.into()).fix([fix]));
-    }
-    // In a trial the status is the unpatched Plan's.
-    if let Some(refusal) = plan.condition("Validated").filter(|validated| validated.is_false())
-        && findings.is_empty()
-        && !rollout.trial
-    {
-        // A Secret that is applied a moment after its Plan passes through this state.
-        findings
-            .push(Finding { urgent: false, ..invalid("spec", format!("SUC refuses the Plan: {}.", refusal.message)) });
-    }
+    findings.extend(rollout.facts.outages().finding(rollout.plan));
     findings
 }
 
-fn tolerations(rollout: &Rollout) -> Vec<Finding> {
-    let all = &rollout.plan.spec.tolerations;
-    if all.iter().any(Toleration::compares) {
-        let why = "the operators Gt and Lt need a feature gate, whose state planwatch cannot read";
-        rollout.unknowns.add(Unknown::of_plan("InvalidPlan", why));
+/// SUC's own words. It cannot hash a Plan that lacks a Secret and then drops the status, so only an Event has those.
+fn refusal<'a>(rollout: &Rollout<'a>) -> Option<&'a str> {
+    let (facts, plan) = (rollout.facts, rollout.plan);
+    let validated = plan.condition("Validated");
+    if let Some(refusal) = validated.filter(|validated| validated.is_false()) {
+        return Some(&refusal.message);
     }
-    let too_old = || {
-        let newest = rollout.facts.nodes.iter().filter_map(|node| node.kubelet.as_ref()).max();
-        newest.is_some_and(|release| release.number() < (1, 35, 0))
+    let event = facts.events_of(&plan.metadata).into_iter().rfind(|event| event.reason == "ValidateFailed")?;
+    let of_suc = plan.status.conditions.iter().filter(|own| Plan::SUC_CONDITIONS.contains(&&*own.kind));
+    let (answered, edited) = (of_suc.filter_map(|own| own.last_update_time).max(), plan.edited_at());
+    // When a Secret comes that an edit has asked for, the hash changes, and a complete Plan starts again.
+    let is_unanswered = || {
+        let follows_edit = |(first, edited): (Timestamp, _)| (0..5).contains(&first.duration_since(edited).as_secs());
+        plan.condition("Complete").is_some_and(Condition::is_true)
+            && rollout.nodes().next().is_some()
+            && event.first_timestamp.zip(edited).is_some_and(follows_edit)
     };
-    let faults = all.iter().enumerate().filter_map(|(index, toleration)| {
-        let unsupported = || (toleration.compares() && too_old()).then_some("Gt and Lt need Kubernetes 1.35");
-        let fault = toleration.fault().or_else(unsupported)?;
-        let detail = format!("The Job API refuses the toleration {toleration}: {fault}. No Job will be made.");
-        let mended: Vec<Toleration> = all.iter().map(mend).collect();
-        let line = format!("- {}", mended[index]);
-        let fix = Fix::spec("In spec.tolerations, write it as", [line], json!({ "tolerations": mended }));
-        let whole = mended.iter().all(|toleration| toleration.fault().is_none());
-        Some(invalid(format!("spec.tolerations.{index}"), detail).fix(whole.then_some(fix)))
-    });
-    faults.collect()
+    let stands = !validated.is_some_and(Condition::is_true)
+        || (event.time() > answered && (facts.goes_on(event) || is_unanswered()));
+    (stands && event.time() >= edited).then(|| event.message.trim_start_matches("Failed to validate plan: "))
 }
 
-/// The valid toleration nearest to this one. It never widens a key into a wildcard.
-fn mend(toleration: &Toleration) -> Toleration {
-    let respell = |word: &String, known: &[&str]| {
-        known
-            .iter()
-            .find(|known| known.eq_ignore_ascii_case(word))
-            .map_or_else(|| word.clone(), |known| (*known).into())
+fn refused(plan: &Plan, why: &str) -> Finding {
+    let is_missing = |name: &&str| why.contains(&format!("\"{name}\" not found"));
+    let missing: Vec<&str> = plan.spec.secrets.iter().map(|secret| &*secret.name).filter(is_missing).collect();
+    let (field, advice) = if missing.is_empty() {
+        ("spec", "Change the value that SUC names. It then validates the Plan again by itself".into())
+    } else {
+        let names = text::list(&missing);
+        ("spec.secrets", format!("Create the Secret {names} in the Plan's namespace, or correct spec.secrets"))
     };
-    let mut mended = toleration.clone();
-    mended.operator = respell(&mended.operator, &["Equal", "Exists"]);
-    mended.effect = respell(&mended.effect, &["NoSchedule", "PreferNoSchedule", "NoExecute"]);
-    if mended.operator == "Equals" || (mended.operator == "Exists" && !mended.value.is_empty()) {
-        mended.operator = "Equal".into();
-    }
-    if mended.effect != "NoExecute" {
-        mended.toleration_seconds = None;
-    }
-    mended
-}
-
-fn selectors(plan: &Plan) -> Vec<Finding> {
-    let pods = plan.spec.drain.as_ref().and_then(|drain| drain.pod_selector.as_ref());
-    let selectors = [("spec.nodeSelector", plan.spec.node_selector.as_ref()), ("spec.drain.podSelector", pods)];
-    let faults = selectors.into_iter().filter_map(|(field, selector)| {
-        Some(invalid(field, format!("SUC cannot use {field}: {}.", selector?.fault()?)))
-    });
-    faults.collect()
-}
-
-fn missing_fields(plan: &Plan) -> Vec<Finding> {
-    let spec = &plan.spec;
-    let mut fields = vec![
-        ("spec.upgrade.image".to_owned(), spec.upgrade.image.is_empty()),
-        ("spec.prepare.image".to_owned(), spec.prepare.as_ref().is_some_and(|prepare| prepare.image.is_empty())),
-    ];
-    // Older CRDs let a Secret go without a path, and SUC then picks one.
-    let accepted = plan.condition("Validated").is_some_and(Condition::is_true);
-    for (index, secret) in spec.secrets.iter().enumerate() {
-        fields.push((format!("spec.secrets.{index}.name"), secret.name.is_empty()));
-        fields.push((format!("spec.secrets.{index}.path"), secret.path.is_empty() && !accepted));
-    }
-    let missing = fields.into_iter().filter(|(_, missing)| *missing);
-    let mut findings: Vec<Finding> =
-        missing.map(|(field, _)| invalid(&field, format!("{field} is missing."))).collect();
-    if spec.version.is_empty() && spec.channel.is_empty() {
-        findings.push(invalid("spec.version", "The Plan has neither spec.version nor spec.channel.".into()));
-    }
-    findings
+    let finding = Finding::new(Reason::InvalidPlan, format!("SUC refuses the Plan: {}.", text::clip(why, 240)));
+    // A Secret that is applied a moment after its Plan passes through this state.
+    Finding { urgent: false, ..finding.at(field).halting().fix([Fix::advice(advice)]) }
 }

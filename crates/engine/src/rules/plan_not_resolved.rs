@@ -1,12 +1,8 @@
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
-use crate::facts::{Clock, Facts};
 use crate::model::{Condition, Event};
 use crate::rollout::Rollout;
 use crate::{Finding, Reason};
-
-/// While a channel is down SUC's Event is renewed about this often, which is all that its rate limit lets through.
-const RENEWAL: SignedDuration = SignedDuration::from_mins(5);
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let plan = rollout.plan;
@@ -24,22 +20,13 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     match resolved {
         // A failure leaves a resolved Plan's status alone, so only a later Event shows it.
         Some(last) if last.is_true() => {
-            let stands = |event: &&Event| event.time() > last.last_update_time && goes_on(rollout.facts, event);
+            let stands = |event: &&Event| event.time() > last.last_update_time && rollout.facts.goes_on(event);
             let detail = "SUC keeps the version that it has, and has since failed to resolve the channel";
             failure.filter(stands).map(|_| finding(detail)).into_iter().collect()
         }
         None if failure.is_none() && !is_overlooked(rollout) => Vec::new(),
         _ => vec![finding("SUC cannot resolve the channel").halting()],
     }
-}
-
-/// A success leaves no trace either, and the Event of one failed poll stays for an hour: far longer than any grace.
-/// So only one that has been renewed, and lately, counts, where the time is known.
-fn goes_on(facts: &Facts, failure: &Event) -> bool {
-    let is_renewed = |(first, last): (Timestamp, Timestamp)| {
-        last.duration_since(first) >= RENEWAL && !facts.is_older(last, RENEWAL * 2)
-    };
-    facts.policy.clock == Clock::Nobody || failure.first_timestamp.zip(failure.time()).is_some_and(is_renewed)
 }
 
 /// Up to v0.14.2 a failing channel leaves no status and no Event: all that shows is a running SUC that says nothing.

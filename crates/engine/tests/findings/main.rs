@@ -6,6 +6,7 @@ mod cluster;
 mod docs;
 mod explain;
 mod forecast;
+mod invalid;
 mod last_words;
 mod look_alikes;
 mod needs;

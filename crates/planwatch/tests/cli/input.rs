@@ -175,7 +175,7 @@ fn a_value_without_quotes_has_the_type_that_kubectl_gives_it() {
     let labelled =
         |value: &str| check(PLAN.replace("  name: agents", &format!("  name: agents\n  labels: {{a: {value}}}"))).out;
     for text in ["12345e678", "yEs", "19:00", "2026-01-01", "1.2.3", "'yes'", "!!str on"] {
-        assert!(!labelled(text).contains("InvalidPlan"), "{text}");
+        assert!(!labelled(text).contains("put it in quotes"), "{text}");
     }
     for other in ["yes", "on", "N", "Off", "1e3", "0644", "08", "1_000", "0x1F"] {
         let out = labelled(other);

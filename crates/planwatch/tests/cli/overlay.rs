@@ -79,7 +79,8 @@ fn an_edit_to_the_window_alone_lifts_sucs_refusal() {
     let status = "    window: {timeZone: Nope}\n  status: {conditions: [{type: Validated, status: 'False'}]}\n";
     let refused = SNAPSHOT.replacen("- apiVersion: v1\n", &format!("{status}- apiVersion: v1\n"), 1);
     assert_eq!(edit(&refused, |spec| spec["window"] = json!({"timeZone": "Nope"})).code, 1);
-    assert_eq!(edit(&refused, |spec| spec["window"] = json!({"timeZone": "UTC"})).code, 0);
+    let window = json!({"days": ["monday"], "startTime": "1:00", "endTime": "2:00", "timeZone": "UTC"});
+    assert_eq!(edit(&refused, |spec| spec["window"] = window.clone()).code, 0);
 }
 
 #[test]

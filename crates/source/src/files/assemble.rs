@@ -119,6 +119,9 @@ impl Input {
                         format!("the Plan is given more than once, and only the last, in {}, is judged", file.name);
                     origins.skipped.push(NotChecked { check: "Files".into(), why, plan: Some(key.to_string()) });
                 }
+                if found.kind == Kind::Plan && !found.is_stored {
+                    snapshot.unstored_plans.insert(key.clone());
+                }
                 // Without a cluster or a snapshot, an object's first appearance is the cluster's, and a second is an edit.
                 if has_base || !seen.insert((found.kind, key)) {
                     laid_over.push((found.kind, found.object));

@@ -11,6 +11,8 @@ pub(super) struct Found {
     /// The index of its document, and the dotted path to it in that, with a dot at the end.
     pub place: (usize, String),
     pub object: Listed,
+    /// It has a UID, and so was read from a cluster.
+    pub is_stored: bool,
 }
 
 /// What the documents of a file hold.
@@ -55,7 +57,8 @@ pub(super) fn collect(mut value: Value, of_list: (&str, &str), place: (usize, St
     // A kustomization's `target` or a Helm value can have a `kind` too. An object has metadata.
     let is_object = !api_version.is_empty() && (kind == "Plan" || value["metadata"].is_object());
     if let Some(&kind) = Kind::ALL.iter().find(is_it).filter(|_| is_object) {
-        haul.found.push(Found { kind, place, object: decode(kind, value, haul.is_snapshot) });
+        let is_stored = value["metadata"]["uid"].is_string();
+        haul.found.push(Found { kind, place, is_stored, object: decode(kind, value, haul.is_snapshot) });
     } else if group == "rbac.authorization.k8s.io" {
         let accounts = value["subjects"].as_array().into_iter().flatten().filter(|own| own["kind"] == "ServiceAccount");
         haul.bound.extend(accounts.filter_map(|account| account["name"].as_str()).map(String::from));

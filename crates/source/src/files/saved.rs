@@ -110,6 +110,15 @@ pub fn save(snapshot: &Snapshot, taken_at: Timestamp) -> Value {
 
 /// Leaves out what reads back the same when absent. An empty label value, `{}` and `false` can each mean something.
 fn drop_defaults(value: &mut Value) {
+    const REFUSED_IF_EMPTY: [&str; 7] = [
+        "gmsaCredentialSpec",
+        "gmsaCredentialSpecName",
+        "localhostProfile",
+        "postCompleteDelay",
+        "procMount",
+        "runAsUserName",
+        "timeout",
+    ];
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_defaults),
         Value::Object(map) => map.retain(|key, value| {
@@ -118,7 +127,9 @@ fn drop_defaults(value: &mut Value) {
             if !is_labels {
                 drop_defaults(value);
             }
-            !(value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty))
+            !(value.is_null()
+                || (value == "" && !REFUSED_IF_EMPTY.contains(&key.as_str()))
+                || value.as_array().is_some_and(Vec::is_empty))
         }),
         _ => {}
     }

@@ -1,0 +1,132 @@
+//! What the CRD stores and Go cannot decode. SUC lists a namespace's Plans as one document, so one stops them all.
+
+use std::collections::BTreeMap;
+
+use super::Receiver::Decoder;
+use super::fault::quoted;
+use super::{Fault, Receiver, Subject, api_server, meant, schema, string};
+use crate::facts::Facts;
+use crate::model::{Plan, Scalar};
+use crate::rollout::duration::go_duration;
+use crate::{Finding, Fix, Key, Kind, Reason, text};
+
+pub(super) fn faults(subject: &Subject) -> Vec<Fault> {
+    let spec = &subject.plan.spec;
+    let mut faults = past_int32(subject, Decoder);
+    if subject.is_stored {
+        faults.extend(schema::mistyped(subject, Decoder));
+    } else if !faults.is_empty() && subject.is_at_least(36) {
+        faults.clear();
+    }
+    let delay = &spec.post_complete_delay;
+    if delay.is_set() && go_duration(delay).is_none() {
+        let problem = format!("is {}, which is no duration to Go", quoted(delay));
+        let fault = Fault::new(Decoder, "spec.postCompleteDelay", problem, format!("Write {}", meant::DURATION));
+        faults.push(fault.meaning(if delay.is_empty() { Some("0s".into()) } else { meant::duration(delay) }));
+    }
+    if let Some(&Scalar::Number(number)) = spec.drain.as_ref().and_then(|drain| drain.timeout.as_ref())
+        && schema::is_integer(number)
+        && !(f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&number)
+    {
+        let problem = format!("is {number}, and as a number it holds only 32 bits, or 2 s in nanoseconds");
+        let fault = Fault::new(Decoder, "spec.drain.timeout", problem, format!("Write {}", meant::DURATION));
+        faults.push(fault.meaning(meant::duration(&(number / 1e9).to_string())));
+    }
+    for (step, container) in subject.steps() {
+        for (index, env) in container.envs.iter().enumerate() {
+            let divisor = string(&env.value_from["resourceFieldRef"]["divisor"]);
+            let exponent = schema::split_quantity(divisor).and_then(|(_, suffix)| suffix.strip_prefix(['e', 'E']));
+            if exponent.is_some_and(|exponent| !matches!(exponent, "" | "i") && exponent.parse::<i64>().is_err()) {
+                let field = format!("{step}.envs.{index}.valueFrom.resourceFieldRef.divisor");
+                faults.push(Fault::malformed(Decoder, field, divisor, "a quantity, such as `1m` or `1Mi`"));
+            }
+        }
+    }
+    faults
+}
+
+/// The numbers that are too large for their `int32`.
+pub(super) fn past_int32(subject: &Subject, receiver: Receiver) -> Vec<Fault> {
+    let spec = &subject.plan.spec;
+    let grace =
+        spec.drain.iter().map(|drain| ("spec.drain.gracePeriod".to_owned(), drain.grace_period, "seconds, such as 60"));
+    let secrets = spec.secrets.iter().enumerate();
+    let modes = secrets.map(|(index, own)| {
+        (format!("spec.secrets.{index}.defaultMode"), own.default_mode, "a mode, such as 420 for 0644")
+    });
+    let faults = grace.chain(modes).filter_map(|(field, number, wanted)| {
+        let number = number.filter(|number| i32::try_from(*number).is_err())?;
+        Some(Fault::new(
+            receiver,
+            field,
+            format!("is {number}, which does not fit in 32 bits"),
+            format!("Write {wanted}"),
+        ))
+    });
+    faults.collect()
+}
+
+/// The Plans that stop SUC, by namespace and name, each with the field that does it.
+pub(crate) struct Outages(BTreeMap<String, BTreeMap<String, String>>);
+
+impl Outages {
+    pub fn new(facts: &Facts) -> Self {
+        let decoded = facts.plans().filter_map(|plan| {
+            let subject = Subject::new(facts, plan);
+            let fault = faults(&subject).into_iter().find(|fault| !plan.is_unrendered(&fault.field))?;
+            // A Plan that the API server refuses never reaches SUC.
+            let is_refused = api_server::faults(&subject).iter().any(|fault| !plan.is_unrendered(&fault.field));
+            (!is_refused).then(|| (plan.metadata.key(), fault.field))
+        });
+        let broken = facts
+            .undecodable()
+            .filter(|(kind, key, why)| *kind == Kind::Plan && facts.is_stored_plan(key) && is_in_spec(why));
+        let mut outages = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for (key, field) in decoded.chain(broken.map(|(_, key, why)| (key.clone(), field_of(why).to_owned()))) {
+            outages.entry(key.namespace).or_default().insert(key.name, field);
+        }
+        Self(outages)
+    }
+
+    /// What a Plan suffers from the others of its namespace. One that stops SUC itself has its own finding.
+    pub fn finding(&self, plan: &Plan) -> Option<Finding> {
+        let culprits = self.0.get(plan.namespace()).filter(|culprits| !culprits.contains_key(plan.name()))?;
+        let named = text::list(culprits.iter().take(3).map(|(name, field)| format!("{field} of Plan {name}")));
+        let more = if culprits.len() > 3 { format!(" and {} more", culprits.len() - 3) } else { String::new() };
+        let detail = format!("SUC cannot decode {named}{more}, and so serves no Plan of this namespace.");
+        let fix = Fix::advice(format!("Correct {named}{more}, or delete that Plan. This one needs no change for it"));
+        Some(Finding::new(Reason::InvalidPlan, detail).halting().fix([fix]))
+    }
+}
+
+fn field_of(why: &str) -> &str {
+    why.split_once(": ").map_or("spec", |(path, _)| path)
+}
+
+/// In the spec the model's types are no stricter than SUC's. In the status they are.
+fn is_in_spec(why: &str) -> bool {
+    why.starts_with("spec.") || why.starts_with("spec: ")
+}
+
+/// The finding on a Plan that planwatch cannot decode either.
+pub(crate) fn undecodable(facts: &Facts, key: &Key, why: &str) -> Finding {
+    let field = field_of(why);
+    let outcome = match (facts.is_stored_plan(key), is_in_spec(why)) {
+        (false, _) => Receiver::ApiServer.outcome(),
+        (true, true) => Decoder.outcome(),
+        (true, false) => "",
+    };
+    let wanted = match why.rsplit_once("expected ").map_or("", |(_, expected)| expected) {
+        // Quotes alone would turn a number that is refused into a string that stops SUC.
+        _ if matches!(field, "spec.postCompleteDelay" | "spec.drain.timeout") => meant::DURATION,
+        "i32" | "i64" | "u32" | "u64" => "a whole number, without quotes",
+        "a boolean" => "true or false, without quotes",
+        "a sequence" => "a list, with `- ` before each item",
+        expected if expected.starts_with("a string") => "a string, in quotes",
+        expected if expected == "a map" || expected.starts_with("struct ") => "a map, with `name: value` on each line",
+        _ => "a value of the type that `kubectl explain plans.upgrade.cattle.io --recursive` shows",
+    };
+    let fix = Fix::advice(format!("For {field}, write {wanted}"));
+    let detail = format!("The Plan does not decode: {why}. {outcome}");
+    Finding::new(Reason::InvalidPlan, detail.trim_end()).at(field).halting().fix([fix])
+}

@@ -1,0 +1,50 @@
+//! What `kubectl drain` refuses, or cannot work with, among the arguments that SUC gives it.
+
+use jiff::SignedDuration;
+
+use super::{Fault, Receiver, Subject, meant};
+use crate::model::{Drain, Pod, Scalar, label};
+use crate::rollout::Rollout;
+use crate::rollout::job::drain_timeout;
+
+const FIELD: &str = "spec.drain.timeout";
+
+/// With less, kubectl gives up before it asks for the first eviction, so the Job's next try gets no further.
+const FIRST_EVICTION: SignedDuration = SignedDuration::from_millis(1);
+
+pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
+    subject.plan.spec.drain.as_ref().and_then(|drain| timeout(drain, rollout)).into_iter().collect()
+}
+
+fn timeout(drain: &Drain, rollout: &Rollout) -> Option<Fault> {
+    let written = drain.timeout.as_ref()?;
+    let Some(timeout) = drain_timeout(drain) else {
+        let Scalar::Text(text) = written else { return None };
+        return Some(Fault::malformed(Receiver::Drain, FIELD, text, meant::DURATION).meaning(meant::duration(text)));
+    };
+    // Without eviction the pods are deleted before the time is looked at, so a later try finds them gone.
+    if timeout.is_zero() || timeout >= FIRST_EVICTION || drain.disable_eviction {
+        return None;
+    }
+    let (shown, meant) = match written {
+        Scalar::Number(number) => {
+            (format!("{number}, which as a number means nanoseconds"), meant::duration(&number.to_string()))
+        }
+        Scalar::Text(text) => (super::fault::quoted(text), None),
+    };
+    let problem = format!("is {shown}, and so has passed before any pod is evicted");
+    let fault = Fault::new(Receiver::Drain, FIELD, problem, format!("Write {}, or 0 for no limit", meant::DURATION));
+    // A node with nothing to evict is drained in no time.
+    let facts = rollout.facts;
+    let occupied = rollout.remaining().filter(|node| facts.pods_on(node).any(|pod| is_evicted(drain, pod)));
+    let nodes = facts.occupancy().is_ok().then(|| occupied.map(|node| node.name().to_owned()).collect());
+    Some(Fault { nodes, ..fault.meaning(meant) })
+}
+
+fn is_evicted(drain: &Drain, pod: &Pod) -> bool {
+    let labels = &pod.metadata.labels;
+    drain.pod_selector.as_ref().is_none_or(|selector| selector.matches(labels))
+        && !labels.contains_key(label::CONTROLLER)
+        && !pod.is_mirror()
+        && (!pod.is_owned_by("DaemonSet") || pod.is_finished())
+}

@@ -1,0 +1,81 @@
+//! What Kubernetes refuses in the Job that SUC builds. SUC calls such a Plan valid, and only logs the refusal.
+
+mod env;
+mod security;
+mod tolerations;
+mod volumes;
+
+use super::Receiver::{JobApi, JobController};
+use super::fault::quoted;
+use super::names::{LABEL_VALUE, SUBDOMAIN, dashed, is_subdomain, is_value};
+use super::{Fault, Subject};
+use crate::model::Plan;
+use crate::rollout::Rollout;
+use crate::rollout::duration::go_duration;
+
+/// Each Job must have its own name and UID in these.
+const JOB_LABELS: [&str; 4] =
+    ["job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"];
+
+pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
+    let (plan, spec) = (subject.plan, &subject.plan.spec);
+    let mut faults = tolerations::faults(subject, rollout);
+    faults.extend(
+        [volumes::faults(subject), env::faults(subject), security::faults(subject, rollout), times(plan)].concat(),
+    );
+    faults.extend(version(plan));
+    for (step, _) in subject.steps().filter(|(_, container)| container.image.is_empty()) {
+        faults.push(Fault::new(JobApi, format!("{step}.image"), "is missing", "Write the image that the step runs"));
+    }
+    for (field, name) in
+        [("spec.serviceAccountName", &spec.service_account_name), ("spec.priorityClassName", &spec.priority_class_name)]
+    {
+        if !name.is_empty() && !is_subdomain(name) {
+            faults.push(Fault::malformed(JobApi, field, name, SUBDOMAIN));
+        }
+    }
+    for key in JOB_LABELS.iter().filter(|key| plan.metadata.labels.contains_key(**key)) {
+        if !key.contains('/') || !subject.is_older_than(27) {
+            let problem = "is copied to the Job, where Kubernetes keeps that label for itself";
+            faults.push(Fault::new(
+                JobApi,
+                format!("metadata.labels.{key}"),
+                problem,
+                "Remove the label from the Plan",
+            ));
+        }
+    }
+    faults
+}
+
+fn version(plan: &Plan) -> Option<Fault> {
+    let version = Some(plan.version()).filter(|version| !is_value(version))?;
+    let problem = format!("gives the version {}, which SUC puts in a label that cannot hold it", quoted(&version));
+    if plan.spec.version.is_empty() {
+        return Some(Fault::new(JobApi, "spec.channel", problem, format!("Set spec.version to {LABEL_VALUE}")));
+    }
+    // Where the version is also an image's tag, only the registry knows which one was meant.
+    let trimmed =
+        Some(plan.spec.version.trim().to_owned()).filter(|own| !own.is_empty() && is_value(&own.replace('+', "-")));
+    let example = Some(dashed(&version, "-_.")).filter(|own| !own.is_empty() && is_value(own));
+    let advice = format!("Write {LABEL_VALUE}{}", example.map(|own| format!(", such as `{own}`")).unwrap_or_default());
+    Some(Fault::new(JobApi, "spec.version", problem, advice).meaning(trimmed))
+}
+
+fn times(plan: &Plan) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    // The Job's TTL is the delay and a minute, in 32 bits.
+    if go_duration(&plan.spec.post_complete_delay).is_some_and(|delay| delay.as_secs() + 60 > i32::MAX.into()) {
+        let problem = "is over 68 years, which the Job's TTL cannot hold";
+        faults.push(Fault::new(JobApi, "spec.postCompleteDelay", problem, "Write a shorter delay, such as `10m`"));
+    }
+    if plan.spec.job_active_deadline_secs.is_some_and(|seconds| seconds > 0 && seconds.wrapping_mul(1_000_000_000) <= 0)
+    {
+        let problem = "is so large that it overflows into the past";
+        faults.push(
+            Fault::new(JobController, "spec.jobActiveDeadlineSecs", problem, "Write 0 for no deadline")
+                .meaning(Some(0)),
+        );
+    }
+    faults
+}

@@ -1,0 +1,60 @@
+//! What the Node API refuses. SUC writes `postCompleteLabels` in the same update as the label that marks a node done.
+
+use serde_json::json;
+
+use super::Receiver::NodeApi;
+use super::fault::quoted;
+use super::names::{LABEL_KEY, LABEL_VALUE, dashed, is_key, is_value};
+use super::{Fault, Subject};
+use crate::model::Plan;
+use crate::rollout::Rollout;
+use crate::{Fix, text};
+
+const VERSION: &str = "$(LATEST_VERSION)";
+const HASH: &str = "$(LATEST_HASH)";
+
+pub(super) fn faults(subject: &Subject, _: &Rollout) -> Vec<Fault> {
+    let plan = subject.plan;
+    // SUC overwrites its own label.
+    let labels = plan.spec.post_complete_labels.iter().filter(|(key, _)| **key != plan.hash_label());
+    let faults = labels.filter_map(|(key, value)| {
+        let field = format!("spec.postCompleteLabels.{key}");
+        if !is_key(key) {
+            return Some(Fault::new(NodeApi, field, "has a malformed key", format!("Write {LABEL_KEY}")));
+        }
+        let label = Some(expanded(plan, value)).filter(|label| !is_value(label))?;
+        let problem = if label.len() > 63 && label != *value {
+            format!("is {}, which comes to {} characters", quoted(value), label.len())
+        } else {
+            format!("is {}, which is no label value", quoted(value))
+        };
+        let meant = Some(meant(value)).filter(|meant| !meant.is_empty() && is_value(&expanded(plan, meant)));
+        let patch = meant.map(|meant| {
+            let line = format!("{key}: {}", text::flow(&meant));
+            Fix::spec(
+                "In spec.postCompleteLabels, write it as",
+                [line],
+                json!({ "postCompleteLabels": { key: meant } }),
+            )
+        });
+        let advice = format!("Write {LABEL_VALUE}. SUC fills in only {VERSION} and {HASH}");
+        Some(Fault::new(NodeApi, field, problem, advice).patched(patch))
+    });
+    faults.collect()
+}
+
+/// Any other `$` stays, and spoils the label. A version that is not known counts as the shortest there can be.
+fn expanded(plan: &Plan, value: &str) -> String {
+    let version = Some(plan.version()).filter(|version| !version.is_empty() && is_value(version));
+    value.replace(VERSION, version.as_deref().unwrap_or("0")).replace(HASH, &"0".repeat(56))
+}
+
+fn meant(value: &str) -> String {
+    let name = dashed(value, "_").to_uppercase();
+    match (value.contains('$'), name.trim_start_matches("SYSTEM_UPGRADE_PLAN_").trim_start_matches("LATEST_")) {
+        (false, _) => dashed(value, "-_."),
+        (true, "VERSION") => VERSION.into(),
+        (true, "HASH") => HASH.into(),
+        (true, _) => String::new(),
+    }
+}
