@@ -535,7 +535,7 @@ spec:
         - run
         - --listen=:8080
         - --plan-columns=false
-        image: planwatch:0.1.0
+        image: planwatch:0.2.0
         livenessProbe:
           httpGet:
             path: /healthz

@@ -507,7 +507,7 @@ spec:
         - --listen=:8080
         - --plan-columns=false
         - --plan-status=false
-        image: planwatch:0.1.0
+        image: planwatch:0.2.0
         livenessProbe:
           httpGet:
             path: /healthz

@@ -712,7 +712,7 @@ spec:
       - args:
         - run
         - --listen=:8080
-        image: planwatch:0.1.0
+        image: planwatch:0.2.0
         livenessProbe:
           httpGet:
             path: /healthz

@@ -199,7 +199,7 @@ fn bad_values_are_refused_by_name_and_every_reason_can_be_ignored() -> Result<()
         "logNamespaces=true",
         "ignore={UntoleratedTaints}",
         "ignore={UntoleratedTaint:agent-plan}",
-        "image.repository=planwatch:0.1.0",
+        "image.repository=planwatch:0.2.0",
         "resources.limits.memory=128MB",
     ] {
         let outcome = try_helm(None, &format!("template planwatch CHART --set {value}"))?;
