@@ -49,6 +49,7 @@ pub(crate) fn report(facts: &mut Facts) -> Report {
     let mut not_checked: BTreeSet<_> = common.iter().map(|unknown| unknown.entry(facts, None)).collect();
     for (rollout, verdict) in rollouts.iter().zip(&mut verdicts) {
         jobs::last_words::quote_steps(rollout, &mut verdict.findings);
+        jobs::last_words::recall(rollout, &mut verdict.findings);
         let (key, unknowns) = (rollout.plan.metadata.key(), rollout.unknowns.take());
         chains::blame_prepare(verdict);
         jobs::offer_retries(rollout, verdict);

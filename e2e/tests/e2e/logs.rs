@@ -121,8 +121,24 @@ fn the_report_keeps_the_first_words_beyond_the_pod_and_nothing_else_has_them() -
     let of = |list: &str| report[list].items().iter().find(|entry| entry["reason"] == FAILED).map(|own| &own["log"]);
     assert_eq!((of("findings"), of("history")), (Some(&log), Some(&log)), "{report:#}");
 
+    let assert_recalled = |reason: &str| {
+        let printed = |arguments: &[&str]| planwatch(&cluster.kubeconfig(), arguments).map(|outcome| outcome.stdout);
+        let checked: Value = serde_json::from_str(&printed(&["check", "-o", "json"])?)?;
+        let findings = &checked["plans"].find("name", AGENTS)["findings"];
+        assert_eq!(findings.find("reason", reason)["log"], log, "{checked:#}");
+        assert!(printed(&["check"])?.contains("planted"));
+        for published in [printed(&["snapshot"])?, printed(&["check", "-o", "github"])?] {
+            assert!(published.contains(FAILED) && !published.contains("planted"), "{published}");
+        }
+        anyhow::Ok(())
+    };
+    assert_recalled(FAILED)?;
+
     let others = (cluster.api.get(PLAN, AGENTS)?, events(cluster)?, controller.get("/metrics")?, controller.log()?);
     let others = format!("{others:?}");
     assert!(others.contains("several k3s") && !others.contains("planted"), "{others}");
-    Ok(())
+
+    pass_ttl(cluster, AGENTS)?;
+    wait_for_report(cluster, "has lost the Job", |report| report["findings"].to_string().contains("RetryNeeded"))?;
+    assert_recalled("RetryNeeded")
 }

@@ -56,16 +56,19 @@ impl LogSource {
 impl Answer {
     /// The last lines of a log, as plain text of a bounded size, whatever the bytes are.
     pub fn tail(log: &[u8]) -> Self {
-        let log = String::from_utf8_lossy(log);
-        let lines = log.lines().map(str::trim_end).filter(|line| !line.is_empty()).rev().enumerate();
-        // A shell's trace would crowd out what the script said. Its very last line may be the command that failed.
-        let said = lines.filter(|(back, line)| !is_trace(line) || (*back == 0 && !line.starts_with("+ exit")));
-        let plain = |line: &str| text::plain(&text::clip(line, MOST_LINE_BYTES).replace('\t', " "));
-        let mut tail: Vec<String> =
-            said.take(MOST_LINES).map(|(_, line)| text::clip(&plain(line), MOST_LINE_BYTES)).collect();
-        tail.reverse();
-        Self::Log(tail)
+        Self::Log(tail(&String::from_utf8_lossy(log)))
     }
+}
+
+pub(crate) fn tail(log: &str) -> Vec<String> {
+    let lines = log.lines().map(str::trim_end).filter(|line| !line.is_empty()).rev().enumerate();
+    // A shell's trace would crowd out what the script said. Its very last line may be the command that failed.
+    let said = lines.filter(|(back, line)| !is_trace(line) || (*back == 0 && !line.starts_with("+ exit")));
+    let plain = |line: &str| text::plain(&text::clip(line, MOST_LINE_BYTES).replace('\t', " "));
+    let mut tail: Vec<String> =
+        said.take(MOST_LINES).map(|(_, line)| text::clip(&plain(line), MOST_LINE_BYTES)).collect();
+    tail.reverse();
+    tail
 }
 
 fn is_trace(line: &str) -> bool {

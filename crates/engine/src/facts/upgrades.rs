@@ -100,10 +100,23 @@ impl<'a> Facts<'a> {
         let ran = job.succeeded() || pods.iter().any(|pod| pod.is_finished() && pod.has_started());
         let restarts = ran && self.policy.clock != Clock::Caller && is_down_for(UNTIL_EVICTION) == Some(false);
         // The taints of an outage outlast it by moments.
-        let is_outage = |taint: &Taint| [Taint::NOT_READY, Taint::UNREACHABLE].contains(&&*taint.key);
-        let is_back = |node: &NodeView| node.not_ready().is_none() && node.spec.taints.iter().any(is_outage);
+        let is_back = |node: &NodeView| node.not_ready().is_none() && node.spec.taints.iter().any(Taint::is_outage);
         let returns = ran && self.policy.clock != Clock::Caller && self.node(job.node()).is_some_and(is_back);
         job.failure().is_none() && !endless && (runs || restarts || returns)
+    }
+
+    /// The nodes whose Job has started its upgrade step and is unfinished, or has succeeded within this time.
+    pub fn nodes_touched_within(&self, age: SignedDuration) -> impl Iterator<Item = &'a str> {
+        let has_reached_it = |pod: &&Pod| {
+            let mut statuses = pod.status.container_statuses.iter();
+            statuses.any(|status| status.state.running.is_some() || status.state.terminated.is_some())
+        };
+        let is_touching = move |job: &&&Job| match job.finish() {
+            _ if job.failure().is_some() => false,
+            Some(finish) => finish.last_transition_time.is_some_and(|time| !self.is_older(time, age)),
+            None => self.pods_of(job).iter().any(has_reached_it),
+        };
+        self.upgrades.jobs.values().flatten().filter(is_touching).map(|job| job.node())
     }
 
     /// Whether even the upgrade pods may not be read.

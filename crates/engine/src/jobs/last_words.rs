@@ -5,9 +5,10 @@ use jiff::SignedDuration;
 use super::{Step, containers};
 use crate::causes::meanings::{self, LEAD};
 use crate::distribution::Distribution;
-use crate::facts::logs::LogSource;
-use crate::model::{Job, Pod};
+use crate::facts::logs::{self, LogSource};
+use crate::model::{Job, Pod, StoredFinding};
 use crate::rollout::Rollout;
+use crate::rollout::slots::last_failure;
 use crate::{Finding, Fix, Reason, Severity, text};
 
 /// A step that runs is worth quoting once its pod is this old.
@@ -69,6 +70,23 @@ pub(crate) fn quote_steps(rollout: &Rollout, findings: &mut [Finding]) {
         if let Some((log, meaning)) = sources.next().and_then(|(job, source)| read(rollout, job, &source)) {
             finding.log = log;
             finding.evidence = finding.evidence.take().or(meaning);
+        }
+    }
+}
+
+/// Gives a finding the lines that the controller kept, where the pod is gone or its log cannot be read.
+pub(crate) fn recall(rollout: &Rollout, findings: &mut [Finding]) {
+    for finding in findings.iter_mut().filter(|found| found.log.is_empty() && found.own_severity() > Severity::Info) {
+        let Some(report) = rollout.facts.report_of(rollout.plan) else { return };
+        let is_same = |kept: &&StoredFinding| kept.reason == finding.reason.name() && kept.message == finding.message;
+        let own = report.status.findings.iter().find(is_same).map(|kept| &kept.log);
+        // Once the Job is gone too, its cause is only an open incident.
+        let lost = finding.nodes.iter().filter(|_| finding.reason == Reason::RetryNeeded).find_map(|node| {
+            let cause = last_failure(rollout, node)?.cause?;
+            report.status.history.iter().rfind(|open| open.reason == cause.name() && open.nodes.contains(node))
+        });
+        if let Some(lines) = lost.map(|incident| &incident.log).or(own) {
+            finding.log = logs::tail(&lines.join("\n"));
         }
     }
 }

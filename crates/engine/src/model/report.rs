@@ -14,7 +14,10 @@ api_structs! {
 
     pub struct PlanReportStatus {
         pub observed_generation: Option<i64>,
+        #[serde(deserialize_with = "readable")]
         pub findings: Vec<StoredFinding>,
+        #[serde(skip_serializing, deserialize_with = "readable")]
+        pub history: Vec<StoredIncident>,
         #[serde(deserialize_with = "readable")]
         pub jobs: Vec<JobReport>,
         #[serde(skip_serializing)]
@@ -24,6 +27,19 @@ api_structs! {
     pub struct StoredFinding {
         pub reason: String,
         pub nodes: Vec<String>,
+        #[serde(skip_serializing)]
+        pub message: String,
+        /// They may hold secrets, so they are never written to a snapshot.
+        #[serde(skip_serializing)]
+        pub log: Vec<String>,
+    }
+
+    /// Its lines may hold secrets, so it is never written to a snapshot.
+    pub struct StoredIncident {
+        pub reason: String,
+        pub nodes: Vec<String>,
+        pub log: Vec<String>,
+        pub resolved: Option<String>,
     }
 
     pub struct StoredMemory {
@@ -40,5 +56,6 @@ fn readable<'de, D: Deserializer<'de>, T: for<'a> Deserialize<'a>>(from: D) -> R
 impl PlanReport {
     pub(crate) fn prune(&mut self) {
         self.status.jobs.append(&mut self.status.memory.lost_jobs);
+        self.status.history.retain(|incident| incident.resolved.is_none() && !incident.log.is_empty());
     }
 }

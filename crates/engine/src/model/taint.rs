@@ -69,6 +69,11 @@ impl Taint {
             .any(|known| if known.ends_with('/') { self.key.starts_with(known) } else { self.key == *known })
     }
 
+    /// Whether it says that the node is down.
+    pub(crate) fn is_outage(&self) -> bool {
+        [Self::NOT_READY, Self::UNREACHABLE].contains(&&*self.key)
+    }
+
     /// Whether it keeps pods off and someone put it there to stay.
     pub fn is_lasting(&self) -> bool {
         self.blocks() && !self.is_lifecycle()

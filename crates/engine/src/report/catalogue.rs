@@ -125,7 +125,8 @@ macro_rules! entries { ($then:ident) => { $then! {
         Rollout, Error, urgent: false, at "",
         hint: "No Plan moves until that is cleared.",
         meaning: "SUC's Deployment in the Plan's namespace has no ready pod. It is a warning when a live cluster has no \
-            such Deployment and the Plan has no status: one SUC serves only its own namespace.",
+            such Deployment and the Plan has no status: one SUC serves only its own namespace. A pod that an upgrade \
+            is rebooting or restarting is no finding, and one that is only starting gets the grace.",
         fix: "The finding has a command for each cause, and the last lines of a pod that crashes. \
             SUC's pod does not tolerate a cordon, so a failed upgrade of the only server \
             can lock it out: uncordon that node."

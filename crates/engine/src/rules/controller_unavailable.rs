@@ -2,11 +2,13 @@ use crate::causes::{meanings, pull};
 use crate::facts::logs::LogSource;
 use crate::model::{ContainerStatus, Pod, Taint, Workload, condition};
 use crate::rollout::Rollout;
+use crate::rollout::lasting::GRACE;
 use crate::scheduling::{Candidate, Objection};
 use crate::{Finding, Fix, Kind, Reason, Severity, text};
 
 /// The restarts after which an unready container counts as crashing even between two waits.
 const CRASH_LOOP: i64 = 3;
+const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let (facts, plan) = (rollout.facts, rollout.plan);
@@ -25,7 +27,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     if controllers.iter().any(|controller| controller.status.ready_replicas > 0) {
         return Vec::new();
     }
-    vec![outage(rollout, first).halting()]
+    outage(rollout, first).map(Finding::halting).into_iter().collect()
 }
 
 fn down(controller: &Workload, why: &str) -> Finding {
@@ -48,23 +50,70 @@ fn describe(controller: &Workload, pod: Option<&Pod>) -> Fix {
     Fix::command("To see its Events", pod.map_or_else(|| on_deployment(controller, "describe"), of_pod))
 }
 
-fn outage(rollout: &Rollout, controller: &Workload) -> Finding {
+fn outage(rollout: &Rollout, controller: &Workload) -> Option<Finding> {
     let facts = rollout.facts;
     if controller.spec.replicas == Some(0) {
         let purpose = "To start it, and with it every rollout that is due";
         let fix = Fix::command(purpose, format!("{} --replicas=1", on_deployment(controller, "scale")));
-        return down(controller, "it is scaled to 0").fix([fix]);
+        return Some(down(controller, "it is scaled to 0").fix([fix]));
     }
     if let Some(refusal) =
         condition(&controller.status.conditions, "ReplicaFailure").filter(|failure| failure.is_true())
     {
         let purpose = "Clear that refusal. Then, to try again at once";
         let fix = Fix::command(purpose, on_deployment(controller, "rollout restart"));
-        return down(controller, &format!("its pod is refused ({})", refusal.message)).fix([fix]);
+        return Some(down(controller, &format!("its pod is refused ({})", refusal.message)).fix([fix]));
     }
     let pods = facts.pods.matching(Some(&controller.metadata.namespace), &controller.spec.selector);
     let pod = pods.into_iter().map(|id| facts.pods[id].pod).find(|pod| !pod.is_owned_by("Job") && pod.is_live());
-    let Some(pod) = pod.filter(|pod| pod.is_bound()) else { return unplaced(rollout, controller, pod) };
+    match pod.filter(|pod| pod.is_bound()) {
+        Some(pod) => (!is_coming_back(rollout, controller, pod)).then(|| placed(rollout, controller, pod)),
+        None => (!is_finding_a_node(rollout, controller, pod)).then(|| unplaced(rollout, controller, pod)),
+    }
+}
+
+/// Whether the Deployment has lacked a pod for less than the grace. Where nothing says since when, it has not.
+fn is_recent(rollout: &Rollout, controller: &Workload) -> bool {
+    let lost = condition(&controller.status.conditions, "Available").filter(|available| available.is_false());
+    let since = lost.and_then(|lost| lost.last_transition_time);
+    matches!(rollout.has_lasted(Reason::ControllerUnavailable, None, since), Ok(false))
+}
+
+/// An upgrade reboots the pod's node, or restarts an API server, and SUC exits when it loses its lease.
+fn is_coming_back(rollout: &Rollout, controller: &Workload, pod: &Pod) -> bool {
+    let (facts, own) = (rollout.facts, &pod.spec.node_name);
+    if facts.node(own).is_some_and(|node| node.not_ready().is_some()) {
+        return facts.is_upgrading(own);
+    }
+    if pod.statuses().any(|status| pull::failure(status).is_some()) {
+        return false;
+    }
+    let matters = |name: &str| name == own || facts.node(name).is_some_and(|node| node.is_server());
+    // A crash loop is ready for moments, and each of them starts the Deployment's clock again.
+    let is_starting = |status| trouble(status).is_none_or(|state| STARTING.contains(&state));
+    facts.nodes_touched_within(GRACE).any(matters)
+        || (pod.statuses().all(is_starting) && is_recent(rollout, controller))
+}
+
+/// A cordon does not pass by itself, even during an upgrade: it is SUC that would lift it.
+fn is_finding_a_node(rollout: &Rollout, controller: &Workload, pod: Option<&Pod>) -> bool {
+    let made = controller.spec.template.pod(&controller.metadata.namespace);
+    let candidate = Candidate::new(rollout.placement, pod.unwrap_or(&made));
+    let is_outage = |objection: &Objection| matches!(objection, Objection::Taint(taint) if taint.is_outage());
+    rollout.facts.nodes.iter().any(|node| match &candidate.verdict(node).objections[..] {
+        [] => is_recent(rollout, controller),
+        objections => objections.iter().all(is_outage) && rollout.facts.is_upgrading(node.name()),
+    })
+}
+
+/// A container goes round several states for one cause, and the message must not go round with it.
+fn trouble(status: &ContainerStatus) -> Option<&str> {
+    let waiting = status.state.waiting.as_ref().map(|waiting| &*waiting.reason);
+    waiting.or((status.restart_count >= CRASH_LOOP).then_some("CrashLoopBackOff"))
+}
+
+fn placed(rollout: &Rollout, controller: &Workload, pod: &Pod) -> Finding {
+    let facts = rollout.facts;
     if facts.node(&pod.spec.node_name).is_some_and(|node| node.not_ready().is_some()) {
         let purpose = "Bring the node back. Or, once it is sure to be off, to start SUC on another server";
         let fix =
@@ -75,7 +124,6 @@ fn outage(rollout: &Rollout, controller: &Workload) -> Finding {
     cause.unwrap_or_else(|| down(controller, "").fix([describe(controller, Some(pod))]))
 }
 
-/// A container goes round several states for one cause, and the message must not go round with it.
 fn of_container(rollout: &Rollout, controller: &Workload, pod: &Pod, status: &ContainerStatus) -> Option<Finding> {
     if let Some(waiting) = pull::failure(status) {
         let container = pod.spec.all_containers().find(|container| container.name == status.name);
@@ -87,11 +135,7 @@ fn of_container(rollout: &Rollout, controller: &Workload, pod: &Pod, status: &Co
         let finding = down(controller, &format!("it cannot pull {image}{why}"));
         return Some(finding.quoting(evidence).fix(cause.map(pull::Cause::fix)).fix([edit]));
     }
-    let state = match &status.state.waiting {
-        Some(waiting) => &*waiting.reason,
-        None if status.restart_count >= CRASH_LOOP => "CrashLoopBackOff",
-        None => return None,
-    };
+    let state = trouble(status)?;
     let finding = down(controller, &format!("its container is in {state}"));
     let Some(source) = LogSource::of(pod, status) else {
         let said = status.state.waiting.as_ref().map_or("", |waiting| &waiting.message);

@@ -15,5 +15,6 @@ mod probes;
 mod progress;
 mod reasons;
 mod rehearsal;
+mod suc_restarts;
 mod verdicts;
 mod versions;
