@@ -28,7 +28,6 @@ const REBOOT: &str = r#"echo "$target" > /host/etc/version; mv /host/etc/upgrade
 fn an_upgrade_with_drains_and_reboots_raises_no_alarm_at_any_moment() -> Result<()> {
     with_real_nodes(|cluster, nodes| {
         let _suc = Suc::start(cluster)?;
-        grant(cluster, NAMESPACE, true)?;
         WORKERS.iter().try_for_each(|worker| nodes.add(worker, &json!({})))?;
         // Before the server joins, so that planwatch starts on a node that will be drained.
         nodes.publish_planwatch()?;
@@ -36,9 +35,11 @@ fn an_upgrade_with_drains_and_reboots_raises_no_alarm_at_any_moment() -> Result<
         let first = ready_pod(cluster, "planwatch")?;
         nodes.add("server-1", &json!({CONTROL_PLANE: "true"}))?;
         start_shop(cluster)?;
+        let suc_pod = start_pod_of_suc(cluster)?;
 
         let alarms = checking_every_second(cluster, || {
             upgrade_kubernetes(cluster, nodes)?;
+            wait_until_restarted(cluster, &suc_pod)?;
             let second = ready_pod(cluster, "planwatch")?;
             ensure!(first.name() != second.name(), "planwatch was not drained");
             reboot_under(cluster, nodes, &second)?;
@@ -91,11 +92,26 @@ fn reboot_under(cluster: &Cluster, nodes: &Nodes, pod: &Value) -> Result<()> {
 
     reboot_when_asked(cluster, nodes, node)?;
     wait_until_marked(cluster, "os-plan", node)?;
-    cluster.wait_for("planwatch is back", || {
-        let pod = cluster.api.within("planwatch").get(POD, pod.name())?;
-        ensure!(pod.is("Ready") && pod["status"]["containerStatuses"][0]["restartCount"] == 1, "{:#}", pod["status"]);
+    wait_until_restarted(cluster, pod)
+}
+
+fn wait_until_restarted(cluster: &Cluster, pod: &Value) -> Result<()> {
+    cluster.wait_for(&format!("{} is back", pod.name()), || {
+        let pod = cluster.api.within(pod["metadata"]["namespace"].text()).get(POD, pod.name())?;
+        let restarts = pod["status"]["containerStatuses"][0]["restartCount"].as_u64();
+        ensure!(pod.is("Ready") && restarts > Some(0), "{:#}", pod["status"]);
         Ok(())
     })
+}
+
+/// SUC is a process beside the cluster. An idle pod takes its place on the server, and goes down with it.
+fn start_pod_of_suc(cluster: &Cluster) -> Result<Value> {
+    let labels = json!({"upgrade.cattle.io/controller": "system-upgrade-controller"});
+    let pod = json!({"nodeSelector": {CONTROL_PLANE: "true"}, "containers": [{"name": "suc", "image": IDLE_IMAGE}]});
+    let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
+    cluster.api.create(DEPLOYMENT, &json!({"metadata": {"name": "suc"}, "spec": spec}))?;
+    cluster.wait_until(DEPLOYMENT, "suc", "is available", |deployment| deployment.is("Available"))?;
+    ready_pod(cluster, NAMESPACE)
 }
 
 fn reboot_when_asked(cluster: &Cluster, nodes: &Nodes, node: &str) -> Result<()> {

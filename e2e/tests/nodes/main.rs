@@ -1,4 +1,5 @@
 //! planwatch beside real kubelets. These tests need root, and run by `make test-nodes`.
 
+mod faults;
 mod healthy;
 mod support;

@@ -3,39 +3,13 @@
 use anyhow::{Result, bail};
 use planwatch_e2e::{
     Cluster,
-    api::{EVENT, Kind, NAMESPACE, NODE, PLAN, SERVICE_ACCOUNT},
+    api::{EVENT, NODE, PLAN},
     json::Json,
     objects::NEW_VERSION,
     planwatch,
     suc::hash_label,
 };
-use serde_json::{Value, json};
-
-const ROLE: Kind = Kind::global("/apis/rbac.authorization.k8s.io/v1", "clusterroles");
-const BINDING: Kind = Kind::global("/apis/rbac.authorization.k8s.io/v1", "clusterrolebindings");
-
-/// Gives a ServiceAccount what a cordon and `prepare` need, and perhaps what a drain does.
-pub fn grant(cluster: &Cluster, account: &str, may_drain: bool) -> Result<()> {
-    let rule = |group, resource, verbs: &[&str]| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
-    let mut rules = vec![
-        rule("", "nodes", &["get", "list", "patch"]),
-        rule("", "pods", &["get", "list"]),
-        rule("apps", "daemonsets", &["get"]),
-        rule("upgrade.cattle.io", "plans", &["get"]),
-    ];
-    if may_drain {
-        rules.push(rule("", "pods/eviction", &["create"]));
-    }
-    let metadata = json!({"name": account});
-    if cluster.api.get(SERVICE_ACCOUNT, account)?.is_null() {
-        cluster.api.create(SERVICE_ACCOUNT, &json!({"metadata": metadata}))?;
-    }
-    cluster.api.create(ROLE, &json!({"metadata": metadata, "rules": rules}))?;
-    let subject = json!({"kind": "ServiceAccount", "name": account, "namespace": NAMESPACE});
-    let binding =
-        json!({"metadata": metadata, "roleRef": {"kind": "ClusterRole", "name": account}, "subjects": [subject]});
-    cluster.api.create(BINDING, &binding).map(drop)
-}
+use serde_json::Value;
 
 /// The exit code and the report of `planwatch check`.
 pub fn check(cluster: &Cluster, flags: &[&str]) -> Result<(i32, Value)> {
