@@ -25,7 +25,7 @@ fn kubectl(verb: &str, plan: &Plan) -> String {
     )
 }
 
-fn namespace_flag(plan: &Plan) -> String {
+pub(crate) fn namespace_flag(plan: &Plan) -> String {
     if plan.namespace().is_empty() { String::new() } else { format!(" -n {}", text::shell(plan.namespace())) }
 }
 

@@ -7,6 +7,7 @@ mod examine;
 pub(crate) mod last_words;
 mod placement;
 mod restarts;
+mod superseded;
 mod vanished;
 
 use std::collections::BTreeSet;

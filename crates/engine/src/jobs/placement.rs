@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::superseded;
 use crate::causes::node::{full, lasting_taints, misnamed, unavailable, under_pressure, untolerated};
 use crate::model::{Job, Meta, Pod, label};
 use crate::rollout::Rollout;
@@ -75,10 +76,13 @@ fn holder(rollout: &Rollout, job: &Job) -> Option<Finding> {
     let node = rollout.facts.node(job.node())?;
     let exclusive = |meta: &Meta| meta.label(label::EXCLUSIVE) == Some("true");
     let restarting = rollout.facts.is_upgrading(node.name()) && unavailable(node, &rollout.tolerations).is_some();
-    let holder = rollout.facts.pods_on(node).filter(|pod| !pod.is_finished()).find_map(|pod| {
+    let (holder, pod) = rollout.facts.pods_on(node).filter(|pod| !pod.is_finished()).find_map(|pod| {
         let plan = pod.metadata.label(label::PLAN)?;
         let repels = plan == rollout.plan.name() || (exclusive(&job.metadata) && exclusive(&pod.metadata));
-        (restarting || (repels && pod.metadata.namespace == job.metadata.namespace)).then_some(plan)
+        (restarting || (repels && pod.metadata.namespace == job.metadata.namespace)).then_some((plan, pod))
     })?;
+    if let Some(cause) = superseded::in_the_way(rollout, job, pod) {
+        return Some(cause);
+    }
     Some(Finding::new(Reason::ExclusiveWait, format!("The pod waits for a pod of Plan {holder} to leave the node.")))
 }

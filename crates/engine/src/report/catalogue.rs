@@ -287,7 +287,8 @@ macro_rules! entries { ($then:ident) => { $then! {
         meaning: "The node cannot pull the image of a step. The message tells a missing tag from a missing platform, \
             refused credentials, a rate limit, an untrusted certificate and no route. A release's upgrade image is often published hours after \
             the release.",
-        fix: "Check the tag, the registry and `spec.imagePullSecrets`. The kubelet keeps trying until the Job's deadline."
+        fix: "Check the tag, the registry and `spec.imagePullSecrets`. The kubelet keeps trying until the Job's deadline. \
+            After a change of version, delete the old Job: SUC leaves it, and its pod keeps the new one off the node."
     }
     ContainerFailed {
         Job, Error, urgent: false, at "",
@@ -392,8 +393,10 @@ macro_rules! entries { ($then:ident) => { $then! {
         Job, Info, urgent: false, at "spec.exclusive",
         hint: "It starts when that pod ends.",
         meaning: "The pod waits because another upgrade pod holds the node: one of an exclusive Plan, or an earlier one \
-            of this Plan. The Job's deadline runs meanwhile.",
-        fix: "None is needed unless the other pod never ends."
+            of this Plan. The Job's deadline runs meanwhile. It is an error once it has waited five minutes for an \
+            earlier version's Job that has not reached its upgrade step.",
+        fix: "None is needed unless the other pod never ends. The finding has the command that deletes an earlier \
+            version's Job, where that is safe."
     }
     WorkloadOutage by workload_outage {
         Rollout, Info, urgent: true, at "spec.drain",

@@ -161,3 +161,31 @@ fn pressure_turns_away_all_but_a_critical_pod_whatever_it_tolerates() {
     assert_eq!([under("DiskPressure", ""), under("PIDPressure", "")], [[Reason::NodeUnavailable]; 2]);
     assert_eq!([under("DiskPressure", "system-node-critical"), under("MemoryPressure", "")], [NONE; 2]);
 }
+
+#[test]
+fn an_earlier_versions_job_that_holds_the_node_is_named_with_the_command_that_deletes_it() {
+    let waiting = |since: &str, old_step: &str| {
+        let cluster = Cluster::healthy().with(&format!(
+            "
+live: true
+Plan/agents: {{status: {{latestHash: new, latestVersion: v1.34.1-k3s1, applying: [worker-1]}}}}
+Job/apply: {{metadata: {{creationTimestamp: '2026-01-01T{since}:00Z'}}}}
+Pod/apply-x: {{spec: {{nodeName: null}}, status: {{phase: Pending, containerStatuses: []}}}}
+Pod/old-x:
+  metadata:
+    labels: {{job-name: old, plan.upgrade.cattle.io/agents: old}}
+    ownerReferences: [{{kind: Job, name: old, controller: true}}]
+  status: {{containerStatuses: [{{name: upgrade, state: {old_step}}}]}}"
+        ));
+        let mut findings = cluster.plan("agents").findings.into_iter();
+        let found = findings.find(|found| found.detail.starts_with("The pod waits")).unwrap();
+        let deletes =
+            found.fixes.iter().any(|fix| fix.command.as_ref().is_some_and(|line| line.ends_with("delete job/old")));
+        (found.reason, found.severity, deletes)
+    };
+    let (unpulled, early) = ("{waiting: {reason: ImagePullBackOff}}", "{waiting: {reason: PodInitializing}}");
+    assert_eq!(waiting("11:59", unpulled), (Reason::ImagePullFailed, Severity::Error, true));
+    assert_eq!(waiting("11:59", early), (Reason::ExclusiveWait, Severity::Info, true));
+    assert_eq!(waiting("11:50", early), (Reason::ExclusiveWait, Severity::Error, true));
+    assert_eq!(waiting("11:50", "{running: {}}"), (Reason::ExclusiveWait, Severity::Info, false));
+}
