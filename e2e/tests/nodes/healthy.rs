@@ -15,6 +15,7 @@ use planwatch_e2e::{
     json::{Json, now},
     nodes::{IDLE_IMAGE, Nodes, with_real_nodes},
     objects::{CONTROL_PLANE, HOSTNAME, agent_plan, plan, server_plan},
+    suc::NODE_LABEL,
 };
 use serde_json::{Value, json};
 
@@ -116,6 +117,11 @@ fn start_pod_of_suc(cluster: &Cluster) -> Result<Value> {
 
 fn reboot_when_asked(cluster: &Cluster, nodes: &Nodes, node: &str) -> Result<()> {
     cluster.wait_for(&format!("{node} asks for a reboot"), || Ok(fs::remove_file(nodes.file(node, "etc/reboot"))?))?;
+    // The step asks within its first moment, when the kubelet may still be starting its container.
+    cluster.wait_for(&format!("the kubelet of {node} reports the step"), || {
+        let pods = cluster.api.select(POD, &format!("{NODE_LABEL}={node}"))?;
+        pods.iter().find(|pod| pod["status"]["phase"] == "Running").map(drop).context("no upgrade pod is running")
+    })?;
     nodes.reboot(node)
 }
 
