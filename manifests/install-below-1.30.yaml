@@ -213,6 +213,12 @@ spec:
                   properties:
                     cause:
                       type: string
+                    created:
+                      format: date-time
+                      type: string
+                    finished:
+                      format: date-time
+                      type: string
                     message:
                       description: The cause in words.
                       type: string
@@ -220,6 +226,11 @@ spec:
                       type: string
                     node:
                       type: string
+                    seconds:
+                      description: How long a Job that has succeeded took, without
+                        its wait for another Plan.
+                      format: int64
+                      type: integer
                     state:
                       description: Running, Stuck, Failed or Succeeded.
                       type: string
@@ -288,6 +299,52 @@ spec:
               retryCommand:
                 description: The command that makes SUC apply the Plan's Jobs again.
                 type: string
+              rollouts:
+                description: The last ten rollouts, oldest first.
+                items:
+                  properties:
+                    end:
+                      description: When its last Job succeeded, or the Plan moved
+                        on. Absent while it goes on.
+                      format: date-time
+                      type: string
+                    from:
+                      description: The versions that the nodes ran before.
+                      items:
+                        type: string
+                      type: array
+                    hash:
+                      description: SUC's hash of the Plan.
+                      type: string
+                    nodeSeconds:
+                      description: The median time of a node's Job.
+                      format: int64
+                      type: integer
+                    nodes:
+                      description: The slowest nodes, slowest first.
+                      items:
+                        properties:
+                          node:
+                            type: string
+                          seconds:
+                            format: int64
+                            type: integer
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    nodesLeft:
+                      description: How many nodes it has not upgraded. If it has ended
+                        with some, the Plan changed first.
+                      type: integer
+                    start:
+                      description: When its first Job was made.
+                      format: date-time
+                      type: string
+                    version:
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
               schedulable:
                 description: The status of NodesSchedulable.
                 type: string

@@ -180,6 +180,16 @@ spec:
                     message:
                       type: string
                       description: The cause in words.
+                    created:
+                      type: string
+                      format: date-time
+                    finished:
+                      type: string
+                      format: date-time
+                    seconds:
+                      type: integer
+                      format: int64
+                      description: How long a Job that has succeeded took, without its wait for another Plan.
               forecast:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -260,6 +270,52 @@ spec:
                     omittedJobs:
                       type: integer
                 description: Incidents, oldest first.
+              rollouts:
+                type: array
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    version:
+                      type: string
+                    hash:
+                      type: string
+                      description: SUC's hash of the Plan.
+                    from:
+                      type: array
+                      items:
+                        type: string
+                      description: The versions that the nodes ran before.
+                    start:
+                      type: string
+                      format: date-time
+                      description: When its first Job was made.
+                    end:
+                      type: string
+                      format: date-time
+                      description: When its last Job succeeded, or the Plan moved on. Absent while it goes on.
+                    nodesLeft:
+                      type: integer
+                      description: >-
+                        How many nodes it has not upgraded. If it has ended with some, the Plan changed
+                        first.
+                    nodeSeconds:
+                      type: integer
+                      format: int64
+                      description: The median time of a node's Job.
+                    nodes:
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          node:
+                            type: string
+                          seconds:
+                            type: integer
+                            format: int64
+                      description: The slowest nodes, slowest first.
+                description: The last ten rollouts, oldest first.
               omitted:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true

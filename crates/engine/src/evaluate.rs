@@ -9,7 +9,7 @@ use crate::facts::{Facts, Unknown};
 use crate::model::{Plan, Taint};
 use crate::rollout::forecast::forecast;
 use crate::rollout::steps::preview;
-use crate::rollout::{Rollout, Selection, chains, channels};
+use crate::rollout::{Rollout, chains, channels, quorum, timing};
 use crate::scheduling::{Placement, barring_taints};
 use crate::{
     Counts, Finding, Gaps, Group, Key, Kind, NodeVerdict, Options, PlanVerdict, Progress, Reason, Report, Severity,
@@ -33,15 +33,15 @@ pub fn evaluate_with(snapshot: &Snapshot, gathered: &Snapshot, options: &Options
 
 pub(crate) fn report(facts: &mut Facts) -> Report {
     let (options, plans): (_, Vec<&Plan>) = (facts.options, facts.plans().collect());
-    let selections = Selection::of_each(&plans, &facts.nodes);
-    for (plan, selection) in plans.iter().zip(&selections).filter(|(plan, _)| Distribution::of_plan(plan).is_some()) {
-        for (index, _) in &selection.selected {
-            facts.nodes[*index].kubernetes_plans.push(plan);
+    for plan in plans.iter().filter(|plan| Distribution::of_plan(plan).is_some()) {
+        let selected = facts.selection_of(plan).map(|own| own.selected.clone());
+        for (index, _) in selected.into_iter().flatten() {
+            facts.nodes[index].kubernetes_plans.push(plan);
         }
     }
     let (facts, placement) = (&*facts, Placement::new(facts));
     let rollouts: Vec<Rollout> =
-        plans.iter().zip(&selections).map(|(plan, nodes)| Rollout::new(&placement, plan, nodes)).collect();
+        plans.iter().filter_map(|plan| Some(Rollout::new(&placement, plan, facts.selection_of(plan)?))).collect();
 
     let mut verdicts: Vec<PlanVerdict> = rollouts.iter().map(judge).collect();
     chains::follow_chains(&rollouts, &mut verdicts);
@@ -53,6 +53,7 @@ pub(crate) fn report(facts: &mut Facts) -> Report {
         let (key, unknowns) = (rollout.plan.metadata.key(), rollout.unknowns.take());
         chains::blame_prepare(verdict);
         jobs::offer_retries(rollout, verdict);
+        quorum::caution_fixes(rollout, &mut verdict.findings);
         rank(&mut verdict.findings, options, Some(&key));
         tally(rollout, verdict);
         let lack =
@@ -156,6 +157,7 @@ fn tally(rollout: &Rollout, verdict: &mut PlanVerdict) {
         blocked: blocked.iter().filter(|blocked| **blocked).count(),
     };
     verdict.confirmed = rollout.confirmed();
+    (verdict.versions, verdict.timing) = (rollout.versions(), timing::timing(rollout, halted));
     let unrendered = |path: &&str| rollout.plan.is_unrendered(path);
     let unknown = ["spec.nodeSelector", "spec.tolerations", "spec.concurrency"].iter().any(unrendered);
     if !unknown && !rollout.facts.nodes.is_empty() {

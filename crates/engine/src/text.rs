@@ -75,3 +75,15 @@ fn is_bare(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
         && !KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(text))
 }
+
+/// A length of time, as coarse as a person would give it: `45 s`, `6 min`, `2 h 10 min`, `9 h`, `3 days`.
+pub fn duration(seconds: i64) -> String {
+    let minutes = seconds.saturating_add(30) / 60;
+    match minutes {
+        _ if seconds < 120 && seconds != 60 => format!("{seconds} s"),
+        ..60 => format!("{minutes} min"),
+        60..480 if minutes % 60 > 0 => format!("{} h {} min", minutes / 60, minutes % 60),
+        60..2880 => format!("{} h", (minutes + 30) / 60),
+        _ => format!("{} days", (minutes + 720) / 1440),
+    }
+}

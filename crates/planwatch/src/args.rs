@@ -9,6 +9,8 @@ use jiff::SignedDuration;
 use planwatch_engine::{Ignore, Severity};
 use planwatch_source::{Connection, Impersonation, Mirror, Probes};
 
+use crate::names::PlanName;
+
 /// Says which nodes a system-upgrade-controller Plan will not upgrade, why, and what to change.
 #[derive(Parser)]
 #[command(name = "planwatch", version, max_term_width = 110)]
@@ -65,6 +67,14 @@ pub enum Command {
   # The same in CI, with no credentials
   planwatch check --offline -f snapshot.yaml -f plans/ -o github")]
     Check(CheckArgs),
+    /// Rehearse the rollout node by node: when it starts, what goes down, and where it stalls
+    #[command(after_help = "Examples:
+  # Will tonight's upgrade finish, and what will it break?
+  planwatch preview
+
+  # The same for a version that is not merged yet
+  planwatch preview -f plans/")]
+    Preview(CheckArgs),
     /// Say why a Plan, Job, pod or workload does or does not land on each node, or what leaves a node
     #[command(after_help = "Examples:
   # Why is this DaemonSet on the control plane?
@@ -156,6 +166,9 @@ pub struct InputArgs {
 
 #[derive(Args)]
 pub struct CheckArgs {
+    /// Show only these Plans, each as NAME or NAMESPACE/NAME
+    #[arg(value_name = "PLAN")]
+    pub plans: Vec<PlanName>,
     #[command(flatten)]
     pub input: InputArgs,
     #[command(flatten)]

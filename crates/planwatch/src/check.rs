@@ -1,16 +1,23 @@
-//! `planwatch check`.
+//! `planwatch check` and `planwatch preview`, which are two views of one report.
 
 use std::process::ExitCode;
 
-use planwatch_engine::{Key, Kind, NotChecked, Options, Snapshot, changes, evaluate_with};
+use planwatch_engine::{Key, Kind, NotChecked, Options, PlanVerdict, Snapshot, changes, evaluate_with};
 use planwatch_source::files::Assembled;
 use planwatch_source::list::Extent;
 
 use crate::args::{CheckArgs, ClusterArgs, Format};
 use crate::input::Inputs;
+use crate::names::Wanted;
 use crate::{Error, console, render};
 
-pub async fn check(cluster: &ClusterArgs, args: &CheckArgs) -> Result<ExitCode, Error> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum View {
+    Findings,
+    Steps,
+}
+
+pub async fn check(cluster: &ClusterArgs, args: &CheckArgs, view: View) -> Result<ExitCode, Error> {
     let (namespace, files) = (cluster.namespace.as_deref(), planwatch_source::files::read(&args.input.files)?);
     if !args.input.files.is_empty() && !files.has_plan() {
         return Err(Error::Input(
@@ -24,7 +31,7 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs) -> Result<ExitCode, 
         pass_over_others(&mut inputs.assembled, namespace, !args.input.files.is_empty())?;
     }
 
-    let options = Options { ignore: args.ignore.clone(), ..Options::default() };
+    let options = Options { ignore: args.ignore.clone(), preview: view == View::Steps, ..Options::default() };
     let judge = |Assembled { snapshot, before, .. }: &Assembled, gathered: &Snapshot, now| {
         let mut report = evaluate_with(snapshot, gathered, &options, now);
         if let Some(before) = before.as_ref().map(|before| evaluate_with(before, gathered, &options, now)) {
@@ -34,7 +41,9 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs) -> Result<ExitCode, 
         (report.needs.clone(), report)
     };
     let mut report = inputs.judge(judge).await?;
-    report.narrow(|plan| namespace.is_none_or(|namespace| plan.namespace == namespace));
+    let wanted = Wanted { namespace, names: &args.plans };
+    wanted.find_in(&report.plans.iter().map(PlanVerdict::key).collect::<Vec<_>>())?;
+    report.narrow(|plan| wanted.has(plan));
     let Assembled { taken_at, origins, .. } = &mut inputs.assembled;
     origins.locate(&mut report);
     report.not_checked.append(&mut origins.skipped);
@@ -46,6 +55,9 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs) -> Result<ExitCode, 
         Format::Json => console::print(&render::json(&report)?, false)?,
         Format::Yaml => console::print(&render::yaml(&report)?, false)?,
         Format::Github => console::print(&render::github::annotations(&report), false)?,
+        format if view == View::Steps => {
+            console::print(&render::preview::report(&report, format == Format::Wide), true)?;
+        }
         format => console::print(&render::table::report(&report, format == Format::Wide), true)?,
     }
     Ok(ExitCode::from(u8::from(report.all_findings().any(|finding| args.fail_on.is_met_by(finding.severity)))))

@@ -6,6 +6,7 @@ mod cleanup;
 mod console;
 mod explain;
 mod input;
+mod names;
 mod render;
 mod run;
 mod snapshot;
@@ -53,7 +54,8 @@ fn is_plugin() -> bool {
 async fn dispatch(cli: &Cli) -> Result<ExitCode, Error> {
     match &cli.command {
         Command::Run(args) => run::run(&cli.cluster, args).await,
-        Command::Check(args) => check::check(&cli.cluster, args).await,
+        Command::Check(args) => check::check(&cli.cluster, args, check::View::Findings).await,
+        Command::Preview(args) => check::check(&cli.cluster, args, check::View::Steps).await,
         Command::Explain(args) => explain::explain(&cli.cluster, args).await,
         Command::Snapshot(args) => snapshot::snapshot(&cli.cluster, args).await,
         Command::Cleanup => cleanup::cleanup(&cli.cluster).await,

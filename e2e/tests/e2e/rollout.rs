@@ -6,6 +6,7 @@ use planwatch_e2e::{
     api::{JOB, PLAN, POD},
     json::Json,
     objects::{agent_plan, monitor, monitoring_taint, worker},
+    planwatch,
 };
 use serde_json::{Value, json};
 
@@ -54,6 +55,34 @@ fn a_taint_shows_before_any_job_then_on_the_job_and_again_as_drift_after_the_pla
     let drift = wait_for_event(&cluster, "Plan", "DriftDetected")?;
     assert!(drift["note"].text().contains("worker-1") && drift["note"].text().contains("dedicated"), "{drift:#}");
     assert_eq!(check_both_ways(&cluster)?.0, 1);
+    Ok(())
+}
+
+#[test]
+fn the_next_rollout_is_estimated_from_the_one_that_the_controller_recorded() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let (_kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
+    let _controller = start_controller(&cluster)?;
+    cluster.add_nodes([worker("worker-1"), worker("worker-2")])?;
+    cluster.api.create(PLAN, &agent_plan())?;
+    let report =
+        wait_for_report(&cluster, "has recorded the rollout", |report| report["rollouts"][0]["end"].is_string())?;
+    let recorded = &report["rollouts"][0];
+    assert_eq!((&recorded["version"], recorded["nodes"].items().len()), (&agent_plan()["spec"]["version"], 2));
+
+    let mut next = windowed_plan();
+    (next["spec"]["version"], next["spec"]["postCompleteDelay"]) = (json!("v1.34.9+k3s1"), json!("5s"));
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, next.to_string())?;
+    let preview = planwatch(&cluster.kubeconfig(), &["preview", "-o", "json", "-f", &file.path().to_string_lossy()])?;
+    let plan = serde_json::from_str::<Value>(&preview.stdout)?["plans"][0].take();
+    let each = recorded["nodeSeconds"].as_i64().context("no node was timed")?;
+    assert_eq!(
+        (&plan["timing"]["atLeastSeconds"], &plan["timing"]["expectedSeconds"]),
+        (&json!(10), &json!(2 * (each + 5)))
+    );
+    assert_eq!(plan["versions"], json!({"current": [recorded["version"]], "target": "v1.34.9+k3s1"}));
+    assert!(plan["timing"]["starts"].text().parse::<jiff::Timestamp>()? > jiff::Timestamp::now());
     Ok(())
 }
 

@@ -9,8 +9,8 @@ use planwatch_engine::{JobReport, JobState, NotChecked, PlanVerdict, text};
 use super::conditions::{self, Conditions};
 use super::debounce::Debounce;
 use super::finding::{MOST_NODES, ReportedFinding, cap, keep_logs};
-use super::history;
 use super::status::Record;
+use super::{history, rollouts};
 
 const MOST_FINDINGS: usize = 30;
 const MOST_JOBS: usize = 50;
@@ -35,6 +35,8 @@ impl Record {
         let edited = self.observed_generation != plan.metadata.generation;
         self.findings = if edited { findings } else { debounce.settle(&self.findings, findings, now) };
         self.note_jobs(plan, verdict);
+
+        rollouts::update(&mut self.rollouts, plan, verdict, now);
 
         self.nodes = verdict.counts;
         self.forecast.clone_from(&verdict.forecast);

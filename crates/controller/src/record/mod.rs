@@ -14,6 +14,7 @@ mod history;
 pub mod hold;
 mod node_events;
 mod outbox;
+mod rollouts;
 mod status;
 pub mod stored;
 #[cfg(test)]

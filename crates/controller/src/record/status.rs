@@ -2,7 +2,7 @@
 //!
 //! The CRD is generated from these types, and the comments on their fields are its descriptions.
 
-use planwatch_engine::{Counts, Forecast, Gaps, JobReport, JobState, NotChecked, Reason, Severity};
+use planwatch_engine::{Counts, Forecast, Gaps, JobReport, JobState, NotChecked, Reason, RecordedRollout, Severity};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +38,9 @@ pub struct Record {
     pub not_checked: Vec<NotChecked>,
     /// Incidents, oldest first.
     pub history: Vec<Incident>,
+    /// The last ten rollouts, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rollouts: Vec<RecordedRollout>,
     /// How many entries each capped list leaves out.
     pub omitted: Omitted,
     /// The controller's own state, which lets it carry on after a restart. It is no interface.

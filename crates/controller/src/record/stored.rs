@@ -9,7 +9,8 @@ use serde_path_to_error::Segment;
 use super::status::Record;
 
 /// The fields that tell an entry of any list from its neighbours. A new list needs one of them in its entries.
-const IDENTITY: [&str; 8] = ["reason", "firstSeen", "uid", "name", "node", "digest", "check", "description"];
+const IDENTITY: [&str; 10] =
+    ["reason", "firstSeen", "start", "hash", "uid", "name", "node", "digest", "check", "description"];
 /// The lists that describe one generation of the Plan, and so say nothing of the next.
 const OF_A_GENERATION: [&str; 2] = ["findings", "jobs"];
 
@@ -108,7 +109,7 @@ fn is_same(a: &Value, b: &Value) -> bool {
     let text = |entry, key| Value::get(entry, key).and_then(Value::as_str).unwrap_or_default();
     // One time has many spellings, and the record writes only one of them.
     let same_time = |a: &str, b: &str| a.parse::<jiff::Timestamp>().is_ok_and(|a| b.parse().ok() == Some(a));
-    IDENTITY
-        .iter()
-        .all(|key| text(a, key) == text(b, key) || (*key == "firstSeen" && same_time(text(a, key), text(b, key))))
+    IDENTITY.iter().all(|key| {
+        text(a, key) == text(b, key) || (matches!(*key, "firstSeen" | "start") && same_time(text(a, key), text(b, key)))
+    })
 }

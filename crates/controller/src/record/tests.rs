@@ -265,3 +265,37 @@ fn a_plan_is_written_only_while_its_applying_node_has_a_job_that_a_write_would_n
     assert!(holds(Some(1), "old", None), "of another rollout");
     assert!(holds(None, "h", None), "no Job");
 }
+
+#[test]
+fn a_rollout_is_recorded_by_its_jobs_own_times() {
+    let at = |second| Timestamp::from_second(second).unwrap();
+    let mut story = Story::new();
+    let upgrade = |story: &mut Story, node: &str, hash: &str, made: i64, done: Option<i64>| {
+        let labels =
+            json!({"upgrade.cattle.io/plan": "os", "upgrade.cattle.io/node": node, "plan.upgrade.cattle.io/os": hash});
+        let metadata = json!({"name": node, "namespace": "up", "labels": labels, "creationTimestamp": at(made)});
+        let complete = done.map(|done| json!({"type": "Complete", "status": "True", "lastTransitionTime": at(done)}));
+        story.put(Kind::Job, &json!({"metadata": metadata, "status": {"conditions": Vec::from_iter(complete)}}));
+        let labels = json!({"kubernetes.io/hostname": node, "plan.upgrade.cattle.io/os": done.map_or("", |_| hash)});
+        story.put(Kind::Node, &json!({"metadata": {"name": node, "labels": labels}}));
+        story.plan(&json!({"latestHash": hash, "applying": if done.is_some() { json!([]) } else { json!([node]) }}));
+        story.wait(2);
+    };
+    upgrade(&mut story, "a", "h", 100, Some(130));
+    // The first Job is cleaned up before the second ends.
+    story.snapshot.jobs.clear();
+    upgrade(&mut story, "b", "h", 131, None);
+    assert_eq!(story.record.rollouts[0].end, None);
+    upgrade(&mut story, "b", "h", 131, Some(221));
+    upgrade(&mut story, "a", "second", 500, None);
+    upgrade(&mut story, "a", "third", 600, None);
+    let nodes = json!([{"node": "b", "seconds": 90}, {"node": "a", "seconds": 30}]);
+    assert_eq!(
+        serde_json::to_value(&story.record.rollouts).unwrap(),
+        json!([
+            {"version": "v2", "hash": "h", "start": at(100), "end": at(221), "nodesLeft": 0, "nodeSeconds": 90, "nodes": nodes},
+            {"version": "v2", "hash": "second", "start": at(500), "end": at(600), "nodesLeft": 2, "nodes": []},
+            {"version": "v2", "hash": "third", "start": at(600), "nodesLeft": 2, "nodes": []},
+        ])
+    );
+}

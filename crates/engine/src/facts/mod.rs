@@ -31,6 +31,7 @@ pub(crate) use policy::{Clock, Policy};
 use upgrades::UpgradeIndex;
 
 use crate::model::{Budget, Named, Plan, Pod, PriorityClass};
+use crate::rollout::Selection;
 use crate::validation::Outages;
 use crate::{Key, Kind, Need, Options, Snapshot};
 
@@ -53,6 +54,9 @@ pub(crate) struct Facts<'a> {
     pub budgets: Vec<&'a Budget>,
     by_selector: OnceCell<SelectorIndex<usize>>,
     outages: OnceCell<Outages>,
+    selections: OnceCell<HashMap<Key, Selection>>,
+    /// The Plans that have an etcd member left to upgrade.
+    pub restarters: OnceCell<Vec<Key>>,
     valid_until: Cell<Option<Timestamp>>,
     needs: RefCell<BTreeSet<Need>>,
 }
@@ -77,6 +81,8 @@ impl<'a> Facts<'a> {
             budgets,
             by_selector: OnceCell::new(),
             outages: OnceCell::new(),
+            selections: OnceCell::new(),
+            restarters: OnceCell::new(),
             valid_until: Cell::new(None),
             needs: RefCell::default(),
         };
@@ -124,6 +130,29 @@ impl<'a> Facts<'a> {
 
     pub fn plan(&self, key: &Key) -> Option<&'a Plan> {
         self.get(|layer| &layer.plans, key)
+    }
+
+    /// The nodes that SUC selects for the known Plan of this name.
+    pub fn selection_of(&self, plan: &Plan) -> Option<&Selection> {
+        let all = self.selections.get_or_init(|| {
+            let plans: Vec<&Plan> = self.plans().collect();
+            plans.iter().map(|plan| plan.metadata.key()).zip(Selection::of_each(&plans, &self.nodes)).collect()
+        });
+        all.get(&plan.metadata.key())
+    }
+
+    /// The Plans that go before one along `prepare`, the first one first.
+    pub fn awaited_by(&self, plan: &Plan) -> Vec<&'a Plan> {
+        let mut chain: Vec<&Plan> = Vec::new();
+        let mut name = plan.waits_for();
+        while let Some(next) = name.and_then(|name| self.plan(&Key::new(plan.namespace(), name))) {
+            if chain.iter().copied().chain([plan]).any(|seen| seen.name() == next.name()) {
+                break;
+            }
+            chain.insert(0, next);
+            name = next.waits_for();
+        }
+        chain
     }
 
     /// The only namespace that could be read, if it was not all of them.

@@ -12,6 +12,7 @@ mod vanished;
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +34,15 @@ pub struct JobReport {
     /// The cause in words.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub created: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub finished: Option<Timestamp>,
+    /// How long a Job that has succeeded took, without its wait for another Plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -98,6 +108,7 @@ pub(crate) fn diagnose(rollout: &Rollout, findings: &mut Vec<Finding>) -> Vec<Jo
             Some(_) => JobState::Stuck,
             None => JobState::Running,
         };
+        let finished = job.finish().and_then(|finish| finish.last_transition_time);
         reports.push(JobReport {
             name: job.metadata.name.clone(),
             uid: job.metadata.uid.clone(),
@@ -106,6 +117,9 @@ pub(crate) fn diagnose(rollout: &Rollout, findings: &mut Vec<Finding>) -> Vec<Jo
             step,
             cause: cause.as_ref().map(|cause| cause.reason),
             message: cause.as_ref().map(|cause| cause.detail.clone()).unwrap_or_default(),
+            created: job.metadata.creation_timestamp,
+            finished,
+            seconds: finished.filter(|_| job.succeeded()).and_then(|finished| seconds_of_work(rollout, job, finished)),
         });
         if let Some(mut cause) = cause {
             // SUC leaves a Job behind when its node drops out of the Plan. It stops nothing any more.
@@ -120,6 +134,15 @@ pub(crate) fn diagnose(rollout: &Rollout, findings: &mut Vec<Finding>) -> Vec<Jo
     }
     reports.sort_by(|a, b| (&a.node, &a.name).cmp(&(&b.node, &b.name)));
     reports
+}
+
+fn seconds_of_work(rollout: &Rollout, job: &Job, finished: Timestamp) -> Option<i64> {
+    let pods = rollout.facts.pods_of(job);
+    let waits =
+        pods.iter().flat_map(|pod| pod.statuses()).filter(|step| step.name == "prepare" && step.has_succeeded());
+    let waited = waits.filter_map(|step| step.state.terminated.as_ref()?.finished_at).min();
+    let began = waited.filter(|_| rollout.plan.waits_for().is_some()).max(job.metadata.creation_timestamp)?;
+    Some(finished.duration_since(began).as_secs().max(0))
 }
 
 /// Gives the cause of each failed Job the retry that works while that Job exists.

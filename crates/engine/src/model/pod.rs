@@ -146,6 +146,7 @@ api_structs! {
         pub reason: String,
         pub message: String,
         pub exit_code: i64,
+        pub finished_at: Option<jiff::Timestamp>,
     }
 }
 

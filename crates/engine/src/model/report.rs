@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::{Meta, api_structs};
-use crate::JobReport;
+use crate::{JobReport, RecordedRollout};
 
 api_structs! {
     pub struct PlanReport {
@@ -20,6 +20,8 @@ api_structs! {
         pub history: Vec<StoredIncident>,
         #[serde(deserialize_with = "readable")]
         pub jobs: Vec<JobReport>,
+        #[serde(deserialize_with = "readable")]
+        pub rollouts: Vec<RecordedRollout>,
         #[serde(skip_serializing)]
         pub memory: StoredMemory,
     }

@@ -267,8 +267,11 @@ macro_rules! entries { ($then:ident) => { $then! {
         meaning: "The `prepare` step of a k3s or RKE2 image waits, with no timeout, for a Plan that is blocked, is \
             missing or waits in a cycle, or for a version that some server will never reach or spell that way; \
             or it names no Plan, or the cluster has no control-plane node. The message names the root \
-            cause through any depth. A missing Plan is a warning when the input is files alone.",
-        fix: "Clear the root cause in the Plan that it names, or correct the name in `spec.prepare.args`."
+            cause through any depth. A missing Plan is a warning when the input is files alone. It is also raised when \
+            the awaited Plan's window or `postCompleteDelay` outlasts the waiting Job's deadline; a deadline that is only \
+            assumed makes that a warning, and in the controller info.",
+        fix: "Clear the root cause in the Plan that it names, or correct the name in `spec.prepare.args`. Against a \
+            deadline, give both Plans the same window, or raise `spec.jobActiveDeadlineSecs`."
     }
     DrainBlocked by drain_blocked {
         Rollout, Error, urgent: false, at "spec.drain",
@@ -318,6 +321,15 @@ macro_rules! entries { ($then:ident) => { $then! {
             up, a free slot not filled, a Job left paused, or a finished Job not marked. The finding quotes SUC's last \
             Warning on the Plan. Plain files have no age, so it needs a cluster or a snapshot.",
         fix: "Read SUC's log with the command that the finding gives. If it shows no error, restart SUC."
+    }
+    QuorumAtRisk by quorum_at_risk {
+        Rollout, Warning, urgent: true, at "spec.concurrency",
+        hint: "Restart fewer members at once, with all of them up.",
+        meaning: "With the members that are down, and the Plans that run beside it, the rollout can take etcd below its \
+            quorum. The members are the nodes labelled `node-role.kubernetes.io/etcd`. One or two have no safe way, and \
+            get no finding. It is info for an unknown image with no cordon or drain, which may restart nothing.",
+        fix: "Bring the members back first, lower `spec.concurrency`, or keep the Plans apart. Any other fix after which \
+            quorum is at risk says so."
     }
     UnknownField by unknown_field {
         Rollout, Warning, urgent: true, at "spec",
@@ -374,6 +386,13 @@ macro_rules! entries { ($then:ident) => { $then! {
             Plan sets no deadline and has no Job to read it from, SUC's stock 900 s is assumed, and in the controller it \
             is then info.",
         fix: "Raise `spec.jobActiveDeadlineSecs` or shorten `spec.drain.timeout`."
+    }
+    OutsideWindow by outside_window {
+        Rollout, Warning, urgent: false, at "spec.window",
+        hint: "Lengthen the window, or apply the edit inside it.",
+        meaning: "A window holds up only the start of a rollout. This one cannot end inside it, by `postCompleteDelay` or \
+            (on the command line) by the last rollout's times; or an edit will start at once, because a node holds a slot.",
+        fix: "Lengthen the window or shorten the rollout. Apply an edit inside the window, or when no node holds a slot."
     }
     Unexplained {
         Job, Warning, urgent: false, at "",

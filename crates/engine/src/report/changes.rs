@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use crate::{Finding, PlanVerdict, Reason, Report, Severity, Snapshot};
+use crate::distribution::Distribution;
+use crate::model::Plan;
+use crate::{Finding, NodeVerdict, PlanVerdict, Progress, Reason, Report, Severity, Snapshot};
 
 const SELECTOR: &str = "spec.nodeSelector";
 
@@ -14,12 +16,27 @@ pub struct Change {
     /// The Plan, as `NAMESPACE/NAME`. `None` for the findings that belong to no Plan.
     pub plan: Option<String>,
     pub created: bool,
+    /// The upgrades that it sets off, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<NewRollout>,
     pub nodes_gained: Vec<String>,
     pub nodes_lost: Vec<String>,
     pub findings_new: Vec<Changed>,
     pub findings_gone: Vec<Changed>,
     /// Those that are no longer raised only because they can no longer be judged.
     pub findings_not_checked: Vec<Changed>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct NewRollout {
+    pub from: Vec<String>,
+    pub to: Option<String>,
+    /// How many nodes get a Job that they would not have got.
+    pub nodes: usize,
+    /// How many of those are drained.
+    pub drained: usize,
+    /// Whether the Job is known to restart its node.
+    pub restarts: bool,
 }
 
 /// A finding, on the nodes where it came or went.
@@ -51,6 +68,7 @@ pub fn changes(before: &Report, after: &Report, edited: &Snapshot) -> Vec<Change
         Change {
             plan: Some(new.key().to_string()),
             created: found.is_none(),
+            rollout: plan.and_then(|plan| new_rollout(old, new, plan)),
             nodes_gained: nodes_only_in(new, old),
             nodes_lost: if unselected { Vec::new() } else { nodes_only_in(old, new) },
             ..between(&old.findings, &new.findings, is_judged)
@@ -59,6 +77,25 @@ pub fn changes(before: &Report, after: &Report, edited: &Snapshot) -> Vec<Change
     let all_selected = edited.plans.values().all(|plan| !plan.is_unrendered(SELECTOR));
     let all = plans.chain([between(&before.findings, &after.findings, |_| all_selected)]);
     all.filter(|change| *change != Change { plan: change.plan.clone(), ..Change::default() }).collect()
+}
+
+fn new_rollout(old: &PlanVerdict, new: &PlanVerdict, plan: &Plan) -> Option<NewRollout> {
+    let is_left = |node: &&NodeVerdict| node.progress != Progress::Upgraded;
+    let same_target = old.versions.target == new.versions.target;
+    let due: HashSet<&String> =
+        old.nodes.iter().filter(|node| same_target && is_left(node)).map(|node| &node.name).collect();
+    let nodes = new.nodes.iter().filter(is_left).filter(|node| !due.contains(&node.name)).count();
+    let from = match &old.versions.target {
+        Some(target) if new.versions.current.is_empty() && !same_target => vec![target.clone()],
+        _ => new.versions.outgoing(),
+    };
+    (nodes > 0).then(|| NewRollout {
+        from,
+        to: new.versions.target.clone(),
+        nodes,
+        drained: if plan.spec.drain.is_some() { nodes } else { 0 },
+        restarts: Distribution::of_plan(plan).is_some(),
+    })
 }
 
 fn between(old: &[Finding], new: &[Finding], is_judged: impl Fn(&Finding) -> bool) -> Change {

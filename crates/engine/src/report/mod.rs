@@ -5,6 +5,7 @@ pub(crate) mod changes;
 pub(crate) mod finding;
 pub(crate) mod fix;
 pub(crate) mod not_checked;
+pub(crate) mod past;
 
 use std::collections::BTreeSet;
 
@@ -12,7 +13,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, Forecast, Gaps, JobReport, Key, Need, NotChecked, Reason};
+use crate::{Finding, Forecast, Gaps, JobReport, Key, Need, NotChecked, Reason, Timing, Versions};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,6 +39,8 @@ pub struct PlanVerdict {
     pub namespace: String,
     pub name: String,
     pub counts: Counts,
+    pub versions: Versions,
+    pub timing: Timing,
     /// How many of the upgraded nodes run the Plan's version. `None` if all that can be known is that a Job succeeded.
     pub confirmed: Option<usize>,
     /// The selected nodes, without the `disabled` ones.

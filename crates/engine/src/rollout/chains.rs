@@ -4,13 +4,14 @@ use crate::distribution::Release;
 use crate::facts::{Facts, NodeView};
 use crate::model::Plan;
 use crate::rollout::prepare::{finding, waiting};
-use crate::rollout::{Rollout, Selected, Selection};
+use crate::rollout::{Rollout, Selected, Selection, prepare_deadline};
 use crate::{Finding, JobReport, JobState, PlanVerdict, Reason, Step, patched, text};
 
 /// Gives each Plan that waits for a blocked one the root cause, through any depth.
 pub(crate) fn follow_chains(rollouts: &[Rollout], verdicts: &mut [PlanVerdict]) {
     let follow_one = |(start, rollout): (usize, &Rollout)| {
-        let has_own = verdicts[start].findings.iter().any(|own| own.reason == Reason::PrepareBlocked);
+        let has_own =
+            verdicts[start].findings.iter().any(|own| own.reason == Reason::PrepareBlocked && !is_of_time(own));
         if has_own { None } else { follow(rollouts, verdicts, start, rollout) }
     };
     let found: Vec<Option<Finding>> = rollouts.iter().enumerate().map(follow_one).collect();
@@ -18,8 +19,14 @@ pub(crate) fn follow_chains(rollouts: &[Rollout], verdicts: &mut [PlanVerdict]) 
         withdraw_patches(rollouts, verdicts, start, found.as_ref());
     }
     for (verdict, finding) in verdicts.iter_mut().zip(found) {
+        // A wait that never ends is the deeper cause.
+        verdict.findings.retain(|own| !(is_of_time(own) && finding.as_ref().is_some_and(Finding::blocks)));
         verdict.findings.extend(finding);
     }
+}
+
+fn is_of_time(finding: &Finding) -> bool {
+    finding.reason == Reason::PrepareBlocked && finding.field == prepare_deadline::FIELD
 }
 
 /// A patch is first proven on its Plan alone. One that would leave the Plan waiting for ever, where it does not

@@ -13,12 +13,15 @@ mod operators;
 pub(crate) mod owed;
 pub(crate) mod pod;
 pub(crate) mod prepare;
+pub(crate) mod prepare_deadline;
+pub(crate) mod quorum;
 pub(crate) mod rehearsal;
 pub(crate) mod roles;
 mod selection;
 pub(crate) mod slots;
 pub(crate) mod steps;
-mod version;
+pub(crate) mod timing;
+pub(crate) mod version;
 pub(crate) mod window;
 
 use std::cell::OnceCell;
@@ -30,7 +33,7 @@ pub(crate) use selection::{Selected, Selection, usable_selector};
 use crate::facts::{Facts, Known, NodeView, Unknowns};
 use crate::model::{Job, Plan, Toleration};
 use crate::scheduling::Placement;
-use crate::{Finding, JobReport};
+use crate::{Finding, JobReport, Severity};
 
 /// SUC's stock manifest gives a Job this many seconds.
 const STOCK_DEADLINE: i64 = 900;
@@ -46,6 +49,8 @@ pub(crate) struct Rollout<'a> {
     pub jobs: Vec<&'a Job>,
     /// This evaluation only tests a patch, so rules need not work out fixes.
     pub trial: bool,
+    /// The trial has only one pool's nodes, and so says nothing of the rollout as a whole.
+    pub is_of_one_pool: bool,
     pub unknowns: Unknowns,
     jobs_by_node: HashMap<&'a str, &'a Job>,
     /// Played when a rule first asks for it.
@@ -57,13 +62,32 @@ impl<'a> Rollout<'a> {
         let (facts, tolerations, unknowns) = (placement.facts, plan.pod_tolerations(), Unknowns::default());
         let (jobs, rehearsal) = (facts.jobs_of(plan), OnceCell::new());
         let jobs_by_node = jobs.iter().map(|job| (job.node(), *job)).collect();
-        Self { facts, placement, plan, selection, tolerations, jobs, trial: false, unknowns, jobs_by_node, rehearsal }
+        let (trial, is_of_one_pool) = (false, false);
+        Self {
+            facts,
+            placement,
+            plan,
+            selection,
+            tolerations,
+            jobs,
+            trial,
+            is_of_one_pool,
+            unknowns,
+            jobs_by_node,
+            rehearsal,
+        }
+    }
+
+    /// The rollouts that go before it along `prepare`, the first one first.
+    pub fn awaited(&self) -> Vec<Self> {
+        let plans = self.facts.awaited_by(self.plan).into_iter();
+        plans.filter_map(|plan| Some(Self::new(self.placement, plan, self.facts.selection_of(plan)?))).collect()
     }
 
     /// The same for a Plan with a patch on trial. Unless the patch `moves_pods`, its drains are not played again.
     pub fn trial(self, moves_pods: bool) -> Self {
         let rehearsal = if moves_pods { OnceCell::new() } else { Rehearsal::default().into() };
-        Self { trial: true, rehearsal, ..self }
+        Self { trial: true, is_of_one_pool: !moves_pods, rehearsal, ..self }
     }
 
     /// Takes an answer from the facts. If there is none, the Plan's `notChecked` will say why.
@@ -105,6 +129,13 @@ impl<'a> Rollout<'a> {
             Some(seconds) if seconds > 0 => Some(seconds),
             _ => self.jobs.first().map_or(Some(STOCK_DEADLINE), |job| job.spec.active_deadline_seconds),
         }
+    }
+
+    /// If the deadline is only assumed: the words that say so, and the most that a finding may then be.
+    pub fn doubt_of_deadline(&self) -> Option<(&'static str, Severity)> {
+        let unless = ", unless SUC is set up with a longer deadline than its stock one";
+        let is_assumed = self.plan.spec.job_active_deadline_secs.is_none() && self.jobs.is_empty();
+        is_assumed.then_some((unless, self.facts.policy.assumption))
     }
 }
 

@@ -13,6 +13,8 @@ use crate::{Finding, Progress, Reason, Severity};
 pub struct Preview {
     /// Whether this is SUC's order. That depends on UIDs and a hash, which a Plan has only once it is applied.
     pub in_order: bool,
+    /// How many nodes SUC upgrades at once.
+    pub concurrency: i64,
     /// One for each node that is not upgraded yet.
     pub steps: Vec<NodeStep>,
 }
@@ -88,5 +90,5 @@ pub(crate) fn preview(rollout: &Rollout, findings: &[Finding]) -> Preview {
             message: cause.map(|cause| cause.detail.clone()).unwrap_or_default(),
         }
     });
-    Preview { in_order: order.is_known, steps: steps.collect() }
+    Preview { in_order: order.is_known, concurrency: rollout.plan.spec.concurrency, steps: steps.collect() }
 }

@@ -1,10 +1,40 @@
 //! The Kubernetes version to which a k3s or RKE2 Plan takes its nodes.
 
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
 use super::Rollout;
 use crate::distribution::{Distribution, Minor, Release};
 use crate::facts::Unknown;
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Versions {
+    /// What the selected nodes' kubelets run, oldest first. Empty unless the image is k3s' or RKE2's.
+    pub current: Vec<String>,
+    pub target: Option<String>,
+}
+
+impl Versions {
+    /// The current ones that the rollout replaces.
+    pub fn outgoing(&self) -> Vec<String> {
+        self.current.iter().filter(|version| Some(*version) != self.target.as_ref()).cloned().collect()
+    }
+}
+
 impl Rollout<'_> {
+    pub fn versions(&self) -> Versions {
+        let plan = self.plan;
+        let nodes = self.nodes().filter(|_| Distribution::of_plan(plan).is_some());
+        let current: BTreeSet<&Release> = nodes.filter_map(|node| node.view.kubelet.as_ref()).collect();
+        let written = if plan.spec.version.is_empty() { &plan.status.latest_version } else { &plan.spec.version };
+        let written = Some(written.clone()).filter(|own| !own.is_empty() && !plan.is_unrendered("spec.version"));
+        Versions {
+            current: current.iter().map(ToString::to_string).collect(),
+            target: Release::installed_by(plan).map(|release| release.to_string()).or(written),
+        }
+    }
+
     pub fn target(&self) -> Option<Release> {
         Distribution::of_plan(self.plan)?;
         let why = "the version that it installs is not resolved, or is not a Kubernetes version";

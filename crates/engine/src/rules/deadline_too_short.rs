@@ -13,11 +13,9 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     if timeout < deadline || rollout.plan.is_unrendered("spec.jobActiveDeadlineSecs") {
         return Vec::new();
     }
-    let assumed = rollout.plan.spec.job_active_deadline_secs.is_none() && rollout.jobs.is_empty();
-    let unless = if assumed { ", unless SUC is set up with a longer deadline than its stock one" } else { "" };
+    let (unless, severity) = rollout.doubt_of_deadline().unwrap_or(("", Severity::Warning));
     let detail = format!("The drain may take {timeout} s, and the whole Job only {deadline} s{unless}.");
     let fix =
         Fix::set("To leave time for the upgrade", "jobActiveDeadlineSecs", timeout.saturating_add(UPGRADE_SECONDS));
-    let severity = if assumed { rollout.facts.policy.assumption } else { Severity::Warning };
     vec![Finding::new(Reason::DeadlineTooShort, detail).severity(severity).fix([fix])]
 }

@@ -1,6 +1,6 @@
 use crate::causes::node::{unavailable, under_pressure};
 use crate::fixes::leave_out::strands;
-use crate::model::Toleration;
+use crate::model::{Toleration, label};
 use crate::rollout::{Rollout, by_pool};
 use crate::{Finding, Fix, Reason, Severity, text};
 
@@ -24,6 +24,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
             let command = format!("kubectl label --overwrite {} {label}", nodes.join(" "));
             Fix { caution: strands(rollout, pool), ..Fix::command("To let the rollout go on without them", command) }
         });
-        finding.fix(skip)
+        let member = pool.iter().any(|node| node.has_label(label::ETCD) && node.not_ready().is_some());
+        finding.fix(member.then(|| Fix::advice("Bring the node back: it is an etcd member")).into_iter().chain(skip))
     })
 }

@@ -6,6 +6,7 @@ use crate::facts::Facts;
 use crate::model::{Plan, label};
 use crate::rollout::Rollout;
 use crate::rollout::prepare::{finding, waiting};
+use crate::rollout::prepare_deadline::outlasted;
 use crate::{Finding, Fix, Key, Kind, Severity};
 
 fn awaited<'a>(facts: &Facts<'a>, plan: &Plan) -> Option<&'a Plan> {
@@ -40,7 +41,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         }
         current = next;
     }
-    endless_wait(rollout).map(|detail| finding(rollout, detail)).into_iter().collect()
+    endless_wait(rollout).map(|detail| finding(rollout, detail)).or_else(|| outlasted(rollout)).into_iter().collect()
 }
 
 /// The step compares the versions of the control-plane nodes with its own, as text.

@@ -26,6 +26,7 @@ const KEY: Shape = Object(&[("name", Text), ("key", Text), ("optional", Flag)]);
 const VALUE_FROM: Shape = Object(&[
     ("configMapKeyRef", KEY),
     ("secretKeyRef", KEY),
+    ("fileKeyRef", Object(&[("volumeName", Text), ("path", Text), ("key", Text), ("optional", Flag)])),
     ("fieldRef", Object(&[("apiVersion", Text), ("fieldPath", Text)])),
     ("resourceFieldRef", Object(&[("containerName", Text), ("resource", Text), ("divisor", Quantity)])),
 ]);

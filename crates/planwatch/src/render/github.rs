@@ -2,7 +2,7 @@
 
 use planwatch_engine::{Finding, NotChecked, Report, Severity, text};
 
-use super::table::{change_lines, headline};
+use super::table::{headline, this_change};
 
 /// GitHub reads `%0A` as a newline, and a line that starts with `::` as a command.
 fn data(words: &str) -> String {
@@ -41,7 +41,7 @@ pub fn annotations(report: &Report) -> String {
     let cluster = report.findings.iter().map(|finding| annotation("the cluster", finding));
     let notices = [
         notice("Plans", report.plans.iter().map(|plan| format!("{}: {}", plan.key(), headline(plan))).collect()),
-        notice("This change", report.changes.iter().flatten().flat_map(change_lines).collect()),
+        notice("This change", this_change(report)),
         notice("Not checked", report.not_checked.iter().map(NotChecked::to_string).collect()),
     ];
     plans.chain(cluster).chain(notices).collect()

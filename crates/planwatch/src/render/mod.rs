@@ -3,6 +3,8 @@
 pub mod explanation;
 pub mod github;
 mod page;
+pub mod preview;
+mod rollout;
 pub mod table;
 
 use serde::Serialize;

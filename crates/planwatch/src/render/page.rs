@@ -15,7 +15,7 @@ pub const PLAIN: Style = Style::new();
 #[derive(Default)]
 pub struct Page(String);
 
-fn style(severity: Severity) -> Style {
+pub fn style(severity: Severity) -> Style {
     match severity {
         Severity::Error => AnsiColor::Red.on_default().bold(),
         Severity::Warning => AnsiColor::Yellow.on_default().bold(),
@@ -46,15 +46,25 @@ impl Page {
     }
 
     pub fn paragraph(&mut self, indent: usize, style: Style, words: &str) {
-        let mut line = String::new();
+        self.hanging(indent, "", style, words);
+    }
+
+    /// A paragraph to the right of a label.
+    pub fn hanging(&mut self, indent: usize, label: &str, style: Style, words: &str) {
+        let (mut label, mut line) = (text::plain(label), String::new());
+        let width = label.chars().count();
+        let mut write = |line: &str| {
+            let label = std::mem::take(&mut label);
+            let _ = writeln!(self.0, "{:indent$}{label:width$}{style}{}{style:#}", "", text::plain(line));
+        };
         for word in words.split(' ') {
-            if !line.is_empty() && indent + line.len() + 1 + word.len() > WIDTH {
-                self.line(indent, style, &std::mem::take(&mut line));
+            if !line.is_empty() && (indent + width).min(WIDTH / 2) + line.len() + 1 + word.len() > WIDTH {
+                write(&std::mem::take(&mut line));
             }
             line.push_str(if line.is_empty() { "" } else { " " });
             line.push_str(word);
         }
-        self.line(indent, style, &line);
+        write(&line);
     }
 
     /// Aligned columns under a header.

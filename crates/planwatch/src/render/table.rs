@@ -3,16 +3,17 @@
 use planwatch_engine::{Change, Counts, Finding, Forecast, JobReport, JobState, NotChecked, PlanVerdict, Report, text};
 
 use super::page::{BOLD, DIM, PLAIN, Page};
+use super::rollout;
 
 pub fn report(report: &Report, wide: bool) -> String {
     let mut page = Page::default();
     if report.plans.is_empty() {
         page.line(0, PLAIN, "No Plans found.");
     }
-    let several = report.plans.iter().any(|plan| plan.namespace != report.plans[0].namespace);
     for plan in &report.plans {
         page.gap();
-        page.heading(0, BOLD, &if several { plan.key().to_string() } else { plan.name.clone() }, &headline(plan));
+        page.heading(0, BOLD, &name(report, plan), &headline(plan));
+        Some(rollout::summary(plan)).filter(|line| !line.is_empty()).inspect(|line| page.line(2, PLAIN, line));
         findings(&mut page, &plan.findings, wide);
         jobs(&mut page, &plan.jobs, wide);
         if wide {
@@ -27,9 +28,11 @@ pub fn report(report: &Report, wide: bool) -> String {
     if let Some(changes) = &report.changes {
         page.gap();
         page.line(0, BOLD, "This change");
-        changes.iter().flat_map(change_lines).for_each(|line| page.line(2, PLAIN, &line));
+        for line in this_change(report) {
+            page.line(2, PLAIN, &line);
+        }
         if changes.is_empty() {
-            page.line(2, PLAIN, "selects the same nodes, with the same findings");
+            page.line(2, PLAIN, "starts no upgrade, and selects the same nodes with the same findings");
         }
     }
     not_checked(&mut page, &report.not_checked);
@@ -43,7 +46,17 @@ pub fn findings(page: &mut Page, findings: &[Finding], wide: bool) {
     }
 }
 
-pub fn change_lines(change: &Change) -> Vec<String> {
+/// With its namespace only where the report has several. The Plans are sorted by it.
+pub fn name(report: &Report, plan: &PlanVerdict) -> String {
+    let is_one = report.plans.first().map(|own| &own.namespace) == report.plans.last().map(|own| &own.namespace);
+    if is_one { plan.name.clone() } else { plan.key().to_string() }
+}
+
+pub fn this_change(report: &Report) -> Vec<String> {
+    rollout::new_rollouts(report).into_iter().chain(report.changes.iter().flatten().flat_map(change_lines)).collect()
+}
+
+fn change_lines(change: &Change) -> Vec<String> {
     let nodes = [("gains", &change.nodes_gained), ("loses", &change.nodes_lost)]
         .into_iter()
         .filter(|(_, nodes)| !nodes.is_empty());

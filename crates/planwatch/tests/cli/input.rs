@@ -217,3 +217,13 @@ fn a_linked_folder_is_read_once_and_a_link_to_nowhere_is_passed_over() {
     let ran = finish(command("check --offline -o json -f nodes.yaml -f").arg(folder.path()));
     assert_eq!(ran.verdict(), check(PLAN).verdict());
 }
+
+#[test]
+fn a_list_is_no_map() {
+    for (field, path) in
+        [("drain: []", "spec.drain"), ("drain: [null]", "spec.drain"), ("secrets: [[a]]", "spec.secrets.0")]
+    {
+        let ran = check(PLAN.replacen("spec:\n", &format!("spec:\n  {field}\n"), 1));
+        assert!(ran.code == 1 && ran.out.contains(&format!("{path}: invalid type: a list")), "{field}: {}", ran.out);
+    }
+}

@@ -6,6 +6,7 @@ mod input;
 mod kubeconfig;
 mod output;
 mod overlay;
+mod preview;
 mod probes;
 mod registry;
 mod released;

@@ -97,6 +97,9 @@ fn decode(kind: Kind, mut value: Value, is_saved: bool) -> Listed {
     }
     let (mut unrendered, mut unknown) = (Vec::new(), Vec::new());
     if kind == Kind::Plan && value["digests"].is_null() {
+        if let Some(path) = super::schema::misplaced_list(&value, "", "") {
+            return Err((key, format!("{path}: invalid type: a list, expected a map")));
+        }
         super::schema::unknown_fields(&value, "", "", &mut unknown);
     }
     // What the API server has stored is rendered, whatever it looks like.

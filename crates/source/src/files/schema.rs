@@ -51,6 +51,19 @@ pub(super) fn unknown_fields(value: &Value, shape: &str, path: &str, found: &mut
     }
 }
 
+/// The path of a list that stands where a map belongs. The decoder would take its items for the map's fields.
+pub(super) fn misplaced_list(value: &Value, shape: &str, path: &str) -> Option<String> {
+    let (_, known) = FIELDS.iter().find(|(own, _)| *own == shape)?;
+    let Some(items) = value.as_array() else {
+        return known.iter().find_map(|key| misplaced_list(value.get(key)?, &join(shape, key), &join(path, key)));
+    };
+    // Each list has a plural name, and holds maps.
+    if !path.ends_with('s') {
+        return Some(path.into());
+    }
+    items.iter().enumerate().find_map(|(index, item)| misplaced_list(item, shape, &join(path, &index.to_string())))
+}
+
 /// A similar name in the same place, else the same name in another.
 fn likely(key: &str, shape: &str, path: &str, siblings: &[&str]) -> Option<String> {
     if key == "activeDeadlineSeconds" {

@@ -16,12 +16,12 @@ mod stage;
 use eviction::Drains;
 use play::Luck;
 
+use super::Rollout;
 use super::forecast::order;
-use super::{Rollout, Selection};
 use crate::facts::PodId;
 use crate::model::Plan;
 use crate::scheduling::storage;
-use crate::{Fix, Key, Kind, Scope};
+use crate::{Fix, Kind, Scope};
 
 #[derive(Default)]
 pub(crate) struct Rehearsal {
@@ -114,10 +114,7 @@ impl Rehearsal {
             rollout.ask(storage(facts));
         }
 
-        let earlier = awaited(rollout);
-        let selections: Vec<Selection> = earlier.iter().map(|plan| Selection::new(plan, &facts.nodes)).collect();
-        let earlier = earlier.iter().zip(&selections).map(|(plan, nodes)| Rollout::new(rollout.placement, plan, nodes));
-        let earlier: Vec<Rollout> = earlier.collect();
+        let earlier = rollout.awaited();
         let chain: Vec<Drains> =
             earlier.iter().chain([rollout]).filter_map(|own| Drains::new(own, order(own))).collect();
         let Some(own) = chain.last() else { return Self::default() };
@@ -146,21 +143,6 @@ impl Stall {
     }
 }
 
-/// The Plans that go before it along `prepare`, the first one first.
-fn awaited<'a>(rollout: &Rollout<'a>) -> Vec<&'a Plan> {
-    let mut chain = vec![rollout.plan];
-    while let Some(next) =
-        chain[0].waits_for().and_then(|name| rollout.facts.plan(&Key::new(chain[0].namespace(), name)))
-    {
-        if chain.iter().any(|plan| plan.name() == next.name()) {
-            break;
-        }
-        chain.insert(0, next);
-    }
-    chain.pop();
-    chain
-}
-
 /// Whether another Plan may be draining meanwhile, and so move the pods in ways that are not played.
 fn has_company(rollout: &Rollout, earlier: &[Rollout]) -> bool {
     let (facts, plan) = (rollout.facts, rollout.plan);
@@ -170,6 +152,6 @@ fn has_company(rollout: &Rollout, earlier: &[Rollout]) -> bool {
             && (other.waits_for() == Some(plan.name()) || line.any(|own| own.name() == other.name()))
     };
     let has_work =
-        |other: &Plan| Rollout::new(rollout.placement, other, &Selection::new(other, &facts.nodes)).has_work();
+        |other| facts.selection_of(other).is_some_and(|nodes| Rollout::new(rollout.placement, other, nodes).has_work());
     facts.plans().any(|other| other.spec.drain.is_some() && !is_in_line(other) && has_work(other))
 }

@@ -1,0 +1,52 @@
+use jiff::SignedDuration;
+
+use crate::rollout::Rollout;
+use crate::rollout::window::Window;
+use crate::{Finding, Fix, Reason, text};
+
+pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
+    let is_judged = !rollout.is_of_one_pool && rollout.has_work();
+    let Some(Ok(window)) = Window::of(rollout.plan).filter(|_| is_judged) else { return Vec::new() };
+    starts_at_once(rollout, &window).or_else(|| runs_over(rollout, &window)).into_iter().collect()
+}
+
+fn starts_at_once(rollout: &Rollout, window: &Window) -> Option<Finding> {
+    let (plan, holders) = (rollout.plan, &rollout.plan.status.applying);
+    let makes_new_jobs = (plan.unapplied || plan.hash().is_none()) && rollout.jobs.is_empty();
+    (makes_new_jobs && !holders.is_empty() && !window.contains(rollout.facts.now)).then(|| {
+        let detail = format!(
+            "The window is shut, but this edit starts at once and runs to the end, because a slot is held by {}.",
+            text::some(holders, 3)
+        );
+        Finding::new(Reason::OutsideWindow, detail)
+            .fix([Fix::advice("Apply the edit inside the window, or once the present rollout is over")])
+    })
+}
+
+/// A rollout that has not begun is held against a whole window, since nobody knows when its Plan is applied.
+fn runs_over<'a>(rollout: &Rollout<'a>, window: &Window) -> Option<Finding> {
+    let (facts, has_begun) = (rollout.facts, rollout.has_begun());
+    let opening = if has_begun { facts.now } else { window.next_opening(window.closing(facts.now)?)? };
+    let closing = window.closing(opening).filter(|closing| *closing > opening)?;
+    let earlier = rollout.awaited();
+    let total = |own: fn(&Rollout<'a>) -> SignedDuration| {
+        // An earlier Plan with another window may be over long before this one opens.
+        let along = earlier.iter().filter(|other| !has_begun && other.plan.spec.window == rollout.plan.spec.window);
+        along.chain([rollout]).map(own).fold(SignedDuration::ZERO, SignedDuration::saturating_add)
+    };
+    let overruns = |needed: SignedDuration| match closing.checked_sub(needed) {
+        Ok(latest) if has_begun => facts.has_passed(latest),
+        latest => latest.ok().is_none_or(|latest| latest < opening),
+    };
+    let why = if overruns(total(Rollout::at_least)) {
+        "The rollout cannot end inside its window: postCompleteDelay alone takes longer"
+    } else if !has_begun && overruns(total(|own| own.expected().unwrap_or_else(|| own.at_least()))) {
+        "Going by the last rollout, this one will not end inside its window"
+    } else {
+        return None;
+    };
+    let detail = format!("{why}. SUC does not stop when the window shuts, so nodes restart outside it.");
+    Some(Finding::new(Reason::OutsideWindow, detail).fix([Fix::advice(
+        "Lengthen spec.window, or raise spec.concurrency where that is safe, or shorten spec.postCompleteDelay",
+    )]))
+}

@@ -1,0 +1,132 @@
+//! `preview` for a person: each Plan, and then its nodes in turn.
+
+use planwatch_engine::{Finding, NodeStep, PlanVerdict, Preview, Report, Severity, StepOutcome, text};
+
+use super::page::{BOLD, DIM, PLAIN, Page, style};
+use super::{rollout, table};
+
+/// How many nodes in a row get a line each, where nothing but the upgrade happens to them.
+const MOST_QUIET: usize = 12;
+
+pub fn report(report: &Report, wide: bool) -> String {
+    let mut page = Page::default();
+    if report.plans.is_empty() {
+        page.line(0, PLAIN, "No Plans found.");
+    }
+    let width = report.plans.iter().map(|plan| table::name(report, plan).chars().count()).max().unwrap_or(0);
+    for plan in in_turn(&report.plans) {
+        page.gap();
+        let scope = [rollout::versions(&plan.versions), scope(plan)];
+        page.heading(0, BOLD, &format!("{:width$}", table::name(report, plan)), scope.join("   ").trim_start());
+        let times = rollout::times(plan);
+        if !times.is_empty() {
+            page.line(2, PLAIN, &times.join("; "));
+        }
+        plan.preview.iter().for_each(|preview| steps(&mut page, preview, wide));
+        findings(&mut page, &plan.findings, wide);
+    }
+    if report.findings.iter().any(|finding| wide || finding.severity > Severity::Info) {
+        page.gap();
+        page.line(0, BOLD, "Cluster");
+        findings(&mut page, &report.findings, wide);
+    }
+    table::not_checked(&mut page, &report.not_checked);
+    page.finish()
+}
+
+/// A Plan comes after the one that it waits for.
+fn in_turn(plans: &[PlanVerdict]) -> Vec<&PlanVerdict> {
+    let awaited = |plan: &&PlanVerdict| {
+        plans.iter().find(|other| Some(&other.name) == plan.timing.after.as_ref() && other.namespace == plan.namespace)
+    };
+    let mut ordered: Vec<&PlanVerdict> = plans.iter().collect();
+    ordered.sort_by_cached_key(|plan| (&plan.namespace, std::iter::successors(Some(*plan), awaited).take(10).count()));
+    ordered
+}
+
+fn scope(plan: &PlanVerdict) -> String {
+    let Some(preview) = plan.preview.as_ref().filter(|preview| !preview.steps.is_empty()) else {
+        return table::headline(plan);
+    };
+    let left = text::count(preview.steps.len(), "node") + if plan.counts.upgraded > 0 { " left" } else { "" };
+    let pace = match preview.concurrency {
+        _ if preview.steps.len() == 1 => None,
+        ..=0 => None,
+        1 => Some("one at a time".into()),
+        many => Some(format!("{many} at a time")),
+    };
+    text::list([left].into_iter().chain(pace).chain(plan.timing.after.iter().map(|other| format!("after {other}"))))
+}
+
+fn steps(page: &mut Page, preview: &Preview, wide: bool) {
+    let (unreached, reached): (Vec<&NodeStep>, Vec<&NodeStep>) =
+        preview.steps.iter().partition(|step| step.outcome == StepOutcome::NeverReached);
+    let is_quiet =
+        |step: &NodeStep| step.outcome == StepOutcome::Upgrades && step.down.is_empty() && step.pending.is_empty();
+    let is_long = !wide && reached.len() > MOST_QUIET;
+    let shown: Vec<_> = reached.iter().enumerate().filter(|(_, step)| !(is_long && is_quiet(step))).collect();
+    let digits = reached.len().to_string().len();
+    let width = shown.iter().map(|(_, step)| step.node.chars().count()).max().unwrap_or(0);
+    if !preview.steps.is_empty() {
+        page.gap();
+    }
+    for (at, step) in &shown {
+        let turn = if preview.in_order { (at + 1).to_string() } else { "-".into() };
+        let style = match step.outcome {
+            StepOutcome::Stalls => style(Severity::Error),
+            StepOutcome::MayStall => style(Severity::Warning),
+            _ => PLAIN,
+        };
+        page.hanging(2, &format!("{turn:>digits$}  {:width$}   ", step.node), style, &fate(step));
+    }
+    let indent = digits + 4;
+    if shown.len() < reached.len() {
+        let others = text::count(reached.len() - shown.len(), if shown.is_empty() { "node" } else { "other node" });
+        page.line(indent, PLAIN, &format!("{others}: no stall, and no workload goes down (-o wide lists them)"));
+    }
+    let names: Vec<&str> = unreached.iter().map(|step| &*step.node).collect();
+    match names[..] {
+        [] => {}
+        [only] => page.line(indent, PLAIN, &format!("{only} is never reached")),
+        [first, second] => page.line(indent, PLAIN, &format!("{first} and {second} are never reached")),
+        _ => page.paragraph(
+            indent,
+            PLAIN,
+            &format!("{} are never reached", text::some(&names, if wide { 500 } else { 6 })),
+        ),
+    }
+    if !preview.in_order && reached.len() > 1 {
+        let stalls = reached.iter().any(|step| step.outcome == StepOutcome::Stalls);
+        let rest = if stalls { " The nodes that come after a stall may never be reached." } else { "" };
+        page.paragraph(indent, DIM, &format!("SUC's order is known only once the Plan is applied.{rest}"));
+    }
+}
+
+fn fate(step: &NodeStep) -> String {
+    match step.outcome {
+        StepOutcome::Stalls => return format!("STALLS: {}", step.message),
+        StepOutcome::MayStall => return format!("MAY STALL: {}", step.message),
+        StepOutcome::Upgrades | StepOutcome::NeverReached => {}
+    }
+    let drain = match step.evicts {
+        None => "upgrades without a drain".into(),
+        Some(0) => "has no pod to drain".into(),
+        Some(pods) => format!("drains {}", text::count(pods, "pod")),
+    };
+    let down = step
+        .down
+        .iter()
+        .map(|own| format!("{} is down meanwhile ({})", own.workload, text::count(own.replicas, "replica")));
+    let waiting: Vec<&String> =
+        step.pending.iter().filter(|name| step.down.iter().all(|own| own.workload != **name)).collect();
+    let pending = (!waiting.is_empty()).then(|| format!("pods of {} wait for the uncordon", text::some(&waiting, 5)));
+    [drain].into_iter().chain(down).chain(pending).collect::<Vec<_>>().join("; ")
+}
+
+/// The steps have told of the outages.
+fn findings(page: &mut Page, findings: &[Finding], wide: bool) {
+    for finding in findings.iter().filter(|finding| wide || finding.own_severity() > Severity::Info) {
+        page.finding(finding, wide);
+        page.fixes(finding, wide);
+    }
+}
