@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::model::{
-    Budget, Claim, Event, Job, Meta, Named, Node, PersistentVolume, Plan, PlanReport, Pod, PriorityClass, StorageClass,
-    Workload, label,
+    Budget, Claim, Event, Job, Meta, Named, Node, PersistentVolume, Plan, PlanReport, Pod, PriorityClass, Replica,
+    Setting, StorageClass, Workload, label,
 };
 use crate::{Answer, Coverage, JobReport, Key, Need, Page};
 
@@ -182,6 +182,10 @@ kinds! {
         read: OnDemand, checks: "Volumes";
     PlanReport(PlanReport) in reports: "planwatch.dev/v1alpha1", "planreports", namespaced: true,
         read: OnDemand, checks: "PlanReports";
+    Replica(Replica) in longhorn_replicas: "longhorn.io/v1beta2", "replicas", namespaced: true,
+        read: OnDemand, checks: "Longhorn's budgets";
+    Setting(Setting) in longhorn_settings: "longhorn.io/v1beta2", "settings", namespaced: true,
+        read: OnDemand, checks: "Longhorn's budgets";
 }
 
 impl Kind {
@@ -226,6 +230,8 @@ impl Object {
             Self::Pod(pod) => pod.prune(),
             Self::PersistentVolumeClaim(claim) => claim.prune(),
             Self::PersistentVolume(volume) => volume.prune(),
+            Self::Replica(replica) => replica.metadata = replica.metadata.identity(),
+            Self::Setting(setting) => setting.prune(),
             Self::ServiceAccount(account) => account.metadata = account.metadata.identity(),
             _ => {}
         }

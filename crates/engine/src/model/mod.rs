@@ -6,6 +6,7 @@
 mod event;
 mod held_images;
 mod job;
+mod longhorn;
 mod meta;
 mod node;
 mod plan;
@@ -19,6 +20,7 @@ mod workload;
 pub use event::{Event, Involved};
 pub use held_images::HeldImages;
 pub use job::{Job, JobSpec, JobStatus};
+pub use longhorn::{Replica, ReplicaSpec, ReplicaStatus, Setting};
 pub use meta::{Condition, Labels, Meta, Named, Owner, Scalar, condition, label};
 pub use node::{Node, NodeInfo, NodeSpec, NodeStatus};
 pub use plan::{

@@ -1,10 +1,15 @@
 //! How far a node's Job has got with its drain.
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::Rollout;
 use super::rehearsal::Rehearsal;
 use crate::Reason;
-use crate::facts::NodeView;
+use crate::facts::{Clock, NodeView};
 use crate::model::{ContainerStatus, Job, Taint};
+
+/// How long an operator may hold a drain whose Job has no earlier deadline. Rebuilding a volume outlasts the grace.
+const PATIENCE: SignedDuration = SignedDuration::from_mins(30);
 
 impl<'a> Rollout<'a> {
     pub fn rehearsal(&self) -> &Rehearsal {
@@ -25,18 +30,32 @@ impl<'a> Rollout<'a> {
         self.job_on(node).is_some_and(|job| job.succeeded() || (job.failure().is_none() && is_through(job)))
     }
 
+    /// Whether the node's drain has used up its Job's deadline, or any time that an operator can be given.
+    pub fn is_overdue_in_drain(&self, node: &NodeView) -> bool {
+        let Some(job) = self.job_on(node).filter(|_| node.spec.unschedulable) else { return false };
+        if let Some(failure) = job.failure() {
+            return failure.reason == "DeadlineExceeded";
+        }
+        let is_running = self.drain_step(job).is_some_and(|step| step.state.running.is_some());
+        let started = drain_start(job, node).filter(|_| is_running);
+        self.facts.policy.clock != Clock::Nobody && started.is_some_and(|since| self.facts.is_older(since, PATIENCE))
+    }
+
     /// Whether the node's drain has gone on for the grace, or until its Job failed.
     pub fn has_waited_in_drain(&self, node: &NodeView) -> bool {
         let Some(job) = self.job_on(node) else { return false };
         let has_begun =
             self.drain_step(job).is_some_and(|step| step.state.running.is_some() || step.state.terminated.is_some());
-        let cordoned =
-            node.spec.taints.iter().find(|taint| taint.key == Taint::CORDON).and_then(|taint| taint.time_added);
-        let has_lasted = || self.has_lasted(Reason::DrainBlocked, None, cordoned.max(job.metadata.creation_timestamp));
+        let has_lasted = || self.has_lasted(Reason::DrainBlocked, None, drain_start(job, node));
         if job.failure().is_some() {
             has_begun || node.spec.unschedulable
         } else {
             has_begun && has_lasted() != Ok(false)
         }
     }
+}
+
+fn drain_start(job: &Job, node: &NodeView) -> Option<Timestamp> {
+    let cordoned = node.spec.taints.iter().find(|taint| taint.key == Taint::CORDON).and_then(|taint| taint.time_added);
+    cordoned.max(job.metadata.creation_timestamp)
 }

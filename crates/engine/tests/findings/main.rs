@@ -10,6 +10,7 @@ mod invalid;
 mod last_words;
 mod look_alikes;
 mod needs;
+mod operators;
 mod patches;
 mod probes;
 mod progress;

@@ -25,8 +25,19 @@ pub(super) async fn fetch(cluster: &Cluster, kind: Kind, scope: &Scope) -> Resul
     };
     match list(cluster, &query).await {
         Ok(objects) => Ok((Answer::Listed, objects)),
-        Err(error) if kind.is_custom() && error.code() == Some(404) => Ok((Answer::Listed, Vec::new())),
+        Err(error) if kind.is_custom() && is_not_installed(cluster, kind, &error).await => {
+            Ok((Answer::Listed, Vec::new()))
+        }
         Err(error) => Ok((Answer::Unavailable(query.lack(&error, "list").ok_or(error)?), Vec::new())),
+    }
+}
+
+/// The API server checks the right before it looks for the kind, so after a 403 only discovery can tell.
+async fn is_not_installed(cluster: &Cluster, kind: Kind, error: &Error) -> bool {
+    let discovery = format!("/apis/{}", kind.api_version());
+    match error.code() {
+        Some(403) => cluster.get_text(&discovery).await.is_err_and(|error| error.code() == Some(404)),
+        code => code == Some(404),
     }
 }
 

@@ -8,14 +8,14 @@ use crate::rollout::lasting::GRACE;
 use crate::{Key, Kind, Scope};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Health {
+pub(crate) enum Health {
     Ready,
     /// Not ready, but so new that it is taken to get there, as in a rolling update.
     Starting,
     Unready,
 }
 
-pub(super) fn health(facts: &Facts, pod: &Pod) -> Health {
+pub(crate) fn health(facts: &Facts, pod: &Pod) -> Health {
     if pod.is_ready() {
         return Health::Ready;
     }

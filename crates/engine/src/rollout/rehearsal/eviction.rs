@@ -6,10 +6,10 @@ use jiff::SignedDuration;
 
 use super::{Obstacle, Stall};
 use crate::facts::{NodeView, PodId};
-use crate::model::{Drain, Pod, label};
+use crate::model::{Budget, Drain, Pod, label};
 use crate::rollout::Rollout;
 use crate::rollout::forecast::Order;
-use crate::rollout::operators::{Release, operator_of};
+use crate::rollout::operators::{Cordon, Hold, holds_data, operator_of};
 
 /// How long past its deletion time a pod counts as stuck. The kubelet needs a moment after the grace period.
 const TERMINATION_SLACK: SignedDuration = SignedDuration::from_mins(1);
@@ -61,7 +61,7 @@ impl<'r, 'a> Drains<'r, 'a> {
             let budgets = facts.budgets_over(pod);
             match budgets[..] {
                 [] => Fate::Leaves,
-                [first, ..] if budgets.iter().all(|at| operator_of(facts.budgets[*at], pod).is_some()) => {
+                [first, ..] if budgets.iter().all(|at| operator_of(facts, facts.budgets[*at], pod).is_some()) => {
                     Fate::Operated(first)
                 }
                 [only] => Fate::Guarded(only),
@@ -88,6 +88,7 @@ impl<'r, 'a> Drains<'r, 'a> {
 
     pub fn guards_data(&self) -> bool {
         self.pods().any(|(_, id)| match self.fate(id) {
+            _ if holds_data(self.rollout.facts.pods[id].pod) => true,
             Fate::Stays | Fate::Leaves => false,
             Fate::Operated(_) => true,
             Fate::Guarded(_) | Fate::UnderSeveralBudgets => self.rollout.facts.pods[id].pod.spec.has_claims(),
@@ -109,6 +110,34 @@ impl<'r, 'a> Drains<'r, 'a> {
             }
         }
         stalls
+    }
+
+    /// The drains that have waited too long for an operator, and that none of `stalls` explains.
+    pub fn overdue(&self, stalls: &[Stall]) -> Vec<Stall> {
+        let facts = self.rollout.facts;
+        let overdue = self.pods().filter_map(|(node, id)| {
+            let Fate::Operated(at) = self.fate(id) else { return None };
+            if stalls.iter().any(|stall| stall.node == node.index) || !self.rollout.is_overdue_in_drain(node) {
+                return None;
+            }
+            let Hold { why, fixes, proven } =
+                operator_of(facts, facts.budgets[at], facts.pods[id].pod)?.overdue(facts.budgets[at]);
+            Some(Stall { node: node.index, obstacle: Obstacle::Operator { why, fixes }, pods: vec![id], proven })
+        });
+        overdue.collect()
+    }
+
+    fn hold(&self, node: &NodeView, budget: &Budget, pod: &Pod) -> Option<Hold> {
+        let (rollout, facts, nodes) = (self.rollout, self.rollout.facts, &self.order.nodes);
+        // Later drains start as the slots come free, one after another.
+        let is_certain = |own: &NodeView| self.order.is_known || nodes.len() <= self.slots() || facts.holds_a_slot(own);
+        let first = nodes.iter().take(self.slots()).map(|own| own.view);
+        let first: Vec<usize> =
+            first.filter(|own| is_certain(own) && !rollout.is_past_drain(own)).map(|own| own.index).collect();
+        let together = if first.contains(&node.index) { &first[..] } else { &[] };
+        let staying = node.pods.iter().filter(|id| self.fate(**id) == Fate::Stays).map(|id| facts.pods[*id].pod);
+        let cordon = Cordon { rollout, facts, node, together, staying: staying.collect() };
+        (operator_of(facts, budget, pod)?.hold)(&cordon, budget, pod)
     }
 
     fn refusal(&self, node: &NodeView, id: PodId) -> Option<(Obstacle, bool)> {
@@ -137,10 +166,8 @@ impl<'r, 'a> Drains<'r, 'a> {
             _ if pod.status.phase == "Pending" => None,
             Fate::UnderSeveralBudgets => Some((Obstacle::SeveralBudgets(facts.budgets_over(pod)), lasts)),
             Fate::Operated(at) => {
-                match operator_of(facts.budgets[at], pod)?.release(self.rollout, facts.budgets[at], pod, node) {
-                    Release::Released => None,
-                    Release::Held { why, fixes, proven } => Some((Obstacle::Operator { why, fixes }, proven)),
-                }
+                let Hold { why, fixes, proven } = self.hold(node, facts.budgets[at], pod)?;
+                Some((Obstacle::Operator { why, fixes }, proven))
             }
             _ => None,
         }

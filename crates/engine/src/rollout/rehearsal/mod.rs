@@ -13,6 +13,7 @@ mod play;
 mod proof;
 mod stage;
 
+pub(crate) use budgets::{Health, health};
 use eviction::Drains;
 use play::Luck;
 
@@ -131,6 +132,7 @@ impl Rehearsal {
             }
         }
         stalls.extend(own.refusals());
+        stalls.extend(own.overdue(&stalls));
         Self { drains, stalls, guards_data: own.guards_data() }
     }
 }

@@ -1,0 +1,79 @@
+use planwatch_engine::Severity::{Error, Warning};
+use serde_json::json;
+
+use super::*;
+
+/// A database with an instance on each of these workers, the primary first, and each tied to its node.
+fn database(nodes: &[u8]) -> Cluster {
+    with_role_label(nodes, "cnpg.io/instanceRole")
+}
+
+fn with_role_label(nodes: &[u8], key: &str) -> Cluster {
+    let labels = |role: &str| json!({ "cnpg.io/cluster": "ledger", key: role });
+    let budget = |role: &str, least: usize| {
+        json!({ "metadata": { "namespace": "data" }, "spec": { "minAvailable": least, "selector": { "matchLabels": labels(role) } } })
+    };
+    let mut objects = json!({ "PodDisruptionBudget/ledger-primary": budget("primary", 1) });
+    if nodes.len() > 2 {
+        objects["PodDisruptionBudget/ledger"] = budget("replica", nodes.len() - 2);
+    }
+    for (at, node) in (1..).zip(nodes) {
+        let (node, role) = (format!("worker-{node}"), if at == 1 { "primary" } else { "replica" });
+        let mut instance = pod("data", &node, ("Cluster", "ledger"), labels(role));
+        instance["spec"]["nodeSelector"] = json!({ "kubernetes.io/hostname": node });
+        objects[format!("AppPod/ledger-{at}")] = instance;
+    }
+    workers().patch(objects)
+}
+
+#[test]
+fn a_database_with_a_ready_replica_is_silent_before_and_during_each_drain() {
+    for cluster in [database(&[1, 2]), database(&[1, 2, 3]), with_role_label(&[1, 2, 3], "role")] {
+        assert_silent(&cluster);
+        assert_silent(&draining(cluster.clone(), "worker-1"));
+        assert_silent(&draining(cluster.clone(), "worker-2").patch(json!({ "AppPod/ledger-2": waiting_for("worker-2") })));
+        assert_silent(&draining(cluster, "worker-1").patch(json!({ "AppPod/ledger-2": unready(JUST_NOW) })));
+    }
+    assert_silent(&draining(database(&[1, 2, 3]), "worker-2").with("AppPod/ledger-2: null"));
+}
+
+#[test]
+fn a_single_instance_holds_its_node_whatever_else_has_the_databases_label() {
+    let pooler = json!({ "cnpg.io/cluster": "ledger", "cnpg.io/poolerName": "rw", "cnpg.io/podRole": "pooler" });
+    let cluster = database(&[1]).patch(json!({
+        "AppPod/rw-x": pod("data", "worker-2", ("ReplicaSet", "rw"), pooler),
+        "AppPod/ledger-9": pod("other", "worker-2", ("Cluster", "ledger"), json!({ "cnpg.io/cluster": "ledger" })),
+    }));
+    let found = assert_held(&cluster, Error, &["worker-1"], "database data/ledger has no second instance");
+    assert_eq!(
+        commands(&found)[0],
+        r#"kubectl -n data patch clusters.postgresql.cnpg.io/ledger --type merge -p '{"spec":{"instances":2}}'"#
+    );
+}
+
+#[test]
+fn an_instance_that_has_long_been_unready_holds_the_others() {
+    let ailing = |nodes| database(nodes).patch(json!({ "AppPod/ledger-2": unready(LONG_AGO) }));
+    assert_held(&ailing(&[1, 2]), Warning, &["worker-1"], "data/ledger has no second ready instance");
+    assert_held(&draining(ailing(&[1, 2]), "worker-1"), Error, &["worker-1"], "no second ready instance");
+    assert_held(&ailing(&[1, 2, 3]), Warning, &["worker-1"], "does not switch over");
+    assert_held(&ailing(&[1, 2, 3]), Warning, &["worker-3"], "lets only one replica be down");
+}
+
+#[test]
+fn instances_that_share_a_node_hold_it_only_if_they_cannot_leave() {
+    assert_held(&database(&[1, 1]), Error, &["worker-1"], "on a node that is not cordoned");
+    assert_silent(&database(&[1, 1]).with("AppPod/ledger-2: {spec: {nodeSelector: null}}"));
+    assert_held(&database(&[1, 2, 2]), Error, &["worker-2"], "two instances that can run only there");
+    assert_silent(&database(&[1, 2, 2]).with("AppPod/ledger-2: {spec: {nodeSelector: null}}"));
+    let cordoned = database(&[1, 2]).with("Node/worker-2: {spec: {unschedulable: true}}");
+    assert_held(&cordoned, Error, &["worker-1"], "on a node that is not cordoned");
+}
+
+#[test]
+fn another_budgets_stall_offers_no_way_round_the_databases() {
+    let cluster = database(&[1, 2]).with(
+        "{AppPod/db-0: {}, PodDisruptionBudget/db: {metadata: {namespace: shop}, spec: {selector: {}, minAvailable: 1}}}",
+    );
+    assert_held(&cluster, Error, &["worker-1"], "shop/db allows no disruption");
+}
