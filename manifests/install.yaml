@@ -724,6 +724,56 @@ kind: ClusterRole
 metadata:
   labels:
     app.kubernetes.io/name: planwatch
+  name: planwatch-rehearsal
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  - persistentvolumes
+  verbs:
+  - list
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  verbs:
+  - list
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  - statefulsets
+  verbs:
+  - list
+- apiGroups:
+  - longhorn.io
+  resources:
+  - replicas
+  - settings
+  verbs:
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-rehearsal
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-rehearsal
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
   name: planwatch-reviews
 rules:
 - apiGroups:

@@ -1,3 +1,3 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [cluster.yaml, plans.yaml, status.yaml, columns.yaml, pods.yaml, reviews.yaml]
+resources: [cluster.yaml, plans.yaml, status.yaml, columns.yaml, pods.yaml, rehearsal.yaml, reviews.yaml]

@@ -16,6 +16,8 @@ planStatus: true
 planColumns: auto
 # List pods and disruption budgets in every namespace. Off, the checks that need them are notChecked.
 listPods: true
+# With listPods, also list volumes, Deployments, StatefulSets and Longhorn's replicas and settings, to rehearse drains.
+rehearsal: true
 # Ask the API server what a Plan's ServiceAccount may do. Off, RightsMissing is notChecked.
 accessReviews: true
 # The namespaces of SUC in which it may read logs, such as [system-upgrade]. The last lines of a failed step then go in

@@ -9,6 +9,7 @@ metadata:
 {{- $files := list "rbac/cluster" "rbac/plans" }}
 {{- range include "planwatch.writes" . | fromJsonArray }}{{ $files = append $files (print "rbac/" .) }}{{ end }}
 {{- if .Values.listPods }}{{ $files = append $files "rbac/pods" }}{{ end }}
+{{- if and .Values.listPods .Values.rehearsal }}{{ $files = append $files "rbac/rehearsal" }}{{ end }}
 {{- if .Values.accessReviews }}{{ $files = append $files "rbac/reviews" }}{{ end }}
 {{- if $only }}{{ $files = append $files "overlays/namespaced/rbac" }}{{ end }}
 {{- range $files }}

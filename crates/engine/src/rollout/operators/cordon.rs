@@ -33,8 +33,7 @@ impl<'a> Cordon<'_, 'a> {
 
     /// The pods of a namespace that have this label and have not ended.
     pub(super) fn pods(&self, namespace: &str, key: &str, value: &str) -> Vec<&'a Pod> {
-        let selector =
-            Selector { match_labels: [(key.into(), value.into())].into(), ..Selector::default() };
+        let selector = Selector { match_labels: [(key.into(), value.into())].into(), ..Selector::default() };
         let pods = self.facts.pods.matching(Some(namespace), &selector).into_iter().map(|id| self.facts.pods[id].pod);
         pods.filter(|pod| !pod.is_finished()).collect()
     }

@@ -19,12 +19,12 @@ fn longhorn(replicas: &[u8]) -> Cluster {
         let labels = json!({ "longhorn.io/component": "instance-manager", "longhorn.io/instance-manager-type": "aio",
                              "longhorn.io/node": node, "longhorn.io/data-engine": "v1" });
         let spec = json!({ "minAvailable": 1, "selector": { "matchLabels": labels } });
-        objects[format!("PodDisruptionBudget/{name}")] = json!({ "metadata": { "namespace": NAMESPACE }, "spec": spec });
+        objects[format!("PodDisruptionBudget/{name}")] =
+            json!({ "metadata": { "namespace": NAMESPACE }, "spec": spec });
         objects[format!("AppPod/{name}")] = pod(NAMESPACE, &node, ("InstanceManager", &name), labels);
         if replicas.contains(&at) {
             let spec = json!({ "volumeName": "pvc-1", "nodeID": node, "desireState": "running", "healthyAt": LONG_AGO, "failedAt": "" });
-            objects[format!("Replica/r{at}")] =
-                json!({ "metadata": { "namespace": NAMESPACE }, "spec": spec, "status": { "currentState": "running" } });
+            objects[format!("Replica/r{at}")] = json!({ "metadata": { "namespace": NAMESPACE }, "spec": spec, "status": { "currentState": "running" } });
         }
     }
     workers().patch(objects)
@@ -74,7 +74,10 @@ fn a_second_replica_counts_only_if_it_is_healthy_and_on_an_open_node() {
         (json!({ "Replica/r2": { "spec": { "failedAt": LONG_AGO } } }), Warning),
         (json!({ "Replica/r2": { "spec": { "healthyAt": "" } } }), Warning),
         (json!({ "AppPod/instance-manager-2": unready(LONG_AGO) }), Warning),
-        (json!({ "Node/worker-2": { "status": { "conditions": [{ "type": "Ready", "status": "Unknown" }] } } }), Warning),
+        (
+            json!({ "Node/worker-2": { "status": { "conditions": [{ "type": "Ready", "status": "Unknown" }] } } }),
+            Warning,
+        ),
         (json!({ "Node/worker-2": { "spec": { "unschedulable": true } } }), Error),
         (json!({ "Replica/r2": { "spec": { "nodeID": "", "healthyAt": "" } } }), Error),
         (json!({ "Replica/r2": { "spec": { "nodeID": "worker-1" } } }), Error),
@@ -134,7 +137,8 @@ fn nodes_that_are_cordoned_together_wait_for_each_others_replica() {
 fn a_pod_that_stays_keeps_its_volume_attached() {
     let user = longhorn(&[1, 2]).with("AppPod/db-0: {spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}}");
     assert_silent(&user);
-    let staying = user.with("AppPod/db-0: {metadata: {ownerReferences: [{kind: DaemonSet, name: db, controller: true}]}}");
+    let staying =
+        user.with("AppPod/db-0: {metadata: {ownerReferences: [{kind: DaemonSet, name: db, controller: true}]}}");
     assert_held(&staying, Error, &["worker-1"], "keeps Longhorn's volume pvc-1 (claim shop/data) attached");
     assert_silent(&staying.with("PersistentVolume/pvc-1: {spec: {accessModes: [ReadWriteMany]}}"));
 }

@@ -10,9 +10,7 @@ fn database(nodes: &[u8]) -> Cluster {
 
 fn with_role_label(nodes: &[u8], key: &str) -> Cluster {
     let labels = |role: &str| json!({ "cnpg.io/cluster": "ledger", key: role });
-    let budget = |role: &str, least: usize| {
-        json!({ "metadata": { "namespace": "data" }, "spec": { "minAvailable": least, "selector": { "matchLabels": labels(role) } } })
-    };
+    let budget = |role: &str, least: usize| json!({ "metadata": { "namespace": "data" }, "spec": { "minAvailable": least, "selector": { "matchLabels": labels(role) } } });
     let mut objects = json!({ "PodDisruptionBudget/ledger-primary": budget("primary", 1) });
     if nodes.len() > 2 {
         objects["PodDisruptionBudget/ledger"] = budget("replica", nodes.len() - 2);
@@ -31,7 +29,9 @@ fn a_database_with_a_ready_replica_is_silent_before_and_during_each_drain() {
     for cluster in [database(&[1, 2]), database(&[1, 2, 3]), with_role_label(&[1, 2, 3], "role")] {
         assert_silent(&cluster);
         assert_silent(&draining(cluster.clone(), "worker-1"));
-        assert_silent(&draining(cluster.clone(), "worker-2").patch(json!({ "AppPod/ledger-2": waiting_for("worker-2") })));
+        assert_silent(
+            &draining(cluster.clone(), "worker-2").patch(json!({ "AppPod/ledger-2": waiting_for("worker-2") })),
+        );
         assert_silent(&draining(cluster, "worker-1").patch(json!({ "AppPod/ledger-2": unready(JUST_NOW) })));
     }
     assert_silent(&draining(database(&[1, 2, 3]), "worker-2").with("AppPod/ledger-2: null"));

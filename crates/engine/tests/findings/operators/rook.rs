@@ -19,7 +19,8 @@ fn ceph() -> Cluster {
     for at in 1..=3 {
         let node = format!("worker-{at}");
         for (daemon, id) in [("osd", at), ("osd", at + 3), ("mon", at)] {
-            let mut labels = json!({ "app": format!("rook-ceph-{daemon}"), daemon: id.to_string(), "pod-template-hash": "x" });
+            let mut labels =
+                json!({ "app": format!("rook-ceph-{daemon}"), daemon: id.to_string(), "pod-template-hash": "x" });
             if daemon == "osd" {
                 labels["topology-location-host"] = json!(node);
             }
