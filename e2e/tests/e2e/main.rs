@@ -19,6 +19,7 @@ mod logs;
 mod odd_plans;
 mod parity;
 mod probes;
+mod rehearsing;
 mod released;
 mod rendered;
 mod replay;
