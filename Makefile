@@ -4,13 +4,17 @@ CARGO ?= cargo
 $(foreach path,SUC_BIN PLANWATCH_BIN PLANWATCH_CACHE KUBEBUILDER_ASSETS,\
   $(if $($(path)),$(eval override export $(path) := $(abspath $($(path))))))
 
-.PHONY: build test test-nodes lint manifests demo
+.PHONY: build test test-drains test-nodes lint manifests demo
 
 build:
 	$(CARGO) build --workspace --locked --bins --examples
 
 test: build
 	$(CARGO) test --workspace --locked
+
+# Holds the rehearsal against real drains of many generated clusters, and prints the counts.
+test-drains: build
+	DRAINS=$(or $(DRAINS),200) $(CARGO) test --workspace --locked --test e2e drains:: -- --nocapture
 
 # Real kubelets and containers, in namespaces of their own. It needs root.
 test-nodes: build

@@ -14,7 +14,7 @@ pub const NAMESPACE: &str = "system-upgrade";
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind {
     root: &'static str,
     plural: &'static str,
@@ -31,6 +31,8 @@ impl Kind {
     }
 }
 
+pub const BUDGET: Kind = Kind::namespaced("/apis/policy/v1", "poddisruptionbudgets");
+pub const CLAIM: Kind = Kind::namespaced("/api/v1", "persistentvolumeclaims");
 pub const CRD: Kind = Kind::global("/apis/apiextensions.k8s.io/v1", "customresourcedefinitions");
 pub const DEPLOYMENT: Kind = Kind::namespaced("/apis/apps/v1", "deployments");
 pub const EVENT: Kind = Kind::namespaced("/apis/events.k8s.io/v1", "events");
@@ -41,6 +43,8 @@ pub const PLAN: Kind = Kind::namespaced("/apis/upgrade.cattle.io/v1", "plans");
 pub const POD: Kind = Kind::namespaced("/api/v1", "pods");
 pub const REPORT: Kind = Kind::namespaced("/apis/planwatch.dev/v1alpha1", "planreports");
 pub const SERVICE_ACCOUNT: Kind = Kind::namespaced("/api/v1", "serviceaccounts");
+pub const STATEFUL_SET: Kind = Kind::namespaced("/apis/apps/v1", "statefulsets");
+pub const VOLUME: Kind = Kind::global("/api/v1", "persistentvolumes");
 
 /// In every method, `name` may end in a subresource, as in `agent/status`.
 #[derive(Clone)]
@@ -79,8 +83,12 @@ impl Api {
 
     /// Lists by label selector.
     pub fn select(&self, kind: Kind, labels: &str) -> Result<Vec<Value>> {
-        let path = format!("{}?labelSelector={labels}", self.path(kind, ""));
-        Ok(self.send("GET", &path, &Value::Null)?["items"].items().to_vec())
+        Ok(self.select_whole(kind, labels)?["items"].items().to_vec())
+    }
+
+    /// The list itself, which alone says of what kind its items are.
+    pub fn select_whole(&self, kind: Kind, labels: &str) -> Result<Value> {
+        self.send("GET", &format!("{}?labelSelector={labels}", self.path(kind, "")), &Value::Null)
     }
 
     pub fn create(&self, kind: Kind, object: &Value) -> Result<Value> {

@@ -222,7 +222,7 @@ impl Cluster {
         &self.site.sandbox
     }
 
-    fn kubectl_command(&self) -> Result<Command> {
+    pub(crate) fn kubectl_command(&self) -> Result<Command> {
         let mut kubectl = self.site.binaries.command("kubectl")?;
         kubectl.env("KUBECONFIG", self.kubeconfig()).arg("--cache-dir").arg(self.sandbox().path("kubectl"));
         Ok(kubectl)

@@ -15,6 +15,7 @@
 pub mod api;
 mod binaries;
 mod cluster;
+mod drain;
 pub mod image;
 pub mod install;
 pub mod json;
@@ -31,6 +32,7 @@ mod ticker;
 
 pub use binaries::promtool;
 pub use cluster::{Cluster, Options};
+pub use drain::Drain;
 pub use kubelet::{Behaviour, Kubelet};
 pub use planwatch::{Controller, binary, planwatch};
 pub use process::Outcome;

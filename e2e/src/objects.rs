@@ -56,6 +56,27 @@ pub(crate) fn ready_condition(alive: bool) -> Value {
            "lastHeartbeatTime": now(), "lastTransitionTime": now()})
 }
 
+/// A volume that the nodes with this label reach, or without a value every node.
+pub fn volume(name: &str, key: &str, value: Option<&str>) -> Value {
+    let term = |value| json!({"matchExpressions": [{"key": key, "operator": "In", "values": [value]}]});
+    json!({
+        "metadata": {"name": name},
+        "spec": {
+            "capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/data"},
+            "nodeAffinity": value.map(|value| json!({"required": {"nodeSelectorTerms": [term(value)]}})),
+        },
+    })
+}
+
+/// A claim as the volume controller leaves it. With an empty `volume` it is not bound yet.
+pub fn bound_claim(name: &str, volume: &str) -> Value {
+    let annotations = (!volume.is_empty()).then(|| json!({"pv.kubernetes.io/bind-completed": "yes"}));
+    json!({
+        "metadata": {"name": name, "annotations": annotations},
+        "spec": {"volumeName": volume, "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
+    })
+}
+
 /// A Plan that takes the selected nodes to [`NEW_VERSION`], one at a time.
 pub fn plan(name: &str, node_selector: &Value) -> Value {
     json!({

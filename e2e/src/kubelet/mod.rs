@@ -68,6 +68,11 @@ impl Kubelet {
         Ok(Self { behaviours, _ticker: ticker })
     }
 
+    /// Moves one bound pod on by a step, for a scenario that sets the pace itself.
+    pub fn advance(api: &Api, pod: &Value) -> Result<()> {
+        pod::advance(api, pod, &mut Behaviour::Succeed)
+    }
+
     pub fn set(&self, node: &str, behaviour: Behaviour) {
         self.behaviours.lock().unwrap_or_else(PoisonError::into_inner).insert(node.into(), behaviour);
     }

@@ -18,7 +18,7 @@ use anyhow::{Result, ensure};
 pub use self::{
     crd::{ConditionList, PLAN_CRD, install_crd},
     job::upgrade_job,
-    selection::selects,
+    selection::{rank, selects},
     steps::KUBECTL_IMAGE,
 };
 use crate::{

@@ -40,6 +40,12 @@ pub(super) fn is_applying(plan: &Value, hostname: &str) -> bool {
     plan["status"]["applying"].items().iter().any(|applying| applying == hostname)
 }
 
+/// What SUC sorts the Plan's nodes by.
+pub fn rank(plan: &Value, node: &Value) -> String {
+    let parts = [&node["metadata"]["uid"], &plan["metadata"]["uid"], &plan["status"]["latestHash"]];
+    hex_digest::<Sha256>(parts.map(Json::text).concat())
+}
+
 /// The nodes that hold the Plan's slots, by name. One that is applying keeps its slot.
 pub(super) fn slots<'a>(plan: &Value, nodes: &'a [Value]) -> Vec<&'a Value> {
     let hash = plan["status"]["latestHash"].text();
@@ -47,9 +53,7 @@ pub(super) fn slots<'a>(plan: &Value, nodes: &'a [Value]) -> Vec<&'a Value> {
         .iter()
         .filter(|node| selects(plan, node) && node.label(&hash_label(plan.name())) != Some(hash))
         .partition(|node| is_applying(plan, hostname(node)));
-    waiting.sort_by_cached_key(|node| {
-        hex_digest::<Sha256>([node["metadata"]["uid"].text(), plan["metadata"]["uid"].text(), hash].concat())
-    });
+    waiting.sort_by_cached_key(|node| rank(plan, node));
     let concurrency = plan["spec"]["concurrency"].as_u64().and_then(|slots| usize::try_from(slots).ok());
     waiting.truncate(concurrency.unwrap_or_default().saturating_sub(taken.len()));
     taken.append(&mut waiting);

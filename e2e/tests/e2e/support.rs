@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 pub const AGENTS: &str = "agent-plan";
 pub const TAINT: &str = "UntoleratedTaint";
 pub const SCHEDULABLE: &str = "NodesSchedulable";
+pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub const HEALTHY: &str = "RolloutHealthy";
 
 /// The seed of every generated scenario.

@@ -1,23 +1,23 @@
 //! `explain` against the real scheduler and DaemonSet controller, and for each kind that it takes.
 
+mod volumes;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use planwatch_e2e::{
     Behaviour, Cluster, Kubelet, Suc,
-    api::{DEPLOYMENT, Kind, NODE, PLAN, POD},
+    api::{DEPLOYMENT, Kind, NODE, PLAN, POD, STATEFUL_SET},
     json::Json,
     objects::{CONTROL_PLANE, HOSTNAME, agent_plan, monitor, server, worker},
     planwatch,
 };
 use serde_json::{Value, json};
 
-use crate::support::{TAINT, agent_jobs, pick, report, same_offline, seed};
+use crate::support::{REQUIRED, TAINT, agent_jobs, pick, report, same_offline, seed};
 
 const DAEMON_SET: Kind = Kind::namespaced("/apis/apps/v1", "daemonsets");
-const STATEFUL_SET: Kind = Kind::namespaced("/apis/apps/v1", "statefulsets");
-const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const KEYS: [&str; 4] =
     ["workload", CONTROL_PLANE, "node.kubernetes.io/not-ready", "node.kubernetes.io/network-unavailable"];
 const EFFECTS: [&str; 3] = ["NoSchedule", "NoExecute", "PreferNoSchedule"];
@@ -39,16 +39,14 @@ fn every_fit_of_a_generated_workload_is_the_real_schedulers_or_the_daemon_set_co
     let mut seen = BTreeSet::new();
     for index in 0..60 {
         let (name, mut pod) = (format!("app-{index}"), random_pod(rng));
-        let spreads = index % 15 == 0;
-        if spreads {
-            pod["spec"]["topologySpreadConstraints"] =
-                json!([{"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule"}]);
+        if index % 2 == 0 {
+            let keys = [&["zone"][..], &[HOSTNAME], &["zone", HOSTNAME]][rng.usize(..3)];
+            pod["spec"]["topologySpreadConstraints"] = keys.iter().map(|key| random_spread(rng, key, &pod)).collect();
         }
         cluster.api.create(DEPLOYMENT, &workload(&name, &pod, Some(0)))?;
-        let mut fits = report(&cluster, &["explain", "deploy", &name])?.1["nodes"].items().to_vec();
+        let fits = report(&cluster, &["explain", "deploy", &name])?.1["nodes"].items().to_vec();
         assert_eq!(fits.len(), 10);
-        assert!(spreads || fits.iter().all(|fit| fit["fits"].is_boolean()), "seed {seed}: {fits:?} for {pod}");
-        fits.retain(|fit| fit["fits"].is_boolean());
+        assert!(fits.iter().all(|fit| fit["fits"].is_boolean()), "seed {seed}: {fits:?} for {pod}");
         seen.extend(fits.iter().flat_map(reasons).map(String::from));
         let (taken, refused): (Vec<_>, Vec<_>) = fits.into_iter().partition(|fit| fit["fits"] == true);
         seen.extend(taken.first().map(|_| "Fits".into()));
@@ -57,7 +55,7 @@ fn every_fit_of_a_generated_workload_is_the_real_schedulers_or_the_daemon_set_co
             probe(&cluster, &name, &pod, batch).with_context(|| format!("seed {seed}: {pod}"))?;
         }
     }
-    let all = "Cordoned Fits HostPortInUse InsufficientResources NodeSelectorMismatch PodAffinity PodAntiAffinity UntoleratedTaint";
+    let all = "Cordoned Fits HostPortInUse InsufficientResources NodeSelectorMismatch PodAffinity PodAntiAffinity TopologySpread UntoleratedTaint";
     assert_eq!(Vec::from_iter(seen).join(" "), all, "seed {seed} leaves a reason untried");
 
     let daemons: Vec<_> = (0..20).map(|index| (format!("daemon-{index}"), random_pod(rng))).collect();
@@ -82,7 +80,8 @@ fn probe(cluster: &Cluster, workload: &str, pod: &Value, fits: &[Value]) -> Resu
     for fit in fits {
         let mut pod = pod.clone();
         pod["metadata"]["name"] = json!(name(fit));
-        pod["spec"]["nodeSelector"][HOSTNAME] = fit["name"].clone();
+        // A node selector would change which nodes a spread counts.
+        pod["spec"]["containers"][0]["resources"]["limits"][own_resource(fit["name"].text())] = json!("1");
         cluster.api.create(POD, &pod)?;
     }
     for fit in fits {
@@ -95,6 +94,11 @@ fn probe(cluster: &Cluster, workload: &str, pod: &Value, fits: &[Value]) -> Resu
         ensure!(fit["fits"] == pod.is("PodScheduled"), "it was bound, against {fit}");
     }
     fits.iter().try_for_each(|fit| cluster.api.delete_with(POD, &name(fit), &json!({"gracePeriodSeconds": 0})))
+}
+
+/// A resource that only this node has.
+fn own_resource(node: &str) -> String {
+    format!("example.com/{node}")
 }
 
 /// The nodes for which the DaemonSet controller made a pod.
@@ -184,6 +188,7 @@ fn workload(name: &str, pod: &Value, replicas: Option<u8>) -> Value {
 
 fn random_node(rng: &mut Rng, index: usize) -> Value {
     let mut node = worker(&format!("node-{index}"));
+    node["status"]["allocatable"][own_resource(&format!("node-{index}"))] = json!("1");
     node["metadata"]["labels"]["size"] = json!(index.to_string());
     if !index.is_multiple_of(4) {
         node["metadata"]["labels"]["zone"] = json!(pick(rng, &WORDS));
@@ -268,4 +273,21 @@ fn random_pod_term(rng: &mut Rng) -> Value {
         _ => {}
     }
     term
+}
+
+fn random_spread(rng: &mut Rng, key: &str, pod: &Value) -> Value {
+    let selector = match rng.u8(..6) {
+        0 => json!({}),
+        1 => json!({"matchLabels": {"tier": pick(rng, &WORDS)}}),
+        2 | 3 => json!({"matchLabels": {"tier": pod.label("tier")}}),
+        _ => json!({"matchExpressions": [{"key": "tier", "operator": "Exists"}]}),
+    };
+    let is_hard = rng.u8(..8) > 0;
+    let mut policy = || rng.bool().then(|| pick(rng, &["Honor", "Ignore"]));
+    json!({
+        "topologyKey": key, "labelSelector": selector, "nodeAffinityPolicy": policy(), "nodeTaintsPolicy": policy(),
+        "whenUnsatisfiable": if is_hard { "DoNotSchedule" } else { "ScheduleAnyway" },
+        "maxSkew": rng.u8(1..3), "minDomains": (is_hard && rng.u8(..3) == 0).then(|| rng.u8(2..6)),
+        "matchLabelKeys": (rng.u8(..5) == 0).then_some(["app"]),
+    })
 }

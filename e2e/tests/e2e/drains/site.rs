@@ -1,0 +1,174 @@
+//! A layout in the control plane: its kubelets, and the state in which nothing more will happen to it.
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, ensure};
+use planwatch_e2e::{
+    Cluster, Drain, Kubelet,
+    api::{Api, BUDGET, CLAIM, DEPLOYMENT, Kind, NAMESPACES, NODE, POD, STATEFUL_SET, VOLUME},
+    json::Json,
+};
+use serde_json::{Value, json};
+
+use super::layout::{Layout, OWNER};
+
+const REPLICA_SET: Kind = Kind::namespaced("/apis/apps/v1", "replicasets");
+/// Slower than the harness's own, since many layouts are polled at once.
+const POLL: Duration = Duration::from_millis(500);
+const PATIENCE: Duration = Duration::from_mins(5);
+
+pub struct Site<'a> {
+    cluster: &'a Cluster,
+    layout: &'a Layout,
+    api: Api,
+    /// Where the pods were when the scheduler was last made to judge the pending ones afresh.
+    retried_at: Option<Vec<String>>,
+}
+
+impl<'a> Site<'a> {
+    pub fn build(cluster: &'a Cluster, layout: &'a Layout) -> Result<Self> {
+        let api = cluster.api.within(&layout.name);
+        api.create(NAMESPACES, &json!({"metadata": {"name": layout.name}}))?;
+        layout.objects.iter().try_for_each(|(kind, object)| api.create(*kind, object).map(drop))?;
+        Ok(Self { cluster, layout, api, retried_at: None })
+    }
+
+    /// Its objects as they are now, in a form that `--offline` reads.
+    pub fn objects(&self) -> Result<Vec<Value>> {
+        let own = format!("{OWNER}={}", self.layout.name);
+        let global = [NODE, VOLUME].map(|kind| self.api.select_whole(kind, &own));
+        let namespaced = [POD, BUDGET, CLAIM, DEPLOYMENT, STATEFUL_SET].map(|kind| self.api.select_whole(kind, ""));
+        global.into_iter().chain(namespaced).collect()
+    }
+
+    pub fn settle(&mut self) -> Result<()> {
+        self.poll(|site| Ok(site.at_rest()?.map(drop)))
+    }
+
+    /// Cordons and drains the node, and gives the pods for which the drain would wait for ever.
+    pub fn drain(&mut self, node: &Value) -> Result<Vec<String>> {
+        self.cordon(node, true)?;
+        let mut drain = Drain::start(self.cluster, node.name())?;
+        self.poll(|site| {
+            let Some((mut pods, budgets)) = site.at_rest()? else { return Ok(None) };
+            pods.retain(|pod| pod["spec"]["nodeName"] == node.name());
+            if drain.has_finished()? {
+                return Ok(Some(Vec::new()));
+            }
+            for pod in &pods {
+                let budget = budgets.iter().find(|budget| pod.label("group") == Some(budget.name()));
+                if budget.is_none_or(|own| own["status"]["disruptionsAllowed"] != 0)
+                    || !drain.was_refused(pod.name())?
+                {
+                    return Ok(None);
+                }
+            }
+            Ok((!pods.is_empty()).then(|| pods.iter().map(|pod| pod.name().into()).collect()))
+        })
+    }
+
+    /// Deletes the pods that held the drain, as an operator would in the end, and uncordons the node.
+    pub fn release(&mut self, node: &Value, held: &[String]) -> Result<()> {
+        if !held.is_empty() {
+            held.iter().try_for_each(|pod| self.api.delete(POD, pod))?;
+            self.settle()?;
+        }
+        self.cordon(node, false)?;
+        self.settle()
+    }
+
+    pub fn remove(self) -> Result<()> {
+        let at_once = json!({"gracePeriodSeconds": 0});
+        for kind in [NODE, VOLUME] {
+            self.layout.all(kind).try_for_each(|object| self.api.delete(kind, object.name()))?;
+        }
+        let kinds = [BUDGET, DEPLOYMENT, REPLICA_SET, STATEFUL_SET, POD, CLAIM];
+        kinds.into_iter().try_for_each(|kind| self.api.delete_with(kind, "", &at_once))
+    }
+
+    /// Sets the taint too, as the node lifecycle controller would.
+    fn cordon(&mut self, node: &Value, cordoned: bool) -> Result<()> {
+        let mut taints = node["spec"]["taints"].items().to_vec();
+        taints.extend(cordoned.then(|| json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"})));
+        self.retried_at = None;
+        self.api.patch(NODE, node.name(), &json!({"spec": {"unschedulable": cordoned, "taints": taints}})).map(drop)
+    }
+
+    fn poll<T>(&mut self, mut probe: impl FnMut(&mut Self) -> Result<Option<T>>) -> Result<T> {
+        let start = Instant::now();
+        loop {
+            if let Some(found) = probe(self)? {
+                return Ok(found);
+            }
+            ensure!(start.elapsed() < PATIENCE, "it never came to rest: {}", json!(self.objects()?));
+            thread::sleep(POLL);
+        }
+    }
+
+    /// Plays the kubelets for a step. Gives the pods and budgets if only an eviction could change them now.
+    fn at_rest(&mut self) -> Result<Option<(Vec<Value>, Vec<Value>)>> {
+        let (pods, budgets) = (self.api.list(POD)?, self.api.list(BUDGET)?);
+        // A budget that has not seen an evicted pod go would count its namesake as evicted for two minutes.
+        let is_awaited =
+            |pod: &Value| budgets.iter().any(|budget| budget["status"]["disruptedPods"].get(pod.name()).is_some());
+        for pod in pods.iter().filter(|pod| is_bound(pod) && !is_awaited(pod)) {
+            // A write that loses to another is made again in the next step.
+            _ = Kubelet::advance(&self.api, pod);
+        }
+        let is_still = |pod: &Value| {
+            !pod.is_deleting() && (pod.is("Ready") || pod.condition("PodScheduled")["reason"] == "Unschedulable")
+        };
+        let mut workloads = self.layout.all(DEPLOYMENT).chain(self.layout.all(STATEFUL_SET));
+        if !(pods.iter().all(is_still)
+            && workloads.all(|workload| has_its_pods(workload, &pods))
+            && budgets.iter().all(|budget| is_current(budget, &pods)))
+        {
+            return Ok(None);
+        }
+
+        // A refusal may be older than the last change. A pod that is made anew gets one that is not.
+        let places = pods.iter().filter(|pod| is_bound(pod)).map(|pod| pod["metadata"]["uid"].text().into()).collect();
+        let pending: Vec<&Value> = pods.iter().filter(|pod| !is_bound(pod) && self.is_made_anew(pod, &pods)).collect();
+        if pending.is_empty() || self.retried_at.as_ref() == Some(&places) {
+            return Ok(Some((pods, budgets)));
+        }
+        self.retried_at = Some(places);
+        pending.iter().try_for_each(|pod| self.api.delete(POD, pod.name()))?;
+        Ok(None)
+    }
+
+    fn is_made_anew(&self, pod: &Value, pods: &[Value]) -> bool {
+        let Some(app) = pod.label("app") else { return false };
+        let set = self.layout.all(STATEFUL_SET).find(|set| set.name() == app);
+        set.and_then(|set| first_unready(set, pods)).is_none_or(|first| first == pod.name())
+    }
+}
+
+fn is_bound(pod: &Value) -> bool {
+    pod["spec"]["nodeName"].is_string()
+}
+
+/// The pod after which an ordered set makes no other.
+fn first_unready(workload: &Value, pods: &[Value]) -> Option<String> {
+    let mut names = (0..workload["spec"]["replicas"].as_u64()?).map(|ordinal| format!("{}-{ordinal}", workload.name()));
+    let first = names.find(|name| !pods.iter().any(|pod| pod.name() == name && pod.is("Ready")));
+    first.filter(|_| workload["spec"]["podManagementPolicy"] == "OrderedReady")
+}
+
+fn has_its_pods(workload: &Value, pods: &[Value]) -> bool {
+    match first_unready(workload, pods) {
+        Some(first) => pods.iter().any(|pod| pod.name() == first),
+        None => {
+            workload["spec"]["replicas"] == pods.iter().filter(|pod| pod.label("app") == Some(workload.name())).count()
+        }
+    }
+}
+
+fn is_current(budget: &Value, pods: &[Value]) -> bool {
+    let ready = pods.iter().filter(|pod| pod.label("group") == Some(budget.name()) && pod.is("Ready")).count();
+    let status = &budget["status"];
+    status["observedGeneration"] == 1 && status["currentHealthy"] == ready && status["disruptedPods"].is_null()
+}
