@@ -21,6 +21,11 @@ api_structs! {
     pub struct PersistentVolume {
         pub metadata: Meta,
         pub spec: PersistentVolumeSpec,
+        pub status: PersistentVolumeStatus,
+    }
+
+    pub struct PersistentVolumeStatus {
+        pub phase: String,
     }
 
     pub struct PersistentVolumeSpec {

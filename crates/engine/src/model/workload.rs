@@ -18,6 +18,7 @@ api_structs! {
         pub selector: Selector,
         pub template: PodTemplate,
         pub volume_claim_templates: Vec<Claim>,
+        pub pod_management_policy: String,
     }
 
     pub struct WorkloadStatus {

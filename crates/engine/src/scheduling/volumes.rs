@@ -104,7 +104,7 @@ fn bind<'a>(facts: &Facts<'a>, pod: &Pod, claim: &'a Claim) -> Option<Binding<'a
     let is_block = |mode: &Option<String>| mode.as_deref() == Some("Block");
     let suits = |volume: &&PersistentVolume| {
         volume.spec.storage_class_name == class.metadata.name
-            && is_own(volume) != Some(false)
+            && is_own(volume).unwrap_or(matches!(&*volume.status.phase, "" | "Available"))
             && size(volume) >= spec.resources.requests.get("storage").and_then(Scalar::milli)
             && is_block(&volume.spec.volume_mode) == is_block(&spec.volume_mode)
             && spec.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))

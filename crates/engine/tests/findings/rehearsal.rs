@@ -87,6 +87,44 @@ fn a_stall_that_may_pass_is_a_warning_until_a_drain_has_waited_for_that_in_vain(
 }
 
 #[test]
+fn a_pod_without_a_controller_counts_as_healthy_though_it_adds_to_no_scale() {
+    let cluster =
+        pair(HUNGRY).with(FULL).with("PodDisruptionBudget/db: {spec: {minAvailable: null, maxUnavailable: 1}}");
+    assert!(stall(&cluster).unwrap().is_error());
+    assert_eq!(
+        stall(&cluster.with("AppPod/bare: {metadata: {ownerReferences: null}, spec: {nodeName: worker-2}}")),
+        None
+    );
+}
+
+#[test]
+fn an_ordered_stateful_set_replaces_no_pod_while_an_earlier_one_has_nowhere_to_go() {
+    let with = |policy: &str| {
+        pair("{}")
+            .with("{AppPod/db-0: {spec: {nodeSelector: {kubernetes.io/hostname: worker-1}}}, AppPod/db-2: {}}")
+            .with(&format!(
+                "StatefulSet/db: {{metadata: {{namespace: shop}}, spec: {{podManagementPolicy: {policy}}}}}"
+            ))
+    };
+    assert_eq!(stall(&with("Parallel")), None);
+    let found = stall(&with("OrderedReady")).unwrap();
+    assert!(!found.is_error() && found.detail.contains("it may run on no other node"), "{found:#?}");
+}
+
+#[test]
+fn the_pods_that_a_stateful_set_has_yet_to_make_may_end_a_stall() {
+    let with = |replicas: u8| {
+        pair("{}")
+            .with("AppPod/db-1: {spec: {nodeName: null}, status: {phase: Pending}}")
+            .with("PodDisruptionBudget/db: {spec: {minAvailable: 2}}")
+            .with(&format!(
+                "StatefulSet/db: {{metadata: {{namespace: shop, uid: db}}, spec: {{replicas: {replicas}}}}}"
+            ))
+    };
+    assert_eq!([2, 3].map(|replicas| stall(&with(replicas)).unwrap().severity), [Severity::Error, Severity::Warning]);
+}
+
+#[test]
 fn a_pod_that_is_starting_in_a_rolling_update_is_no_stall() {
     let starting = "{type: Ready, status: 'False', lastTransitionTime: '2026-01-01T11:59:30Z'}";
     let cluster = pair("{}")

@@ -31,7 +31,7 @@ use self::{
 use crate::support::{report, seed};
 
 /// A drain mostly waits, since kubectl asks again only every five seconds.
-const SIDE_BY_SIDE: u64 = 20;
+const SIDE_BY_SIDE: u64 = 14;
 
 /// What planwatch said of one cluster's nodes, and what became of them.
 #[derive(Debug, Default)]
@@ -57,7 +57,8 @@ impl Trial {
 fn a_proven_stall_always_happens_and_nearly_every_stall_was_reported() -> Result<()> {
     let (seed, clusters) = (seed()?, env::var("DRAINS").map_or(Ok(8), |count| count.parse::<u64>())?);
     // No kubelet would mount the token, and no controller would take the finalizers off the volumes.
-    let flags = vec!["--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection".into()];
+    let plugins = "--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection";
+    let flags = vec![plugins.into(), "--enable-priority-and-fairness=false".into()];
     let cluster = Cluster::start_with(Options { api_server_flags: flags, ..Options::default() })?;
     install_crd(&cluster, ConditionList::Map)?;
 
@@ -66,7 +67,7 @@ fn a_proven_stall_always_happens_and_nearly_every_stall_was_reported() -> Result
         let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         let trial = |index: u64| {
             let layout = Layout::draw(&mut Rng::with_seed(seed << 32 | index), format!("s{seed}c{index}"));
-            try_out(&cluster, &layout, &one_plan).context(layout.name)
+            try_out(&cluster, &layout, &one_plan).inspect_err(|error| println!("{}: {error:#}", layout.name))
         };
         indexes.take_while(|index| *index < clusters).map(trial).collect()
     };
@@ -122,12 +123,12 @@ fn try_out(cluster: &Cluster, layout: &Layout, one_plan: &Mutex<()>) -> Result<T
     }
     site.remove()?;
 
-    println!("TRIAL {} {trial:?}", layout.name);
-    if true || trial.false_proofs() > 0 || trial.is_reported() == Some(false) {
+    println!("{}: {trial:?}", layout.name);
+    if trial.false_proofs() > 0 || trial.is_reported() == Some(false) {
         before.push(plan);
         let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}.json", layout.name));
         fs::write(&file, before.iter().map(Value::to_string).collect::<Vec<_>>().join("\n"))?;
-        println!("{}: {trial:?}, {}", file.display(), waits.join(", "));
+        println!("{}: {}", file.display(), waits.join(", "));
     }
     Ok(trial)
 }

@@ -17,7 +17,7 @@ use super::layout::{Layout, OWNER};
 
 const REPLICA_SET: Kind = Kind::namespaced("/apis/apps/v1", "replicasets");
 /// Slower than the harness's own, since many layouts are polled at once.
-const POLL: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_millis(800);
 const PATIENCE: Duration = Duration::from_mins(5);
 
 pub struct Site<'a> {
@@ -30,7 +30,7 @@ pub struct Site<'a> {
 
 impl<'a> Site<'a> {
     pub fn build(cluster: &'a Cluster, layout: &'a Layout) -> Result<Self> {
-        let api = cluster.api.within(&layout.name);
+        let api = Api::connect(&cluster.kubeconfig())?.within(&layout.name);
         api.create(NAMESPACES, &json!({"metadata": {"name": layout.name}}))?;
         layout.objects.iter().try_for_each(|(kind, object)| api.create(*kind, object).map(drop))?;
         Ok(Self { cluster, layout, api, retried_at: None })
@@ -86,7 +86,9 @@ impl<'a> Site<'a> {
             self.layout.all(kind).try_for_each(|object| self.api.delete(kind, object.name()))?;
         }
         let kinds = [BUDGET, DEPLOYMENT, REPLICA_SET, STATEFUL_SET, POD, CLAIM];
-        kinds.into_iter().try_for_each(|kind| self.api.delete_with(kind, "", &at_once))
+        // The garbage collector deletes the same objects, and can make a request fail.
+        let remove = |kind| self.cluster.wait_for("the layout is gone", || self.api.delete_with(kind, "", &at_once));
+        kinds.into_iter().try_for_each(remove)
     }
 
     /// Sets the taint too, as the node lifecycle controller would.
@@ -110,22 +112,17 @@ impl<'a> Site<'a> {
 
     /// Plays the kubelets for a step. Gives the pods and budgets if only an eviction could change them now.
     fn at_rest(&mut self) -> Result<Option<(Vec<Value>, Vec<Value>)>> {
-        let (pods, budgets) = (self.api.list(POD)?, self.api.list(BUDGET)?);
-        // A budget that has not seen an evicted pod go would count its namesake as evicted for two minutes.
-        let is_awaited =
-            |pod: &Value| budgets.iter().any(|budget| budget["status"]["disruptedPods"].get(pod.name()).is_some());
-        for pod in pods.iter().filter(|pod| is_bound(pod) && !is_awaited(pod)) {
-            // A write that loses to another is made again in the next step.
-            _ = Kubelet::advance(&self.api, pod);
-        }
+        let pods = self.api.list(POD)?;
+        self.play_kubelets(&pods)?;
         let is_still = |pod: &Value| {
             !pod.is_deleting() && (pod.is("Ready") || pod.condition("PodScheduled")["reason"] == "Unschedulable")
         };
         let mut workloads = self.layout.all(DEPLOYMENT).chain(self.layout.all(STATEFUL_SET));
-        if !(pods.iter().all(is_still)
-            && workloads.all(|workload| has_its_pods(workload, &pods))
-            && budgets.iter().all(|budget| is_current(budget, &pods)))
-        {
+        if !(pods.iter().all(is_still) && workloads.all(|workload| has_its_pods(workload, &pods))) {
+            return Ok(None);
+        }
+        let budgets = self.api.list(BUDGET)?;
+        if !budgets.iter().all(|budget| is_current(budget, &pods)) {
             return Ok(None);
         }
 
@@ -138,6 +135,22 @@ impl<'a> Site<'a> {
         self.retried_at = Some(places);
         pending.iter().try_for_each(|pod| self.api.delete(POD, pod.name()))?;
         Ok(None)
+    }
+
+    /// A write that loses to another is made again in the next step.
+    fn play_kubelets(&self, pods: &[Value]) -> Result<()> {
+        let budgets = if pods.iter().any(Json::is_deleting) { self.api.list(BUDGET)? } else { Vec::new() };
+        for pod in pods.iter().filter(|pod| is_bound(pod)) {
+            // A budget that has not seen an evicted pod go would count its namesake as evicted for two minutes.
+            let is_awaited = budgets.iter().any(|budget| budget["status"]["disruptedPods"].get(pod.name()).is_some());
+            if !pod.is_deleting() {
+                _ = Kubelet::advance(&self.api, pod);
+            } else if !is_awaited {
+                let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}});
+                _ = self.api.delete_with(POD, pod.name(), &options);
+            }
+        }
+        Ok(())
     }
 
     fn is_made_anew(&self, pod: &Value, pods: &[Value]) -> bool {

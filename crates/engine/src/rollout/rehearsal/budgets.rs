@@ -53,11 +53,16 @@ impl Allowance {
             unseen = (status.current_healthy - healthy).max(0);
         }
         let by_scale = spec.max_unavailable.is_some() || matches!(spec.min_available, Some(Scalar::Text(_)));
-        let (scale, rescaled) = scale(facts, &pods, by_scale && status.is_none());
+        // A StatefulSet may make no further pod until this one is ready.
+        let holds_back = pods.iter().any(|pod| pod.is_owned_by("StatefulSet") && !pod.is_ready());
+        let (scale, rescaled) = scale(facts, &pods, if by_scale { status.is_none() } else { holds_back });
         healthy = (healthy + unseen + rescaled).max(0);
         let counted = status.and_then(|status| status.expected_pods).filter(|_| rescaled == 0);
-        let expected = if by_scale { counted.or(scale).unwrap_or(0) } else { present + unseen + rescaled };
-        let missing = (expected - present - unseen - rescaled).max(0);
+        // A pod without a controller counts as healthy, but adds to no scale.
+        let bare = count(pods.iter().filter(|pod| pod.metadata.controller().is_none()));
+        let wanted = if by_scale { counted.or(scale) } else { scale.filter(|_| holds_back) }.unwrap_or(0);
+        let missing = (wanted + bare - present - unseen - rescaled).max(0);
+        let expected = if by_scale { wanted } else { present + unseen + rescaled + missing };
 
         let desired = match (&spec.max_unavailable, &spec.min_available, status) {
             (Some(most), ..) => (expected - share(most, expected)).max(0),
@@ -68,7 +73,7 @@ impl Allowance {
             (None, None, None) => 0,
         };
         // A workload whose pods are all of a surge will lose them again.
-        let healthy = if by_scale { healthy.min(expected) } else { healthy };
+        let healthy = if by_scale { healthy.min(expected + bare) } else { healthy };
         Self { expected, desired, healthy, ailing: ailing + missing }
     }
 }

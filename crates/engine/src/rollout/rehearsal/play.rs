@@ -102,8 +102,7 @@ impl<'a> Play<'_, 'a> {
         if self.luck == Luck::Bad {
             // The others take the room first.
             pods.sort_by_cached_key(|id| {
-                matches!(self.drains.fate(*id), Fate::Guarded(_))
-                    .then(|| !matches!(self.choose(*id, None), Place::Nowhere))
+                self.is_guarded(*id).then(|| !matches!(self.choose(*id, None), Place::Nowhere))
             });
         }
         pods
@@ -175,7 +174,9 @@ impl<'a> Play<'_, 'a> {
             let mut pending = std::mem::take(&mut self.stage.pending);
             let before = pending.len();
             pending.retain(|id| {
-                !self.place(*id, changed.filter(|_| !self.stage.facts.pods[*id].pod.spec.follows_others()))
+                let pod = self.stage.facts.pods[*id].pod;
+                let follows = pod.spec.follows_others() || (self.is_guarded(*id) && pod.is_owned_by("StatefulSet"));
+                !self.place(*id, changed.filter(|_| !follows))
             });
             self.stage.pending = pending;
             if self.stage.pending.len() == before {
@@ -184,7 +185,14 @@ impl<'a> Play<'_, 'a> {
         }
     }
 
+    fn is_guarded(&self, id: PodId) -> bool {
+        matches!(self.drains.fate(id), Fate::Guarded(_))
+    }
+
     fn place(&mut self, id: PodId, only: Option<&NodeView>) -> bool {
+        if self.is_guarded(id) && self.stage.is_held_back(id) {
+            return false;
+        }
         match self.choose(id, only) {
             Place::Nowhere => return false,
             Place::On(node) => self.stage.placement.put(id, Some(node)),
@@ -199,8 +207,7 @@ impl<'a> Play<'_, 'a> {
         let pod = facts.pods[id].pod;
         let candidate = Candidate::new(placement, pod);
         let nodes = only.map_or_else(|| candidate.nodes(), |node| [node.index].into());
-        let most =
-            if matches!(self.drains.fate(id), Fate::Guarded(_)) { nodes.len() } else { nodes.len().min(MOST_TRIED) };
+        let most = if self.is_guarded(id) { nodes.len() } else { nodes.len().min(MOST_TRIED) };
         let (mut fitting, mut unsure, start) = (Vec::new(), most < nodes.len(), self.cursor);
         for node in (start..start + most).map(|at| &facts.nodes[nodes[at % nodes.len()]]) {
             self.cursor += 1;

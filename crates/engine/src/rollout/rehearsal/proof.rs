@@ -162,9 +162,17 @@ impl<'a> Proof<'a> {
     }
 
     /// Places pods that arrive together. They have one node for certain only if they all fit where they must.
-    fn settle(&mut self, choices: Vec<(PodId, Choice)>) {
+    fn settle(&mut self, mut choices: Vec<(PodId, Choice)>) {
         let facts = self.stage.facts;
         let takes_room = |id: PodId| facts.pods[id].pod.spec.competes();
+        // A pod whose predecessor may have to wait may be made only later, when it has other nodes to choose from.
+        let waiting = choices.iter().filter(|(_, choice)| matches!(choice, Choice::None | Choice::Unknown));
+        let waiting: HashSet<PodId> = waiting.map(|(id, _)| *id).chain(self.stage.pending.iter().copied()).collect();
+        for (id, choice) in &mut choices {
+            if matches!(choice, Choice::One(_)) && self.stage.predecessors(*id).any(|lower| waiting.contains(&lower)) {
+                *choice = Choice::Unknown;
+            }
+        }
         self.is_loose |= choices
             .iter()
             .any(|(id, choice)| takes_room(*id) && matches!(choice, Choice::Several(_) | Choice::Unknown));

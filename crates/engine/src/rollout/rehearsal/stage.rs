@@ -6,6 +6,7 @@ use super::budgets::{Allowance, Health, health};
 use super::{Bar, Obstacle, Shortfall, Stall};
 use crate::facts::{Facts, NodeView, PodId};
 use crate::scheduling::{Candidate, Objection, Placement};
+use crate::{Key, Kind, Scope};
 
 pub(super) struct Stage<'a> {
     pub facts: &'a Facts<'a>,
@@ -64,12 +65,33 @@ impl<'a> Stage<'a> {
         self.facts.pods[id].pod.metadata.controller().is_some()
     }
 
+    /// The pods that must be ready before a StatefulSet that keeps to its order makes this one again.
+    pub fn predecessors(&self, id: PodId) -> impl Iterator<Item = PodId> + use<'a> {
+        let (facts, pod) = (self.facts, self.facts.pods[id].pod);
+        let name = pod.metadata.name.rsplit_once('-').filter(|_| pod.is_owned_by("StatefulSet"));
+        let (set, ordinal) = name.and_then(|(set, ordinal)| Some((set, ordinal.parse().ok()?))).unwrap_or(("", 0));
+        (0..facts.pods.len().min(ordinal))
+            .filter_map(move |lower| facts.pods.find(&pod.metadata.namespace, &format!("{set}-{lower}")))
+    }
+
+    /// Whether the pod is not made again yet, since a predecessor has no node.
+    pub fn is_held_back(&self, id: PodId) -> bool {
+        let (facts, pod) = (self.facts, self.facts.pods[id].pod);
+        let is_placed = |id: PodId| self.placement.node_of(id).is_some() || self.placement.is_anywhere(id);
+        self.predecessors(id).any(|lower| facts.pods[lower].pod.is_live() && !is_placed(lower)) && {
+            let key = Key::new(&pod.metadata.namespace, pod.workload().1);
+            _ = facts.all(Kind::StatefulSet, Scope::Namespace(key.namespace.clone()));
+            let set = facts.get(|layer| &layer.stateful_sets, &key);
+            set.is_some_and(|set| set.spec.pod_management_policy != "Parallel")
+        }
+    }
+
     /// The stall of a drain that waits for these pods of one budget.
     pub fn stall(&mut self, node: &NodeView, budget: usize, pods: Vec<PodId>) -> Stall {
         let (own, facts) = (*self.allowance(budget), self.facts);
         let is_guarded = |id: &PodId| facts.budgets_over(facts.pods[*id].pod).contains(&budget);
         let homeless: Vec<PodId> = self.pending.iter().copied().filter(is_guarded).collect();
-        let why = match homeless.last() {
+        let why = match homeless.iter().rfind(|id| !self.is_held_back(**id)) {
             _ if own.expected <= 0 => Shortfall::NoScale,
             _ if own.expected <= own.desired => Shortfall::NoSlack,
             Some(id) => Shortfall::Homeless(*id, self.bar(*id, node)),
