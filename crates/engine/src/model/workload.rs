@@ -80,6 +80,14 @@ impl Workload {
     }
 }
 
+impl Budget {
+    /// Whether it has a status without `expectedPods`, which the API server always gives, and no limit in its spec.
+    pub(crate) fn is_from_format_1(&self) -> bool {
+        let has_limit = self.spec.min_available.is_some() || self.spec.max_unavailable.is_some();
+        !has_limit && self.status.as_ref().is_some_and(|status| status.expected_pods.is_none())
+    }
+}
+
 impl BudgetStatus {
     /// Whether the disruption controller has got to the spec as it now is. Until then the numbers are zeros, or stale.
     pub(crate) fn is_computed(&self, budget: &Meta) -> bool {

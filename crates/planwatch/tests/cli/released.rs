@@ -78,3 +78,9 @@ fn a_snapshot_of_the_release_opens_whole() {
         assert!(now["items"].as_array().unwrap().iter().any(|now| holds(now, item)), "not kept whole: {item:#}");
     }
 }
+
+#[test]
+fn a_snapshot_of_the_release_says_what_it_lacks_for_a_rehearsal() {
+    let lacks = run("check --offline -f released/snapshot.yaml -o json", "").json()["notChecked"].to_string();
+    assert!(lacks.contains("format 1, which holds no budget's limit"), "{lacks}");
+}

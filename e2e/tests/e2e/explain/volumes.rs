@@ -113,7 +113,6 @@ fn a_pending_replica_gets_its_volume_as_the_cause_or_else_the_schedulers_words_a
         assert_eq!((code, &said["nodes"][1]["fits"]), (1, &Value::Null), "{said:#}");
         let words = said["scheduler"].as_str().with_context(|| format!("{said:#}"))?;
         let table = planwatch(&cluster.kubeconfig(), &["explain", target])?.stdout;
-        println!("{table}");
         ensure!(words.contains("cache-0-scratch") && table.contains("cache-0-scratch"), "{table}");
     }
     Ok(())

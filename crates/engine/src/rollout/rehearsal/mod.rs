@@ -19,7 +19,7 @@ use play::Luck;
 
 use super::Rollout;
 use super::forecast::order;
-use crate::facts::PodId;
+use crate::facts::{PodId, Unknown};
 use crate::model::Plan;
 use crate::scheduling::storage;
 use crate::{Fix, Kind, Scope};
@@ -119,6 +119,12 @@ impl Rehearsal {
         let chain: Vec<Drains> =
             earlier.iter().chain([rollout]).filter_map(|own| Drains::new(own, order(own))).collect();
         let Some(own) = chain.last() else { return Self::default() };
+
+        if own.has_guarded_pods() && facts.budgets.iter().any(|budget| budget.is_from_format_1()) {
+            let why =
+                "the snapshot is in format 1, which holds no budget's limit and no topology spread: take it again";
+            rollout.ask::<()>(Err(Unknown::new("DrainBlocked", why)));
+        }
 
         let (drains, mut stalls) = play::play(&chain, Luck::Usual);
         if stalls.is_empty() && own.has_guarded_pods() {
