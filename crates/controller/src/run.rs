@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Key, Kind};
+use planwatch_engine::{Key, Kind, PlanVerdict, text};
 use planwatch_source::{Cache, Cluster, Monitor, Update};
 use tokio::sync::mpsc;
 
@@ -72,6 +72,7 @@ async fn publish_readiness(server: Server, cache: Arc<Cache>) {
 struct Controller {
     publishers: BTreeMap<Key, Publisher>,
     nodes: NodePublisher,
+    has_judged: bool,
 }
 
 impl Controller {
@@ -106,6 +107,11 @@ impl Controller {
             self.show(cx);
             return Duration::ZERO;
         };
+        if !std::mem::replace(&mut self.has_judged, true) {
+            let plans: Vec<Key> = monitor.report.plans.iter().map(PlanVerdict::key).collect();
+            let faults = cx.settings.ignore.iter().filter_map(|ignore| ignore.fault(&plans));
+            faults.for_each(|fault| tracing::warn!("{}", text::plain(&fault)));
+        }
         (0..evaluations).for_each(|_| cx.metrics.evaluated(Timestamp::now()));
 
         let mut due = Vec::new();

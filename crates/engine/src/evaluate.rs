@@ -73,6 +73,7 @@ pub(crate) fn report(facts: &mut Facts) -> Report {
     let mut findings = rules::check_cluster(facts, &rollouts);
     rank(&mut findings, options, None);
     Report {
+        cluster: None,
         plans: verdicts,
         findings,
         not_checked: not_checked.into_iter().collect(),

@@ -33,7 +33,7 @@ pub use facts::kinds::{Kind, Object, Read, Snapshot};
 pub use facts::logs::LogSource;
 pub use facts::need::{Answer, Need, Scope};
 pub use facts::probes::{Platform, Probe, Probed};
-pub use facts::snapshot::{Coverage, Key, Page};
+pub use facts::snapshot::{ClusterName, Coverage, Key, Page};
 pub use fixes::patched;
 pub use fixes::retry::{retry_command, retry_failed_command};
 #[expect(deprecated, reason = "it was released")]

@@ -42,6 +42,23 @@ impl FromStr for Ignore {
     }
 }
 
+impl Ignore {
+    /// Why it can match nothing among these Plans, if it cannot.
+    pub fn fault(&self, plans: &[Key]) -> Option<String> {
+        let (reason, plan) = (self.reason, self.plan.as_ref()?);
+        let why = if reason.is_of_no_plan() {
+            format!("{reason} belongs to no one Plan, so leave out what follows the colon")
+        } else if plans.contains(plan) {
+            return None;
+        } else {
+            let known: Vec<String> = plans.iter().map(Key::to_string).collect();
+            let known = if known.is_empty() { "there is none".into() } else { crate::text::some(&known, 10) };
+            format!("what follows the colon must be a Plan ({known})")
+        };
+        Some(format!("--ignore {reason}:{plan} matches nothing: {why}"))
+    }
+}
+
 impl Options {
     pub(crate) fn accepts(&self, reason: Reason, plan: Option<&Key>) -> bool {
         self.ignore.iter().any(|rule| rule.reason == reason && (rule.plan.is_none() || rule.plan.as_ref() == plan))

@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::collections::HashSet;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -28,9 +29,9 @@ pub struct ClusterArgs {
     /// The kubeconfig to use, instead of KUBECONFIG or ~/.kube/config
     #[arg(long, global = true, env = "PLANWATCH_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context to use
+    /// The kubeconfig's context to use. Repeatable for check and preview
     #[arg(long, global = true, env = "PLANWATCH_CONTEXT", value_name = "NAME")]
-    context: Option<String>,
+    context: Vec<String>,
     /// Act as this user, or as system:serviceaccount:NAMESPACE:NAME
     #[arg(long = "as", global = true, env = "PLANWATCH_AS", value_name = "USER")]
     as_user: Option<String>,
@@ -64,7 +65,10 @@ pub enum Command {
   # What would this change do to the cluster?
   kustomize build . | planwatch check -f -
 
-  # The same in CI, with no credentials
+  # Where does each of my clusters stand?
+  planwatch check --all-contexts
+
+  # A change in CI, with no credentials
   planwatch check --offline -f snapshot.yaml -f plans/ -o github")]
     Check(CheckArgs),
     /// Rehearse the rollout node by node: when it starts, what goes down, and where it stalls
@@ -169,6 +173,9 @@ pub struct CheckArgs {
     /// Show only these Plans, each as NAME or NAMESPACE/NAME
     #[arg(value_name = "PLAN")]
     pub plans: Vec<PlanName>,
+    /// Ask the cluster of every context in the kubeconfig
+    #[arg(long, conflicts_with = "offline")]
+    pub all_contexts: bool,
     #[command(flatten)]
     pub input: InputArgs,
     #[command(flatten)]
@@ -192,6 +199,8 @@ pub enum Format {
     Yaml,
     /// Annotations for GitHub Actions
     Github,
+    /// For a pull request's comment or a job summary
+    Markdown,
 }
 
 #[derive(Args)]
@@ -256,10 +265,16 @@ impl FailOn {
 }
 
 impl ClusterArgs {
+    /// Those that were named, each once.
+    pub fn contexts(&self) -> Vec<String> {
+        let mut seen = HashSet::new();
+        self.context.iter().filter(|name| seen.insert(*name)).cloned().collect()
+    }
+
     pub fn connection(&self) -> Connection {
         Connection {
             kubeconfig: self.kubeconfig.clone(),
-            context: self.context.clone(),
+            context: self.context.first().cloned(),
             request_timeout: self.request_timeout,
             impersonate: Impersonation {
                 user: self.as_user.clone(),

@@ -2,20 +2,16 @@
 
 use std::process::ExitCode;
 
-use planwatch_engine::{Key, Kind, NotChecked, Options, PlanVerdict, Snapshot, changes, evaluate_with};
-use planwatch_source::files::Assembled;
+use planwatch_engine::{Key, Kind, NotChecked, Options, PlanVerdict, Report, Snapshot, changes, evaluate_with};
+use planwatch_source::Cluster;
+use planwatch_source::files::{Assembled, Input};
 use planwatch_source::list::Extent;
 
-use crate::args::{CheckArgs, ClusterArgs, Format};
+use crate::args::{CheckArgs, ClusterArgs};
 use crate::input::Inputs;
 use crate::names::Wanted;
-use crate::{Error, console, render};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum View {
-    Findings,
-    Steps,
-}
+use crate::render::View;
+use crate::{Error, clusters, console, render};
 
 pub async fn check(cluster: &ClusterArgs, args: &CheckArgs, view: View) -> Result<ExitCode, Error> {
     let (namespace, files) = (cluster.namespace.as_deref(), planwatch_source::files::read(&args.input.files)?);
@@ -24,43 +20,77 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs, view: View) -> Resul
             "the input holds no Plan (apiVersion upgrade.cattle.io/v1), so nothing was checked".into(),
         ));
     }
-    let live = if args.input.offline { None } else { Some(cluster.connection().open().await?) };
-    let mut inputs = Inputs::read(files, live.as_ref(), namespace, Extent::Upgrades).await?;
+    let options = Options { ignore: args.ignore.clone(), preview: view == View::Steps, ..Options::default() };
+    let code = |report: &Report| u8::from(report.all_findings().any(|found| args.fail_on.is_met_by(found.severity)));
+    let warn_of_idle_ignores = |plans: &[Key]| {
+        let faults = args.ignore.iter().filter_map(|ignore| ignore.fault(plans));
+        faults.for_each(|fault| console::say(&format!("warning: {fault}")));
+    };
+
+    let Some(contexts) = clusters::several(cluster, args)? else {
+        let live = if args.input.offline { None } else { Some(cluster.connection().open().await?) };
+        let (report, plans) = judge(files, live.as_ref(), namespace, args, &options).await?;
+        warn_of_idle_ignores(&plans);
+        render::print(&report, view, args.output)?;
+        return Ok(code(&report).into());
+    };
+    let ask = async |live: Cluster| judge(files.clone(), Some(&live), namespace, args, &options).await;
+    let (mut answers, mut plans) = (Vec::new(), Vec::new());
+    for (context, outcome) in clusters::ask_each(&cluster.connection(), contexts, ask).await {
+        let (report, error) = match outcome {
+            Ok((report, own)) => {
+                plans.extend(own);
+                (report, None)
+            }
+            Err(error) => (Report::default(), Some(error.to_string())),
+        };
+        answers.push(render::clusters::Answer { context, error, report });
+    }
+    // A cluster that did not answer may have the Plan.
+    if answers.iter().all(|answer| answer.error.is_none()) {
+        warn_of_idle_ignores(&plans);
+    }
+    render::clusters::print(&answers, view, args.output)?;
+    let codes = answers.iter().map(|answer| if answer.error.is_some() { 2 } else { code(&answer.report) });
+    Ok(codes.max().unwrap_or_default().into())
+}
+
+/// One cluster's report, and all its Plans, those that the report leaves out included.
+async fn judge(
+    files: Input,
+    live: Option<&Cluster>,
+    namespace: Option<&str>,
+    args: &CheckArgs,
+    options: &Options,
+) -> Result<(Report, Vec<Key>), Error> {
+    let mut inputs = Inputs::read(files, live, namespace, Extent::Upgrades).await?;
     inputs.probe(&args.probe);
     if let Some(namespace) = namespace {
         pass_over_others(&mut inputs.assembled, namespace, !args.input.files.is_empty())?;
     }
-
-    let options = Options { ignore: args.ignore.clone(), preview: view == View::Steps, ..Options::default() };
-    let judge = |Assembled { snapshot, before, .. }: &Assembled, gathered: &Snapshot, now| {
-        let mut report = evaluate_with(snapshot, gathered, &options, now);
-        if let Some(before) = before.as_ref().map(|before| evaluate_with(before, gathered, &options, now)) {
+    let evaluate = |Assembled { snapshot, before, .. }: &Assembled, gathered: &Snapshot, now| {
+        let mut report = evaluate_with(snapshot, gathered, options, now);
+        if let Some(before) = before.as_ref().map(|before| evaluate_with(before, gathered, options, now)) {
             report.changes = Some(changes(&before, &report, snapshot));
             report.needs.extend(before.needs);
         }
         (report.needs.clone(), report)
     };
-    let mut report = inputs.judge(judge).await?;
-    let wanted = Wanted { namespace, names: &args.plans };
-    wanted.find_in(&report.plans.iter().map(PlanVerdict::key).collect::<Vec<_>>())?;
+    let mut report = inputs.judge(evaluate).await?;
+    let (wanted, plans): (_, Vec<Key>) =
+        (Wanted { namespace, names: &args.plans }, report.plans.iter().map(PlanVerdict::key).collect());
+    wanted.find_in(&plans)?;
     report.narrow(|plan| wanted.has(plan));
-    let Assembled { taken_at, origins, .. } = &mut inputs.assembled;
+    let Assembled { snapshot, taken_at, origins, .. } = &mut inputs.assembled;
     origins.locate(&mut report);
+    report.cluster = snapshot.cluster.take();
     report.not_checked.append(&mut origins.skipped);
     report.not_checked.sort();
     if let Some(taken_at) = taken_at {
-        console::say(&format!("Judging the cluster as it was at {taken_at:.0}."));
+        let name = report.cluster.as_ref().map_or("the cluster", |cluster| cluster.name());
+        console::say(&format!("Judging {name} as it was at {taken_at:.0}."));
     }
-    match args.output {
-        Format::Json => console::print(&render::json(&report)?, false)?,
-        Format::Yaml => console::print(&render::yaml(&report)?, false)?,
-        Format::Github => console::print(&render::github::annotations(&report), false)?,
-        format if view == View::Steps => {
-            console::print(&render::preview::report(&report, format == Format::Wide), true)?;
-        }
-        format => console::print(&render::table::report(&report, format == Format::Wide), true)?,
-    }
-    Ok(ExitCode::from(u8::from(report.all_findings().any(|finding| args.fail_on.is_met_by(finding.severity)))))
+    Ok((report, plans))
 }
 
 /// Says which of the files' Plans `-n` hides, and refuses a namespace that hides them all or does not exist.

@@ -14,12 +14,13 @@ use crate::args::ProbeArgs;
 use crate::{Error, console};
 
 const PATIENCE: Duration = Duration::from_secs(2);
-const LISTING: &str = "listing the cluster";
 
 /// The files laid over the cluster, and the means to learn more of that cluster if it is a live one.
 pub struct Inputs {
     pub assembled: Assembled,
     gatherer: Gatherer,
+    /// What to say while a list is slow.
+    listing: String,
 }
 
 impl Inputs {
@@ -35,12 +36,15 @@ impl Inputs {
             ));
         }
         let live = match cluster {
-            Some(cluster) => Some(with_progress(list::upgrades(cluster, Namespaces::All(namespace), extent)).await?),
+            Some(cluster) => {
+                Some(with_progress(cluster, list::upgrades(cluster, Namespaces::All(namespace), extent)).await?)
+            }
             None => None,
         };
         Ok(Self {
             assembled: files.assemble(live, namespace),
             gatherer: cluster.map_or_else(Gatherer::offline, Gatherer::once),
+            listing: cluster.map(listing).unwrap_or_default(),
         })
     }
 
@@ -56,7 +60,7 @@ impl Inputs {
     }
 
     pub async fn meet(&mut self, needs: impl IntoIterator<Item = Need>) -> Result<(), Error> {
-        with_progress(self.gatherer.meet(needs)).await?;
+        still(&self.listing, self.gatherer.meet(needs)).await?;
         Ok(())
     }
 
@@ -72,14 +76,18 @@ impl Inputs {
             (needs, result) = evaluate(assembled, gathered, assembled.taken_at.unwrap_or_else(Timestamp::now));
             needs
         };
-        still(if self.gathered().probing { "probing" } else { LISTING }, self.gatherer.settle(pass)).await?;
+        still(if self.gathered().probing { "probing" } else { &self.listing }, self.gatherer.settle(pass)).await?;
         Ok(result)
     }
 }
 
 /// Says on standard error that a slow list is still going.
-pub async fn with_progress<T>(work: impl Future<Output = T>) -> T {
-    still(LISTING, work).await
+pub async fn with_progress<T>(cluster: &Cluster, work: impl Future<Output = T>) -> T {
+    still(&listing(cluster), work).await
+}
+
+fn listing(cluster: &Cluster) -> String {
+    format!("listing {}", cluster.context().unwrap_or("the cluster"))
 }
 
 async fn still<T>(doing: &str, work: impl Future<Output = T>) -> T {

@@ -3,6 +3,7 @@
 mod args;
 mod check;
 mod cleanup;
+mod clusters;
 mod console;
 mod explain;
 mod input;
@@ -52,10 +53,13 @@ fn is_plugin() -> bool {
 }
 
 async fn dispatch(cli: &Cli) -> Result<ExitCode, Error> {
+    if cli.cluster.contexts().len() > 1 && !matches!(cli.command, Command::Check(_) | Command::Preview(_)) {
+        return Err(Error::Input("only check and preview take more than one --context".into()));
+    }
     match &cli.command {
         Command::Run(args) => run::run(&cli.cluster, args).await,
-        Command::Check(args) => check::check(&cli.cluster, args, check::View::Findings).await,
-        Command::Preview(args) => check::check(&cli.cluster, args, check::View::Steps).await,
+        Command::Check(args) => check::check(&cli.cluster, args, render::View::Findings).await,
+        Command::Preview(args) => check::check(&cli.cluster, args, render::View::Steps).await,
         Command::Explain(args) => explain::explain(&cli.cluster, args).await,
         Command::Snapshot(args) => snapshot::snapshot(&cli.cluster, args).await,
         Command::Cleanup => cleanup::cleanup(&cli.cluster).await,

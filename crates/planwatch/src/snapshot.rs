@@ -12,7 +12,8 @@ use crate::{Error, console, input, render};
 
 pub async fn snapshot(cluster: &ClusterArgs, args: &SnapshotArgs) -> Result<ExitCode, Error> {
     let live = cluster.connection().open().await?;
-    let snapshot = input::with_progress(list::snapshot(&live, cluster.namespace.as_deref(), Extent::Workloads)).await?;
+    let snapshot =
+        input::with_progress(&live, list::snapshot(&live, cluster.namespace.as_deref(), Extent::Workloads)).await?;
     for coverage in snapshot.coverage.values() {
         if let Coverage::Unreadable(why) = coverage {
             console::say(&format!("warning: the snapshot is not whole: {why}"));

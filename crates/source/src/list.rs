@@ -31,7 +31,7 @@ pub enum Namespaces<'a> {
 
 /// Lists what bears on upgrades. Anything more is for a [`Gatherer`] to fetch when a rule asks.
 pub async fn upgrades(cluster: &Cluster, namespaces: Namespaces<'_>, extent: Extent) -> Result<Snapshot, Error> {
-    let mut snapshot = Snapshot { upgrades_only: true, ..Snapshot::default() };
+    let mut snapshot = Snapshot { cluster: Some(cluster.name()), upgrades_only: true, ..Snapshot::default() };
     let kinds = |read: Read| Kind::ALL.iter().copied().filter(move |kind| kind.read() == read);
     let (first, fallback) = match namespaces {
         Namespaces::Only(namespace) => (Some(namespace), None),

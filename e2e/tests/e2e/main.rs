@@ -6,6 +6,7 @@ mod causes;
 mod chart;
 mod check;
 mod cleanup;
+mod clusters;
 mod drains;
 mod explain;
 mod faults;

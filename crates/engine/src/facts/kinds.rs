@@ -8,7 +8,7 @@ use crate::model::{
     Budget, Claim, Event, Job, Meta, Named, Node, PersistentVolume, Plan, PlanReport, Pod, PriorityClass, Replica,
     Setting, StorageClass, Workload, label,
 };
-use crate::{Answer, Coverage, JobReport, Key, Need, Page};
+use crate::{Answer, ClusterName, Coverage, JobReport, Key, Need, Page};
 
 /// When the objects of a kind that bear on upgrades are read. Any others are read when a rule asks for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,8 @@ macro_rules! kinds {
             /// The Plans that come from a file and were never stored, by which to tell among `undecodable`.
             pub unstored_plans: std::collections::BTreeSet<Key>,
             pub coverage: BTreeMap<Kind, Coverage>,
+            /// Where it was read, unless from plain files.
+            pub cluster: Option<ClusterName>,
             /// The only namespace whose Plans were read, if it was not all.
             pub namespace: Option<String>,
             /// What an earlier evaluation said of each Plan's Jobs: a cause outlives its evidence this way.

@@ -67,6 +67,11 @@ macro_rules! catalogue {
                 match self { $(Self::$reason => stringify!($reason)),* }
             }
 
+            /// Whether only a rule that judges the whole cluster raises it.
+            pub(crate) fn is_of_no_plan(self) -> bool {
+                match self { $(Self::$reason => stringify!($($rule)?).is_empty() && !stringify!($($wide)?).is_empty()),* }
+            }
+
             pub fn entry(self) -> &'static Entry {
                 match self {$(
                     Self::$reason => &Entry {
@@ -123,7 +128,7 @@ macro_rules! entries { ($then:ident) => { $then! {
     }
     ControllerUnavailable by controller_unavailable {
         Rollout, Error, urgent: false, at "",
-        hint: "No Plan moves until that is cleared.",
+        hint: "Describe SUC's pod: no Plan moves until it is ready.",
         meaning: "SUC's Deployment in the Plan's namespace has no ready pod. It is a warning when a live cluster has no \
             such Deployment and the Plan has no status: one SUC serves only its own namespace. A pod that an upgrade \
             is rebooting or restarting is no finding, and one that is only starting gets the grace.",
@@ -263,7 +268,7 @@ macro_rules! entries { ($then:ident) => { $then! {
     }
     PrepareBlocked by prepare_blocked {
         Rollout, Error, urgent: false, at "spec.prepare",
-        hint: "Correct that, and this Plan follows.",
+        hint: "Mend the Plan that it waits for, or the name in spec.prepare.args.",
         meaning: "The `prepare` step of a k3s or RKE2 image waits, with no timeout, for a Plan that is blocked, is \
             missing or waits in a cycle, or for a version that some server will never reach or spell that way; \
             or it names no Plan, or the cluster has no control-plane node. The message names the root \
@@ -295,7 +300,7 @@ macro_rules! entries { ($then:ident) => { $then! {
     }
     ContainerFailed {
         Job, Error, urgent: false, at "",
-        hint: "Read its log.",
+        hint: "Read the step's log, remove the cause, then retry.",
         meaning: "A step's container cannot start, or ended with an error and no retry is running, or has failed three times. \
             A pod that a reboot or the restart of k3s ended counts only from the third time.",
         fix: "Read the last lines of its log, which the finding holds if planwatch may read them. For the lines that \

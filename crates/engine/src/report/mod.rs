@@ -13,11 +13,14 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, Forecast, Gaps, JobReport, Key, Need, NotChecked, Reason, Timing, Versions};
+use crate::{ClusterName, Finding, Forecast, Gaps, JobReport, Key, Need, NotChecked, Reason, Timing, Versions};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
+    /// Which cluster it is of, where the caller says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterName>,
     pub plans: Vec<PlanVerdict>,
     /// Those that belong to no one Plan.
     pub findings: Vec<Finding>,

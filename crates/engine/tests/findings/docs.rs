@@ -18,7 +18,7 @@ fn title(group: Group) -> &'static str {
 fn section(reason: Reason) -> String {
     let (entry, found) = (reason.entry(), Cluster::fixture(reason).finding(reason));
     let mut example = vec![found.message];
-    example.extend(found.evidence.map(|evidence| format!("Evidence: {evidence}")));
+    example.extend(found.evidence.map(|evidence| format!("Seen: {evidence}")));
     for fix in found.fixes {
         let lines = if fix.patch.is_some() { fix.lines } else { Vec::from_iter(fix.command) };
         example.push(format!("{}{}", fix.description, if lines.is_empty() { "." } else { ":" }));

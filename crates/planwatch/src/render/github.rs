@@ -1,8 +1,24 @@
 //! `check` as GitHub Actions annotations.
 
-use planwatch_engine::{Finding, NotChecked, Report, Severity, text};
+use planwatch_engine::{Finding, Report, Severity, text};
 
-use super::table::{headline, this_change};
+use super::headline::headline;
+use super::{change, not_checked};
+
+/// GitHub shows this many annotations of each level from one step, and drops the rest in silence.
+const MOST_OF_A_LEVEL: usize = 10;
+/// It cuts a message at 4,096 characters.
+const MOST_BYTES: usize = 4000;
+
+/// A context's name where there are several, and its report or why there is none.
+pub type Checked<'a> = (Option<&'a str>, Result<&'a Report, &'a str>);
+
+struct Annotation {
+    severity: Severity,
+    place: String,
+    title: String,
+    lines: Vec<String>,
+}
 
 /// GitHub reads `%0A` as a newline, and a line that starts with `::` as a command.
 fn data(words: &str) -> String {
@@ -13,36 +29,84 @@ fn property(words: &str) -> String {
     data(words).replace(':', "%3A").replace(',', "%2C")
 }
 
-fn annotation(owner: &str, finding: &Finding) -> String {
-    let level = if finding.severity == Severity::Info { "notice".into() } else { finding.severity.to_string() };
-    let place = finding.location.as_ref().filter(|place| place.file != "<stdin>");
-    let place =
-        place.map(|place| format!("file={},line={},", property(place.file.trim_start_matches("./")), place.line));
-    let fixes = finding.fixes.iter().flat_map(|fix| {
-        let command = fix.command.iter().filter(|_| fix.patch.is_none());
-        [format!("{}:", fix.description)]
-            .into_iter()
-            .chain(fix.lines.iter().chain(command).map(|line| format!("  {line}")))
-    });
-    let body: Vec<String> = [finding.message.clone()].into_iter().chain(fixes).map(|line| data(&line)).collect();
-    let title = property(&format!("{} in {owner}", finding.reason));
-    format!("::{level} {}title={title}::{}\n", place.unwrap_or_default(), body.join("%0A"))
+impl Annotation {
+    fn new(severity: Severity, title: impl Into<String>, lines: Vec<String>) -> Self {
+        Self { severity, place: String::new(), title: title.into(), lines }
+    }
+
+    fn of(owner: &str, finding: &Finding) -> Self {
+        let place = finding.location.as_ref().filter(|place| place.file != "<stdin>");
+        let place =
+            place.map(|place| format!("file={},line={},", property(place.file.trim_start_matches("./")), place.line));
+        let fixes = finding.fixes.iter().flat_map(|fix| {
+            let command = fix.command.iter().filter(|_| fix.patch.is_none());
+            [format!("{}:", fix.description)]
+                .into_iter()
+                .chain(fix.lines.iter().chain(command).map(|line| format!("  {line}")))
+                .chain(fix.caution.clone().filter(|_| fix.loses_data))
+        });
+        let (title, lines) =
+            (format!("{} in {owner}", finding.reason), [finding.message.clone()].into_iter().chain(fixes));
+        Self { place: place.unwrap_or_default(), ..Self::new(finding.severity, title, lines.collect()) }
+    }
+
+    /// Lines go whole or not at all, since half a command is worse than none.
+    fn command(&self) -> String {
+        let (mut shown, mut bytes) = (Vec::new(), 0);
+        for line in &self.lines {
+            let line = data(&if shown.is_empty() { text::clip(line, MOST_BYTES / 8) } else { line.clone() });
+            bytes += line.len() + "%0A".len();
+            if bytes > MOST_BYTES && !shown.is_empty() {
+                let rest = text::count(self.lines.len() - shown.len(), "more line");
+                shown.push(format!("… and {rest}: see -o wide"));
+                break;
+            }
+            shown.push(line);
+        }
+        let level = if self.severity == Severity::Info { "notice".into() } else { self.severity.to_string() };
+        format!("::{level} {}title={}::{}\n", self.place, property(&self.title), shown.join("%0A"))
+    }
 }
 
-pub fn annotations(report: &Report) -> String {
-    let notice = |title: &str, lines: Vec<String>| {
-        let body: Vec<String> = lines.iter().map(|line| data(line)).collect();
-        if body.is_empty() { String::new() } else { format!("::notice title={title}::{}\n", body.join("%0A")) }
-    };
-    let plans = report
-        .plans
-        .iter()
-        .flat_map(|plan| plan.findings.iter().map(|finding| annotation(&plan.key().to_string(), finding)));
-    let cluster = report.findings.iter().map(|finding| annotation("the cluster", finding));
-    let notices = [
-        notice("Plans", report.plans.iter().map(|plan| format!("{}: {}", plan.key(), headline(plan))).collect()),
-        notice("This change", this_change(report)),
-        notice("Not checked", report.not_checked.iter().map(NotChecked::to_string).collect()),
-    ];
-    plans.chain(cluster).chain(notices).collect()
+pub fn annotations(clusters: &[Checked]) -> String {
+    let mut findings = Vec::new();
+    let mut summaries =
+        ["Plans", "This change", "Not checked"].map(|title| Annotation::new(Severity::Info, title, vec![]));
+    for (context, outcome) in clusters {
+        let within = |words: String| context.map_or_else(|| words.clone(), |context| format!("{context}: {words}"));
+        let report = match outcome {
+            Ok(report) => report,
+            Err(why) => {
+                findings.insert(0, Annotation::new(Severity::Error, "Could not check", vec![within((*why).into())]));
+                continue;
+            }
+        };
+        let place = context.map(|context| format!(" of {context}")).unwrap_or_default();
+        for plan in &report.plans {
+            findings.extend(plan.findings.iter().map(|found| Annotation::of(&format!("{}{place}", plan.key()), found)));
+        }
+        findings.extend(report.findings.iter().map(|found| Annotation::of(context.unwrap_or("the cluster"), found)));
+        let headlines = report.plans.iter().map(|plan| format!("{}: {}", plan.key(), headline(plan))).collect();
+        let parts = [headlines, change::lines(report), not_checked::lines(&report.not_checked)];
+        summaries
+            .iter_mut()
+            .zip(parts)
+            .for_each(|(summary, lines)| summary.lines.extend(lines.into_iter().map(within)));
+    }
+    let summaries: Vec<Annotation> = summaries.into_iter().filter(|summary| !summary.lines.is_empty()).collect();
+    let levels = [(Severity::Error, 0), (Severity::Warning, 0), (Severity::Info, summaries.len())];
+    let shown = levels.into_iter().flat_map(|(severity, reserved)| {
+        at_most(MOST_OF_A_LEVEL - reserved, findings.extract_if(.., |own| own.severity == severity).collect())
+    });
+    shown.chain(summaries).map(|annotation| annotation.command()).collect()
+}
+
+/// The last one names those that find no room.
+fn at_most(room: usize, mut annotations: Vec<Annotation>) -> Vec<Annotation> {
+    if annotations.len() > room {
+        let rest = annotations.split_off(room - 1);
+        let lines = rest.iter().map(|own| text::clip(&format!("{}: {}", own.title, own.lines[0]), 200)).collect();
+        annotations.push(Annotation::new(rest[0].severity, format!("{} more findings", rest.len()), lines));
+    }
+    annotations
 }

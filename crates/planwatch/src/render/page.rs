@@ -92,13 +92,19 @@ impl Page {
         let nodes = text::some(&finding.nodes, if wide { 50 } else { 6 });
         self.heading(2, style(finding.severity), &format!("{} {}{accepted}", finding.severity, finding.reason), &nodes);
         self.paragraph(4, PLAIN, &finding.detail);
-        finding.location.iter().filter(|_| finding.severity > Severity::Info).for_each(|place| self.snippet(place));
-        if let Some(evidence) = &finding.evidence {
-            self.paragraph(4, DIM, &format!("Seen: {evidence}"));
-        }
+        // Without a field, the place is only the Plan's name.
+        let is_at_fault = finding.severity > Severity::Info && !finding.field.is_empty();
+        finding.location.iter().filter(|_| is_at_fault).for_each(|place| self.snippet(place));
+        self.evidence(4, finding);
         if !finding.log.is_empty() {
             self.line(4, DIM, "The log ends:");
             finding.log.iter().for_each(|line| self.line(6, DIM, &format!("| {line}")));
+        }
+    }
+
+    pub fn evidence(&mut self, indent: usize, finding: &Finding) {
+        if let Some(evidence) = &finding.evidence {
+            self.paragraph(indent, DIM, &format!("Seen: {evidence}"));
         }
     }
 
@@ -112,21 +118,25 @@ impl Page {
 
     /// A finding's fixes. With `wide`, each patch as a command too.
     pub fn fixes(&mut self, finding: &Finding, wide: bool) {
+        self.fixes_at(4, finding, wide);
+    }
+
+    pub fn fixes_at(&mut self, indent: usize, finding: &Finding, wide: bool) {
         if finding.severity == Severity::Info && !wide {
             return;
         }
         if finding.fixes.is_empty() {
-            self.paragraph(4, PLAIN, finding.reason.entry().hint);
+            self.paragraph(indent, PLAIN, finding.reason.entry().hint);
         }
         for fix in &finding.fixes {
             let command = fix.command.as_ref().filter(|_| wide || fix.patch.is_none());
             let end = if fix.lines.is_empty() && command.is_none() { '.' } else { ':' };
-            self.paragraph(4, PLAIN, &format!("{}{end}", fix.description));
-            fix.lines.iter().chain(command).for_each(|line| self.line(6, BOLD, line));
+            self.paragraph(indent, PLAIN, &format!("{}{end}", fix.description));
+            fix.lines.iter().chain(command).for_each(|line| self.line(indent + 2, BOLD, line));
         }
         // Every patch has the cautions of its Plan, and one may have its own before those.
         if let Some(caution) = finding.fixes.iter().filter_map(|fix| fix.caution.as_ref()).max_by_key(|all| all.len()) {
-            self.paragraph(4, DIM, caution);
+            self.paragraph(indent, DIM, caution);
         }
     }
 }

@@ -8,8 +8,7 @@ use super::{rollout, table};
 /// How many nodes in a row get a line each, where nothing but the upgrade happens to them.
 const MOST_QUIET: usize = 12;
 
-pub fn report(report: &Report, wide: bool) -> String {
-    let mut page = Page::default();
+pub fn report(page: &mut Page, report: &Report, wide: bool) {
     if report.plans.is_empty() {
         page.line(0, PLAIN, "No Plans found.");
     }
@@ -22,16 +21,15 @@ pub fn report(report: &Report, wide: bool) -> String {
         if !times.is_empty() {
             page.line(2, PLAIN, &times.join("; "));
         }
-        plan.preview.iter().for_each(|preview| steps(&mut page, preview, wide));
-        findings(&mut page, &plan.findings, wide);
+        plan.preview.iter().for_each(|preview| steps(page, preview, wide));
+        findings(page, &plan.findings, wide);
     }
     if report.findings.iter().any(|finding| wide || finding.severity > Severity::Info) {
         page.gap();
-        page.line(0, BOLD, "Cluster");
-        findings(&mut page, &report.findings, wide);
+        page.line(0, BOLD, "Across the Plans");
+        findings(page, &report.findings, wide);
     }
-    table::not_checked(&mut page, &report.not_checked);
-    page.finish()
+    table::not_checked(page, &report.not_checked);
 }
 
 /// A Plan comes after the one that it waits for.

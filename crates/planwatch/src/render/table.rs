@@ -1,12 +1,13 @@
 //! `check` for a person.
 
-use planwatch_engine::{Change, Counts, Finding, Forecast, JobReport, JobState, NotChecked, PlanVerdict, Report, text};
+use planwatch_engine::{Finding, JobReport, JobState, PlanVerdict, Report, text};
 
-use super::page::{BOLD, DIM, PLAIN, Page};
-use super::rollout;
+pub use super::headline::headline;
+pub use super::not_checked::not_checked;
+use super::page::{BOLD, PLAIN, Page};
+use super::{change, rollout};
 
-pub fn report(report: &Report, wide: bool) -> String {
-    let mut page = Page::default();
+pub fn report(page: &mut Page, report: &Report, wide: bool) {
     if report.plans.is_empty() {
         page.line(0, PLAIN, "No Plans found.");
     }
@@ -14,29 +15,23 @@ pub fn report(report: &Report, wide: bool) -> String {
         page.gap();
         page.heading(0, BOLD, &name(report, plan), &headline(plan));
         Some(rollout::summary(plan)).filter(|line| !line.is_empty()).inspect(|line| page.line(2, PLAIN, line));
-        findings(&mut page, &plan.findings, wide);
-        jobs(&mut page, &plan.jobs, wide);
+        findings(page, &plan.findings, wide);
+        jobs(page, &plan.jobs, wide);
         if wide {
-            nodes(&mut page, plan);
+            nodes(page, plan);
         }
     }
     if !report.findings.is_empty() {
         page.gap();
-        page.line(0, BOLD, "Cluster");
+        page.line(0, BOLD, "Across the Plans");
     }
-    findings(&mut page, &report.findings, wide);
-    if let Some(changes) = &report.changes {
+    findings(page, &report.findings, wide);
+    if report.changes.is_some() {
         page.gap();
         page.line(0, BOLD, "This change");
-        for line in this_change(report) {
-            page.line(2, PLAIN, &line);
-        }
-        if changes.is_empty() {
-            page.line(2, PLAIN, "starts no upgrade, and selects the same nodes with the same findings");
-        }
+        change::lines(report).iter().for_each(|line| page.line(2, PLAIN, line));
     }
-    not_checked(&mut page, &report.not_checked);
-    page.finish()
+    not_checked(page, &report.not_checked);
 }
 
 pub fn findings(page: &mut Page, findings: &[Finding], wide: bool) {
@@ -50,75 +45,6 @@ pub fn findings(page: &mut Page, findings: &[Finding], wide: bool) {
 pub fn name(report: &Report, plan: &PlanVerdict) -> String {
     let is_one = report.plans.first().map(|own| &own.namespace) == report.plans.last().map(|own| &own.namespace);
     if is_one { plan.name.clone() } else { plan.key().to_string() }
-}
-
-pub fn this_change(report: &Report) -> Vec<String> {
-    rollout::new_rollouts(report).into_iter().chain(report.changes.iter().flatten().flat_map(change_lines)).collect()
-}
-
-fn change_lines(change: &Change) -> Vec<String> {
-    let nodes = [("gains", &change.nodes_gained), ("loses", &change.nodes_lost)]
-        .into_iter()
-        .filter(|(_, nodes)| !nodes.is_empty());
-    let nodes =
-        nodes.map(|(verb, nodes)| format!("{verb} {}: {}", text::count(nodes.len(), "node"), text::some(nodes, 8)));
-    let states =
-        [("new", &change.findings_new), ("gone", &change.findings_gone), ("not checked", &change.findings_not_checked)];
-    let findings = states.into_iter().flat_map(|(state, findings)| {
-        findings
-            .iter()
-            .map(move |found| format!("{state}: {} {} {}", found.severity, found.reason, text::some(&found.nodes, 8)))
-    });
-    let owner = change.plan.as_deref().unwrap_or("cluster");
-    let lines = change.created.then(|| "is new".to_owned()).into_iter().chain(nodes).chain(findings);
-    lines.map(|line| format!("{owner} {}", line.trim_end())).collect()
-}
-
-pub fn headline(plan: &PlanVerdict) -> String {
-    let Counts { selected, upgraded, applying, blocked } = plan.counts;
-    let all = text::count(selected, "node");
-    let failed = plan.jobs.iter().filter(|job| job.state == JobState::Failed).count();
-    match (&plan.forecast, selected, blocked) {
-        (None, 0, _) => "its nodes are not known".into(),
-        (None, ..) => format!("{all}; how they fare is not known"),
-        (_, 0, _) => "selects no node".into(),
-        (_, _, 0) if upgraded == selected => match plan.confirmed {
-            Some(confirmed) if confirmed == selected => format!("{all}, all upgraded"),
-            Some(confirmed) => format!("{all}, all marked done; {} not on the new version", selected - confirmed),
-            None => format!("{all}, all upgraded as far as is known: each Job succeeded"),
-        },
-        (_, _, 0) if failed > 0 => format!("{all}; {upgraded} upgraded, {} failed", text::count(failed, "Job")),
-        (_, _, 0) => format!(
-            "{all}, none blocked; {upgraded} upgraded, {applying} in progress, {} to go",
-            selected - upgraded - applying
-        ),
-        (Some(forecast), ..) => format!("{blocked} of {all} blocked; {}", outlook(forecast)),
-    }
-}
-
-fn outlook(forecast: &Forecast) -> String {
-    let range = |exact: Option<usize>, ends: Option<(usize, usize)>| {
-        exact.map_or_else(
-            || ends.map(|(low, high)| format!("{low} to {high}")).unwrap_or_default(),
-            |exact| exact.to_string(),
-        )
-    };
-    let ends = forecast.best.zip(forecast.worst);
-    let upgrades = range(forecast.will_upgrade, ends.map(|(best, worst)| (worst.will_upgrade, best.will_upgrade)));
-    let never = match forecast.never_reached {
-        Some(0) => String::new(),
-        exact => format!(
-            ", {} never reached",
-            range(exact, ends.map(|(best, worst)| (best.never_reached, worst.never_reached)))
-        ),
-    };
-    match forecast.stalls_on.as_deref() {
-        Some([]) if never.is_empty() => "this version gets through, the next will not".into(),
-        Some([]) => "no new Job will start".into(),
-        Some(nodes) if forecast.will_upgrade == Some(0) => format!("stalls on {}{never}", text::some(nodes, 3)),
-        Some(nodes) => format!("stalls after {upgrades} on {}{never}", text::some(nodes, 3)),
-        None => format!("{upgrades} upgrade before it stalls{never}"),
-    }
 }
 
 pub fn jobs(page: &mut Page, jobs: &[JobReport], wide: bool) {
@@ -150,14 +76,4 @@ fn nodes(page: &mut Page, plan: &PlanVerdict) {
         [node.name.clone(), format!("{:?}", node.progress), schedulable.into(), blocked_by]
     });
     page.columns(2, ["NODE", "PROGRESS", "SCHEDULABLE", "BLOCKED BY"], rows);
-}
-
-pub fn not_checked(page: &mut Page, entries: &[NotChecked]) {
-    if !entries.is_empty() {
-        page.gap();
-        page.line(0, DIM, "Not checked");
-    }
-    for entry in entries {
-        page.line(2, DIM, &entry.to_string());
-    }
 }

@@ -2,13 +2,16 @@
 #![allow(clippy::unwrap_used)]
 
 mod credentials;
+mod docs;
 mod input;
 mod kubeconfig;
 mod output;
 mod overlay;
 mod preview;
 mod probes;
+mod pull_request;
 mod registry;
 mod released;
 mod run;
 mod server;
+mod wording;

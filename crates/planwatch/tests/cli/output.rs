@@ -52,7 +52,7 @@ fn every_format_gives_the_same_exit_code() {
     let warned = format!("{PLAN}  tolerations: [{{operator: Exists}}]\n  typo: 1\n");
     let cases =
         [(PLAN, "error", 1), (PLAN, "never", 0), (&warned, "error", 0), (&warned, "warning", 1), ("", "never", 2)];
-    for format in ["table", "wide", "json", "yaml", "github"] {
+    for format in ["table", "wide", "json", "yaml", "github", "markdown"] {
         for (plan, least, code) in cases {
             let ran = run(&format!("check --offline -f nodes.yaml -f - -o {format} --fail-on {least}"), plan);
             assert_eq!(ran.code, code, "{format} {least}");
@@ -84,7 +84,7 @@ fn each_shell_gets_completions() {
     }
 }
 
-const ODD: &str = "a'b\"c $(echo x) `echo y`;%0A,\x1b[2J\r\n::error::z\u{9b}\u{202e}";
+pub const ODD: &str = "a'b\"c $(echo x) `echo y`;%0A,\x1b[2J\r\n::error::z\u{9b}\u{202e}";
 
 #[test]
 fn control_characters_stay_text_in_tables_and_annotations() {

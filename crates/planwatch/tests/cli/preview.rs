@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::run::run;
 
-const FRIDAY: &str = "--offline -f friday/snapshot.yaml -f friday/next.yaml";
+const FRIDAY: &str = "--offline -f friday/snapshot.yaml -f friday/plans";
 
 #[test]
 fn preview_tells_of_each_node_in_turn_and_exits_as_check_does() {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use http::{Method, Request};
 use kube::Client;
+use planwatch_engine::ClusterName;
 use serde_json::Value;
 
 use super::error::Error;
@@ -36,6 +37,10 @@ impl Cluster {
     /// The API server's URL.
     pub fn server(&self) -> &str {
         &self.server
+    }
+
+    pub fn name(&self) -> ClusterName {
+        ClusterName { context: self.context.clone(), server: self.server.clone() }
     }
 
     /// The namespace of the kubeconfig's context.

@@ -39,6 +39,12 @@ fn usual_kubeconfigs() -> Vec<PathBuf> {
     }
 }
 
+/// The URL without a user and a password, since reports and snapshots carry it.
+fn shown(url: &http::Uri) -> String {
+    let place = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
+    format!("{}://{place}{}", url.scheme_str().unwrap_or_default(), url.path().trim_end_matches('/'))
+}
+
 impl Connection {
     /// Finds the cluster as kubectl does: the flag, `KUBECONFIG`, `~/.kube/config`, then the pod's ServiceAccount.
     pub async fn open(&self) -> Result<Cluster, Error> {
@@ -58,7 +64,7 @@ impl Connection {
         }
         config.read_timeout = Some(READ_TIMEOUT.max(self.request_timeout));
         self.impersonate.apply(&mut config.auth_info)?;
-        let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let server = shown(&config.cluster_url);
         let proxy = config.proxy_url.as_ref().and_then(|url| url.host()).map(String::from);
         let timeout = if self.request_timeout.is_zero() { Duration::MAX } else { self.request_timeout };
         Ok(Cluster { client: credentials::client(config).await?, context, server, proxy, timeout })

@@ -39,7 +39,7 @@ pub enum Error {
 }
 
 /// What the files held, in the order in which they were given.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Input {
     files: Vec<File>,
     /// A saved snapshot's header and objects.
@@ -48,6 +48,7 @@ pub struct Input {
     bound: Vec<String>,
 }
 
+#[derive(Clone)]
 struct File {
     name: String,
     /// Kept only where a finding may need to point into it.

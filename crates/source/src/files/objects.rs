@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::decode::{Listed, decode_traced};
 
 /// An object, and the path to it within its document.
+#[derive(Clone)]
 pub(super) struct Found {
     pub kind: Kind,
     /// The index of its document, and the dotted path to it in that, with a dot at the end.

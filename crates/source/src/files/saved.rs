@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use planwatch_engine::{Answer, Coverage, Key, Kind, Need, Snapshot};
+use planwatch_engine::{Answer, ClusterName, Coverage, Key, Kind, Need, Snapshot};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -12,11 +12,13 @@ const API_VERSION: &str = "planwatch.dev/v1alpha1";
 const FORMAT_VERSION: u64 = 2;
 
 /// All of a saved snapshot but its objects.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Header {
     format_version: u64,
     pub taken_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cluster: Option<ClusterName>,
     #[serde(default)]
     namespace: Option<String>,
     #[serde(default)]
@@ -57,7 +59,7 @@ impl Header {
     }
 
     pub fn restore(self, snapshot: &mut Snapshot) {
-        snapshot.namespace = self.namespace;
+        (snapshot.cluster, snapshot.namespace) = (self.cluster, self.namespace);
         for (kind, coverage) in self.coverage {
             let coverage = Coverage::deserialize(coverage)
                 .unwrap_or_else(|_| Coverage::Unreadable("it takes a newer planwatch to tell what was listed".into()));
@@ -86,6 +88,7 @@ pub fn save(snapshot: &Snapshot, taken_at: Timestamp) -> Value {
     let header = Header {
         format_version: FORMAT_VERSION,
         taken_at,
+        cluster: snapshot.cluster.clone(),
         namespace,
         coverage,
         undecodable: broken.collect(),
