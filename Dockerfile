@@ -1,10 +1,10 @@
-# Built by `make image`. The context is target/image, where `make static` leaves a binary for each architecture.
+# Built by `make image`. The context is target/image, where `make stage` fills a folder for each architecture.
 FROM scratch
 ARG TARGETARCH
 LABEL org.opencontainers.image.title="planwatch" \
       org.opencontainers.image.description="Says which nodes a system-upgrade-controller Plan will not upgrade, and why" \
       org.opencontainers.image.licenses="Apache-2.0"
-COPY LICENSE ${TARGETARCH}/planwatch /
+COPY ${TARGETARCH}/planwatch ${TARGETARCH}/LICENSE ${TARGETARCH}/THIRD-PARTY-NOTICES* /
 # A number, since the kubelet cannot check runAsNonRoot against a name.
 USER 65532:65532
 EXPOSE 8080

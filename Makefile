@@ -36,7 +36,7 @@ ENGINE ?= $(firstword $(foreach tool,docker podman buildah,$(if $(shell command 
 TARGET ?= $(shell uname -m)-unknown-linux-gnu
 IMAGE_ARCH = $(subst x86_64,amd64,$(subst aarch64,arm64,$(firstword $(subst -, ,$(TARGET)))))
 
-.PHONY: static image test-image deny
+.PHONY: static stage image test-image dist dist-index test-dist deny
 
 # Without an explicit target the flag would also reach the procedural macros, which cannot be static.
 STATIC_BUILD = RUSTFLAGS='-C target-feature=+crt-static' \
@@ -46,16 +46,45 @@ STATIC_DIR = target/static/$(TARGET)/release
 static:
 	$(STATIC_BUILD)
 
-image: static
+RELEASE = $(CARGO) run --quiet --locked -p planwatch-release --example release --
+# Where Debian and Ubuntu keep glibc's copyright and licence.
+LIBC_NOTICES ?= /usr/share/doc/libc6/copyright /usr/share/common-licenses/LGPL-2.1
+STAGE = target/image/$(IMAGE_ARCH)
+
+# What the image and the archive both hold.
+stage: static
+	install -D -m 755 $(STATIC_DIR)/planwatch $(STAGE)/planwatch
+	install -m 644 LICENSE $(STAGE)/
+	$(RELEASE) notices $(STAGE) $(TARGET) $(LIBC_NOTICES)
+
+image: stage
 	$(if $(ENGINE),,$(error make image needs docker, podman or buildah))
-	install -D -m 755 $(STATIC_DIR)/planwatch target/image/$(IMAGE_ARCH)/planwatch
-	install -m 644 LICENSE target/image/
 	$(ENGINE) build --platform linux/$(IMAGE_ARCH) --build-arg TARGETARCH=$(IMAGE_ARCH) -f Dockerfile -t $(IMAGE) target/image
 
 # The test runs the image with buildah, which needs no daemon.
 test-image: override ENGINE = buildah
 test-image: image
 	PLANWATCH_IMAGE=$(IMAGE) $(CARGO) test --workspace --locked --test e2e image:: -- --ignored
+
+# OWNER is a placeholder: the project has no public URL yet.
+HOMEPAGE ?= https://github.com/OWNER/planwatch
+DIST = target/dist/v$(VERSION)
+ARCHIVE = $(DIST)/planwatch-linux-$(IMAGE_ARCH).tar.gz
+
+# The plugin is a copy, since krew refuses an archive with a link in it.
+dist: stage
+	mkdir -p $(DIST)
+	cp $(STAGE)/planwatch $(STAGE)/kubectl-planwatch
+	tar --owner=0 --group=0 --numeric-owner --mode=a+rX,go-w -czf $(ARCHIVE) -C $(STAGE) \
+	  planwatch kubectl-planwatch LICENSE THIRD-PARTY-NOTICES.txt THIRD-PARTY-NOTICES-rust.html
+	$(MAKE) dist-index
+
+# The krew manifest and the checksums of all that is in DIST, which may hold the archives of other machines too.
+dist-index:
+	$(RELEASE) index $(DIST) '$(HOMEPAGE)'
+
+test-dist: dist
+	PLANWATCH_ARCHIVE='$(abspath $(ARCHIVE))' $(CARGO) test --workspace --locked --test e2e dist:: -- --ignored
 
 deny:
 	$(CARGO) deny --locked check licenses bans sources

@@ -36,7 +36,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: make test-image
+      - run: make test-image test-dist
 
   deny:
     runs-on: ubuntu-24.04

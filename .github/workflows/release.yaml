@@ -1,4 +1,3 @@
-# This workflow passes actionlint. It has not been run.
 # Set the repository variable IMAGE_REPOSITORY to the image's name in GitHub's container registry.
 name: release
 
@@ -20,20 +19,19 @@ jobs:
           - { arch: amd64, runner: ubuntu-24.04 }
           - { arch: arm64, runner: ubuntu-24.04-arm }
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 40
+    timeout-minutes: 60
     env:
       ARCH: ${{ matrix.arch }}
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: make test-image
+      - run: make test-image test-dist
       - name: Check that the tag is the program's version
         run: test "$("target/image/$ARCH/planwatch" --version)" = "planwatch ${GITHUB_REF_NAME#v}"
-      - run: tar -czf "planwatch-linux-$ARCH.tar.gz" LICENSE -C "target/image/$ARCH" planwatch
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.arch }}
-          path: planwatch-linux-*.tar.gz
+          path: target/dist/${{ github.ref_name }}/planwatch-linux-*.tar.gz
 
   publish:
     needs: build
@@ -45,8 +43,10 @@ jobs:
     env:
       GH_TOKEN: ${{ github.token }}
       REPOSITORY: ${{ vars.IMAGE_REPOSITORY }}
+      HOMEPAGE: ${{ github.server_url }}/${{ github.repository }}
     steps:
       - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - uses: actions/download-artifact@v5
         with:
           path: dist
@@ -57,10 +57,9 @@ jobs:
           echo "VERSION=${GITHUB_REF_NAME#v}" >> "$GITHUB_ENV"
       - name: Push one image for both architectures
         run: |
-          install -D -m 644 LICENSE target/image/LICENSE
           for arch in amd64 arm64; do
-            mkdir "target/image/$arch"
-            tar -xzf "dist/planwatch-linux-$arch.tar.gz" -C "target/image/$arch" planwatch
+            mkdir -p "target/image/$arch"
+            tar -xzf "dist/planwatch-linux-$arch.tar.gz" -C "target/image/$arch"
             buildah build --platform "linux/$arch" --build-arg "TARGETARCH=$arch" --manifest release -f Dockerfile target/image
           done
           buildah login --username "$GITHUB_ACTOR" --password-stdin "${REPOSITORY%%/*}" <<< "$GH_TOKEN"
@@ -71,9 +70,10 @@ jobs:
             sed "s|image: planwatch:.*|image: $REPOSITORY:$VERSION|" "$file" > "dist/${file##*/}"
           done
           sed -i "s|repository: planwatch$|repository: $REPOSITORY|" manifests/chart/values.yaml
+          sed -i "s|https://github.com/OWNER/planwatch/blob/main|$HOMEPAGE/blob/$GITHUB_REF_NAME|" config/prometheus/rules.yaml
           helm package manifests/chart --version "$VERSION" --app-version "$VERSION" --destination dist
+      - name: Write the krew manifest and the checksums
+        run: make dist-index DIST=dist
       - name: Publish the release
         working-directory: dist
-        run: |
-          sha256sum -- * > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes -- *
+        run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes -- *

@@ -41,6 +41,13 @@ impl Container {
         Controller::spawn_command(cluster, buildah.args([&self.name, "--", &entry_point, "run"]))
     }
 
+    /// The text of a file in it.
+    pub fn read(&self, path: &str) -> Result<String> {
+        // Without root, only buildah's own namespace sees the mount.
+        let script = r#"cat "$(buildah mount "$0")/$1""#;
+        run(Command::new("buildah").args(["unshare", "sh", "-c", script, &self.name, path]), "")
+    }
+
     pub fn inspect(&self, template: &str) -> Result<String> {
         Ok(run(Command::new("buildah").args(["inspect", "--format", template, &self.name]), "")?.trim().into())
     }

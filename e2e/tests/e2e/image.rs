@@ -18,6 +18,7 @@ fn the_controller_in_the_image_reaches_the_cluster_by_its_service_account() -> R
     let image = std::env::var("PLANWATCH_IMAGE").context("PLANWATCH_IMAGE is not set: run `make test-image`")?;
     let container = Container::from_local_image(&image)?;
     assert_eq!(container.inspect("{{.OCIv1.Config.User}}")?, "65532:65532");
+    assert!(container.read("THIRD-PARTY-NOTICES.txt")?.contains("\nrustls v"));
 
     let cluster = Cluster::start()?;
     install_crd(&cluster, ConditionList::Map)?;
