@@ -17,7 +17,8 @@ tests:
           - exp_labels: {namespace: su, plan: agents, reason: UntoleratedTaint, severity: warning}
             exp_annotations:
               summary: "Plan su/agents is blocked: UntoleratedTaint"
-              description: "For the nodes and the fix: kubectl -n su describe planreport agents"
+              description: "For the nodes, the cause and the fix, run: kubectl planwatch check -o wide -n su agents"
+              runbook_url: https://github.com/OWNER/planwatch/blob/main/docs/runbook.md#planwatchplanblocked
       - {eval_time: 11m, alertname: PlanwatchPlanBlocked}
 
   - name: a failed Job alerts until it is replaced
@@ -32,8 +33,23 @@ tests:
           - exp_labels: {namespace: su, plan: agents, severity: critical}
             exp_annotations:
               summary: An upgrade Job of Plan su/agents has failed
-              description: "For the node and the cause: kubectl -n su describe planreport agents"
+              description: "For the cause, the fix and the command that retries, run: kubectl planwatch check -o wide -n su agents"
+              runbook_url: https://github.com/OWNER/planwatch/blob/main/docs/runbook.md#planwatchjobfailed
       - {eval_time: 7m, alertname: PlanwatchJobFailed}
+
+  - name: a label is no option and no shell syntax in the command
+    interval: 1m
+    input_series:
+      - {series: 'planwatch_plan_jobs{namespace="--as=x",plan="a; $(date) `id`",state="failed"}', values: 1x5}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: PlanwatchJobFailed
+        exp_alerts:
+          - exp_labels: {namespace: --as=x, plan: "a; $(date) `id`", severity: critical}
+            exp_annotations:
+              summary: "An upgrade Job of Plan --as=x/a; $(date) `id` has failed"
+              description: "For the cause, the fix and the command that retries, run: kubectl planwatch check -o wide -n _-as_x a____date___id_"
+              runbook_url: https://github.com/OWNER/planwatch/blob/main/docs/runbook.md#planwatchjobfailed
 
   - name: held conditions alert only on the Plan that has an error
     interval: 1m
@@ -51,7 +67,8 @@ tests:
           - exp_labels: {namespace: su, plan: agents, severity: warning}
             exp_annotations:
               summary: Plan su/agents has an error, and its conditions may be out of date
-              description: "For the verdict and the command that retries: kubectl -n su describe planreport agents"
+              description: "For the present verdict, its fix and the command that retries, run: kubectl planwatch check -o wide -n su agents"
+              runbook_url: https://github.com/OWNER/planwatch/blob/main/docs/runbook.md#planwatchconditionsheld
 
   - name: an install that stops syncing is stale, though another is current
     interval: 1m
@@ -66,7 +83,8 @@ tests:
           - exp_labels: {namespace: a, job: planwatch, severity: warning}
             exp_annotations:
               summary: planwatch's verdicts are out of date
-              description: Its log and /readyz say what it cannot read.
+              description: "For what it cannot read, run: kubectl logs deployment/planwatch --tail=20 -n a"
+              runbook_url: https://github.com/OWNER/planwatch/blob/main/docs/runbook.md#planwatchstale
 
   - name: a planwatch that is gone is absent
     interval: 1m
@@ -80,7 +98,8 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: planwatch is not running, or is not scraped
-              description: No other alert about Plans can fire. Check its pod, and its target in Prometheus.
+              description: "No other alert about Plans can fire. For the state of its pod, run: kubectl describe pods -A -l app.kubernetes.io/name=planwatch"
+              runbook_url: https://github.com/OWNER/planwatch/blob/main/docs/runbook.md#planwatchabsent
 
   - name: an accepted finding and a warning raise nothing on a quiet cluster
     interval: 1m

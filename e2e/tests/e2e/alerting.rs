@@ -8,7 +8,7 @@ use planwatch_e2e::{
     api::{NAMESPACE, PLAN, REPORT},
     json::Json,
     objects::{HOSTNAME, agent_plan, monitor, plan},
-    promtool,
+    planwatch, promtool,
     suc::Settings,
 };
 use serde_json::{Value, json};
@@ -20,6 +20,7 @@ const RULE_TESTS: &str = include_str!("../../../config/prometheus/rules.test.yam
 const MONITOR: &str = include_str!("../../../config/prometheus/servicemonitor.yaml");
 const DASHBOARD: &str = include_str!("../../../config/grafana/dashboard.json");
 const MANUAL: &str = include_str!("../../../docs/alerting.md");
+const RUNBOOK: &str = include_str!("../../../docs/runbook.md");
 
 fn plain_rules() -> Result<&'static str> {
     Ok(RULES.split_once("\nspec:\n").context("the PrometheusRule has no spec")?.1)
@@ -34,6 +35,26 @@ fn the_rules_pass_their_promtool_tests() -> Result<()> {
         Outcome::of(promtool()?.current_dir(&dir).args(["test", "rules", "rules.test.yaml"]))?;
     assert_eq!(code, Some(0), "{stdout}{stderr}");
     Ok(())
+}
+
+#[test]
+fn each_alert_links_to_its_own_part_of_the_runbook_which_gives_the_same_command() -> Result<()> {
+    let rules: Value = serde_saphyr::from_str(plain_rules()?)?;
+    let rules = rules["groups"][0]["rules"].items();
+    assert_eq!(rules.len(), RUNBOOK.matches("\n## Planwatch").count());
+    for rule in rules {
+        let (name, annotations) = (rule["alert"].text(), &rule["annotations"]);
+        let (page, anchor) = annotations["runbook_url"].text().split_once('#').context("no anchor")?;
+        assert!(page.ends_with("/docs/runbook.md") && anchor == name.to_lowercase(), "{name}: {page}#{anchor}");
+        let part = RUNBOOK.split("\n## ").find(|part| part.lines().next() == Some(name));
+        let command = command(annotations)?.split(" {{").next().context("no command")?;
+        assert!(part.is_some_and(|part| part.contains(command)), "the runbook's {name} lacks {command}");
+    }
+    Ok(())
+}
+
+fn command(annotations: &Value) -> Result<&str> {
+    Ok(annotations["description"].text().split_once(", run: ").context("the alert gives no command")?.1)
 }
 
 #[test]
@@ -60,6 +81,11 @@ fn prometheus_sees_a_failure_but_no_accepted_one_fills_the_dashboard_and_forgets
     let ours = format!(r#"namespace="{NAMESPACE}", plan="{AGENTS}""#);
     expect(&format!(r#"ALERTS{{alertname="PlanwatchPlanBlocked", reason="{TAINT}", {ours}}}"#), 1)?;
     expect(&format!(r#"ALERTS{{alertname="PlanwatchJobFailed", {ours}}}"#), 1)?;
+    for alert in prometheus.get("alerts", &[])?["alerts"].items().iter().filter(|it| it["labels"]["plan"] == AGENTS) {
+        let arguments = command(&alert["annotations"])?.strip_prefix("kubectl planwatch ").context("not planwatch")?;
+        let said = planwatch(&cluster.kubeconfig(), &arguments.split(' ').collect::<Vec<_>>())?.stdout;
+        assert!(said.contains(TAINT) && said.contains("patch plan"), "{arguments}: {said}");
+    }
     let has_failed = |report: &Value| report["status"]["jobs"][0]["state"] == "Failed";
     cluster.wait_until(REPORT, "accepted", "has a failed Job", has_failed)?;
     check_both_ways(&cluster)?;
