@@ -34,6 +34,9 @@ probe: false
 registries: []
 # text or json
 logFormat: text
+# More arguments for `planwatch run`, such as [--request-timeout=1m], and variables, such as RUST_LOG or HTTPS_PROXY.
+extraArgs: []
+extraEnv: []
 
 resources:
   requests: {cpu: 10m, memory: 32Mi}
@@ -41,6 +44,23 @@ resources:
 nodeSelector: {kubernetes.io/os: linux}
 # Beside those for a cordon, the control plane and CriticalAddonsOnly.
 extraTolerations: []
+affinity: {}
+topologySpreadConstraints: []
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
+# These pass the restricted Pod Security level. Set a key to null to drop it.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+extraVolumes: []
+extraVolumeMounts: []
 
 crd:
   # Leave the PlanReport CRD at uninstall. Deleting it deletes every report and its history.
@@ -48,4 +68,8 @@ crd:
 
 # Both need the Prometheus Operator. `labels` are those that your Prometheus selects by.
 serviceMonitor: {enabled: false, labels: {}}
-prometheusRule: {enabled: false, labels: {}}
+prometheusRule:
+  enabled: false
+  labels: {}
+  # The address of your copy of docs/runbook.md, for the alerts' links.
+  runbookUrl: ""

@@ -160,6 +160,52 @@ fn a_release_in_any_namespace_works_confined_upgrades_and_keeps_the_reports_at_u
 }
 
 #[test]
+fn the_usual_pod_values_reach_a_pod_that_is_admitted_and_whose_flags_run() -> Result<()> {
+    let cluster = Cluster::start_with(planwatch_e2e::Options { report_crd: false, ..Default::default() })?;
+    install_crd(&cluster, ConditionList::Map)?;
+    let term = json!({"matchExpressions": [{"key": "pool", "operator": "In", "values": ["ops"]}]});
+    let values = json!({
+        "podLabels": {"team": "platform"},
+        "podAnnotations": {"example.com/note": "true", "example.com/text": "a: {{ b }}\n---\nc"},
+        "affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [term]}}},
+        "topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "ScheduleAnyway"}],
+        "priorityClassName": "system-cluster-critical",
+        "podSecurityContext": {"runAsUser": null, "runAsGroup": 1000},
+        "securityContext": {"readOnlyRootFilesystem": false},
+        "extraArgs": ["--request-timeout", "1m"],
+        "extraEnv": [{"name": "RUST_LOG", "value": "planwatch=debug"}],
+        "extraVolumes": [{"name": "scratch", "emptyDir": {}}],
+        "extraVolumeMounts": [{"name": "scratch", "mountPath": "/scratch"}],
+    });
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, values.to_string())?;
+    helm(Some(&cluster), &format!("install planwatch CHART -n ops --create-namespace -f {}", file.path().display()))?;
+
+    let pod =
+        cluster.wait_for("the pod is admitted", || cluster.api.within("ops").list(POD)?.pop().context("no pod"))?;
+    let (spec, container) = (&pod["spec"], &pod["spec"]["containers"][0]);
+    assert_eq!((pod.label("team"), pod.label("app.kubernetes.io/name")), (Some("platform"), Some("planwatch")));
+    assert_eq!(pod["metadata"]["annotations"], values["podAnnotations"]);
+    for field in ["affinity", "topologySpreadConstraints", "priorityClassName"] {
+        assert_eq!(spec[field], values[field]);
+    }
+    assert_eq!(
+        spec["securityContext"],
+        json!({"runAsNonRoot": true, "runAsGroup": 1000, "seccompProfile": {"type": "RuntimeDefault"}})
+    );
+    assert_eq!(
+        container["securityContext"],
+        json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": false, "capabilities": {"drop": ["ALL"]}})
+    );
+    assert_eq!(container["env"], values["extraEnv"]);
+    assert_eq!(spec["volumes"][0], values["extraVolumes"][0]);
+    assert_eq!(container["volumeMounts"][0], values["extraVolumeMounts"][0]);
+    let flags: Vec<_> = container["args"].items()[2..].iter().map(Json::text).collect();
+    assert!(flags.ends_with(&["--request-timeout", "1m"]), "{flags:?}");
+    Controller::start(&cluster, &flags).map(drop)
+}
+
+#[test]
 fn policies_and_the_right_to_the_crd_begin_with_kubernetes_1_30() -> Result<()> {
     for (flags, policies, columns) in [
         ("--kube-version v1.30.0-eks-1", true, true),
@@ -182,6 +228,9 @@ fn the_prometheus_objects_are_optional_and_keep_their_own_templates() -> Result<
     for expected in ["kind: ServiceMonitor", "kind: PrometheusRule", "release: mine", "{{ $labels.plan }}"] {
         assert!(text.contains(expected), "no {expected} in {text}");
     }
+    let own = "prometheusRule.enabled=true,prometheusRule.runbookUrl=https://example.com/runbook";
+    let linked = helm(None, &format!("template planwatch CHART --set {own}"))?;
+    assert!(linked.contains("https://example.com/runbook#planwatchstale") && !linked.contains("OWNER"), "{linked}");
     assert_eq!(text.matches("namespace: ops").count(), 2, "{text}");
     Ok(())
 }
@@ -201,9 +250,18 @@ fn bad_values_are_refused_by_name_and_every_reason_can_be_ignored() -> Result<()
         "ignore={UntoleratedTaint:agent-plan}",
         "image.repository=planwatch:0.2.0",
         "resources.limits.memory=128MB",
+        "podLabels.team=7",
+        r"podLabels.app\.kubernetes\.io/name=other",
+        "podAnnotations={a}",
+        "affinity.nodeAfinity.a=b",
+        "priorityClassName=Urgent",
+        "extraArgs=--probe",
+        "extraArgs={--grace=1m}",
+        "extraEnv[0].value=debug",
+        "prometheusRule.runbookUrl=wiki",
     ] {
         let outcome = try_helm(None, &format!("template planwatch CHART --set {value}"))?;
-        let name = value.split(['=', '.']).next().context("no name")?;
+        let name = value.split(['=', '.', '[']).next().context("no name")?;
         assert!(outcome.code == Some(1) && outcome.stderr.contains(name), "{value}: {}", outcome.stderr);
     }
 

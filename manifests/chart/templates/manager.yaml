@@ -6,8 +6,21 @@
 {{- range $values.image.pullSecrets }}
   {{- $_ := dict "name" . | append ($pod.imagePullSecrets | default list) | set $pod "imagePullSecrets" }}
 {{- end }}
+{{- range $field, $value := dict "affinity" $values.affinity "topologySpreadConstraints" $values.topologySpreadConstraints "priorityClassName" $values.priorityClassName "securityContext" $values.podSecurityContext "volumes" $values.extraVolumes }}
+  {{- if $value }}{{ $_ := set $pod $field $value }}{{ end }}
+{{- end }}
+
+{{- $metadata := $deployment.spec.template.metadata }}
+{{- range $key, $value := $values.podLabels }}
+  {{- if hasKey $metadata.labels $key }}{{ fail (printf "podLabels cannot set %s, by which the Deployment and the Service find the pod" $key) }}{{ end }}
+  {{- $_ := set $metadata.labels $key $value }}
+{{- end }}
+{{- with $values.podAnnotations }}{{ $_ := set $metadata "annotations" . }}{{ end }}
 
 {{- $container := first $pod.containers }}
+{{- range $field, $value := dict "env" $values.extraEnv "securityContext" $values.securityContext "volumeMounts" $values.extraVolumeMounts }}
+  {{- if $value }}{{ $_ := set $container $field $value }}{{ end }}
+{{- end }}
 {{- $_ := printf "%s:%s" $values.image.repository ($values.image.tag | default .Chart.AppVersion) | set $container "image" }}
 {{- $_ := set $container "imagePullPolicy" $values.image.pullPolicy }}
 {{- $_ := set $container "resources" $values.resources }}
@@ -22,7 +35,14 @@
   {{- $args = append $args "--probe" }}
   {{- range $values.registries }}{{ $args = append $args (print "--registry=" .) }}{{ end }}
 {{- end }}
-{{- $_ := concat $container.args $args | set $container "args" }}
+{{- $args = concat $container.args $args }}
+{{- /* planwatch refuses these twice, and the roles and the probes follow the chart's own. */}}
+{{- range $values.extraArgs }}
+  {{- if regexMatch "^(-n|--(listen|grace|log-format|plan-status|plan-columns|namespace)(=|$))" . }}
+    {{- fail (printf "extraArgs cannot hold %s: the chart sets that flag from its values" .) }}
+  {{- end }}
+{{- end }}
+{{- $_ := concat $args ($values.extraArgs | default list) | set $container "args" }}
 {{ toYaml $deployment }}
 ---
 {{ include "planwatch.load" (list . "manager/service") | fromJsonArray | first | toYaml }}
