@@ -1,13 +1,14 @@
-//! The story of a forgotten taint, on a real control plane and through the real kubectl.
+//! The story of a forgotten taint, then of a drain that would stall, on a real control plane and through the real kubectl.
 
-use std::{env, thread};
+use std::{env, fs, process::Command, thread};
 
 use anyhow::{Result, ensure};
 use planwatch_e2e::{
-    Cluster, Controller, Kubelet, Suc,
-    api::{EVENT, NODE, PLAN, REPORT},
+    Cluster, Controller, Kubelet, Outcome, Suc,
+    api::{DEPLOYMENT, EVENT, NODE, PLAN, REPORT},
+    binary,
     json::Json,
-    objects::{agent_plan, closed_window, monitor, server, server_plan, worker},
+    objects::{CONTROL_PLANE, agent_plan, closed_window, monitor, server, server_plan, worker},
     planwatch,
 };
 use serde_json::{Value, json};
@@ -15,6 +16,8 @@ use serde_json::{Value, json};
 const AGENTS: &str = "agent-plan";
 const CAUSE: &str = "UntoleratedTaint";
 const DEADLINE_SECONDS: u32 = 10;
+const NEXT_VERSION: &str = "v1.34.4+k3s1";
+const SUC: &str = "system-upgrade-controller";
 const PLANS: &str = "get plans";
 
 fn main() -> Result<()> {
@@ -31,6 +34,7 @@ fn main() -> Result<()> {
     warn_before_any_job(&cluster)?;
     let_the_job_fail(&cluster)?;
     apply_the_fix(&cluster)?;
+    rehearse_the_next_version(&cluster)?;
 
     if keep {
         println!("\nThe cluster stays up until Ctrl-C. In another terminal:\n");
@@ -47,12 +51,22 @@ fn upgrade_the_servers(cluster: &Cluster) -> Result<()> {
     cluster.add_nodes(["server-1", "server-2", "server-3"].map(server))?;
     cluster.add_nodes(["worker-1", "worker-2", "worker-3"].map(worker))?;
     cluster.add_nodes(["monitor-1", "monitor-2"].map(monitor))?;
+    add_pod_of_suc(cluster)?;
     cluster.api.create(PLAN, &server_plan())?;
     cluster.wait_until(PLAN, "server-plan", "is complete", is_done)?;
     show(
         cluster,
         "get nodes -o 'custom-columns=NAME:.metadata.name,VERSION:.status.nodeInfo.kubeletVersion,TAINTS:.spec.taints[*].key'",
     )
+}
+
+/// SUC runs beside the cluster. Without a pod in its place, planwatch would rightly say that none is installed.
+fn add_pod_of_suc(cluster: &Cluster) -> Result<()> {
+    let labels = json!({"upgrade.cattle.io/controller": SUC});
+    let pod = json!({"nodeSelector": {CONTROL_PLANE: "true"}, "containers": [{"name": SUC, "image": SUC}]});
+    let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
+    cluster.api.create(DEPLOYMENT, &json!({"metadata": {"name": SUC}, "spec": spec}))?;
+    cluster.wait_until(DEPLOYMENT, SUC, "is available", |deployment| deployment.is("Available")).map(drop)
 }
 
 fn warn_before_any_job(cluster: &Cluster) -> Result<()> {
@@ -112,6 +126,48 @@ fn apply_the_fix(cluster: &Cluster) -> Result<()> {
         cluster,
         r#"get planreport agent-plan -o 'jsonpath={range .status.history[*]}{.reason} on {.nodes}{"\n"}  from {.firstSeen} to {.resolved}{"\n"}  cost {.jobs}{"\n"}{end}'"#,
     )
+}
+
+fn rehearse_the_next_version(cluster: &Cluster) -> Result<()> {
+    heading("6. The next version will drain the agents. A database's budget has a pod to spare, so all looks well.");
+    let on_ssd = json!({"spec": {"template": {"spec": {"nodeSelector": {"disk": "ssd"}}}}});
+    for arguments in [
+        "label node worker-2 disk=ssd",
+        "create namespace shop",
+        "-n shop create deployment db --image=example.com/db --replicas=0",
+        &format!("-n shop patch deployment db -p '{on_ssd}'"),
+        "-n shop scale deployment db --replicas=2",
+        "-n shop create poddisruptionbudget db --selector=app=db --max-unavailable=1",
+        "-n shop wait poddisruptionbudget/db --for=jsonpath={.status.disruptionsAllowed}=1",
+    ] {
+        cluster.kubectl(arguments)?;
+    }
+    show(cluster, "-n shop get poddisruptionbudgets")?;
+
+    let checkout = tempfile::tempdir()?;
+    fs::create_dir(checkout.path().join("plans"))?;
+    for mut plan in [server_plan(), agent_plan()] {
+        plan["spec"]["version"] = json!(NEXT_VERSION);
+        if plan.name() == AGENTS {
+            plan["spec"]["tolerations"] = cluster.api.get(PLAN, AGENTS)?["spec"]["tolerations"].take();
+            plan["spec"]["prepare"] = json!({"image": "rancher/k3s-upgrade", "args": ["prepare", "server-plan"]});
+            plan["spec"]["drain"] = json!({"force": true});
+        }
+        fs::write(checkout.path().join(format!("plans/{}.yaml", plan.name())), serde_saphyr::to_string(&plan)?)?;
+    }
+    let preview = |expected: i32| {
+        let mut command = Command::new(binary()?);
+        command.env_clear().env("KUBECONFIG", cluster.kubeconfig()).current_dir(&checkout);
+        let outcome = Outcome::of(command.args(["preview", AGENTS, "-f", "plans/"]))?;
+        print!("\n$ planwatch preview {AGENTS} -f plans/\n{}", outcome.stdout);
+        ensure!(outcome.code == Some(expected), "it should have exited with {expected}: {outcome:?}");
+        Ok(())
+    };
+    heading("7. Before the Plans are applied, a rehearsal finds the stall: only worker-2 has the database's disk.");
+    preview(1)?;
+    heading("8. With a second node for the database, the rollout will finish. No node was cordoned to learn that.");
+    show(cluster, "label node worker-3 disk=ssd")?;
+    preview(0)
 }
 
 fn is_done(plan: &Value) -> bool {
