@@ -176,9 +176,46 @@ spec:
                 description: Incidents, oldest first.
                 items:
                   properties:
-                    firstSeen:
+                    began:
+                      description: When its grace began, if it had one.
                       format: date-time
                       type: string
+                    evidence:
+                      description: Another component's own words, as first seen.
+                      type: string
+                    firstSeen:
+                      description: When it was first reported.
+                      format: date-time
+                      type: string
+                    fixes:
+                      description: The fixes that were offered with the message.
+                      items:
+                        description: A JSON merge patch for the Plan, or a command,
+                          or both when the command applies the patch.
+                        properties:
+                          caution:
+                            description: What else to know before applying it.
+                            type: string
+                          command:
+                            type: string
+                          description:
+                            type: string
+                          lines:
+                            description: The lines to write into the Plan's file,
+                              as YAML.
+                            items:
+                              type: string
+                            type: array
+                          losesData:
+                            description: Applying it can lose data, in the way that
+                              caution says.
+                            type: boolean
+                          patch:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
                     jobs:
                       description: The Jobs that failed of it.
                       items:
@@ -204,6 +241,12 @@ spec:
                       type: string
                     resolved:
                       format: date-time
+                      type: string
+                    severity:
+                      description: The worst that it has been.
+                      type: string
+                    version:
+                      description: The Plan's version when it was first seen.
                       type: string
                   type: object
                   x-kubernetes-preserve-unknown-fields: true

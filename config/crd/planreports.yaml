@@ -243,6 +243,12 @@ spec:
                   properties:
                     reason:
                       type: string
+                    severity:
+                      type: string
+                      description: The worst that it has been.
+                    version:
+                      type: string
+                      description: The Plan's version when it was first seen.
                     nodes:
                       type: array
                       items:
@@ -251,14 +257,50 @@ spec:
                       type: integer
                     message:
                       type: string
+                    evidence:
+                      type: string
+                      description: Another component's own words, as first seen.
+                    fixes:
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          description:
+                            type: string
+                          lines:
+                            type: array
+                            items:
+                              type: string
+                            description: The lines to write into the Plan's file, as YAML.
+                          patch:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          command:
+                            type: string
+                          caution:
+                            type: string
+                            description: What else to know before applying it.
+                          losesData:
+                            type: boolean
+                            description: Applying it can lose data, in the way that caution says.
+                        description: >-
+                          A JSON merge patch for the Plan, or a command, or both when the command applies
+                          the patch.
+                      description: The fixes that were offered with the message.
                     log:
                       type: array
                       items:
                         type: string
                       description: The last lines of the container that it was about. They may hold secrets.
+                    began:
+                      type: string
+                      format: date-time
+                      description: When its grace began, if it had one.
                     firstSeen:
                       type: string
                       format: date-time
+                      description: When it was first reported.
                     resolved:
                       type: string
                       format: date-time

@@ -34,7 +34,7 @@ pub use binaries::promtool;
 pub use cluster::{Cluster, Options};
 pub use drain::Drain;
 pub use kubelet::{Behaviour, Kubelet};
-pub use planwatch::{Controller, binary, planwatch};
+pub use planwatch::{Controller, Running, binary, planwatch};
 pub use process::Outcome;
 pub use prometheus::Prometheus;
 pub use suc::Suc;

@@ -36,6 +36,41 @@ pub fn binary() -> Result<PathBuf> {
     candidates.find(|path| path.is_file()).context("planwatch is not built: run `make build`, or set PLANWATCH_BIN")
 }
 
+/// A command that runs beside a scenario. Dropping it kills it.
+pub struct Running(Process);
+
+impl Running {
+    /// A command of planwatch, as an administrator.
+    pub fn planwatch(cluster: &Cluster, arguments: &[&str]) -> Result<Self> {
+        Self::spawn(cluster, &mut command(&cluster.kubeconfig(), arguments)?)
+    }
+
+    pub fn spawn(cluster: &Cluster, command: &mut Command) -> Result<Self> {
+        Ok(Self(cluster.sandbox().spawn("command", command)?))
+    }
+
+    /// Waits until it has printed this, and gives all that it has printed.
+    pub fn wait_for(&self, cluster: &Cluster, words: &str) -> Result<String> {
+        cluster.wait_for(&format!("the command prints {words:?}"), || {
+            let output = self.0.log()?;
+            ensure!(output.contains(words), "{output}");
+            Ok(output)
+        })
+    }
+
+    pub fn has_ended(&mut self) -> Result<bool> {
+        Ok(self.0.child.try_wait()?.is_some())
+    }
+
+    /// Waits for its end, and gives its exit code and all that it printed.
+    pub fn finish(mut self, cluster: &Cluster) -> Result<(i32, String)> {
+        let code = cluster.wait_for("the command ends", || {
+            self.0.child.try_wait()?.and_then(|status| status.code()).context(self.0.log()?)
+        })?;
+        Ok((code, self.0.log()?))
+    }
+}
+
 /// A running `planwatch run`. Dropping it kills it.
 pub struct Controller {
     process: Process,

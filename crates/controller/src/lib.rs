@@ -14,6 +14,8 @@ mod serve;
 mod settings;
 mod write;
 
+pub use record::{Grace, Incident, Record};
 pub use run::{Error, run};
 pub use settings::Settings;
+pub use write::reports::records;
 pub use write::{Cleaned, cleanup};

@@ -8,6 +8,7 @@ use crate::distribution::Distribution;
 use crate::facts::{Facts, Unknown};
 use crate::model::{Plan, Taint};
 use crate::rollout::forecast::forecast;
+use crate::rollout::standing::standing;
 use crate::rollout::steps::preview;
 use crate::rollout::{Rollout, chains, channels, quorum, timing};
 use crate::scheduling::{Placement, barring_taints};
@@ -59,6 +60,7 @@ pub(crate) fn report(facts: &mut Facts) -> Report {
         let lack =
             |kind| common.iter().chain(&unknowns).find(|own| own.kind == Some(kind)).map(|own| own.entry(facts, None));
         verdict.gaps = Gaps { nodes: lack(Kind::Node), jobs: lack(Kind::Job) };
+        verdict.standing = facts.policy.standing.then(|| standing(rollout, verdict));
         not_checked.extend(
             unknowns
                 .iter()

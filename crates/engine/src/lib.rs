@@ -48,6 +48,7 @@ pub use report::not_checked::{Gaps, NotChecked};
 pub use report::past::{NodeTime, RecordedRollout};
 pub use report::{Counts, NodeVerdict, PlanVerdict, Progress, Report};
 pub use rollout::forecast::{Forecast, Outcome};
+pub use rollout::standing::{NodeStanding, Stage, Standing};
 pub use rollout::steps::{NodeStep, Outage, Preview, StepOutcome};
 pub use rollout::timing::{Start, Timing};
 pub use rollout::version::Versions;

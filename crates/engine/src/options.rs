@@ -9,6 +9,8 @@ pub struct Options {
     pub ignore: Vec<Ignore>,
     /// Set by a caller that evaluates again and again, and lets each finding stand for its grace.
     pub watching: bool,
+    /// With `watching`: the caller is not the controller, but a command that waits for a rollout's end.
+    pub following: bool,
     /// Whether each Plan's verdict has its `preview`.
     pub preview: bool,
 }

@@ -79,6 +79,18 @@ pub enum Command {
   # The same for a version that is not merged yet
   planwatch preview -f plans/")]
     Preview(CheckArgs),
+    /// Follow the rollout until it is done on the current spec, or stalls. Needs no controller
+    #[command(after_help = "Exit codes: 0 done, 1 stalled or proven to stall, 2 could not check, 3 --timeout passed.
+
+Examples:
+  # Apply a new version, and fail the pipeline if it does not reach every node
+  kubectl apply -f plans/ && planwatch wait --timeout 2h")]
+    Wait(WaitArgs),
+    /// Show past rollouts and incidents, as the controller recorded them
+    #[command(after_help = "Examples:
+  # What went wrong last Saturday, and for how long?
+  planwatch history agent-plan")]
+    History(HistoryArgs),
     /// Say why a Plan, Job, pod or workload does or does not land on each node, or what leaves a node
     #[command(after_help = "Examples:
   # Why is this DaemonSet on the control plane?
@@ -201,6 +213,32 @@ pub enum Format {
     Github,
     /// For a pull request's comment or a job summary
     Markdown,
+}
+
+#[derive(Args)]
+pub struct WaitArgs {
+    /// Wait only for these Plans, each as NAME or NAMESPACE/NAME
+    #[arg(value_name = "PLAN")]
+    pub plans: Vec<PlanName>,
+    /// How long to wait in all; 0 waits for ever
+    #[arg(long, value_name = "TIME", default_value = "0", value_parser = duration)]
+    pub timeout: Duration,
+    /// How long a passing fault, such as a node that is not Ready, must stand before it ends the wait
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
+    pub grace: Duration,
+    /// Keep waiting despite a finding, for every Plan or for one. Repeatable
+    #[arg(long, value_name = "REASON[:NAMESPACE/PLAN]", value_delimiter = ',')]
+    pub ignore: Vec<Ignore>,
+}
+
+#[derive(Args)]
+pub struct HistoryArgs {
+    /// Show only these Plans, each as NAME or NAMESPACE/NAME
+    #[arg(value_name = "PLAN")]
+    pub plans: Vec<PlanName>,
+    /// The format of the history
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    pub output: ExplainFormat,
 }
 
 #[derive(Args)]

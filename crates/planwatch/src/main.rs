@@ -6,11 +6,13 @@ mod cleanup;
 mod clusters;
 mod console;
 mod explain;
+mod history;
 mod input;
 mod names;
 mod render;
 mod run;
 mod snapshot;
+mod wait;
 
 use std::process::ExitCode;
 
@@ -60,6 +62,8 @@ async fn dispatch(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Run(args) => run::run(&cli.cluster, args).await,
         Command::Check(args) => check::check(&cli.cluster, args, render::View::Findings).await,
         Command::Preview(args) => check::check(&cli.cluster, args, render::View::Steps).await,
+        Command::Wait(args) => wait::wait(&cli.cluster, args).await,
+        Command::History(args) => history::history(&cli.cluster, args).await,
         Command::Explain(args) => explain::explain(&cli.cluster, args).await,
         Command::Snapshot(args) => snapshot::snapshot(&cli.cluster, args).await,
         Command::Cleanup => cleanup::cleanup(&cli.cluster).await,

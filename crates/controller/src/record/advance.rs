@@ -64,7 +64,7 @@ impl Record {
         self.message.clone_from(&desired.healthy.message);
         let mut history = std::mem::take(&mut self.history);
         let may_hide = |reason| self.may_hide(reason, &verdict.gaps);
-        let dropped = history::update(&mut history, &self.findings, &self.jobs, may_hide, now);
+        let dropped = history::update(&mut history, self, verdict.versions.target.as_deref(), may_hide, now);
         self.omitted.history = self.omitted.history.saturating_add(dropped);
         self.history = history;
         self.memory.outbox.drift =
@@ -72,7 +72,8 @@ impl Record {
         desired
     }
 
-    fn note_jobs(&mut self, plan: &Plan, verdict: &PlanVerdict) {
+    /// Takes in only the Jobs, for [`Self::remembered`].
+    pub fn note_jobs(&mut self, plan: &Plan, verdict: &PlanVerdict) {
         let before = std::mem::replace(&mut self.jobs, verdict.jobs.clone());
         self.jobs.sort_by_key(|job| (job.state == JobState::Succeeded, job.cause.is_none()));
         self.omitted.jobs = cap(&mut self.jobs, MOST_JOBS);

@@ -156,6 +156,20 @@ impl Grace {
         standing
     }
 
+    /// The reasons of the findings that have stood long enough, for a caller that publishes nothing.
+    pub fn reasons(&mut self, findings: &[Finding], grace: SignedDuration, now: Timestamp) -> Vec<Reason> {
+        self.filter(findings, &[], grace, now).iter().map(|finding| finding.reason).collect()
+    }
+
+    /// When the reason was first seen, of the places where it stands and has stood long enough.
+    pub(super) fn since(&self, finding: &ReportedFinding) -> Option<Timestamp> {
+        let is_own = |((reason, node), clock): &(&(Reason, String), &Clock)| {
+            let here = clock.indirect || node.is_empty() || finding.nodes.contains(node);
+            *reason == finding.reason && clock.raised && clock.absent_since.is_none() && here
+        };
+        self.clocks.iter().filter(is_own).map(|(_, clock)| clock.since).min()
+    }
+
     /// Whether the passing of time alone can change what `filter` gives.
     pub fn is_ticking(&self) -> bool {
         self.clocks.values().any(|clock| !clock.raised || clock.absent_since.is_some())

@@ -1,14 +1,17 @@
 //! Incidents: what went wrong, where, for how long, and the Jobs that it cost.
 
 use jiff::{SignedDuration, Timestamp};
-use planwatch_engine::{JobReport, JobState, Reason, Severity};
+use planwatch_engine::{Fix, JobReport, JobState, Reason, Severity, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::finding::{MOST_NODES, ReportedFinding, cap};
+use super::status::Record;
 
 const MOST_INCIDENTS: usize = 30;
 const MOST_JOBS: usize = 10;
+/// For all of an incident's fixes, as JSON.
+const MOST_FIX_BYTES: usize = 3072;
 /// A cause that returns this soon reopens its incident, so a flapping taint cannot push the others out.
 const RELAPSE: SignedDuration = SignedDuration::from_mins(10);
 
@@ -17,14 +20,31 @@ const RELAPSE: SignedDuration = SignedDuration::from_mins(10);
 pub struct Incident {
     // Text, so that the incidents of a later version are listed and capped with the rest.
     pub reason: String,
+    /// The worst that it has been.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
+    /// The Plan's version when it was first seen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
     #[serde(default)]
     pub nodes: Vec<String>,
     #[serde(default)]
     pub omitted_nodes: usize,
     pub message: String,
+    /// Another component's own words, as first seen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<String>,
+    /// The fixes that were offered with the message.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<Fix>,
     /// The last lines of the container that it was about. They may hold secrets.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub log: Vec<String>,
+    /// When its grace began, if it had one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub began: Option<Timestamp>,
+    /// When it was first reported.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub first_seen: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -38,6 +58,11 @@ pub struct Incident {
 }
 
 impl Incident {
+    /// When its cause first showed.
+    pub fn start(&self) -> Timestamp {
+        self.began.unwrap_or(self.first_seen)
+    }
+
     fn continues(&self, finding: &ReportedFinding, now: Timestamp) -> bool {
         let same_place = self.message == finding.message || finding.nodes.iter().any(|node| self.nodes.contains(node));
         self.reason == finding.reason.name()
@@ -46,6 +71,7 @@ impl Incident {
     }
 
     fn absorb(&mut self, finding: &ReportedFinding, jobs: &[JobReport]) {
+        let message = self.message.clone();
         // The message that named the most nodes says the most about the incident.
         if finding.nodes.iter().any(|node| !self.nodes.contains(node)) || finding.omitted_nodes > self.omitted_nodes {
             self.message.clone_from(&finding.message);
@@ -57,6 +83,11 @@ impl Incident {
                 self.message.clone_from(&finding.message);
             }
         }
+        if self.fixes.is_empty() || self.message != message {
+            self.fixes = fitting(&finding.fixes);
+        }
+        self.evidence = self.evidence.take().or_else(|| finding.evidence.clone());
+        self.severity = self.severity.max(Some(finding.severity));
         self.nodes.extend(finding.nodes.iter().cloned());
         self.nodes.sort_unstable();
         self.nodes.dedup();
@@ -72,24 +103,40 @@ impl Incident {
     }
 }
 
+/// A command that is cut short is another command, so a fix is kept whole or not at all.
+fn fitting(fixes: &[Fix]) -> Vec<Fix> {
+    let mut room = MOST_FIX_BYTES;
+    let fits = |fix: &&Fix| {
+        let left = serde_json::to_vec(fix).ok().and_then(|json| room.checked_sub(json.len()));
+        left.inspect(|left| room = *left).is_some()
+    };
+    fixes.iter().filter(fits).cloned().collect()
+}
+
 /// Opens, extends and resolves incidents, oldest first. Returns how many old ones it had to drop.
 pub fn update(
     history: &mut Vec<Incident>,
-    findings: &[ReportedFinding],
-    jobs: &[JobReport],
+    Record { findings, jobs, memory, .. }: &Record,
+    version: Option<&str>,
     may_hide: impl Fn(Reason) -> bool,
     now: Timestamp,
 ) -> usize {
-    let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
+    let whole = |time: Timestamp| Timestamp::from_second(time.as_second()).unwrap_or(time);
+    let now = whole(now);
     let mut open = Vec::new();
     for finding in findings.iter().filter(|finding| finding.severity > Severity::Info) {
         let at = history.iter().rposition(|incident| incident.continues(finding, now)).unwrap_or_else(|| {
             history.push(Incident {
                 reason: finding.reason.name().into(),
+                severity: None,
+                version: version.map(|version| text::clip(version, 200)),
                 nodes: Vec::new(),
                 omitted_nodes: 0,
                 message: finding.message.clone(),
+                evidence: None,
+                fixes: Vec::new(),
                 log: Vec::new(),
+                began: memory.grace.since(finding).map(whole).filter(|since| *since < now),
                 first_seen: now,
                 resolved: None,
                 jobs: Vec::new(),

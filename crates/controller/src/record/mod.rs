@@ -28,5 +28,7 @@ pub use conditions::{Conditions, is_ours};
 pub use debounce::Debounce;
 pub use event::{PendingEvent, Subject};
 pub use finding::ReportedFinding;
+pub use grace::Grace;
+pub use history::Incident;
 pub use node_events::NodeEvents;
 pub use status::Record;

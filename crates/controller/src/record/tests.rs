@@ -95,6 +95,23 @@ fn an_outage_is_reported_after_the_grace_and_cleared_a_minute_after_its_end() {
 }
 
 #[test]
+fn an_incident_keeps_its_true_start_its_version_and_its_fixes() {
+    let mut story = Story::new();
+    let began = story.now;
+    story.node("a", false, &json!([]));
+    story.taint("b", true);
+    story.wait(400);
+    let offered = story.record.findings.iter().find(|found| found.nodes == ["b"]).unwrap().fixes.clone();
+    story.node("a", true, &json!([]));
+    story.taint("b", false);
+    assert_eq!(story.wait(100), "Healthy");
+    let [taint, outage] = &story.record.history[..] else { panic!("{:?}", story.record.history) };
+    assert_eq!((taint.began, taint.start(), taint.version.as_deref()), (None, began, Some("v2")));
+    assert!(!offered.is_empty() && taint.fixes == offered, "{taint:?}");
+    assert_eq!((outage.start(), outage.first_seen), (began, began + SignedDuration::from_mins(5)));
+}
+
+#[test]
 fn nodes_that_restart_in_turn_do_not_add_up_to_an_outage() {
     let mut story = Story::new();
     for (down, up) in [("a", "b"), ("b", "a"), ("a", "b")] {

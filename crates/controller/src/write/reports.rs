@@ -1,5 +1,6 @@
 //! Loads and stores PlanReports.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -64,6 +65,16 @@ pub async fn load(cluster: &Cluster, plan: &Plan) -> Result<Option<Stored>, Erro
         Err(error) if error.code() == Some(404) => Ok(None),
         Err(error) => Err(error),
     }
+}
+
+/// What the reports of one namespace, or of all, have on record.
+pub async fn records(cluster: &Cluster, namespace: Option<&str>) -> Result<BTreeMap<Key, Record>, Error> {
+    let list = cluster.get(&collection(namespace)).await?;
+    let entry = |report: &Value| {
+        let field = |name| report["metadata"][name].as_str().unwrap_or_default();
+        (Key::new(field("namespace"), field("name")), read(&report["status"]))
+    };
+    Ok(list["items"].as_array().into_iter().flatten().map(entry).collect())
 }
 
 /// Stores the record under the resourceVersion of `stored`, so that two processes cannot undo each other's history.

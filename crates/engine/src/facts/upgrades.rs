@@ -164,7 +164,7 @@ impl<'a> Facts<'a> {
 
     /// The same, though the Plan may have been edited since.
     pub fn last_report_of(&self, plan: &Plan) -> Option<&'a PlanReport> {
-        if self.policy.clock == Clock::Caller || plan.metadata.uid.is_empty() {
+        if !self.policy.reports || plan.metadata.uid.is_empty() {
             return None;
         }
         // A cluster need not run the controller, so it is no gap if this cannot be had.

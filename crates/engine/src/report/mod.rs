@@ -54,6 +54,9 @@ pub struct PlanVerdict {
     pub forecast: Option<Forecast>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview: Option<crate::Preview>,
+    /// Only for a caller that is `following`, and a Plan that decodes.
+    #[serde(skip)]
+    pub standing: Option<crate::Standing>,
     #[serde(skip)]
     pub gaps: Gaps,
 }

@@ -19,6 +19,7 @@ pub(crate) mod rehearsal;
 pub(crate) mod roles;
 mod selection;
 pub(crate) mod slots;
+pub(crate) mod standing;
 pub(crate) mod steps;
 pub(crate) mod timing;
 pub(crate) mod version;

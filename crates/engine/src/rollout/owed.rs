@@ -26,7 +26,7 @@ pub(crate) fn owed_move<'a>(rollout: &Rollout<'a>) -> Option<Owed<'a>> {
     unread_spec(plan).or_else(|| plan.hash().and_then(|_| unanswered_job(rollout).or_else(|| unfilled_slot(rollout))))
 }
 
-fn unread_spec<'a>(plan: &Plan) -> Option<Owed<'a>> {
+pub(super) fn unread_spec<'a>(plan: &Plan) -> Option<Owed<'a>> {
     let status = &plan.status;
     // Older SUCs know no digest annotation, so only a plain hash can be held against theirs.
     let is_plain = plan.digests.as_ref().is_some_and(|digests| digests.hashed_fields.is_empty());

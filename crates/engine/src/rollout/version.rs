@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::Rollout;
+use super::{Rollout, Selected};
 use crate::distribution::{Distribution, Minor, Release};
 use crate::facts::Unknown;
 
@@ -60,11 +60,20 @@ impl Rollout<'_> {
     /// How many of the nodes that SUC has marked done run the Plan's version. `None` for an image that planwatch does
     /// not know, where all that is known is that the Job succeeded.
     pub fn confirmed(&self) -> Option<usize> {
-        let wanted = Distribution::of_plan(self.plan).and(Release::parse(&self.plan.version()))?;
-        Some(
-            self.nodes()
-                .filter(|node| node.is_upgraded() && node.kubelet.as_ref().is_some_and(|own| *own >= wanted))
-                .count(),
-        )
+        let wanted = self.wanted()?;
+        Some(self.nodes().filter(|node| node.is_upgraded() && runs(*node, &wanted)).count())
     }
+
+    /// Whether the node's kubelet runs the Plan's version, where that can be known.
+    pub fn is_confirmed(&self, node: Selected) -> Option<bool> {
+        Some(runs(node, &self.wanted()?))
+    }
+
+    fn wanted(&self) -> Option<Release> {
+        Distribution::of_plan(self.plan).and(Release::parse(&self.plan.version()))
+    }
+}
+
+fn runs(node: Selected, wanted: &Release) -> bool {
+    node.kubelet.as_ref().is_some_and(|own| own >= wanted)
 }

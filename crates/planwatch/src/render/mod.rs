@@ -5,12 +5,14 @@ pub mod clusters;
 pub mod explanation;
 mod github;
 mod headline;
+pub mod history;
 mod markdown;
 mod not_checked;
 mod page;
 mod preview;
-mod rollout;
+pub mod rollout;
 pub mod table;
+pub mod wait;
 
 use planwatch_engine::Report;
 use serde::Serialize;

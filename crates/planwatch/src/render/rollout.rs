@@ -35,16 +35,21 @@ fn start(timing: &Timing) -> Option<String> {
 pub fn times(plan: &PlanVerdict) -> Vec<String> {
     let timing = &plan.timing;
     let start = start(timing).filter(|_| timing.after.is_none() || timing.start != Start::AtOnce);
+    start.into_iter().chain(length(plan)).collect()
+}
+
+/// How long the nodes that are left will take.
+pub fn length(plan: &PlanVerdict) -> Option<String> {
+    let timing = &plan.timing;
     let more = if timing.start == Start::Begun { " more" } else { "" };
-    let length = match (timing.expected_seconds, timing.at_least_seconds) {
+    match (timing.expected_seconds, timing.at_least_seconds) {
         _ if timing.start == Start::Unknown || plan.counts.blocked > 0 => None,
         (Some(expected @ 1..), _) => {
             Some(format!("about {}{more}, going by the last rollout", text::duration(expected)))
         }
         (_, Some(least @ 1..)) => Some(format!("at least {}{more}, for postCompleteDelay", text::duration(least))),
         _ => None,
-    };
-    start.into_iter().chain(length).collect()
+    }
 }
 
 /// The line under a Plan's headline.

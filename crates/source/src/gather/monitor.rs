@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::future::try_join;
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Ignore, JobReport, Key, Options, Report, Snapshot, evaluate_with};
+use planwatch_engine::{Ignore, JobReport, Key, Kind, Need, Options, Report, Snapshot, evaluate_with};
 
 use super::{Gatherer, Policy, Probing};
-use crate::api::Cluster;
+use crate::api::{Cluster, Error, Query};
+use crate::list;
 use crate::probes::{DryRuns, Prober, Probes};
 use crate::watch::Cache;
 
@@ -39,6 +41,28 @@ impl Monitor {
             gatherer: Gatherer::new(Some(cluster), Policy::Watching),
             options: Options { ignore, watching: true, ..Options::default() },
         }
+    }
+
+    /// The same for a command that waits for a rollout's end. Where the controller would wait for the cluster, for
+    /// SUC's CRD or for the right to watch Plans and Nodes, this fails.
+    pub async fn follow(cluster: &Cluster, namespace: Option<&str>, ignore: Vec<Ignore>) -> Result<Self, Error> {
+        let mut monitor = Self::start(cluster, namespace, ignore);
+        monitor.options.following = true;
+        let may_follow = async |kind: Kind| {
+            let query = Query::upgrades(kind, namespace);
+            match try_join(list::probe(cluster, &query), cluster.get_text(&query.empty_watch())).await {
+                Err(error) if kind == Kind::Plan && error.code() == Some(404) => Err(Error::NoPlanCrd),
+                outcome => outcome,
+            }
+        };
+        try_join(may_follow(Kind::Plan), may_follow(Kind::Node)).await?;
+        Ok(monitor)
+    }
+
+    /// Whether a finding is about to gain the last lines of a log, which is read in the background.
+    pub fn awaits_a_log(&self) -> bool {
+        let answers = &self.gatherer.gathered.answers;
+        self.report.needs.iter().any(|need| matches!(need, Need::Log(_)) && !answers.contains_key(need))
     }
 
     /// Has registries and channels asked in the background. Each answer wakes `cache.changed`.

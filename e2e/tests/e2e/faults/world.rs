@@ -207,6 +207,7 @@ impl World {
         };
         let mut agents = report(AGENTS)?;
         for incident in agents["status"]["history"].as_array_mut().into_iter().flatten() {
+            incident.as_object_mut().map(|incident| incident.remove("began"));
             (incident["firstSeen"], incident["resolved"]) = (Value::Null, incident["resolved"].is_string().into());
         }
         let metrics = controller.get("/metrics")?.1;

@@ -1,0 +1,102 @@
+//! `planwatch history`.
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use jiff::Timestamp;
+use planwatch_controller::{Incident, Record, records};
+use planwatch_engine::{Key, Kind, RecordedRollout, text};
+use planwatch_source::{Cluster, Query, list};
+use serde::Serialize;
+
+use crate::args::{ClusterArgs, ExplainFormat, HistoryArgs};
+use crate::input::with_progress;
+use crate::names::Wanted;
+use crate::{Error, console, render};
+
+const NO_CRD: &str = "the cluster has no PlanReport CRD (planreports.planwatch.dev), so nothing was recorded: \
+                      the history is kept by planwatch's controller, from the time that it is installed";
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct History {
+    pub plans: Vec<PlanHistory>,
+    /// The Plans that have no PlanReport, as `NAMESPACE/NAME`.
+    pub not_recorded: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlanHistory {
+    pub namespace: String,
+    pub name: String,
+    pub rollouts: Vec<Timed<RecordedRollout>>,
+    pub incidents: Vec<Timed<Incident>>,
+    pub omitted_incidents: usize,
+}
+
+#[derive(Serialize)]
+pub struct Timed<T> {
+    #[serde(flatten)]
+    pub entry: T,
+    /// How long it lasted, or has lasted so far.
+    pub seconds: i64,
+}
+
+impl PlanHistory {
+    fn new(Key { namespace, name }: Key, record: Record, now: Timestamp) -> Self {
+        let seconds = |start, end: Option<Timestamp>| end.unwrap_or(now).duration_since(start).as_secs().max(0);
+        let rollouts =
+            record.rollouts.into_iter().map(|entry| Timed { seconds: seconds(entry.start, entry.end), entry });
+        let incidents =
+            record.history.into_iter().map(|entry| Timed { seconds: seconds(entry.start(), entry.resolved), entry });
+        Self {
+            namespace,
+            name,
+            rollouts: rollouts.collect(),
+            incidents: incidents.collect(),
+            omitted_incidents: record.omitted.history,
+        }
+    }
+}
+
+pub async fn history(cluster: &ClusterArgs, args: &HistoryArgs) -> Result<ExitCode, Error> {
+    let wanted = Wanted { namespace: cluster.namespace.as_deref(), names: &args.plans };
+    let history = with_progress(read(&cluster.connection().open().await?, wanted)).await?;
+    match args.output {
+        ExplainFormat::Json => console::print(&render::json(&history)?, false)?,
+        ExplainFormat::Yaml => console::print(&render::yaml(&history)?, false)?,
+        format => console::print(&render::history::history(&history, format == ExplainFormat::Wide), true)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn read(cluster: &Cluster, wanted: Wanted<'_>) -> Result<History, Error> {
+    let mut records = match records(cluster, wanted.namespace).await {
+        Err(error) if error.code() == Some(404) => return Err(Error::Input(NO_CRD.into())),
+        records => records?,
+    };
+    let plans = match list::list(cluster, &Query::all(Kind::Plan, wanted.namespace)).await {
+        Err(error) if error.code() == Some(404) => return Err(planwatch_source::Error::NoPlanCrd.into()),
+        plans => plans?,
+    };
+    let plans = plans.into_iter().map(|plan| plan.map_or_else(|(key, _)| key, |plan| plan.metadata().key()));
+    let known = Vec::from_iter(plans.chain(records.keys().cloned()).collect::<BTreeSet<Key>>());
+    wanted.find_in(&known)?;
+
+    records.retain(|plan, _| wanted.has(plan));
+    let missing = known.iter().filter(|plan| wanted.has(plan) && !records.contains_key(plan));
+    let not_recorded: Vec<String> = missing.map(Key::to_string).collect();
+    if records.is_empty() {
+        let place = wanted.namespace.map(|name| format!(" in namespace {name}")).unwrap_or_default();
+        return Err(Error::Input(match &not_recorded[..] {
+            [] => format!("there is no Plan{place}, and a Plan's history is deleted with it"),
+            plans => {
+                format!("there is no PlanReport for {}: is planwatch's controller running?", text::some(plans, 10))
+            }
+        }));
+    }
+    let now = Timestamp::now();
+    let plans = records.into_iter().map(|(plan, record)| PlanHistory::new(plan, record, now));
+    Ok(History { plans: plans.collect(), not_recorded })
+}

@@ -1,0 +1,176 @@
+//! Follows the wanted Plans until all are done or one has stalled.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+use planwatch_controller::{Grace, Record};
+use planwatch_engine::model::Plan;
+use planwatch_engine::{Finding, Key, PlanVerdict, Report, text};
+use planwatch_source::Monitor;
+use tokio::signal::unix::SignalKind;
+
+use super::progress::{self, Line};
+use super::screen::Screen;
+use crate::Error;
+use crate::names::Wanted;
+use crate::render::{table, wait::Ending};
+
+const TICK: Duration = Duration::from_millis(250);
+/// An edit may be the very fix, and SUC needs a moment to replace the Job that failed without it.
+const HEAD_START: SignedDuration = SignedDuration::from_secs(2);
+/// A finding is mentioned after this fraction of its grace, since every healthy rollout has some for a moment.
+const NOTICE: i32 = 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    Done,
+    Stalled,
+    TimedOut,
+    Signal(SignalKind),
+}
+
+pub struct Follower<'a> {
+    wanted: Wanted<'a>,
+    grace: SignedDuration,
+    plans: BTreeMap<Key, Followed>,
+    /// The last one that was current, cut down to the wanted Plans.
+    report: Report,
+    /// Why the cluster cannot be seen just now.
+    blind: Option<String>,
+    /// The time by which findings age. It stands still while the cluster cannot be seen.
+    clock: Timestamp,
+}
+
+#[derive(Default)]
+struct Followed {
+    /// The Plan's UID and generation, and when those were first seen.
+    spec: (String, Option<i64>),
+    edited: Timestamp,
+    /// What it knows of Jobs whose pods are gone.
+    record: Record,
+    grace: Grace,
+    notice: Grace,
+    noticed: Vec<Finding>,
+    is_stalled: bool,
+}
+
+/// A Plan that does not decode has no standing, and its one finding says why.
+fn obstacles(verdict: &PlanVerdict) -> &[Finding] {
+    verdict.standing.as_ref().map_or(&verdict.findings, |standing| &standing.obstacles)
+}
+
+impl Followed {
+    fn advance(&mut self, plan: &Plan, verdict: &PlanVerdict, grace: SignedDuration, now: Timestamp) {
+        let spec = (plan.metadata.uid.clone(), plan.metadata.generation);
+        if self.spec != spec {
+            (self.spec, self.edited) = (spec, now);
+        }
+        self.record.note_jobs(plan, verdict);
+        let found = obstacles(verdict);
+        let noticed = self.notice.reasons(found, grace / NOTICE, now);
+        self.noticed = found.iter().filter(|finding| noticed.contains(&finding.reason)).cloned().collect();
+        let has_stood = !self.grace.reasons(found, grace, now).is_empty();
+        self.is_stalled = has_stood && now.duration_since(self.edited) >= HEAD_START;
+    }
+}
+
+impl<'a> Follower<'a> {
+    pub fn new(wanted: Wanted<'a>, grace: SignedDuration) -> Self {
+        let blind = Some("it has not been read yet".into());
+        Self { wanted, grace, plans: BTreeMap::new(), report: Report::default(), blind, clock: Timestamp::UNIX_EPOCH }
+    }
+
+    pub async fn follow(&mut self, mut monitor: Monitor, screen: &mut Screen) -> Result<End, Error> {
+        let mut last_seen: Option<Instant> = None;
+        loop {
+            // Where it has seen no Job of a Plan, the controller's report may have.
+            let remembered = self.plans.iter().map(|(key, own)| (key.clone(), own.record.remembered()));
+            monitor.remember(remembered.filter(|(_, jobs)| !jobs.is_empty()).collect(), false);
+            let cache = monitor.cache.clone();
+            let update = cache.unless_silent(monitor.update()).await.flatten();
+            if let Some(update) = &update {
+                self.clock += last_seen.replace(Instant::now()).map(|seen| seen.elapsed()).unwrap_or_default();
+                self.take_in(&monitor.report, &update.plans)?;
+            } else {
+                last_seen = None;
+                self.blind = Some(cache.lock().stale().unwrap_or("reading it again").into());
+            }
+            if !self.plans.is_empty() {
+                screen.show(&self.progress())?;
+            }
+            if let Some(update) = update {
+                if self.report.plans.iter().all(progress::is_done) {
+                    return Ok(End::Done);
+                }
+                if self.plans.values().any(|own| own.is_stalled) && !monitor.awaits_a_log() {
+                    return Ok(End::Stalled);
+                }
+                // Resting as long as the evaluation took lets a burst of changes gather.
+                tokio::time::sleep(update.cost).await;
+            }
+            _ = tokio::time::timeout(TICK, cache.changed.notified()).await;
+        }
+    }
+
+    fn take_in(&mut self, report: &Report, plans: &[Plan]) -> Result<(), Error> {
+        let keys: Vec<Key> = plans.iter().map(|plan| plan.metadata.key()).collect();
+        if let Some(gone) = self.plans.keys().find(|key| !keys.contains(key)) {
+            return Err(Error::Input(format!("the Plan {gone} was deleted during the wait")));
+        }
+        self.wanted.find_in(&keys)?;
+        (self.report, self.blind) = (report.clone(), None);
+        self.report.narrow(|plan| self.wanted.has(plan) && keys.contains(plan));
+        if self.report.plans.is_empty() {
+            let place = self.wanted.namespace.map(|name| format!(" in namespace {name}")).unwrap_or_default();
+            return Err(Error::Input(format!("there is no Plan{place} to wait for")));
+        }
+        for verdict in &self.report.plans {
+            if let Some(gap) = verdict.gaps.of_scheduling() {
+                return Err(Error::Input(gap.why.clone()));
+            }
+            if let Some(plan) = plans.iter().find(|plan| plan.metadata.key() == verdict.key()) {
+                self.plans.entry(verdict.key()).or_default().advance(plan, verdict, self.grace, self.clock);
+            }
+        }
+        Ok(())
+    }
+
+    fn progress(&self) -> Vec<Line> {
+        let now = Timestamp::now();
+        let of_plan = |verdict: &PlanVerdict| {
+            let noticed = self.plans.get(&verdict.key()).map_or(&[][..], |own| &own.noticed);
+            progress::of_plan(&table::name(&self.report, verdict), verdict, noticed, now)
+        };
+        self.blind
+            .as_deref()
+            .map(progress::blind)
+            .into_iter()
+            .chain(self.report.plans.iter().flat_map(of_plan))
+            .collect()
+    }
+
+    pub fn ending(&self, end: End, timeout: Duration) -> Ending<'_> {
+        let names = |is_meant: &dyn Fn(&PlanVerdict) -> bool| {
+            let meant = self.report.plans.iter().filter(|verdict| is_meant(verdict));
+            text::some(&meant.map(|verdict| table::name(&self.report, verdict)).collect::<Vec<_>>(), 5)
+        };
+        let is_stalled = |verdict: &PlanVerdict| self.plans.get(&verdict.key()).is_some_and(|own| own.is_stalled);
+        let verdict = match end {
+            End::Done => format!("Done: {}.", names(&|_| true)),
+            End::Stalled => format!("Will not finish: {}.", names(&is_stalled)),
+            End::TimedOut => {
+                format!("Not done after {}.", text::duration(timeout.as_secs().try_into().unwrap_or(i64::MAX)))
+            }
+            End::Signal(_) => "Stopped waiting. That does not stop the rollout.".into(),
+        };
+        let has_failed = matches!(end, End::Stalled | End::TimedOut);
+        let blocked = self.report.plans.iter().filter(|verdict| has_failed && !obstacles(verdict).is_empty());
+        Ending {
+            progress: self.progress().into_iter().filter(|line| !(has_failed && line.is_finding)).collect(),
+            findings: blocked.map(|verdict| (table::name(&self.report, verdict), obstacles(verdict))).collect(),
+            not_checked: if has_failed { &self.report.not_checked } else { &[] },
+            verdict,
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! `planwatch wait`, with no controller.
+
+use std::process::Command;
+
+use anyhow::Result;
+use planwatch_e2e::{
+    Behaviour, Cluster, Kubelet, Running, Suc,
+    api::{NODE, PLAN},
+    binary,
+    json::Json,
+    objects::{NEW_VERSION, OLD_VERSION, agent_plan, monitor, monitoring_taint, server_plan, worker},
+    planwatch,
+};
+use serde_json::json;
+
+use crate::support::*;
+
+const NEXT_VERSION: &str = "v1.34.9+k3s1";
+
+fn wait(cluster: &Cluster, flags: &[&str]) -> Result<(i32, String)> {
+    Running::planwatch(cluster, &[&["wait"], flags].concat())?.finish(cluster)
+}
+
+#[track_caller]
+fn assert_ends((code, output): &(i32, String), expected: i32, words: &[&str]) {
+    assert!(*code == expected && words.iter().all(|word| output.contains(word)), "{words:?}, {code}:\n{output}");
+}
+
+#[test]
+fn it_ends_only_once_the_last_node_is_confirmed_and_rides_out_a_restart_of_the_api_server() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let (kubelet, suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
+    kubelet.set("worker-2", Behaviour::Hold);
+    cluster.add_nodes([worker("worker-1"), worker("worker-2")])?;
+    let mut plan = agent_plan();
+    plan["spec"]["concurrency"] = json!(2);
+    cluster.api.create(PLAN, &plan)?;
+    let mut waiting = Running::planwatch(&cluster, &["wait"])?;
+    waiting.wait_for(&cluster, "agent-plan worker-2: in upgrade")?;
+    waiting.wait_for(&cluster, "agent-plan: 1 of 2 nodes done")?;
+
+    // The real SUC exits when it loses the API server, and its Deployment would start it again.
+    drop(suc);
+    cluster.restart_api_server(|| waiting.wait_for(&cluster, "cannot see the cluster").map(drop))?;
+    let _suc = Suc::start(&cluster)?;
+    waiting.wait_for(&cluster, "sees the cluster again")?;
+
+    let run = |version| {
+        cluster.api.patch(NODE, "worker-1/status", &json!({"status": {"nodeInfo": {"kubeletVersion": version}}}))
+    };
+    run(OLD_VERSION)?;
+    kubelet.set("worker-2", Behaviour::Succeed);
+    cluster.wait_until(PLAN, AGENTS, "is complete", |plan| plan.is("Complete"))?;
+    waiting.wait_for(&cluster, "agent-plan worker-2: done")?;
+    waiting.wait_for(&cluster, "agent-plan worker-1: waits for its kubelet")?;
+    assert!(!waiting.has_ended()?);
+
+    run(NEW_VERSION)?;
+    let end = waiting.finish(&cluster)?;
+    assert_ends(&end, 0, &[&format!("2 of 2 nodes done on {NEW_VERSION}; each kubelet runs it"), "Done: agent-plan."]);
+    assert!(end.1.matches("worker-2: in upgrade").count() == 1 && !end.1.contains('\x1b'), "{}", end.1);
+    Ok(())
+}
+
+#[test]
+fn the_last_specs_status_is_no_success_while_suc_has_not_picked_up_the_next() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let (_kubelet, suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
+    cluster.add_nodes([worker("worker-1")])?;
+    cluster.api.create(PLAN, &agent_plan())?;
+    assert_ends(&wait(&cluster, &[])?, 0, &["Done"]);
+
+    suc.set_frozen(true)?;
+    let account = &agent_plan()["spec"]["serviceAccountName"];
+    for (edit, why) in [
+        (json!({"serviceAccountName": "default"}), "SUC has not picked up the Plan's last change"),
+        (json!({"serviceAccountName": account, "version": null, "channel": "http://127.0.0.1:1"}), "asked the channel"),
+        (json!({"version": NEXT_VERSION, "channel": null}), "SUC has not picked up version v1.34.9+k3s1"),
+    ] {
+        assert!(cluster.api.patch(PLAN, AGENTS, &json!({"spec": edit}))?.is("Complete"));
+        assert_ends(&wait(&cluster, &["--timeout", "4s"])?, 3, &["0 of 1 node done", why, "Not done after 4 s."]);
+    }
+    assert_ends(&wait(&cluster, &["--grace", "1s"])?, 1, &["error RolloutStalled", "kubectl -n system-upgrade logs"]);
+
+    let waiting = Running::planwatch(&cluster, &["wait", AGENTS])?;
+    waiting.wait_for(&cluster, "SUC has not picked up version")?;
+    suc.set_frozen(false)?;
+    assert_ends(&waiting.finish(&cluster)?, 0, &[&format!("1 of 1 node done on {NEXT_VERSION}")]);
+    assert_eq!(cluster.api.get(NODE, "worker-1")?["status"]["nodeInfo"]["kubeletVersion"], NEXT_VERSION);
+    Ok(())
+}
+
+#[test]
+fn a_stall_ends_it_with_the_cause_and_a_fault_behind_the_rollout_does_not() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let (kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
+    cluster.add_nodes([monitor("monitor-1")])?;
+    cluster.api.create(PLAN, &windowed_plan())?;
+    let words = ["waits for the window", "error UntoleratedTaint", "spec.tolerations", "Will not finish: agent-plan."];
+    assert_ends(&wait(&cluster, &[])?, 1, &words);
+
+    let accepting = Running::planwatch(&cluster, &["wait", "--ignore", TAINT])?;
+    accepting.wait_for(&cluster, "waits for the window")?;
+    assert_ends(&wait(&cluster, &[])?, 1, &words);
+    cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"window": null, "tolerations": [monitoring_taint()]}}))?;
+    assert_ends(&accepting.finish(&cluster)?, 0, &["Done"]);
+
+    cluster.kubectl("taint node monitor-1 later=true:NoSchedule")?;
+    kubelet.set("worker-1", Behaviour::Hold);
+    cluster.add_nodes([worker("worker-1")])?;
+    assert_ends(
+        &wait(&cluster, &["--timeout", "5s", "--grace", "0"])?,
+        3,
+        &["1 of 2 nodes done", "worker-1   in upgrade"],
+    );
+
+    let waiting = Running::planwatch(&cluster, &["wait"])?;
+    waiting.wait_for(&cluster, "worker-1: in upgrade")?;
+    let jobs = agent_jobs(&cluster)?;
+    let running = jobs.iter().find(|job| job.label("upgrade.cattle.io/node") == Some("worker-1"));
+    pass_deadline(&cluster, running.map_or("", Json::name))?;
+    assert_ends(&waiting.finish(&cluster)?, 1, &["error DeadlineExceeded", "during the upgrade step"]);
+    Ok(())
+}
+
+#[test]
+fn nothing_to_wait_for_is_no_success() -> Result<()> {
+    let cluster = Cluster::start_with(planwatch_e2e::Options { users: vec!["guest".into()], ..<_>::default() })?;
+    assert_ends(&wait(&cluster, &[])?, 2, &["no Plan CRD"]);
+    let _suc = Suc::start(&cluster)?;
+    cluster.add_nodes([worker("worker-1")])?;
+    assert_ends(&wait(&cluster, &[])?, 2, &["there is no Plan to wait for"]);
+    let refused = planwatch(&cluster.kubeconfig_for("guest")?, &["wait"])?;
+    assert!(refused.code == Some(2) && refused.stderr.contains("forbidden"), "{refused:?}");
+
+    cluster.api.create(PLAN, &server_plan())?;
+    assert_ends(&wait(&cluster, &["servers"])?, 2, &["there is no Plan servers", "server-plan"]);
+    assert_ends(&wait(&cluster, &[])?, 1, &["selects no node", "error NoNodesSelected"]);
+    assert_ends(&wait(&cluster, &["--ignore", "NoNodesSelected"])?, 0, &["selects no node"]);
+
+    cluster.api.create(PLAN, &windowed_plan())?;
+    let waiting = Running::planwatch(&cluster, &["wait", AGENTS])?;
+    waiting.wait_for(&cluster, "waits for the window")?;
+    cluster.api.delete(PLAN, AGENTS)?;
+    assert_ends(&waiting.finish(&cluster)?, 2, &["agent-plan was deleted"]);
+    Ok(())
+}
+
+#[test]
+fn on_a_terminal_it_redraws_in_place_and_ctrl_c_leaves_the_terminal_as_it_was() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let (kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
+    kubelet.set("worker-1", Behaviour::Hold);
+    cluster.add_nodes([worker("worker-1")])?;
+    cluster.api.create(PLAN, &agent_plan())?;
+
+    // `script` gives the session a terminal, and types into it what comes through the pipe.
+    let session = r#"trap : INT; stty cols 40 rows 10; echo "modes $(stty -g)"
+        "$PLANWATCH" wait; echo "code $?"; echo "modes $(stty -g)""#;
+    let keys = tempfile::tempdir()?;
+    let typist = r#"{ until [ -e "$1" ]; do sleep 0.1; done; printf '\003'; } | script -qec "$0" /dev/null"#;
+    let mut command = Command::new("sh");
+    command.args(["-c", typist, session]).arg(keys.path().join("now"));
+    command.env("PLANWATCH", binary()?).env("KUBECONFIG", cluster.kubeconfig()).env("SHELL", "/bin/sh");
+    let terminal = Running::spawn(&cluster, command.env("TERM", "xterm").env("NO_COLOR", "1"))?;
+    terminal.wait_for(&cluster, "worker-1   in upgrade, for ")?;
+    std::fs::write(keys.path().join("now"), "")?;
+    let end = terminal.finish(&cluster)?;
+    assert_ends(&end, 0, &["Stopped waiting", "\r\ncode 130\r\n"]);
+
+    let modes: Vec<&str> = end.1.lines().filter(|line| line.starts_with("modes ")).collect();
+    assert!(modes.len() == 2 && modes[0] == modes[1], "{modes:?}");
+    // Each frame fits, and is erased by exactly its height. Nothing else is asked of the terminal.
+    let drawn = end.1.split_once('\n').unwrap_or_default().1;
+    let mut frames: Vec<&str> = drawn.split("\x1b[J").collect();
+    assert!(!frames.pop().unwrap_or_default().contains('\x1b') && !frames.is_empty(), "{drawn:?}");
+    for frame in frames {
+        let (text, up) = frame.split_once("\r\x1b[").unwrap_or_default();
+        assert_eq!(up, format!("{}A", text.matches('\n').count()), "{frame:?}");
+        assert!(text.lines().all(|line| line.len() < 40 && !line.contains('\x1b')), "{frame:?}");
+    }
+    Ok(())
+}
