@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use planwatch_e2e::{
-    Behaviour, Cluster, Kubelet, Suc,
+    Behaviour, Cluster, Kubelet, Running, Suc,
     api::{JOB, PLAN, POD},
     json::Json,
     objects::{agent_plan, monitor, monitoring_taint, worker},
@@ -83,6 +83,10 @@ fn the_next_rollout_is_estimated_from_the_one_that_the_controller_recorded() -> 
     );
     assert_eq!(plan["versions"], json!({"current": [recorded["version"]], "target": "v1.34.9+k3s1"}));
     assert!(plan["timing"]["starts"].text().parse::<jiff::Timestamp>()? > jiff::Timestamp::now());
+
+    cluster.api.patch(PLAN, AGENTS, &json!({"spec": next["spec"]}))?;
+    let estimate = format!("about {} s, going by the last rollout", 2 * (each + 5));
+    Running::planwatch(&cluster, &["wait"])?.wait_for(&cluster, &estimate)?;
     Ok(())
 }
 

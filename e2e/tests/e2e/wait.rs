@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use planwatch_e2e::{
     Behaviour, Cluster, Kubelet, Running, Suc,
-    api::{NODE, PLAN},
+    api::{BUDGET, NODE, PLAN},
     binary,
     json::Json,
     objects::{NEW_VERSION, OLD_VERSION, agent_plan, monitor, monitoring_taint, server_plan, worker},
@@ -124,6 +124,22 @@ fn a_stall_ends_it_with_the_cause_and_a_fault_behind_the_rollout_does_not() -> R
 }
 
 #[test]
+fn a_drain_that_is_proven_to_stall_ends_it_before_the_window_opens() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let (_kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
+    cluster.add_nodes([worker("worker-1"), worker("worker-2")])?;
+    cluster.kubectl("create deployment web --image=example.com/web:1")?;
+    cluster.kubectl("create poddisruptionbudget web --selector=app=web --min-available=1")?;
+    cluster.wait_until(BUDGET, "web", "counts its pod", |budget| budget["status"]["currentHealthy"] == 1)?;
+    let mut plan = windowed_plan();
+    plan["spec"]["drain"] = json!({"force": true});
+    cluster.api.create(PLAN, &plan)?;
+    assert_ends(&wait(&cluster, &["--grace", "2s"])?, 1, &["error DrainBlocked", "system-upgrade/web"]);
+    assert!(agent_jobs(&cluster)?.is_empty());
+    Ok(())
+}
+
+#[test]
 fn nothing_to_wait_for_is_no_success() -> Result<()> {
     let cluster = Cluster::start_with(planwatch_e2e::Options { users: vec!["guest".into()], ..<_>::default() })?;
     assert_ends(&wait(&cluster, &[])?, 2, &["no Plan CRD"]);
@@ -135,7 +151,8 @@ fn nothing_to_wait_for_is_no_success() -> Result<()> {
 
     cluster.api.create(PLAN, &server_plan())?;
     assert_ends(&wait(&cluster, &["servers"])?, 2, &["there is no Plan servers", "server-plan"]);
-    assert_ends(&wait(&cluster, &[])?, 1, &["selects no node", "error NoNodesSelected"]);
+    let misspelt = wait(&cluster, &["--ignore", "NoNodesSelected:system-upgrade/servers"])?;
+    assert_ends(&misspelt, 1, &["matches nothing", "selects no node", "error NoNodesSelected"]);
     assert_ends(&wait(&cluster, &["--ignore", "NoNodesSelected"])?, 0, &["selects no node"]);
 
     cluster.api.create(PLAN, &windowed_plan())?;

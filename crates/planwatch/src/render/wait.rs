@@ -5,6 +5,7 @@ use std::fmt::Write as _;
 use jiff::Timestamp;
 use planwatch_engine::{Finding, NotChecked, text};
 
+use super::not_checked::not_checked;
 use super::page::{BOLD, DIM, PLAIN, Page};
 use super::table;
 use crate::wait::Line;
@@ -26,7 +27,7 @@ pub fn ending(ending: &Ending) -> String {
             table::findings(&mut page, findings, false);
         }
     }
-    table::not_checked(&mut page, ending.not_checked);
+    not_checked(&mut page, ending.not_checked);
     page.gap();
     page.line(0, BOLD, &ending.verdict);
     page.finish()

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use jiff::{SignedDuration, Timestamp};
 use planwatch_controller::{Grace, Record};
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Finding, Key, PlanVerdict, Report, text};
+use planwatch_engine::{Finding, Ignore, Key, PlanVerdict, Report, text};
 use planwatch_source::Monitor;
 use tokio::signal::unix::SignalKind;
 
 use super::progress::{self, Line};
 use super::screen::Screen;
-use crate::Error;
+use crate::{Error, console};
 use crate::names::Wanted;
 use crate::render::{table, wait::Ending};
 
@@ -32,6 +32,7 @@ pub enum End {
 
 pub struct Follower<'a> {
     wanted: Wanted<'a>,
+    ignore: &'a [Ignore],
     grace: SignedDuration,
     plans: BTreeMap<Key, Followed>,
     /// The last one that was current, cut down to the wanted Plans.
@@ -76,9 +77,9 @@ impl Followed {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(wanted: Wanted<'a>, grace: SignedDuration) -> Self {
+    pub fn new(wanted: Wanted<'a>, ignore: &'a [Ignore], grace: SignedDuration) -> Self {
         let blind = Some("it has not been read yet".into());
-        Self { wanted, grace, plans: BTreeMap::new(), report: Report::default(), blind, clock: Timestamp::UNIX_EPOCH }
+        Self { wanted, ignore, grace, plans: BTreeMap::new(), report: Report::default(), blind, clock: Timestamp::UNIX_EPOCH }
     }
 
     pub async fn follow(&mut self, mut monitor: Monitor, screen: &mut Screen) -> Result<End, Error> {
@@ -119,6 +120,10 @@ impl<'a> Follower<'a> {
             return Err(Error::Input(format!("the Plan {gone} was deleted during the wait")));
         }
         self.wanted.find_in(&keys)?;
+        if self.plans.is_empty() {
+            let faults = self.ignore.iter().filter_map(|ignore| ignore.fault(&keys));
+            faults.for_each(|fault| console::say(&format!("warning: {fault}")));
+        }
         (self.report, self.blind) = (report.clone(), None);
         self.report.narrow(|plan| self.wanted.has(plan) && keys.contains(plan));
         if self.report.plans.is_empty() {

@@ -21,7 +21,7 @@ use crate::{Error, console, render};
 pub async fn wait(cluster: &ClusterArgs, args: &WaitArgs) -> Result<ExitCode, Error> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let wanted = Wanted { namespace: cluster.namespace.as_deref(), names: &args.plans };
-    let mut follower = Follower::new(wanted, args.grace.try_into().unwrap_or(SignedDuration::MAX));
+    let mut follower = Follower::new(wanted, &args.ignore, args.grace.try_into().unwrap_or(SignedDuration::MAX));
     let mut screen = Screen::new();
     let follow = async {
         let live = cluster.connection().open().await?;
