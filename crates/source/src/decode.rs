@@ -60,3 +60,18 @@ pub(crate) fn insert(snapshot: &mut Snapshot, kind: Kind, object: Listed) {
         Err((key, why)) => snapshot.insert_undecodable(kind, key, why),
     };
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plan_with_a_null_keeps_the_time_of_its_last_edit() {
+        let managers = r#"[{"time": "2026-01-02T03:04:05Z", "fieldsV1": {"f:spec": {"f:version": {}}}}]"#;
+        let plan = format!(
+            r#"{{"kind": "Plan", "metadata": {{"name": "a", "managedFields": {managers}}}, "spec": {{"tolerations": null}}}}"#
+        );
+        let edited = decode(Kind::Plan, &plan).map(|object| if let Object::Plan(plan) = object { plan.edited } else { None });
+        assert_eq!(edited, Ok("2026-01-02T03:04:05Z".parse().ok()));
+    }
+}

@@ -7,8 +7,11 @@ use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
 
-/// Keys whose lists and maps are most of a dump, and that nothing reads. A label may have such a key too.
-const BULK: [&str; 2] = ["managedFields", "openAPIV3Schema"];
+/// Whether a key's list or map is of those that make up most of a dump, and that nothing reads: a CRD's schema, or the
+/// inside of a part of `managedFields`. A label may have such a key too.
+fn is_bulk(key: &str) -> bool {
+    key == "openAPIV3Schema" || key.starts_with("f:")
+}
 
 /// Sets a key. Of two alike the last wins, as with kubectl.
 pub(crate) fn put(map: &mut Map<String, Value>, key: String, value: Value) {
@@ -19,17 +22,17 @@ pub(crate) fn put(map: &mut Map<String, Value>, key: String, value: Value) {
         Value::Array(_) | Value::Object(_) if key == "images" => {
             map.insert(key, json!(HeldImages::deserialize(&value).unwrap_or_default()))
         }
-        Value::Array(_) | Value::Object(_) if BULK.contains(&key.as_str()) => map.insert(key, Map::new().into()),
+        Value::Array(_) | Value::Object(_) if is_bulk(&key) => map.insert(key, Map::new().into()),
         value => map.insert(key, value),
     };
 }
 
-/// Ends a map. Annotations are bulk too, but for a Plan's, which reach its hash and its Jobs.
+/// Ends a map. Annotations and managers are bulk too, but for a Plan's, which reach its hash and date its last edit.
 pub(crate) fn close(mut map: Map<String, Value>) -> Value {
     if map.get("kind").is_some_and(|kind| kind != "Plan")
         && let Some(Value::Object(metadata)) = map.get_mut("metadata")
     {
-        metadata.shift_remove("annotations");
+        metadata.retain(|key, _| key != "annotations" && key != "managedFields");
     }
     Value::Object(map)
 }
@@ -107,7 +110,7 @@ impl<'de> Visitor<'de> for LeanVisitor {
             return IgnoredAny.visit_map(entries).map(|_| Value::Object(map));
         }
         while let Some(key) = entries.next_key::<String>()? {
-            let value = entries.next_value_seed(LeanVisitor { hollow: BULK.contains(&key.as_str()) })?;
+            let value = entries.next_value_seed(LeanVisitor { hollow: is_bulk(&key) })?;
             put(&mut map, key, value);
         }
         Ok(close(map))

@@ -5,7 +5,7 @@ use planwatch_e2e::{
     Behaviour, Cluster, Controller, Kubelet, Options, Suc,
     api::{NODE, PLAN, REPORT},
     json::Json,
-    objects::{HOSTNAME, closed_window, plan, worker},
+    objects::{HOSTNAME, NEW_VERSION, closed_window, plan, server, worker},
     planwatch,
 };
 use serde_json::{Value, json};
@@ -26,6 +26,10 @@ fn the_controller_names_each_cause_accepts_what_it_is_told_to_and_says_what_it_m
 
 /// These do not disturb each other, so they sit out the grace together.
 fn causes_of_one_plan(cluster: &Cluster, kubelet: &Kubelet) -> Result<()> {
+    // `prepare` also waits for the servers' version.
+    let mut upgraded = server("server");
+    upgraded["status"]["nodeInfo"]["kubeletVersion"] = json!(NEW_VERSION);
+    cluster.add_nodes([upgraded])?;
     add_plan(cluster, "account", &json!({"serviceAccountName": "absent"}))?;
     add_plan(cluster, "class", &json!({"priorityClassName": "absent"}))?;
     for (name, awaited) in [("second", "account"), ("third", "second")] {

@@ -115,6 +115,8 @@ impl Round<'_> {
         set_tainted(self.cluster, taint, false)?;
         self.kubelet.set(stopped, Behaviour::Succeed);
         self.kubelet.set(crash, Behaviour::Succeed);
+        let binding = format!("create clusterrolebinding {account} --clusterrole cluster-admin");
+        self.cluster.kubectl(&format!("{binding} --serviceaccount system-upgrade:{account}"))?;
         self.cluster.api.create(SERVICE_ACCOUNT, &json!({"metadata": {"name": account}}))?;
         self.cluster.wait_until(NODE, stopped, "is back", |node| node["spec"]["taints"].items().is_empty()).map(drop)
     }

@@ -227,3 +227,9 @@ fn a_list_is_no_map() {
         assert!(ran.code == 1 && ran.out.contains(&format!("{path}: invalid type: a list")), "{field}: {}", ran.out);
     }
 }
+
+#[test]
+fn a_plan_that_was_saved_with_its_managed_fields_reads_the_same() {
+    let managers = "  managedFields: [{manager: kubectl, fieldsV1: {'f:spec': {'f:version': {}}}}]\nspec:";
+    assert_eq!(check(PLAN.replacen("spec:", managers, 1)).verdict(), check(PLAN).verdict());
+}
