@@ -71,7 +71,8 @@ mod tests {
         let plan = format!(
             r#"{{"kind": "Plan", "metadata": {{"name": "a", "managedFields": {managers}}}, "spec": {{"tolerations": null}}}}"#
         );
-        let edited = decode(Kind::Plan, &plan).map(|object| if let Object::Plan(plan) = object { plan.edited } else { None });
+        let edited =
+            decode(Kind::Plan, &plan).map(|object| if let Object::Plan(plan) = object { plan.edited } else { None });
         assert_eq!(edited, Ok("2026-01-02T03:04:05Z".parse().ok()));
     }
 }

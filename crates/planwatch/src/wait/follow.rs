@@ -12,9 +12,9 @@ use tokio::signal::unix::SignalKind;
 
 use super::progress::{self, Line};
 use super::screen::Screen;
-use crate::{Error, console};
 use crate::names::Wanted;
 use crate::render::{table, wait::Ending};
+use crate::{Error, console};
 
 const TICK: Duration = Duration::from_millis(250);
 /// An edit may be the very fix, and SUC needs a moment to replace the Job that failed without it.
@@ -79,7 +79,15 @@ impl Followed {
 impl<'a> Follower<'a> {
     pub fn new(wanted: Wanted<'a>, ignore: &'a [Ignore], grace: SignedDuration) -> Self {
         let blind = Some("it has not been read yet".into());
-        Self { wanted, ignore, grace, plans: BTreeMap::new(), report: Report::default(), blind, clock: Timestamp::UNIX_EPOCH }
+        Self {
+            wanted,
+            ignore,
+            grace,
+            plans: BTreeMap::new(),
+            report: Report::default(),
+            blind,
+            clock: Timestamp::UNIX_EPOCH,
+        }
     }
 
     pub async fn follow(&mut self, mut monitor: Monitor, screen: &mut Screen) -> Result<End, Error> {
