@@ -62,7 +62,8 @@ impl PlanHistory {
 
 pub async fn history(cluster: &ClusterArgs, args: &HistoryArgs) -> Result<ExitCode, Error> {
     let wanted = Wanted { namespace: cluster.namespace.as_deref(), names: &args.plans };
-    let history = with_progress(read(&cluster.connection().open().await?, wanted)).await?;
+    let live = cluster.connection().open().await?;
+    let history = with_progress(&live, read(&live, wanted)).await?;
     match args.output {
         ExplainFormat::Json => console::print(&render::json(&history)?, false)?,
         ExplainFormat::Yaml => console::print(&render::yaml(&history)?, false)?,
