@@ -108,7 +108,7 @@ manifests:
 	UPDATE=1 $(CARGO) test --workspace --locked --lib record::crd::
 	UPDATE=1 $(CARGO) test --workspace --locked --test e2e rendered::
 
-# Measures the static binary that the image ships. PARTS chooses among scale, growth and soak.
+# Measures the static binary that the image ships. PARTS chooses among small, scale, growth, pods and soak.
 .PHONY: bench
 bench:
 	$(STATIC_BUILD) -p planwatch-e2e --bins --example bench

@@ -17,7 +17,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind {
     root: &'static str,
-    plural: &'static str,
+    pub plural: &'static str,
     namespaced: bool,
 }
 

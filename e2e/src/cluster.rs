@@ -188,6 +188,11 @@ impl Cluster {
         Api::connect(&self.kubeconfig_with("etcd", &self.site.etcd_url, "")?)
     }
 
+    /// Ends the scheduler and the controller manager, for a scenario that writes every status itself.
+    pub fn stop_components(&mut self) {
+        self.processes.truncate(1);
+    }
+
     /// Kills the API server, runs `meanwhile`, and starts it again on the same address and data.
     pub fn restart_api_server(&self, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
         let mut server = self.api_server.lock().unwrap_or_else(PoisonError::into_inner);

@@ -20,6 +20,7 @@ pub mod image;
 pub mod install;
 pub mod json;
 mod kubelet;
+pub mod longhorn;
 pub mod nodes;
 pub mod objects;
 mod planwatch;

@@ -32,6 +32,8 @@ pub use facts::access::{Access, Right, access_needs};
 pub use facts::kinds::{Kind, Object, Read, Snapshot};
 pub use facts::logs::LogSource;
 pub use facts::need::{Answer, Need, Scope};
+pub use facts::pod_info::{Interner, PodInfo};
+pub use facts::pod_store::PodStore;
 pub use facts::probes::{Platform, Probe, Probed};
 pub use facts::snapshot::{ClusterName, Coverage, Key, Page};
 pub use fixes::patched;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use jiff::Timestamp;
-use planwatch_engine::Coverage;
+use planwatch_engine::{Coverage, Snapshot};
 use planwatch_source::files;
 use planwatch_source::list::{self, Extent};
 
@@ -13,16 +13,59 @@ use crate::{Error, console, input, render};
 pub async fn snapshot(cluster: &ClusterArgs, args: &SnapshotArgs) -> Result<ExitCode, Error> {
     let live = cluster.connection().open().await?;
     let snapshot =
-        input::with_progress(&live, list::snapshot(&live, cluster.namespace.as_deref(), Extent::Workloads)).await?;
+        input::with_progress(&live, list::packed_snapshot(&live, cluster.namespace.as_deref(), Extent::Workloads))
+            .await?;
     for coverage in snapshot.coverage.values() {
         if let Coverage::Unreadable(why) = coverage {
             console::say(&format!("warning: the snapshot is not whole: {why}"));
         }
     }
-    let saved = files::save(&snapshot, Timestamp::now());
-    console::print(
-        &if args.output == DataFormat::Json { render::json(&saved)? } else { render::yaml(&saved)? },
-        false,
-    )?;
+    console::print(&document(&snapshot, args.output, files::MOST_BYTES)?, false)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// One item is rendered at a time. As a whole, the tree of a large cluster would take many times the text's room.
+fn document(snapshot: &Snapshot, format: DataFormat, most_bytes: usize) -> Result<String, Error> {
+    let (header, is_json) = (files::snapshot_header(snapshot, Timestamp::now()), format == DataFormat::Json);
+    let (mut text, end) = if is_json {
+        (format!("{},\n  \"items\": [", render::json(&header)?.trim_end_matches(['\n', '}'])), "\n  ]\n}\n")
+    } else {
+        (render::yaml(&header)? + "items:\n", "")
+    };
+    for (index, item) in files::snapshot_items(snapshot).enumerate() {
+        text +=
+            &if is_json { format!("{}\n    {item}", if index > 0 { "," } else { "" }) } else { render::yaml(&[item])? };
+        if text.len() + end.len() > most_bytes {
+            let advice = if is_json { "" } else { "; -o json is shorter" };
+            let size = most_bytes >> 20;
+            return Err(Error::Input(format!(
+                "the snapshot would be past the {size} MiB that planwatch reads{advice}"
+            )));
+        }
+    }
+    Ok(text + end)
+}
+
+#[cfg(test)]
+mod tests {
+    use planwatch_source::files::Input;
+
+    use super::*;
+
+    #[test]
+    fn a_snapshot_reads_back_or_is_not_written() {
+        let mut input = Input::default();
+        let nodes = ["on", "1e5"].map(|name| format!("{{apiVersion: v1, kind: Node, metadata: {{name: '{name}'}}}}"));
+        input.add("nodes", &nodes.join("\n---\n")).unwrap();
+        for snapshot in [input.assemble(None, None).snapshot, Snapshot::default()] {
+            for format in [DataFormat::Json, DataFormat::Yaml] {
+                let (text, mut input) = (document(&snapshot, format, files::MOST_BYTES).unwrap(), Input::default());
+                input.add("saved", &text).unwrap();
+                assert!(input.has_snapshot(), "{text}");
+                assert_eq!(input.assemble(None, None).snapshot.nodes, snapshot.nodes);
+                let refusal = document(&snapshot, format, text.len() / 2).err().map(|error| error.to_string());
+                assert_eq!(refusal.is_some_and(|own| own.contains("would be past")), !snapshot.nodes.is_empty());
+            }
+        }
+    }
 }

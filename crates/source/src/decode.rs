@@ -32,6 +32,10 @@ pub(crate) fn key_of(meta: &ObjectMeta) -> Key {
     Key::new(meta.namespace.as_deref().unwrap_or_default(), meta.name.as_deref().unwrap_or_default())
 }
 
+pub(crate) fn key_of_listed(object: &Listed) -> Key {
+    object.as_ref().map_or_else(|(key, _)| key.clone(), |object| object.metadata().key())
+}
+
 /// Decodes and prunes an object, or says which one it was and where it went wrong.
 pub(crate) fn decode(kind: Kind, json: &str) -> Listed {
     kind.decode(&mut serde_json::Deserializer::from_str(json)).or_else(|error| {
@@ -54,11 +58,12 @@ pub(crate) fn decode_traced(kind: Kind, value: &Value) -> Result<Object, (String
     })
 }
 
-pub(crate) fn insert(snapshot: &mut Snapshot, kind: Kind, object: Listed) {
+/// Says whether that changed anything.
+pub(crate) fn insert(snapshot: &mut Snapshot, kind: Kind, object: Listed) -> bool {
     match object {
         Ok(object) => snapshot.insert(object),
         Err((key, why)) => snapshot.insert_undecodable(kind, key, why),
-    };
+    }
 }
 
 #[cfg(test)]

@@ -84,6 +84,20 @@ fn add(
 
 /// Reads all that any evaluation may need, for the Plans and workloads of one namespace or of all.
 pub async fn snapshot(cluster: &Cluster, namespace: Option<&str>, extent: Extent) -> Result<Snapshot, Error> {
+    everything(cluster, namespace, extent, false).await
+}
+
+/// The same in a fraction of the memory: all pods but SUC's are in `other_pods`, and not in `pods`.
+pub async fn packed_snapshot(cluster: &Cluster, namespace: Option<&str>, extent: Extent) -> Result<Snapshot, Error> {
+    everything(cluster, namespace, extent, true).await
+}
+
+async fn everything(
+    cluster: &Cluster,
+    namespace: Option<&str>,
+    extent: Extent,
+    packs: bool,
+) -> Result<Snapshot, Error> {
     let mut snapshot = upgrades(cluster, namespace.map_or(Namespaces::All(None), Namespaces::Only), extent).await?;
     let own = || namespace.map_or(Scope::Cluster, |namespace| Scope::Namespace(namespace.into()));
     let scope = |kind: Kind| match kind {
@@ -92,6 +106,7 @@ pub async fn snapshot(cluster: &Cluster, namespace: Option<&str>, extent: Extent
         _ => (kind == Kind::Pod || kind.read() == Read::OnDemand).then_some(Scope::Cluster),
     };
     let mut gatherer = Gatherer::once(cluster);
+    gatherer.packs = packs;
     gatherer.meet(Kind::ALL.iter().filter_map(|kind| Some(Need::List(*kind, scope(*kind)?)))).await?;
     snapshot.absorb(gatherer.gathered);
     let mut reviewer = Gatherer::once(cluster);

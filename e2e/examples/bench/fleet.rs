@@ -14,6 +14,8 @@ const WRITERS: usize = 12;
 const POOLS: [&str; 3] = ["gpu", "storage", "monitoring"];
 /// The Plan that tolerates every pool, and so is healthy until a test taints a node.
 pub const CANARY: &str = "plan-0";
+/// What to explain: a Plan that tolerates no pool.
+pub const BLOCKED: &[&str] = &["plan/plan-1"];
 
 pub fn start() -> Result<Cluster> {
     let cluster = Cluster::start()?;
@@ -109,6 +111,10 @@ pub fn add_plans(api: &Api, range: Range<usize>) -> Result<()> {
 
 /// A Job of a Plan for a node, whose pod the real Job controller and scheduler then make and place.
 pub fn add_job(api: &Api, plan: usize, node: usize) -> Result<String> {
+    Ok(api.create(JOB, &job(plan, node))?.name().into())
+}
+
+pub fn job(plan: usize, node: usize) -> Value {
     let name = format!("apply-plan-{plan}-on-{}", node_name(node));
     let labels = json!({
         "upgrade.cattle.io/controller": "system-upgrade-controller", "upgrade.cattle.io/plan": format!("plan-{plan}"),
@@ -117,8 +123,7 @@ pub fn add_job(api: &Api, plan: usize, node: usize) -> Result<String> {
     let pod = json!({"restartPolicy": "Never", "terminationGracePeriodSeconds": 0, "nodeSelector": {HOSTNAME: node_name(node)},
                      "containers": [{"name": "upgrade", "image": "example.com/os-upgrade:v2"}]});
     let spec = json!({"activeDeadlineSeconds": 3600, "template": {"metadata": {"labels": labels}, "spec": pod}});
-    api.create(JOB, &json!({"metadata": {"name": name, "labels": labels}, "spec": spec}))?;
-    Ok(name)
+    json!({"metadata": {"name": name, "labels": labels}, "spec": spec})
 }
 
 pub fn add_unrelated_pods(api: &Api, count: usize, nodes: usize) -> Result<()> {
@@ -131,18 +136,29 @@ pub fn add_unrelated_pods(api: &Api, count: usize, nodes: usize) -> Result<()> {
     })
 }
 
-/// Starts the controller with no reports to inherit, and waits until it has written one for every Plan.
-pub fn settled_controller(cluster: &Cluster) -> Result<Controller> {
+/// Starts the controller with no reports to inherit.
+pub fn fresh_controller(cluster: &Cluster) -> Result<Controller> {
     cluster.api.delete(REPORT, "")?;
-    let controller = Controller::start(cluster, &[])?;
+    let controller = Controller::spawn(cluster, &cluster.kubeconfig(), &[])?;
+    cluster.wait_for("it listens", || controller.get("/healthz"))?;
+    Ok(controller)
+}
+
+/// Waits until it has written a report for every Plan, and no more.
+pub fn settle(cluster: &Cluster, controller: &Controller) -> Result<()> {
+    controller.wait_until_ready(cluster)?;
     let plans = cluster.api.list(PLAN)?.len();
     cluster.wait_for("every Plan has a report", || {
         let reports = cluster.api.list(REPORT)?;
         ensure!(reports.iter().filter(|report| !report["status"]["diagnosis"].text().is_empty()).count() == plans);
         Ok(())
     })?;
-    wait_for_quiet(cluster, &controller)?;
-    Ok(controller)
+    wait_for_quiet(cluster, controller)
+}
+
+pub fn settled_controller(cluster: &Cluster) -> Result<Controller> {
+    let controller = fresh_controller(cluster)?;
+    settle(cluster, &controller).map(|()| controller)
 }
 
 /// Waits until the controller has made no write for longer than any of its pauses before one.

@@ -1,50 +1,17 @@
-//! What ten times the Plans or Jobs cost. Ten times the nodes is measured by `scale`, which has them.
+//! What ten times the Plans, Jobs or distinct taints cost. Ten times the nodes is measured by `scale`, which has them.
 
-use std::fs::File;
 use std::io::Write;
 
 use anyhow::{Result, ensure};
-use planwatch_e2e::api::POD;
+use planwatch_e2e::api::{NODE, POD};
 use planwatch_e2e::{Cluster, objects};
 use serde_json::json;
 
 use crate::fleet;
-use crate::measure::{Cost, Goals, command, cost, memory};
+use crate::footprint::Footprint;
+use crate::measure::{Cost, Goals, command, cost};
 
 const NODES: usize = 500;
-
-pub struct Footprint {
-    live: Cost,
-    offline: Cost,
-    pub controller: f64,
-}
-
-impl Footprint {
-    pub fn of(cluster: &Cluster) -> Result<Self> {
-        let (kubeconfig, saved) = (cluster.kubeconfig(), tempfile::NamedTempFile::new()?);
-        ensure!(command(&kubeconfig, &["snapshot"])?.stdout(File::create(&saved)?).status()?.success());
-        Ok(Self {
-            live: cost(command(&kubeconfig, &["check"])?)?,
-            offline: cost(command(&kubeconfig, &["check", "--offline", "-f", &saved.path().to_string_lossy()])?)?,
-            controller: memory(fleet::settled_controller(cluster)?.pid(), "VmHWM")?,
-        })
-    }
-
-    pub fn judge_against(&self, smaller: &Self, what: &str, goals: &mut Goals) {
-        for (mode, small, large) in [("live", &smaller.live, &self.live), ("offline", &smaller.offline, &self.offline)]
-        {
-            let (time, room) = (large.seconds.median() / small.seconds.median(), large.mebibytes / small.mebibytes);
-            let figure = format!(
-                "time {time:.1} times, {:.3} s against {:.3}; memory {room:.1} times, {:.0} MiB against {:.0}",
-                large.seconds, small.seconds, large.mebibytes, small.mebibytes
-            );
-            goals.judge(time.max(room) <= 12.0, &format!("check {mode}, {what}"), &figure, "at most 12 times");
-        }
-        let ratio = self.controller / smaller.controller;
-        let figure = format!("{ratio:.1} times, {:.1} MiB against {:.1}", self.controller, smaller.controller);
-        goals.judge(ratio <= 12.0, &format!("controller's memory, {what}"), &figure, "at most 12 times");
-    }
-}
 
 /// One YAML file of Plans, each with a tainted node of its own, and so with a finding to point at its line.
 fn plans_in_one_file(cluster: &Cluster, plans: usize) -> Result<Cost> {
@@ -57,7 +24,7 @@ fn plans_in_one_file(cluster: &Cluster, plans: usize) -> Result<Cost> {
             "spec": {"taints": [{"key": "dedicated", "effect": "NoSchedule"}]}});
         writeln!(file, "---\n{plan:#}\n---\n{node:#}")?;
     }
-    cost(command(&cluster.kubeconfig(), &["check", "--offline", "-f", &file.path().to_string_lossy()])?)
+    cost(command(&cluster.kubeconfig(), &["check", "--offline", "-f", &file.path().to_string_lossy()])?, 1)
 }
 
 pub fn run(goals: &mut Goals) -> Result<()> {
@@ -77,11 +44,29 @@ pub fn run(goals: &mut Goals) -> Result<()> {
     fleet::add_nodes(api, 0..NODES)?;
     fleet::add_plans(api, 0..20)?;
     add_jobs(0..50)?;
-    let few_jobs = Footprint::of(&cluster)?;
+    let few_jobs = Footprint::of(&cluster, fleet::BLOCKED, 1)?;
     add_jobs(50..500)?;
-    let few_plans = Footprint::of(&cluster)?;
+    let few_plans = Footprint::of(&cluster, fleet::BLOCKED, 1)?;
     few_plans.judge_against(&few_jobs, "500 Jobs against 50", goals);
     fleet::add_plans(api, 20..200)?;
-    Footprint::of(&cluster)?.judge_against(&few_plans, "200 Plans against 20", goals);
+    Footprint::of(&cluster, fleet::BLOCKED, 1)?.judge_against(&few_plans, "200 Plans against 20", goals);
+    drop(cluster);
+    distinct_taints(goals)
+}
+
+/// Each node is a pool of its own, with a finding and two fixes to prove.
+fn distinct_taints(goals: &mut Goals) -> Result<()> {
+    let cluster = fleet::start()?;
+    fleet::add_plans(&cluster.api, 1..2)?;
+    let grow = |nodes| {
+        fleet::in_parallel(nodes, |index| {
+            let mut node = fleet::node(index);
+            node["spec"]["taints"] = json!([{"key": "tenant", "value": index.to_string(), "effect": "NoSchedule"}]);
+            cluster.api.create(NODE, &node).map(drop)
+        })?;
+        Footprint::of(&cluster, fleet::BLOCKED, 1)
+    };
+    let few = grow(0..500)?;
+    grow(500..5000)?.judge_against(&few, "5,000 distinct taints against 500", goals);
     Ok(())
 }

@@ -6,6 +6,8 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use futures::AsyncReadExt;
+use planwatch_e2e::Cluster;
 
 #[derive(Default)]
 pub struct Goals {
@@ -17,6 +19,10 @@ impl Goals {
     pub fn judge(&mut self, met: bool, what: &str, figure: &str, goal: &str) {
         *if met { &mut self.met } else { &mut self.missed } += 1;
         println!("{:6}  {what}: {figure}; goal: {goal}", if met { "met" } else { "MISSED" });
+    }
+
+    pub fn judge_size(&mut self, what: &str, mebibytes: f64, most: f64) {
+        self.judge(mebibytes <= most, what, &format!("{mebibytes:.1} MiB"), &format!("{most} MiB"));
     }
 }
 
@@ -55,34 +61,69 @@ pub fn memory(pid: u32, field: &str) -> Result<f64> {
     Ok(line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>()? / 1024.0)
 }
 
+/// A file's size in MiB.
+pub fn size(path: &Path) -> Result<f64> {
+    Ok(f64::from(u32::try_from(path.metadata()?.len())?) / f64::from(1 << 20))
+}
+
 pub fn command(kubeconfig: &Path, arguments: &[&str]) -> Result<Command> {
     let mut command = Command::new(std::env::var_os("PLANWATCH_BIN").context("PLANWATCH_BIN is not set")?);
     command.args(arguments).arg("--kubeconfig").arg(kubeconfig).stdout(Stdio::null()).stderr(Stdio::null());
     Ok(command)
 }
 
-/// The seconds that a `check` takes. It must find the tainted pools, or it has not done the work.
-pub fn time_check(command: &mut Command) -> Result<f64> {
-    seconds(|| {
-        let status = command.status()?;
-        ensure!(status.code() == Some(1), "{command:?} ended with {status}");
-        Ok(())
-    })
-}
-
-/// What one `check` costs.
+/// What one command costs.
 pub struct Cost {
     pub seconds: Spread,
     pub mebibytes: f64,
 }
 
-pub fn cost(mut command: Command) -> Result<Cost> {
-    let seconds = Spread::of((0..5).map(|_| time_check(&mut command)).collect::<Result<Vec<_>>>()?);
-    // Sampling takes time of its own, so memory gets a separate run.
-    let (mut child, mut mebibytes) = (command.spawn()?, 0.0);
-    while child.try_wait()?.is_none() {
-        mebibytes = memory(child.id(), "VmHWM").unwrap_or(mebibytes);
-        std::thread::sleep(Duration::from_micros(200));
+/// The seconds that one run takes, and its peak memory. The exit code shows that it has done the work.
+pub fn run(command: &mut Command, code: i32) -> Result<(f64, f64)> {
+    let (start, mut child) = (Instant::now(), command.spawn()?);
+    let pid = child.id();
+    let sampler = std::thread::spawn(move || {
+        let samples = std::iter::from_fn(|| memory(pid, "VmHWM").ok());
+        // A long run is sampled less often, so that sampling takes none of its time.
+        let pause = || (start.elapsed() / 100).clamp(Duration::from_micros(200), Duration::from_millis(10));
+        samples.inspect(|_| std::thread::sleep(pause())).last()
+    });
+    let (status, seconds) = (child.wait()?, start.elapsed().as_secs_f64());
+    ensure!(status.code() == Some(code), "{command:?} ended with {status}");
+    Ok((seconds, sampler.join().ok().flatten().context("no sample of its memory")?))
+}
+
+/// Five runs, or as many as start within half a minute.
+pub fn cost(mut command: Command, code: i32) -> Result<Cost> {
+    let start = Instant::now();
+    let runs = (0..5).take_while(|_| start.elapsed().as_secs() < 30).map(|_| run(&mut command, code));
+    let (seconds, memory): (Vec<f64>, Vec<f64>) = runs.collect::<Result<_>>()?;
+    Ok(Cost { seconds: Spread::of(seconds), mebibytes: Spread::of(memory).median() })
+}
+
+/// Pairs each run of a command with its baseline, taken just before it.
+pub struct Race {
+    pub baseline: Spread,
+    pub own: Spread,
+    /// Its own time over the baseline's.
+    pub ratio: Spread,
+}
+
+impl Race {
+    pub fn of(count: usize, baseline: impl Fn() -> Result<()>, command: &mut Command, code: i32) -> Result<Self> {
+        let pairs = (0..count).map(|_| Ok((seconds(&baseline)?, run(command, code)?.0))).collect::<Result<Vec<_>>>()?;
+        let spread = |of: fn(&(f64, f64)) -> f64| Spread::of(pairs.iter().map(of));
+        Ok(Self { baseline: spread(|pair| pair.0), own: spread(|pair| pair.1), ratio: spread(|pair| pair.1 / pair.0) })
     }
-    Ok(Cost { seconds, mebibytes })
+}
+
+/// Reads a list from the API server, and discards it.
+pub fn fetch(cluster: &Cluster, path: &str) -> Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let request = http::Request::get(path).body(Vec::new())?;
+        let mut body = std::pin::pin!(crate::latency::connect(cluster).await?.request_stream(request).await?);
+        let mut buffer = vec![0; 1 << 16];
+        while body.read(&mut buffer).await? > 0 {}
+        Ok(())
+    })
 }

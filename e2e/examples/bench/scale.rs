@@ -1,16 +1,15 @@
-//! One cluster with 20 Plans, grown from 20 nodes to 5,000.
+//! One cluster with 20 Plans, grown from 500 nodes to 5,000.
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use futures::AsyncReadExt;
 use planwatch_e2e::api::{EVENT, NODE, PLAN, REPORT};
 use planwatch_e2e::{Cluster, Controller};
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use crate::growth::Footprint;
-use crate::measure::{Goals, Spread, command, memory, seconds, time_check};
+use crate::footprint::Footprint;
+use crate::measure::{Goals, Race, command, fetch, memory};
 use crate::{fleet, heartbeats, latency};
 
 const NODES: usize = 5000;
@@ -21,23 +20,14 @@ pub fn run(goals: &mut Goals) -> Result<()> {
     let (cluster, runtime) = (fleet::start()?, Runtime::new()?);
     let api = &cluster.api;
     fleet::add_plans(api, 0..20)?;
-    fleet::add_nodes(api, 0..20)?;
+    fleet::add_nodes(api, 0..500)?;
     println!("A Node weighs {} bytes.", api.get(NODE, &fleet::node_name(5))?.to_string().len());
-    let small = memory(fleet::settled_controller(&cluster)?.pid(), "VmHWM")?;
-    goals.judge(small <= 16.0, "controller's peak memory, 20 nodes", &format!("{small:.1} MiB"), "16 MiB");
-
-    fleet::add_nodes(api, 20..500)?;
-    let medium = Footprint::of(&cluster)?;
+    let medium = Footprint::of(&cluster, fleet::BLOCKED, 1)?;
     fleet::add_nodes(api, 500..NODES)?;
-    let large = Footprint::of(&cluster)?;
-    goals.judge(
-        large.controller <= 40.0,
-        "controller's peak memory, 5,000 nodes",
-        &format!("{:.1} MiB", large.controller),
-        "40 MiB",
-    );
+    let large = Footprint::of(&cluster, fleet::BLOCKED, 1)?;
+    goals.judge_size("controller's peak memory, 5,000 nodes", large.controller, 40.0);
     large.judge_against(&medium, "5,000 nodes against 500", goals);
-    check_speed(&cluster, &runtime, goals)?;
+    check_speed(&cluster, goals)?;
 
     // The same pause after each answer, so that each sample starts from rest.
     let rest = || {
@@ -66,45 +56,15 @@ pub fn run(goals: &mut Goals) -> Result<()> {
     Ok(())
 }
 
-/// Each sample is paired with its baseline, taken just before it.
-fn check_speed(cluster: &Cluster, runtime: &Runtime, goals: &mut Goals) -> Result<()> {
+fn check_speed(cluster: &Cluster, goals: &mut Goals) -> Result<()> {
     let mut check = command(&cluster.kubeconfig(), &["check"])?;
-    let fetch = || {
-        runtime.block_on(async {
-            let request = http::Request::get("/api/v1/nodes").body(Vec::new())?;
-            let mut body = std::pin::pin!(latency::connect(cluster).await?.request_stream(request).await?);
-            let mut buffer = vec![0; 1 << 16];
-            while body.read(&mut buffer).await? > 0 {}
-            Ok(())
-        })
-    };
+    let Race { baseline, own, ratio } = Race::of(9, || fetch(cluster, "/api/v1/nodes"), &mut check, 1)?;
+    let figure = format!("{ratio} times, {own} s against {baseline}");
+    goals.judge(ratio.median() <= 1.5, "check, against fetching the node list", &figure, "at most 1.5 times");
     let script = || cluster.shell(r#"kubectl get nodes -o json | grep -A2 '"effect":' >/dev/null"#).map(drop);
-    let mut pairs = |count: usize, baseline: &dyn Fn() -> Result<()>| -> Result<Vec<(f64, f64)>> {
-        (0..count).map(|_| Ok((seconds(baseline)?, time_check(&mut check)?))).collect()
-    };
-    let times = |pairs: &[(f64, f64)]| {
-        format!(
-            "{} s against {}",
-            Spread::of(pairs.iter().map(|pair| pair.1)),
-            Spread::of(pairs.iter().map(|pair| pair.0))
-        )
-    };
-    let fetched = pairs(9, &fetch)?;
-    let ratio = Spread::of(fetched.iter().map(|(baseline, own)| own / baseline));
-    goals.judge(
-        ratio.median() <= 1.5,
-        "check, against fetching the node list",
-        &format!("{ratio} times, {}", times(&fetched)),
-        "at most 1.5 times",
-    );
-    let scripted = pairs(3, &script)?;
-    let ratio = Spread::of(scripted.iter().map(|(baseline, own)| baseline / own));
-    goals.judge(
-        ratio.median() >= 8.0,
-        "check, against kubectl and a script",
-        &format!("{ratio:.1} times faster, {}", times(&scripted)),
-        "8 times faster",
-    );
+    let Race { baseline, own, ratio } = Race::of(3, script, &mut check, 1)?;
+    let figure = format!("{:.1} times faster, {own} s against {baseline}", ratio.median().recip());
+    goals.judge(ratio.median().recip() >= 8.0, "check, against kubectl and a script", &figure, "8 times faster");
     Ok(())
 }
 

@@ -8,6 +8,7 @@ use planwatch_e2e::{
     api::{Api, DEPLOYMENT, Kind, NODE, PLAN, POD},
     install::install,
     json::Json,
+    longhorn,
     objects::worker,
     planwatch,
     proxy::Proxy,
@@ -107,16 +108,9 @@ fn a_plan_that_waits_for_its_window_turns_false_and_pods_are_listed_only_while_i
     Ok(())
 }
 
-/// Longhorn's CRDs without their schemas, and worker-1 with the only replica of a volume.
+/// Gives worker-1 the only replica of a volume.
 fn add_longhorn(cluster: &Cluster) -> Result<()> {
-    for (kind, plural) in [("Replica", "replicas"), ("Setting", "settings")] {
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let spec = json!({"group": "longhorn.io", "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
-                          "versions": [{"name": "v1beta2", "served": true, "storage": true, "schema": schema}]});
-        let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-                         "metadata": {"name": format!("{plural}.longhorn.io")}, "spec": spec});
-        cluster.apply(&crd.to_string())?;
-    }
+    longhorn::install_crds(cluster)?;
     for object in [
         json!({"apiVersion": "longhorn.io/v1beta2", "kind": "Replica", "metadata": {"name": "pvc-1-r-1"},
                "spec": {"volumeName": "pvc-1", "nodeID": WORKERS[0], "healthyAt": "2026-01-01T00:00:00Z", "failedAt": ""}}),

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use crate::PodInfo;
 use crate::facts::{Facts, NodeView};
-use crate::model::{Budget, Pod, Scalar};
+use crate::model::{Budget, Scalar};
 use crate::rollout::Rollout;
 use crate::rollout::rehearsal::{Bar, Obstacle, Shortfall, Stall};
 use crate::{Finding, Fix, Kind, Reason, Scope, Severity, text};
@@ -92,7 +93,7 @@ fn local_data_field(rollout: &Rollout) -> &'static str {
 /// `stalls` have one cause.
 pub(crate) fn fixes(rollout: &Rollout, stalls: &[&Stall]) -> Vec<Fix> {
     let (facts, pod) = (rollout.facts, &rollout.facts.pods[stalls[0].pods[0]]);
-    let on_pod = |verb: &str| kubectl(pod.pod, verb, "pod", &pod.key().name);
+    let on_pod = |verb: &str| kubectl(pod, verb, "pod", &pod.key().name);
     // The option is the whole Plan's, so it would also go round a budget that protects data elsewhere.
     let bypass = (!rollout.rehearsal().guards_data).then(|| {
         let purpose = "To delete pods whatever their budgets allow, at the cost of an outage";
@@ -115,8 +116,7 @@ pub(crate) fn fixes(rollout: &Rollout, stalls: &[&Stall]) -> Vec<Fix> {
             Fix::set("To stop waiting for such pods", "drain.skipWaitForDeleteTimeout", 60),
         ],
         Obstacle::SeveralBudgets(_) => {
-            let list =
-                format!("kubectl -n {} get poddisruptionbudgets -o wide", text::shell(&pod.pod.metadata.namespace));
+            let list = format!("kubectl -n {} get poddisruptionbudgets -o wide", text::shell(&pod.namespace));
             [Fix::command("Narrow or delete all but one of them. To see them", list)]
                 .into_iter()
                 .chain(bypass)
@@ -129,7 +129,7 @@ pub(crate) fn fixes(rollout: &Rollout, stalls: &[&Stall]) -> Vec<Fix> {
             });
             let budget = facts.budgets[*budget];
             let first = match why {
-                Shortfall::NoSlack => one_more_replica(budget, pod.pod, *desired),
+                Shortfall::NoSlack => one_more_replica(budget, pod, *desired),
                 Shortfall::Unready => {
                     let list = format!("kubectl -n {} get pods -o wide", text::shell(&budget.metadata.namespace));
                     Some(Fix::command("Get its other pods ready before the drain. To see them", list))
@@ -139,24 +139,24 @@ pub(crate) fn fixes(rollout: &Rollout, stalls: &[&Stall]) -> Vec<Fix> {
                 }
                 Shortfall::NoScale | Shortfall::NotReplaced => None,
             };
-            let wider = widen(budget, pod.pod, why, needed.max().unwrap_or(1));
+            let wider = widen(budget, pod, why, needed.max().unwrap_or(1));
             first.into_iter().chain([wider]).chain(bypass).collect()
         }
     }
 }
 
-fn kubectl(pod: &Pod, verb: &str, kind: &str, name: &str) -> String {
-    format!("kubectl -n {} {verb} {}", text::shell(&pod.metadata.namespace), text::shell(&format!("{kind}/{name}")))
+fn kubectl(pod: &PodInfo, verb: &str, kind: &str, name: &str) -> String {
+    format!("kubectl -n {} {verb} {}", text::shell(&pod.namespace), text::shell(&format!("{kind}/{name}")))
 }
 
 /// It helps only where the budget asks for a number of pods that does not grow with the workload.
-fn one_more_replica(budget: &Budget, pod: &Pod, desired: i64) -> Option<Fix> {
+fn one_more_replica(budget: &Budget, pod: &PodInfo, desired: i64) -> Option<Fix> {
     let (kind, name) = pod.workload();
     let helps =
         matches!(budget.spec.min_available, Some(Scalar::Number(_))) && matches!(kind, "Deployment" | "StatefulSet");
     let command = format!("{} --replicas={}", kubectl(pod, "scale", &kind.to_lowercase(), name), desired + 1);
     // Two pods of one Deployment would share its claim.
-    (helps && (kind == "StatefulSet" || !pod.spec.has_claims()))
+    (helps && (kind == "StatefulSet" || !pod.has_claims()))
         .then(|| Fix::command("To give the budget a pod to spare, add a replica", command))
 }
 
@@ -172,7 +172,7 @@ fn room(bar: &Bar) -> Option<&'static str> {
     })
 }
 
-fn widen(budget: &Budget, pod: &Pod, why: &Shortfall, needed: i64) -> Fix {
+fn widen(budget: &Budget, pod: &PodInfo, why: &Shortfall, needed: i64) -> Fix {
     let (spec, effect) = match why {
         Shortfall::NoScale => (json!({ "minAvailable": 0, "maxUnavailable": null }), "its pods".into()),
         _ => (
@@ -186,5 +186,5 @@ fn widen(budget: &Budget, pod: &Pod, why: &Shortfall, needed: i64) -> Fix {
         format!("{patch} --type merge -p '{}'", json!({ "spec": spec })),
     );
     let caution = "These pods hold data: see that the application stands having that many down.";
-    Fix { caution: pod.spec.has_claims().then(|| caution.into()), ..fix }
+    Fix { caution: pod.has_claims().then(|| caution.into()), ..fix }
 }

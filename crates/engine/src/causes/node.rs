@@ -52,7 +52,7 @@ pub(crate) fn under_pressure(facts: &Facts, node: &Node, class: &str) -> Option<
 /// The other pods leave no room. What is free changes while the cause does not, so that is evidence.
 pub(crate) fn full(facts: &Facts, objection: &Objection) -> Finding {
     let (what, evidence) = match objection {
-        Objection::Shortage { resource, .. } if resource == "pods" => ("no pod slot left".into(), String::new()),
+        Objection::Shortage { resource, .. } if *resource == "pods" => ("no pod slot left".into(), String::new()),
         Objection::Shortage { resource, .. } => {
             (format!("too little {resource} free for the request that admission adds"), objection.message(facts, &[]))
         }

@@ -6,8 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::Explanation;
+use crate::PodInfo;
 use crate::facts::Facts;
-use crate::model::{Node, Pod, Taint};
+use crate::model::{Node, Taint};
 use crate::{Fix, Key, text};
 
 const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
@@ -39,22 +40,22 @@ impl Eviction {
 }
 
 /// A pod that has ended is not evicted, but it can still be stuck Terminating.
-pub(super) fn has_a_fate(pod: &Pod) -> bool {
-    !pod.is_finished() || pod.metadata.is_deleting()
+pub(super) fn has_a_fate(pod: &PodInfo) -> bool {
+    !pod.is_finished() || pod.is_deleting()
 }
 
 /// Whether the pod should have left its node, and has not.
-pub(super) fn lingers(facts: &Facts, pod: &Pod) -> bool {
-    has_a_fate(pod) && facts.node(&pod.spec.node_name).is_some_and(|node| fate(node, pod, facts.now).0.is_stuck())
+pub(super) fn lingers(facts: &Facts, pod: &PodInfo) -> bool {
+    has_a_fate(pod) && facts.node(&pod.node_name).is_some_and(|node| fate(node, pod, facts.now).0.is_stuck())
 }
 
 /// Adds the fate of each of these pods, and the way out of each node that is down.
-pub(super) fn add<'a>(explanation: &mut Explanation, facts: &Facts, pods: impl IntoIterator<Item = &'a Pod>) {
+pub(super) fn add<'a>(explanation: &mut Explanation, facts: &Facts, pods: impl IntoIterator<Item = &'a PodInfo>) {
     let mut down = BTreeMap::new();
     for pod in pods {
-        let Some(node) = facts.node(&pod.spec.node_name) else { continue };
+        let Some(node) = facts.node(&pod.node_name) else { continue };
         let (eviction, message) = fate(node, pod, facts.now);
-        let Key { namespace, name } = pod.metadata.key();
+        let Key { namespace, name } = pod.key();
         explanation.stuck |= eviction.is_stuck();
         explanation.pods.push(PodFate { namespace, name, eviction, message });
         down.extend(node.not_ready().map(|_| (node.name(), node)));
@@ -78,11 +79,11 @@ fn ways_out(node: &Node) -> impl Iterator<Item = Fix> + use<> {
     (!is_out_of_service(node)).then_some(release).into_iter().chain([delete])
 }
 
-fn fate(node: &Node, pod: &Pod, now: Timestamp) -> (Eviction, String) {
-    if let Some(due) = pod.metadata.deletion_timestamp {
+fn fate(node: &Node, pod: &PodInfo, now: Timestamp) -> (Eviction, String) {
+    if let Some(&(due, ref finalizers)) = pod.deletion.as_deref() {
         let kubelet = "only its kubelet can confirm that it has stopped, and the node is down";
-        let finalizer = format!("it waits for the finalizer {}", text::list(&pod.metadata.finalizers));
-        let waits_for = match (node.not_ready().is_some(), pod.metadata.finalizers.is_empty()) {
+        let finalizer = format!("it waits for the finalizer {}", text::list(finalizers));
+        let waits_for = match (node.not_ready().is_some(), finalizers.is_empty()) {
             (false, true) => "its kubelet has not confirmed that it has stopped".into(),
             (true, true) => kubelet.into(),
             (true, false) if !is_out_of_service(node) => format!("{kubelet}; after that {finalizer}"),
@@ -105,8 +106,7 @@ fn fate(node: &Node, pod: &Pod, now: Timestamp) -> (Eviction, String) {
     let limits = taints.iter().filter_map(|taint| {
         let seconds = toleration(taint).map_or(Some(0), |own| own.toleration_seconds)?.max(0);
         let down_since = node.not_ready().and_then(|ready| ready.last_transition_time).filter(|_| taint.is_lifecycle());
-        let start =
-            taint.time_added.or(down_since).map(|added| added.max(pod.metadata.creation_timestamp.unwrap_or(added)));
+        let start = taint.time_added.or(down_since).map(|added| added.max(pod.created.unwrap_or(added)));
         Some((
             start.map(|start| start.checked_add(SignedDuration::from_secs(seconds)).unwrap_or(Timestamp::MAX)),
             seconds,

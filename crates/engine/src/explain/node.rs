@@ -39,6 +39,10 @@ pub(super) fn explain(facts: &Facts, report: &Report, node: &NodeView) -> Explan
             .collect(),
         ..Explanation::default()
     };
-    eviction::add(&mut explanation, facts, facts.pods_on(node).filter(|pod| eviction::has_a_fate(pod)));
+    eviction::add(
+        &mut explanation,
+        facts,
+        facts.pods_on(node).map(|pod| &**pod).filter(|pod| eviction::has_a_fate(pod)),
+    );
     explanation
 }

@@ -2,10 +2,10 @@
 
 use super::fit::{daemon_fits, fit};
 use super::{Explanation, Fit, eviction};
-use crate::facts::Facts;
-use crate::model::{Pod, PodSpec};
-use crate::scheduling::{Candidate, Placement, is_unrendered, storage};
-use crate::{Finding, Fix, Key, Kind, NotChecked, Reason, Report, rules, text};
+use crate::facts::{Facts, PodView};
+use crate::model::{Job, Pod, PodSpec, Selector};
+use crate::scheduling::{Candidate, Placement, storage};
+use crate::{Finding, Fix, Key, Kind, NotChecked, PodInfo, Reason, Report, rules, text};
 
 /// How many of a workload's unscheduled pods are tried on every node.
 const MOST_TRIED: usize = 20;
@@ -17,31 +17,31 @@ pub(super) fn explain(facts: &Facts, report: Report, kind: Kind, key: &Key) -> O
         Kind::StatefulSet => Some(facts.get(|layer| &layer.stateful_sets, key)?),
         _ => None,
     };
-    let made;
-    let (pod, own): (&Pod, Vec<&Pod>) = if let Some(workload) = workload {
+    let (whole, own): (Pod, Vec<&PodView>) = if let Some(workload) = workload {
         let own = facts.pods.matching(Some(&key.namespace), &workload.spec.selector);
         let is_placed = |ordinal: &usize| {
             facts
                 .pods
                 .find(&key.namespace, &format!("{}-{ordinal}", key.name))
-                .is_some_and(|id| facts.pods[id].pod.is_bound())
+                .is_some_and(|id| facts.pods[id].is_bound())
         };
-        made = workload.pod((0..=own.len()).find(|ordinal| !is_placed(ordinal)).unwrap_or(0));
-        (&made, own.into_iter().map(|id| facts.pods[id].pod).collect())
+        let next = workload.pod((0..=own.len()).find(|ordinal| !is_placed(ordinal)).unwrap_or(0));
+        (next, own.into_iter().map(|id| &facts.pods[id]).collect())
     } else if kind == Kind::Job {
         let job = facts.get(|layer| &layer.jobs, key)?;
-        made = job.spec.template.pod(&key.namespace);
-        let own = facts.pods_of(job);
-        (own.iter().copied().rfind(|pod| pod.is_live()).unwrap_or(&made), own)
+        let own = pods_of(facts, job);
+        let live = own.iter().rfind(|pod| pod.is_live());
+        (live.map_or_else(|| job.spec.template.pod(&key.namespace), |pod| pod.pod().into_owned()), own)
     } else {
-        let pod = facts.get(|layer| &layer.pods, key).filter(|_| kind == Kind::Pod)?;
-        (pod, vec![pod])
+        let pod = &facts.pods[facts.pods.find(&key.namespace, &key.name).filter(|_| kind == Kind::Pod)?];
+        (pod.pod().into_owned(), vec![pod])
     };
+    let pod = &PodInfo::of(&whole);
 
     let placement = Placement::new(facts);
-    let waiting: Vec<&Pod> = own.iter().copied().filter(|pod| pod.is_live() && !pod.is_bound()).collect();
+    let waiting: Vec<&PodView> = own.iter().copied().filter(|pod| pod.is_live() && !pod.is_bound()).collect();
     let (nodes, stuck) = if kind == Kind::DaemonSet {
-        daemons(&placement, &pod.spec, &own, &waiting)
+        daemons(&placement, &whole.spec, &own, &waiting)
     } else {
         let nodes = fits(&placement, pod);
         let unstarted = own.is_empty() && workload.is_some_and(|workload| workload.spec.replicas != Some(0));
@@ -58,8 +58,8 @@ pub(super) fn explain(facts: &Facts, report: Report, kind: Kind, key: &Key) -> O
         stuck,
         ..Explanation::default()
     };
-    let is_told = |pod: &&Pod| (kind == Kind::Pod && !pod.is_finished()) || eviction::lingers(facts, pod);
-    eviction::add(&mut explanation, facts, own.iter().copied().filter(is_told));
+    let is_told = |pod: &&PodInfo| (kind == Kind::Pod && !pod.is_finished()) || eviction::lingers(facts, pod);
+    eviction::add(&mut explanation, facts, own.iter().map(|pod| &***pod).filter(is_told));
     if matches!(kind, Kind::Deployment | Kind::StatefulSet)
         && !stuck
         && let Some(pointer) = odd_one_out(&placement, &waiting)
@@ -71,15 +71,15 @@ pub(super) fn explain(facts: &Facts, report: Report, kind: Kind, key: &Key) -> O
     if !explanation.stuck
         && kind != Kind::DaemonSet
         && explanation.nodes.iter().all(|node| node.fits != Some(true))
-        && let Some(refusal) = waiting.iter().find_map(|pod| pod.refusal())
+        && let Some(refusal) = waiting.iter().find_map(|pod| pod.status.refusal())
     {
         explanation.stuck = true;
         explanation.scheduler = Some(text::clip(&refusal.message, 600));
     }
-    if let Some(unknown) = pod.spec.has_claims().then(|| storage(facts).err()).flatten() {
+    if let Some(unknown) = pod.has_claims().then(|| storage(facts).err()).flatten() {
         explanation.not_checked.push(unknown.entry(facts, None));
     }
-    if is_unrendered(&pod.spec) {
+    if pod.is_unrendered {
         let why = "the pod has a `${…}` or `{{ }}` where its place is decided: render the file first".into();
         explanation.not_checked.push(NotChecked { check: "Unrendered values".into(), why, plan: None });
     }
@@ -92,7 +92,19 @@ pub(super) fn explain(facts: &Facts, report: Report, kind: Kind, key: &Key) -> O
     Some(explanation)
 }
 
-fn fits(placement: &Placement, pod: &Pod) -> Vec<Fit> {
+/// Any Job's pods, oldest first. Only those of SUC's Jobs are indexed.
+fn pods_of<'f, 'a>(facts: &'f Facts<'a>, job: &Job) -> Vec<&'f PodView<'a>> {
+    let is_own = |pod: &&PodView| match &pod.owner {
+        Some(owner) => &*owner.kind == "Job" && job.metadata.is(&owner.name, &owner.uid),
+        None => pod.label("job-name") == Some(&job.metadata.name),
+    };
+    let near = facts.pods.matching(Some(&job.metadata.namespace), &Selector::default());
+    let mut pods: Vec<&PodView> = near.into_iter().map(|id| &facts.pods[id]).filter(is_own).collect();
+    pods.sort_by_key(|pod| pod.created);
+    pods
+}
+
+fn fits(placement: &Placement, pod: &PodInfo) -> Vec<Fit> {
     let (facts, candidate) = (placement.facts, Candidate::new(placement, pod));
     facts.nodes.iter().map(|node| fit(facts, &candidate, node)).collect()
 }
@@ -102,18 +114,18 @@ fn fits_nowhere(nodes: &[Fit]) -> bool {
 }
 
 /// Points to an unscheduled pod that fits nowhere although the template does, such as one of an earlier revision.
-fn odd_one_out(placement: &Placement, waiting: &[&Pod]) -> Option<Fix> {
+fn odd_one_out(placement: &Placement, waiting: &[&PodView]) -> Option<Fix> {
     let pod = waiting.iter().take(MOST_TRIED).find(|pod| fits_nowhere(&fits(placement, pod)))?;
-    let Key { namespace, name } = pod.metadata.key();
+    let Key { namespace, name } = pod.key();
     let command = format!("planwatch explain -n {} {}", text::shell(&namespace), text::shell(&format!("pod/{name}")));
     Some(Fix::command(&format!("Pod {name} differs from the template, and fits nowhere. To see why"), command))
 }
 
 /// Where a DaemonSet's pods belong, and whether one of them finds no room there.
-fn daemons(placement: &Placement, spec: &PodSpec, own: &[&Pod], waiting: &[&Pod]) -> (Vec<Fit>, bool) {
+fn daemons(placement: &Placement, spec: &PodSpec, own: &[&PodView], waiting: &[&PodView]) -> (Vec<Fit>, bool) {
     let facts = placement.facts;
     let mut nodes = daemon_fits(facts, spec, &facts.nodes);
-    for node in own.iter().filter(|pod| pod.is_live()).filter_map(|pod| facts.node(&pod.spec.node_name)) {
+    for node in own.iter().filter(|pod| pod.is_live()).filter_map(|pod| facts.node(&pod.node_name)) {
         let fit = &mut nodes[node.index];
         if fit.fits == Some(false) && fit.notes.is_empty() {
             fit.notes.push("One of its pods is still there, from before the node was ruled out.".into());
@@ -133,11 +145,11 @@ fn daemons(placement: &Placement, spec: &PodSpec, own: &[&Pod], waiting: &[&Pod]
     (nodes, stuck)
 }
 
-fn summary(kind: Kind, pod: &Pod, nodes: &[Fit], waiting: usize) -> String {
+fn summary(kind: Kind, pod: &PodInfo, nodes: &[Fit], waiting: usize) -> String {
     let count = |verdict: Option<bool>| nodes.iter().filter(|node| node.fits == verdict).count();
     let verb = match kind {
         Kind::DaemonSet => "belongs on".into(),
-        Kind::Pod | Kind::Job if pod.is_bound() => format!("is on {}, and fits on", pod.spec.node_name),
+        Kind::Pod | Kind::Job if pod.is_bound() => format!("is on {}, and fits on", pod.node_name),
         Kind::Pod | Kind::Job => "fits on".into(),
         _ => "one more pod fits on".into(),
     };

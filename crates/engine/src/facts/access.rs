@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Facts, Known, NodeView, Unknown};
-use crate::model::{Drain, Plan, Pod, label};
+use crate::model::Plan;
 use crate::{Answer, Key, Need, Options, Snapshot, evaluate_with};
 
 /// The `check` of what could not be reviewed.
@@ -137,27 +137,22 @@ impl Facts<'_> {
 
     /// The objects on which the Plan's steps use a right while they upgrade this node.
     pub fn objects_of(&self, right: Right, plan: &Plan, node: &NodeView) -> Vec<Key> {
-        let drained = self.pods_on(node).filter(|pod| is_drained(plan.spec.drain.as_ref(), pod));
-        // kubectl looks up the DaemonSet of a running pod even when it is told to leave such pods alone.
-        let is_daemon = |pod: &&Pod| pod.is_owned_by("DaemonSet") && !pod.is_finished();
+        let drain = plan.spec.drain.as_ref();
         match right {
             Right::GetPlans => plan.waits_for().map(|name| Key::new(plan.namespace(), name)).into_iter().collect(),
             Right::ListNodes | Right::ListPods => vec![Key::default()],
             Right::PatchNodes if node.spec.unschedulable => Vec::new(),
             Right::GetNodes | Right::PatchNodes => vec![Key::new("", node.name())],
+            // kubectl looks up the DaemonSet of a running pod even when it is told to leave such pods alone.
             Right::GetDaemonSets => {
-                drained.filter(is_daemon).map(|pod| Key::new(&pod.metadata.namespace, pod.workload().1)).collect()
+                let daemons = self.pods_on(node).filter(|pod| pod.is_selected_by(drain) && pod.is_daemon());
+                daemons.map(|pod| Key::new(&pod.namespace, pod.workload().1)).collect()
             }
             Right::EvictPods | Right::DeletePods | Right::GetPods => {
-                drained.filter(|pod| !is_daemon(pod) && !pod.is_mirror()).map(|pod| pod.metadata.key()).collect()
+                self.pods_on(node).filter(|pod| pod.is_evicted_by(drain)).map(|pod| pod.key()).collect()
             }
         }
     }
-}
-
-fn is_drained(drain: Option<&Drain>, pod: &Pod) -> bool {
-    let (labels, selector) = (&pod.metadata.labels, drain.and_then(|drain| drain.pod_selector.as_ref()));
-    !labels.contains_key(label::CONTROLLER) && selector.is_none_or(|selector| selector.matches(labels))
 }
 
 /// The access reviews that a saved snapshot should hold: those that its Plans ask for, and those that they would ask

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
-use crate::model::{Labels, Selector};
+use super::Shape;
+use crate::model::Selector;
 
 /// Each selector is filed under one label that it demands, so a lookup costs no more with a budget for each node.
 pub(crate) struct SelectorIndex<T> {
@@ -26,11 +27,11 @@ impl<'a, T> FromIterator<(&'a str, &'a Selector, T)> for SelectorIndex<T> {
 
 impl<T: Copy + Ord> SelectorIndex<T> {
     /// The entries whose selectors are worth trying, in order.
-    pub fn candidates(&self, scope: &str, labels: &Labels) -> Vec<T> {
+    pub fn candidates(&self, scope: &str, pod: &Shape) -> Vec<T> {
         if self.filed.is_empty() {
             return Vec::new();
         }
-        let pairs = labels.iter().map(|(key, value)| (key.as_str(), value.as_str())).chain([("", "")]);
+        let pairs = pod.labels().chain([("", "")]);
         let filed = pairs.filter_map(|label| self.filed.get(&self.hasher.hash_one((scope, label))));
         let mut entries: Vec<T> = filed.flatten().copied().collect();
         entries.sort_unstable();

@@ -8,7 +8,7 @@ use crate::model::{
     Budget, Claim, Event, Job, Meta, Named, Node, PersistentVolume, Plan, PlanReport, Pod, PriorityClass, Replica,
     Setting, StorageClass, Workload, label,
 };
-use crate::{Answer, ClusterName, Coverage, JobReport, Key, Need, Page};
+use crate::{Answer, ClusterName, Coverage, JobReport, Key, Need, Page, PodStore};
 
 /// When the objects of a kind that bear on upgrades are read. Any others are read when a rule asks for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +33,8 @@ macro_rules! kinds {
         #[derive(Clone, Debug, Default)]
         pub struct Snapshot {
             $(pub $field: BTreeMap<Key, Box<$model>>,)*
+            /// Other people's pods, as they are listed from a cluster. None of them is in `pods`.
+            pub other_pods: PodStore,
             /// Objects that did not decode, with the reason. Each is reported and hides no other.
             pub undecodable: BTreeMap<(Kind, Key), String>,
             /// The Plans that come from a file and were never stored, by which to tell among `undecodable`.
@@ -112,6 +114,7 @@ macro_rules! kinds {
             pub fn insert(&mut self, object: Object) -> bool {
                 let key = object.metadata().key();
                 let mended = !self.undecodable.is_empty() && self.undecodable.remove(&(object.kind(), key.clone())).is_some();
+                _ = object.kind() == Kind::Pod && self.other_pods.remove(&key);
                 match object {
                     $(Object::$kind(object) => {
                         if self.$field.get(&key) == Some(&object) {
@@ -126,10 +129,11 @@ macro_rules! kinds {
             /// Removes an object, and says whether it was there.
             pub fn remove(&mut self, kind: Kind, key: &Key) -> bool {
                 let broken = !self.undecodable.is_empty() && self.undecodable.remove(&(kind, key.clone())).is_some();
-                broken | match kind { $(Kind::$kind => self.$field.remove(key).is_some()),* }
+                let stored = kind == Kind::Pod && self.other_pods.remove(key);
+                broken | stored | match kind { $(Kind::$kind => self.$field.remove(key).is_some()),* }
             }
 
-            /// The keys of every object of a kind, decoded or not.
+            /// The keys of every object of a kind, decoded or not, but for `other_pods`.
             pub fn keys(&self, kind: Kind) -> Vec<Key> {
                 let mut keys: Vec<Key> = match kind { $(Kind::$kind => self.$field.keys().cloned().collect()),* };
                 keys.extend(self.undecodable.keys().filter(|(of, _)| *of == kind).map(|(_, key)| key.clone()));
@@ -141,6 +145,9 @@ macro_rules! kinds {
                 $(other.$field.append(&mut self.$field);
                 self.$field = other.$field;)*
                 self.undecodable.append(&mut other.undecodable);
+                let mut pods = self.other_pods.pods().to_vec();
+                pods.extend(other.other_pods.pods().iter().filter(|pod| !self.pods.contains_key(&pod.key())).cloned());
+                self.other_pods.replace(pods, |_| true);
             }
 
             /// An object as JSON, without `apiVersion` and `kind`.

@@ -4,13 +4,17 @@
 //! whoever evaluates can fetch it and evaluate again. The unknowns that are left then are `notChecked`.
 
 pub(crate) mod access;
+mod by_name;
 mod coverage;
 mod index;
 pub(crate) mod kinds;
 pub(crate) mod logs;
+mod longhorn;
 pub(crate) mod need;
 mod node;
 mod overlay;
+pub(crate) mod pod_info;
+pub(crate) mod pod_store;
 mod pods;
 mod policy;
 pub(crate) mod probes;
@@ -26,11 +30,12 @@ pub(crate) use coverage::{Known, Unknown, Unknowns};
 pub(crate) use index::SelectorIndex;
 use jiff::Timestamp;
 pub(crate) use node::NodeView;
-pub(crate) use pods::{PodId, Pods};
+pub(crate) use pod_info::{Demands, Shape};
+pub(crate) use pods::{PodId, PodView, Pods, ShapeId};
 pub(crate) use policy::{Clock, Policy};
 use upgrades::UpgradeIndex;
 
-use crate::model::{Budget, Named, Plan, Pod, PriorityClass};
+use crate::model::{Budget, Named, Plan, PriorityClass};
 use crate::rollout::Selection;
 use crate::validation::Outages;
 use crate::{Key, Kind, Need, Options, Snapshot};
@@ -52,7 +57,9 @@ pub(crate) struct Facts<'a> {
     topology: topology::Topology,
     upgrades: UpgradeIndex<'a>,
     pub budgets: Vec<&'a Budget>,
-    by_selector: OnceCell<SelectorIndex<usize>>,
+    /// By shape.
+    budgets_over: OnceCell<Vec<Box<[usize]>>>,
+    replicas: longhorn::Replicas<'a>,
     outages: OnceCell<Outages>,
     selections: OnceCell<HashMap<Key, Selection>>,
     /// The Plans that have an etcd member left to upgrade.
@@ -65,7 +72,7 @@ impl<'a> Facts<'a> {
     pub fn new(snapshot: &'a Snapshot, gathered: &'a Snapshot, options: &'a Options, now: Timestamp) -> Self {
         let layers = [snapshot, gathered];
         let by_name = snapshot.nodes.values().enumerate().map(|(index, node)| (node.name(), index)).collect();
-        let pods = Pods::new(layered(layers, |layer| &layer.pods), &by_name);
+        let pods = Pods::new(layers, &by_name);
         let mut budgets: Vec<&Budget> = layered(layers, |layer| &layer.budgets).collect();
         budgets.sort_by_key(|budget| (&budget.metadata.namespace, &budget.metadata.name));
         let mut facts = Self {
@@ -79,7 +86,8 @@ impl<'a> Facts<'a> {
             by_name,
             topology: topology::Topology::default(),
             budgets,
-            by_selector: OnceCell::new(),
+            budgets_over: OnceCell::new(),
+            replicas: longhorn::Replicas::new(layers),
             outages: OnceCell::new(),
             selections: OnceCell::new(),
             restarters: OnceCell::new(),
@@ -165,8 +173,8 @@ impl<'a> Facts<'a> {
     }
 
     /// The known pods that are bound to a node, those that have ended included.
-    pub fn pods_on(&self, node: &NodeView) -> impl Iterator<Item = &'a Pod> {
-        node.pods.iter().map(|id| self.pods[*id].pod)
+    pub fn pods_on(&self, node: &NodeView) -> impl Iterator<Item = &PodView<'a>> {
+        node.pods.iter().map(|id| &self.pods[*id])
     }
 
     pub fn namespace(&self, name: &str) -> Known<&'a Named> {
@@ -197,15 +205,19 @@ impl<'a> Facts<'a> {
     }
 
     /// The known budgets that select a pod, by their place in `budgets`.
-    pub fn budgets_over(&self, pod: &Pod) -> Vec<usize> {
-        let index = self.by_selector.get_or_init(|| {
+    pub fn budgets_over(&self, pod: &PodView) -> &[usize] {
+        let by_shape = self.budgets_over.get_or_init(|| {
+            let selector = |at: usize| self.budgets[at].spec.selector.as_ref();
             let budgets = self.budgets.iter().enumerate();
-            budgets.filter_map(|(at, own)| Some((&*own.metadata.namespace, own.spec.selector.as_ref()?, at))).collect()
+            let index: SelectorIndex<usize> =
+                budgets.filter_map(|(at, own)| Some((&*own.metadata.namespace, selector(at)?, at))).collect();
+            let over = |pod: &PodView| {
+                let budgets = index.candidates(&pod.namespace, pod).into_iter();
+                budgets.filter(|at| selector(*at).is_some_and(|own| pod.matches(own))).collect()
+            };
+            self.pods.samples().map(over).collect()
         });
-        let mut budgets = index.candidates(&pod.metadata.namespace, &pod.metadata.labels);
-        budgets
-            .retain(|at| self.budgets[*at].spec.selector.as_ref().is_some_and(|own| own.matches(&pod.metadata.labels)));
-        budgets
+        &by_shape[pod.shape_id]
     }
 }
 

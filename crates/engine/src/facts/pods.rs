@@ -1,34 +1,65 @@
 //! Every known pod under a number, so that a placement can move pods without copying them.
 
+use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-use std::ops::Index;
+use std::ops::{Deref, Index};
+use std::sync::Arc;
 
-use super::SelectorIndex;
-use crate::Key;
-use crate::model::{Labels, Pod, PodTerm, Selector};
+use super::{SelectorIndex, Shape};
+use crate::model::{Pod, PodTerm, Selector};
+use crate::{Interner, PodInfo, Snapshot};
 
 pub(crate) type PodId = usize;
+/// The number of a set of replicas. Whatever holds of one's [`Shape`] is worked out once for them all.
+pub(crate) type ShapeId = usize;
 
-pub(crate) struct PodView<'a> {
-    pub pod: &'a Pod,
-    /// The index of its node, if it is bound to a known one.
-    pub node: Option<usize>,
+enum Source<'a> {
+    Stored(&'a PodInfo),
+    Whole(Box<(PodInfo, &'a Pod)>),
 }
 
-impl PodView<'_> {
-    pub fn key(&self) -> Key {
-        self.pod.metadata.key()
+pub(crate) struct PodView<'a> {
+    source: Source<'a>,
+    /// The index of its node, if it is bound to a known one.
+    pub node: Option<usize>,
+    pub shape_id: ShapeId,
+}
+
+impl Deref for PodView<'_> {
+    type Target = PodInfo;
+
+    fn deref(&self) -> &PodInfo {
+        match &self.source {
+            Source::Stored(info) => info,
+            Source::Whole(both) => &both.0,
+        }
     }
 }
 
-type ByValue = HashMap<String, Vec<PodId>>;
+impl<'a> PodView<'a> {
+    /// All that was read of it, which is kept of SUC's pods and of those in plain files.
+    pub fn whole(&self) -> Option<&'a Pod> {
+        if let Source::Whole(both) = &self.source { Some(both.1) } else { None }
+    }
+
+    pub fn pod(&self) -> Cow<'a, Pod> {
+        self.whole().map_or_else(|| Cow::Owned(self.to_pod()), Cow::Borrowed)
+    }
+}
+
+type ByValue = HashMap<String, Vec<ShapeId>>;
 
 pub(crate) struct Pods<'a> {
+    /// By namespace and name.
     all: Vec<PodView<'a>>,
+    /// The pods of each shape. The shapes too are in the order of their namespaces.
+    replicas: Vec<Vec<PodId>>,
     /// By a label's key, then its value. A key is indexed when a selector first demands it.
     by_label: RefCell<HashMap<String, ByValue>>,
-    repelling: OnceCell<SelectorIndex<(PodId, usize)>>,
+    repelling: OnceCell<SelectorIndex<(ShapeId, usize)>>,
+    /// Whether any has resources of its own, apart from its containers'.
+    pub has_pod_level_resources: bool,
 }
 
 impl<'a> Index<PodId> for Pods<'a> {
@@ -40,11 +71,26 @@ impl<'a> Index<PodId> for Pods<'a> {
 }
 
 impl<'a> Pods<'a> {
-    pub(super) fn new(pods: impl Iterator<Item = &'a Pod>, nodes: &HashMap<&str, usize>) -> Self {
-        let mut all: Vec<_> = pods.map(|pod| PodView { pod, node: nodes.get(&*pod.spec.node_name).copied() }).collect();
-        // The order must not depend on which layer a pod came in.
-        all.sort_by_key(|view| (&view.pod.metadata.namespace, &view.pod.metadata.name));
-        Self { all, by_label: RefCell::default(), repelling: OnceCell::new() }
+    pub(super) fn new(layers: [&'a Snapshot; 2], nodes: &HashMap<&str, usize>) -> Self {
+        let (mut interner, mut all) = (Interner::default(), Vec::new());
+        for layer in layers {
+            let whole =
+                layer.pods.values().map(|pod| Source::Whole(Box::new((interner.info((**pod).clone()), &**pod))));
+            let sources = whole.chain(layer.other_pods.pods().iter().map(Source::Stored));
+            all.extend(sources.map(|source| PodView { source, node: None, shape_id: 0 }));
+        }
+        // The order must not depend on which layer a pod came in. Of two copies, the first layer's stays.
+        all.sort_by(|a, b| a.place().cmp(&b.place()));
+        all.dedup_by(|a, b| a.place() == b.place());
+        let (mut replicas, mut shapes) = (Vec::<Vec<PodId>>::new(), HashMap::new());
+        for (id, view) in all.iter_mut().enumerate() {
+            view.node = nodes.get(&*view.node_name).copied();
+            view.shape_id = *shapes.entry(Arc::as_ptr(&view.shape)).or_insert(replicas.len());
+            replicas.resize_with(replicas.len().max(view.shape_id + 1), || Vec::with_capacity(1));
+            replicas[view.shape_id].push(id);
+        }
+        let has_pod_level_resources = replicas.iter().any(|ids| all[ids[0]].spec.resources.is_some());
+        Self { all, replicas, by_label: RefCell::default(), repelling: OnceCell::new(), has_pod_level_resources }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (PodId, &PodView<'a>)> {
@@ -59,21 +105,38 @@ impl<'a> Pods<'a> {
         self.all.is_empty()
     }
 
+    pub fn replicas(&self, shape: ShapeId) -> &[PodId] {
+        &self.replicas[shape]
+    }
+
+    pub fn shape(&self, shape: ShapeId) -> &Shape {
+        &self.all[self.replicas[shape][0]]
+    }
+
+    /// One pod of each shape, in the order of the shapes' numbers.
+    pub fn samples(&self) -> impl ExactSizeIterator<Item = &PodView<'a>> {
+        self.replicas.iter().map(|ids| &self.all[ids[0]])
+    }
+
     pub fn find(&self, namespace: &str, name: &str) -> Option<PodId> {
-        let place = |view: &PodView<'a>| (&*view.pod.metadata.namespace, &*view.pod.metadata.name);
-        self.all.binary_search_by(|view| place(view).cmp(&(namespace, name))).ok()
+        self.all.binary_search_by(|view| view.place().cmp(&(namespace, name))).ok()
     }
 
     /// The pods that a selector matches, in one namespace or in all.
     pub fn matching(&self, namespace: Option<&str>, selector: &Selector) -> Vec<PodId> {
-        let before = |view: &PodView, inclusive: bool| {
-            namespace.map_or(inclusive, |own| {
-                &*view.pod.metadata.namespace < own || (inclusive && view.pod.metadata.namespace == own)
-            })
+        let shapes = self.shapes_matching(namespace, selector);
+        let mut pods: Vec<PodId> = shapes.into_iter().flat_map(|shape| self.replicas(shape)).copied().collect();
+        pods.sort_unstable();
+        pods
+    }
+
+    pub fn shapes_matching(&self, namespace: Option<&str>, selector: &Selector) -> Vec<ShapeId> {
+        let end = |is_before: &dyn Fn(&str) -> bool| {
+            self.replicas.partition_point(|ids| is_before(&self.all[ids[0]].namespace))
         };
         let range =
-            self.all.partition_point(|view| before(view, false))..self.all.partition_point(|view| before(view, true));
-        let matches = |id: &PodId| selector.matches(&self.all[*id].pod.metadata.labels);
+            namespace.map_or(0..self.replicas.len(), |own| end(&|other| other < own)..end(&|other| other <= own));
+        let matches = |shape: &ShapeId| self.shape(*shape).matches(selector);
         let mut index = self.by_label.borrow_mut();
         for (key, _) in selector.demands() {
             if !index.contains_key(key) {
@@ -92,20 +155,30 @@ impl<'a> Pods<'a> {
 
     fn by_value_of(&self, key: &str) -> ByValue {
         let mut by_value = ByValue::new();
-        for (id, value) in self.iter().filter_map(|(id, view)| Some((id, view.pod.metadata.label(key)?))) {
-            by_value.entry(value.into()).or_default().push(id);
+        for (shape, value) in self.samples().filter_map(|pod| Some((pod.shape_id, pod.label(key)?))) {
+            by_value.entry(value.into()).or_default().push(shape);
         }
         by_value
     }
 
-    /// The required anti-affinity terms that may mean a pod with these labels, each with the pod that has it.
-    pub fn repelling(&self, labels: &Labels) -> impl Iterator<Item = (PodId, &'a PodTerm)> {
+    /// The required anti-affinity terms that may mean this pod, each with the shape that has it.
+    pub fn repelling(&self, pod: &Shape) -> impl Iterator<Item = (ShapeId, &PodTerm)> + use<'_, 'a> {
         let index = self.repelling.get_or_init(|| {
-            let terms = self
-                .iter()
-                .flat_map(|(id, view)| view.pod.spec.repelling().iter().zip(0..).map(move |term| (id, term)));
-            terms.filter_map(|(id, (term, at))| Some(("", term.label_selector.as_ref()?, (id, at)))).collect()
+            let terms =
+                self.samples().flat_map(|own| own.spec.repelling().iter().zip(0..).map(move |term| (own, term)));
+            let filed = terms.filter_map(|(own, (term, at))| {
+                Some((
+                    term.only_namespace(&own.namespace).unwrap_or(""),
+                    term.label_selector.as_ref()?,
+                    (own.shape_id, at),
+                ))
+            });
+            filed.collect()
         });
-        index.candidates("", labels).into_iter().map(|(id, at)| (id, &self.all[id].pod.spec.repelling()[at]))
+        let mut terms = index.candidates("", pod);
+        if !pod.namespace.is_empty() {
+            terms.extend(index.candidates(&pod.namespace, pod));
+        }
+        terms.into_iter().map(|(shape, at)| (shape, &self.shape(shape).spec.repelling()[at]))
     }
 }

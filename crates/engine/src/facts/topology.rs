@@ -70,7 +70,7 @@ impl<'a> Facts<'a> {
                 .nodes
                 .iter()
                 .flat_map(|node| node.metadata.labels.keys().chain(node.spec.taints.iter().map(|taint| &taint.key)));
-            marks.map(String::as_str).chain(self.pods.iter().map(|(_, view)| view.pod.workload().1)).any(is_one)
+            marks.map(String::as_str).chain(self.pods.samples().map(|pod| pod.workload().1)).any(is_one)
         })
     }
 }

@@ -1,9 +1,10 @@
 //! SUC's own objects: its Deployment, its Jobs, their pods, and the Events about them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::by_name::{Index, index, lookup};
 use super::{Clock, Facts, Known, NodeView, Pods, Unknown};
 use crate::model::{Event, Job, Meta, Plan, PlanReport, Pod, Taint, Workload, WorkloadStatus, label};
 use crate::{JobReport, Kind, Scope, Snapshot};
@@ -17,9 +18,6 @@ const UNTIL_EVICTION: SignedDuration = SignedDuration::from_mins(5);
 /// While a fault lasts SUC's Event is renewed about this often, which is all that its rate limit lets through.
 const RENEWAL: SignedDuration = SignedDuration::from_mins(5);
 
-/// By a namespace, and the name of what they belong to.
-type Index<'a, T> = HashMap<(&'a str, &'a str), Vec<&'a T>>;
-
 pub(super) struct UpgradeIndex<'a> {
     jobs: Index<'a, Job>,
     pods: Index<'a, Pod>,
@@ -29,25 +27,6 @@ pub(super) struct UpgradeIndex<'a> {
     served: HashSet<&'a str>,
     /// The nodes on which an upgrade pod is at work.
     pub at_work: HashSet<&'a str>,
-}
-
-fn index<'a, T: 'a>(
-    objects: impl Iterator<Item = &'a T>,
-    key: impl Fn(&'a T) -> Option<(&'a String, &'a str)>,
-) -> Index<'a, T> {
-    let mut index = Index::new();
-    for object in objects {
-        if let Some((namespace, name)) = key(object) {
-            index.entry((namespace, name)).or_default().push(object);
-        }
-    }
-    index
-}
-
-fn lookup<'a, T>(index: &Index<'a, T>, namespace: &str, name: &str) -> impl Iterator<Item = &'a T> + use<'a, T> {
-    // Narrowing the keys' lifetime lets a short-lived name look them up.
-    let index: &HashMap<(&str, &str), Vec<&'a T>> = index;
-    index.get(&(namespace, name)).cloned().unwrap_or_default().into_iter()
 }
 
 impl<'a> UpgradeIndex<'a> {
@@ -65,7 +44,7 @@ impl<'a> UpgradeIndex<'a> {
             jobs: index(snapshot.jobs.values().map(AsRef::as_ref), |job| {
                 Some((&job.metadata.namespace, job.metadata.label(label::PLAN)?))
             }),
-            pods: index(pods.iter().map(|(_, view)| view.pod), |pod| {
+            pods: index(pods.iter().filter_map(|(_, view)| view.whole()), |pod| {
                 let job = pod.metadata.controller().filter(|owner| owner.kind == "Job").map(|owner| &*owner.name);
                 Some((&pod.metadata.namespace, job.or_else(|| pod.metadata.label("job-name"))?))
             }),

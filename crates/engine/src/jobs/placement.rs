@@ -4,20 +4,22 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::superseded;
 use crate::causes::node::{full, lasting_taints, misnamed, unavailable, under_pressure, untolerated};
+use crate::facts::PodView;
 use crate::model::{Job, Meta, Pod, label};
 use crate::rollout::Rollout;
 use crate::scheduling::{Candidate, Objection};
-use crate::{Finding, Kind, Reason, Scope, Severity};
+use crate::{Finding, Kind, PodInfo, Reason, Scope, Severity};
 
 pub(super) fn pending(rollout: &Rollout, job: &Job, pod: &Pod) -> Option<Finding> {
-    if pod.refusal().is_some() {
+    if pod.status.refusal().is_some() {
         rollout.ask(rollout.facts.all(Kind::Pod, Scope::Node(job.node().into())));
     }
     blocker(rollout, job, pod).or_else(|| {
         let finding =
             Finding::new(Reason::Unexplained, "The upgrade pod is not scheduled, and the objects do not show why.");
-        let finding = finding.quoting(pod.refusal().map_or("", |refusal| &refusal.message));
-        once_overdue(rollout, job, pod.metadata.creation_timestamp, finding.clone()).or(pod.refusal().map(|_| finding))
+        let finding = finding.quoting(pod.status.refusal().map_or("", |refusal| &refusal.message));
+        once_overdue(rollout, job, pod.metadata.creation_timestamp, finding.clone())
+            .or(pod.status.refusal().map(|_| finding))
     })
 }
 
@@ -44,12 +46,13 @@ pub(super) fn rejected(rollout: &Rollout, job: &Job, pod: &Pod) -> Option<Findin
 /// What keeps this pod, or the one that the Job's template makes, off the Job's node.
 pub(super) fn blocker(rollout: &Rollout, job: &Job, pod: &Pod) -> Option<Finding> {
     let (facts, node) = (rollout.facts, rollout.facts.node(job.node())?);
-    let candidate = Candidate::new(rollout.placement, pod);
-    let taints = lasting_taints(node, &candidate.tolerations);
+    let pod = PodInfo::of(pod);
+    let candidate = Candidate::new(rollout.placement, &pod);
+    let taints = lasting_taints(node, candidate.tolerations);
     if !taints.is_empty() {
-        return Some(untolerated("The Job's pod", &taints, &candidate.tolerations));
+        return Some(untolerated("The Job's pod", &taints, candidate.tolerations));
     }
-    if let Some(why) = unavailable(node, &candidate.tolerations).filter(|_| !facts.is_upgrading(node.name())) {
+    if let Some(why) = unavailable(node, candidate.tolerations).filter(|_| !facts.is_upgrading(node.name())) {
         return Some(Finding::new(Reason::NodeUnavailable, why));
     }
     if let Some(why) = misnamed(node) {
@@ -66,7 +69,7 @@ pub(super) fn blocker(rollout: &Rollout, job: &Job, pod: &Pod) -> Option<Finding
                 format!("Admission has given the upgrade pod a node selector, and the node does not match {term}.");
             Some(Finding::new(Reason::PodRejected, detail))
         }
-        Objection::AntiAffinity { holder, .. } if facts.pods[*holder].pod.metadata.label(label::PLAN).is_some() => None,
+        Objection::AntiAffinity { holder, .. } if facts.pods[*holder].label(label::PLAN).is_some() => None,
         other => other.is_crowding().then(|| full(facts, other)),
     })
 }
@@ -76,11 +79,12 @@ fn holder(rollout: &Rollout, job: &Job) -> Option<Finding> {
     let node = rollout.facts.node(job.node())?;
     let exclusive = |meta: &Meta| meta.label(label::EXCLUSIVE) == Some("true");
     let restarting = rollout.facts.is_upgrading(node.name()) && unavailable(node, &rollout.tolerations).is_some();
-    let (holder, pod) = rollout.facts.pods_on(node).filter(|pod| !pod.is_finished()).find_map(|pod| {
-        let plan = pod.metadata.label(label::PLAN)?;
-        let repels = plan == rollout.plan.name() || (exclusive(&job.metadata) && exclusive(&pod.metadata));
-        (restarting || (repels && pod.metadata.namespace == job.metadata.namespace)).then_some((plan, pod))
-    })?;
+    let (holder, pod) =
+        rollout.facts.pods_on(node).filter_map(PodView::whole).filter(|pod| !pod.is_finished()).find_map(|pod| {
+            let plan = pod.metadata.label(label::PLAN)?;
+            let repels = plan == rollout.plan.name() || (exclusive(&job.metadata) && exclusive(&pod.metadata));
+            (restarting || (repels && pod.metadata.namespace == job.metadata.namespace)).then_some((plan, pod))
+        })?;
     if let Some(cause) = superseded::in_the_way(rollout, job, pod) {
         return Some(cause);
     }

@@ -166,7 +166,7 @@ impl PodSpec {
     }
 
     pub(crate) fn hard_spread(&self) -> impl Iterator<Item = &Spread> {
-        self.topology_spread_constraints.iter().filter(|spread| spread.when_unsatisfiable != "ScheduleAnyway")
+        self.topology_spread_constraints.iter().filter(|spread| spread.is_hard())
     }
 
     /// Whether placing another pod can open a node to it.
@@ -181,10 +181,6 @@ impl PodSpec {
                 || own.ports.iter().any(|port| self.host_network || port.host_port > 0)
         };
         !self.repelling().is_empty() || self.all_containers().any(takes)
-    }
-
-    pub(crate) fn has_claims(&self) -> bool {
-        self.volumes.iter().any(|volume| volume.persistent_volume_claim.is_some())
     }
 
     pub(crate) fn node_terms(&self) -> Option<&NodeTerms> {
@@ -233,6 +229,35 @@ impl PodTemplate {
     }
 }
 
+impl Spread {
+    pub(crate) fn is_hard(&self) -> bool {
+        self.when_unsatisfiable != "ScheduleAnyway"
+    }
+}
+
+impl PodTerm {
+    /// The namespace to which it is confined, if that is its pod's own.
+    pub(crate) fn only_namespace<'a>(&self, own: &'a str) -> Option<&'a str> {
+        (self.namespaces.is_empty() && self.namespace_selector.is_none()).then_some(own)
+    }
+}
+
+impl PodStatus {
+    pub(crate) fn is_finished(&self) -> bool {
+        matches!(self.phase.as_str(), "Succeeded" | "Failed")
+    }
+
+    /// One without the condition counts as ready while it runs, as a pod written by hand has none.
+    pub(crate) fn is_ready(&self) -> bool {
+        condition(&self.conditions, "Ready").map_or(self.phase == "Running", Condition::is_true)
+    }
+
+    /// The scheduler's refusal, if it has refused the pod.
+    pub(crate) fn refusal(&self) -> Option<&Condition> {
+        condition(&self.conditions, "PodScheduled").filter(|scheduled| scheduled.is_false())
+    }
+}
+
 impl ContainerStatus {
     pub fn has_succeeded(&self) -> bool {
         self.state.terminated.as_ref().is_some_and(|ended| ended.exit_code == 0)
@@ -242,21 +267,11 @@ impl ContainerStatus {
 impl Pod {
     /// Whether it has ended, and so takes no room on its node.
     pub fn is_finished(&self) -> bool {
-        matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
+        self.status.is_finished()
     }
 
     pub fn is_live(&self) -> bool {
         !self.is_finished() && !self.metadata.is_deleting()
-    }
-
-    /// One without the condition counts as ready while it runs, as a pod written by hand has none.
-    pub(crate) fn is_ready(&self) -> bool {
-        condition(&self.status.conditions, "Ready").map_or(self.status.phase == "Running", Condition::is_true)
-    }
-
-    /// The scheduler's refusal, if it has refused the pod.
-    pub(crate) fn refusal(&self) -> Option<&Condition> {
-        condition(&self.status.conditions, "PodScheduled").filter(|scheduled| scheduled.is_false())
     }
 
     pub fn is_bound(&self) -> bool {
@@ -278,19 +293,6 @@ impl Pod {
         self.metadata.controller().is_some_and(|owner| owner.kind == kind)
     }
 
-    /// The kind and name of what makes it: its Deployment rather than the ReplicaSet between them, or else itself.
-    pub(crate) fn workload(&self) -> (&str, &str) {
-        let Some(owner) = self.metadata.controller() else { return ("Pod", &self.metadata.name) };
-        let hash = self.metadata.label("pod-template-hash").filter(|_| owner.kind == "ReplicaSet");
-        let deployment = hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-'));
-        deployment.map_or((&owner.kind, &owner.name), |name| ("Deployment", name))
-    }
-
-    /// Its workload, as `NAMESPACE/NAME`.
-    pub(crate) fn workload_name(&self) -> String {
-        format!("{}/{}", self.metadata.namespace, self.workload().1)
-    }
-
     /// Whether it is the API's mirror of a kubelet's static pod.
     pub fn is_mirror(&self) -> bool {
         self.is_owned_by("Node")
@@ -298,7 +300,7 @@ impl Pod {
 
     /// Drops what a container printed as it ended, which may hold anything, and volumes that bind it to nothing.
     pub(crate) fn prune(&mut self) {
-        self.spec.topology_spread_constraints.retain(|spread| spread.when_unsatisfiable != "ScheduleAnyway");
+        self.spec.topology_spread_constraints.retain(Spread::is_hard);
         self.spec.volumes.retain(|volume| *volume != Volume::default());
         self.status.conditions.retain(|condition| matches!(&*condition.kind, "Ready" | "PodScheduled"));
         for status in self.status.init_container_statuses.iter_mut().chain(&mut self.status.container_statuses) {

@@ -24,8 +24,13 @@ api_structs! {
 
 impl Selector {
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
-            && self.match_expressions.iter().all(|term| term.matches(labels))
+        self.accepts(|key| labels.get(key).map(String::as_str))
+    }
+
+    /// The same, where `label` gives a label's value.
+    pub(crate) fn accepts<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+        self.match_labels.iter().all(|(key, value)| label(key) == Some(value))
+            && self.match_expressions.iter().all(|term| term.accepts(label(&term.key)))
     }
 
     /// The labels that it demands with one value, by which it can be looked up.

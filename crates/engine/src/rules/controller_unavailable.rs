@@ -1,10 +1,11 @@
 use crate::causes::{meanings, pull};
+use crate::facts::PodView;
 use crate::facts::logs::LogSource;
 use crate::model::{ContainerStatus, Pod, Taint, Workload, condition};
 use crate::rollout::Rollout;
 use crate::rollout::lasting::GRACE;
 use crate::scheduling::{Candidate, Objection};
-use crate::{Finding, Fix, Kind, Reason, Severity, text};
+use crate::{Finding, Fix, Kind, PodInfo, Reason, Severity, text};
 
 /// The restarts after which an unready container counts as crashing even between two waits.
 const CRASH_LOOP: i64 = 3;
@@ -65,7 +66,9 @@ fn outage(rollout: &Rollout, controller: &Workload) -> Option<Finding> {
         return Some(down(controller, &format!("its pod is refused ({})", refusal.message)).fix([fix]));
     }
     let pods = facts.pods.matching(Some(&controller.metadata.namespace), &controller.spec.selector);
-    let pod = pods.into_iter().map(|id| facts.pods[id].pod).find(|pod| !pod.is_owned_by("Job") && pod.is_live());
+    let pod = pods.into_iter().map(|id| &facts.pods[id]).find(|pod| !pod.is_owned_by("Job") && pod.is_live());
+    let pod = pod.map(PodView::pod);
+    let pod = pod.as_deref();
     match pod.filter(|pod| pod.is_bound()) {
         Some(pod) => (!is_coming_back(rollout, controller, pod)).then(|| placed(rollout, controller, pod)),
         None => (!is_finding_a_node(rollout, controller, pod)).then(|| unplaced(rollout, controller, pod)),
@@ -97,13 +100,17 @@ fn is_coming_back(rollout: &Rollout, controller: &Workload, pod: &Pod) -> bool {
 
 /// A cordon does not pass by itself, even during an upgrade: it is SUC that would lift it.
 fn is_finding_a_node(rollout: &Rollout, controller: &Workload, pod: Option<&Pod>) -> bool {
-    let made = controller.spec.template.pod(&controller.metadata.namespace);
-    let candidate = Candidate::new(rollout.placement, pod.unwrap_or(&made));
+    let wanted = pod_or_next(controller, pod);
+    let candidate = Candidate::new(rollout.placement, &wanted);
     let is_outage = |objection: &Objection| matches!(objection, Objection::Taint(taint) if taint.is_outage());
     rollout.facts.nodes.iter().any(|node| match &candidate.verdict(node).objections[..] {
         [] => is_recent(rollout, controller),
         objections => objections.iter().all(is_outage) && rollout.facts.is_upgrading(node.name()),
     })
+}
+
+fn pod_or_next(controller: &Workload, pod: Option<&Pod>) -> PodInfo {
+    PodInfo::of(pod.unwrap_or(&controller.spec.template.pod(&controller.metadata.namespace)))
 }
 
 /// A container goes round several states for one cause, and the message must not go round with it.
@@ -149,8 +156,8 @@ fn of_container(rollout: &Rollout, controller: &Workload, pod: &Pod, status: &Co
 
 fn unplaced(rollout: &Rollout, controller: &Workload, pod: Option<&Pod>) -> Finding {
     let facts = rollout.facts;
-    let made = controller.spec.template.pod(&controller.metadata.namespace);
-    let candidate = Candidate::new(rollout.placement, pod.unwrap_or(&made));
+    let wanted = pod_or_next(controller, pod);
+    let candidate = Candidate::new(rollout.placement, &wanted);
     let unknown = || down(controller, "").fix([describe(controller, pod)]);
     let (mut barred, mut cordoned) = (Vec::new(), None);
     for node in &facts.nodes {

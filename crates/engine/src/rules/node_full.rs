@@ -1,8 +1,9 @@
 use crate::causes::node::full;
+use crate::facts::PodView;
 use crate::model::{Pod, PodSpec, PriorityClass, label};
 use crate::rollout::{Rollout, by_pool};
 use crate::scheduling::Candidate;
-use crate::{Finding, Fix, Reason};
+use crate::{Finding, Fix, PodInfo, Reason};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let facts = rollout.facts;
@@ -10,12 +11,12 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         rollout.ask(facts.occupancy());
     }
     let spec = PodSpec { priority_class_name: rollout.plan.spec.priority_class_name.clone(), ..PodSpec::default() };
-    let pod = Pod { spec, ..Pod::default() };
+    let pod = PodInfo::of(&Pod { spec, ..Pod::default() });
     let candidate = Candidate::new(rollout.placement, &pod);
     let faults = rollout.remaining().filter(|node| !node.pods.is_empty()).filter_map(|node| {
         let room = candidate.room(node.view);
         // An upgrade pod that is there already has the slot that the next one will use.
-        let is_upgrade = |pod: &Pod| !pod.is_finished() && pod.metadata.labels.contains_key(label::PLAN);
+        let is_upgrade = |pod: &PodView| !pod.is_finished() && pod.label(label::PLAN).is_some();
         let is_full = room.fits() == Some(false) && !facts.pods_on(&node).any(is_upgrade);
         is_full.then(|| (full(facts, &room.objections[0]).detail, node.view))
     });

@@ -1,102 +1,97 @@
 //! Required affinity and anti-affinity between pods.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
+use super::census::{Census, Question};
 use super::{Objection, Placement};
-use crate::facts::{Facts, PodId};
-use crate::model::{Labels, Meta, Node, Pod, PodTerm, label};
-
-/// A topology key and its value.
-type Domain<'a> = (&'a str, &'a str);
+use crate::facts::{Facts, NodeView, PodId, Shape, ShapeId};
+use crate::model::{PodTerm, label};
 
 /// Where the pods that are already placed draw or repel one more.
-#[derive(Default)]
 pub(super) struct Affinities<'a> {
-    attracting: &'a [PodTerm],
-    drawn_to: HashSet<Domain<'a>>,
+    /// The pod's own number, if it has one: a pod does not count against itself.
+    id: Option<PodId>,
+    /// Each topology key, and the pods that all of its terms mean.
+    drawn_to: Vec<(&'a str, Rc<Census>)>,
     /// The first of a group that is drawn to itself may go anywhere.
     is_first: bool,
     /// A pod that it is drawn to may be anywhere.
     pub is_open: bool,
-    /// The pods that keep it out of each domain, and whether by its own term.
-    repelled_from: HashMap<Domain<'a>, Vec<(PodId, bool)>>,
-    repelling_keys: Vec<&'a str>,
+    /// Each topology key, the pods that keep it out of their domains, and whether by its own term.
+    repelled_from: Vec<(&'a str, Rc<Census>, bool)>,
 }
 
 /// Whether a term of `owner`'s means `other`.
-fn means(facts: &Facts, term: &PodTerm, owner: &Meta, other: &Meta) -> bool {
+fn means(facts: &Facts, term: &PodTerm, owner: &Shape, other: &Shape) -> bool {
     let by_label = term.namespace_selector.as_ref().map(|selector| {
-        let mut labels =
-            facts.namespace(&other.namespace).map_or_else(|_| Labels::new(), |own| own.metadata.labels.clone());
-        labels.insert(label::NAMESPACE.into(), other.namespace.clone());
-        selector.matches(&labels)
+        let namespace = facts.namespace(&other.namespace).ok();
+        selector.accepts(
+            |key| if key == label::NAMESPACE { Some(&other.namespace) } else { namespace?.metadata.label(key) },
+        )
     });
-    let in_scope = term.namespaces.contains(&other.namespace)
+    let in_scope = term.namespaces.iter().any(|own| **own == *other.namespace)
         || by_label.unwrap_or(term.namespaces.is_empty() && owner.namespace == other.namespace);
     let agrees = |key: &String| owner.label(key).map(|own| other.label(key) == Some(own));
     in_scope
-        && term.label_selector.as_ref().is_some_and(|selector| selector.matches(&other.labels))
+        && term.label_selector.as_ref().is_some_and(|selector| other.matches(selector))
         && term.match_label_keys.iter().all(|key| agrees(key) != Some(false))
         && term.mismatch_label_keys.iter().all(|key| agrees(key) != Some(true))
 }
 
 /// The pods that a term of `owner`'s means.
-fn meant(facts: &Facts, term: &PodTerm, owner: &Meta) -> Vec<PodId> {
-    let namespace = (term.namespaces.is_empty() && term.namespace_selector.is_none()).then_some(&*owner.namespace);
-    let mut pods =
-        term.label_selector.as_ref().map(|selector| facts.pods.matching(namespace, selector)).unwrap_or_default();
-    pods.retain(|id| means(facts, term, owner, &facts.pods[*id].pod.metadata));
-    pods
-}
-
-fn domain<'a>(term: &'a PodTerm, node: &'a Node) -> Option<Domain<'a>> {
-    Some((&term.topology_key, node.metadata.label(&term.topology_key)?))
+fn meant(facts: &Facts, term: &PodTerm, owner: &Shape) -> Vec<ShapeId> {
+    let Some(selector) = &term.label_selector else { return Vec::new() };
+    let mut shapes = facts.pods.shapes_matching(term.only_namespace(&owner.namespace), selector);
+    shapes.retain(|shape| means(facts, term, owner, facts.pods.shape(*shape)));
+    shapes
 }
 
 impl<'a> Affinities<'a> {
-    /// `id` is the pod's own number, if it has one: a pod does not count against itself.
-    pub fn new(placement: &Placement<'a>, pod: &'a Pod, id: Option<PodId>) -> Self {
-        let (facts, own, attracting) = (placement.facts, &pod.metadata, pod.spec.attracting());
-        let node_of = |other: PodId| placement.node_of(other).filter(|_| Some(other) != id);
-        let draws = |other: &Meta| attracting.iter().all(|term| means(facts, term, own, other));
-        let mut found = Self { attracting, ..Self::default() };
-        for other in attracting.iter().take(1).flat_map(|term| meant(facts, term, own)) {
-            found.is_open |= placement.is_anywhere(other) && Some(other) != id;
-            if let Some(node) = node_of(other).filter(|_| draws(&facts.pods[other].pod.metadata)) {
-                found.drawn_to.extend(attracting.iter().filter_map(|term| domain(term, node.node)));
-            }
-        }
-        found.is_first = found.drawn_to.is_empty() && draws(own);
+    pub fn new(placement: &Placement<'a>, pod: &'a Shape, id: Option<PodId>) -> Self {
+        let (facts, attracting) = (placement.facts, pod.spec.attracting());
+        let census = |shapes, key: &str| placement.census(Question { shapes, topology_key: key.into(), spread: None });
+        let is_other = |other: &PodId| Some(*other) != id;
 
-        let ours = pod
-            .spec
-            .repelling()
-            .iter()
-            .flat_map(|term| meant(facts, term, own).into_iter().map(move |id| (id, term, true)));
-        let theirs = facts.pods.repelling(&own.labels);
-        let theirs = theirs.filter(|(other, term)| means(facts, term, &facts.pods[*other].pod.metadata, own));
-        for (other, term, is_ours) in ours.chain(theirs.map(|(other, term)| (other, term, false))) {
-            if let Some(domain) = node_of(other).and_then(|node| domain(term, node.node)) {
-                found.repelled_from.entry(domain).or_default().push((other, is_ours));
-                if !found.repelling_keys.contains(&domain.0) {
-                    found.repelling_keys.push(domain.0);
-                }
+        let draws = |other: &Shape| attracting.iter().all(|term| means(facts, term, pod, other));
+        let mut drawing = attracting.first().map(|term| meant(facts, term, pod)).unwrap_or_default();
+        drawing.retain(|shape| draws(facts.pods.shape(*shape)));
+        let keys = attracting.iter().map(|term| &*term.topology_key);
+        let drawn_to: Vec<_> = keys.map(|key| (key, census(drawing.clone(), key))).collect();
+
+        let mut theirs: BTreeMap<&str, Vec<ShapeId>> = BTreeMap::new();
+        for (shape, term) in facts.pods.repelling(pod) {
+            if means(facts, term, facts.pods.shape(shape), pod) {
+                theirs.entry(&term.topology_key).or_default().push(shape);
             }
         }
-        found
+        let ours = pod.spec.repelling().iter().map(|term| (&*term.topology_key, meant(facts, term, pod), true));
+        let repelling = ours.chain(theirs.into_iter().map(|(key, shapes)| (key, shapes, false)));
+        Self {
+            id,
+            is_first: drawn_to.iter().all(|(_, own)| !own.domains.values().flatten().any(is_other)) && draws(pod),
+            is_open: drawn_to.iter().any(|(_, own)| own.anywhere.iter().any(is_other)),
+            drawn_to,
+            repelled_from: repelling.map(|(key, shapes, is_ours)| (key, census(shapes, key), is_ours)).collect(),
+        }
     }
 
     /// `counts` leaves out the pods that would be preempted.
-    pub fn objections(&self, node: &'a Node, counts: impl Fn(PodId) -> bool) -> impl Iterator<Item = Objection<'a>> {
-        let lonely = self.attracting.iter().filter_map(|term| match domain(term, node) {
-            Some(domain) if self.is_first || self.is_open || self.drawn_to.contains(&domain) => None,
-            found => Some(Objection::Affinity { key: &term.topology_key, has_label: found.is_some() }),
-        });
-        let repelled = self.repelling_keys.iter().filter_map(move |&key| {
-            let holders = self.repelled_from.get(&(key, node.metadata.label(key)?))?;
-            let &(holder, own) = holders.iter().find(|(holder, _)| counts(*holder))?;
-            Some(Objection::AntiAffinity { holder, key, own })
-        });
-        lonely.chain(repelled)
+    pub fn objections(&self, node: &NodeView, counts: impl Fn(PodId) -> bool) -> Vec<Objection<'a>> {
+        let is_other = |other: &PodId| Some(*other) != self.id;
+        let mut objections = Vec::new();
+        for (key, drawing) in &self.drawn_to {
+            let has_label = node.has_label(key);
+            if !(has_label && (self.is_first || self.is_open || drawing.beside(node).any(|other| is_other(&other)))) {
+                objections.push(Objection::Affinity { key, has_label });
+            }
+        }
+        for &(key, ref repelling, own) in &self.repelled_from {
+            let is_told =
+                objections.iter().any(|told| matches!(told, Objection::AntiAffinity { key: same, .. } if *same == key));
+            let holder = repelling.beside(node).find(|other| is_other(other) && counts(*other));
+            objections.extend(holder.filter(|_| !is_told).map(|holder| Objection::AntiAffinity { holder, key, own }));
+        }
+        objections
     }
 }

@@ -1,14 +1,16 @@
 //! One pod, ready to be tried on each node of a placement.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::affinity::Affinities;
-use super::resources::{Amounts, HostPort, clash, host_ports, requests};
+use super::resources::{HostPort, clash, host_ports};
 use super::spread::{Skew, skews};
 use super::volumes::Volumes;
 use super::{Objection, Placement, node_objections, unmodelled};
+use crate::PodInfo;
 use crate::facts::{NodeView, PodId};
-use crate::model::{NodeTerms, Pod, PriorityClass, Toleration, admitted};
+use crate::model::{NodeTerms, PriorityClass, Toleration};
 
 const PREEMPTION: &str = "whether it preempts another pod";
 
@@ -27,15 +29,12 @@ impl Verdict<'_> {
 
 pub(crate) struct Candidate<'p, 'a> {
     placement: &'p Placement<'a>,
-    pub pod: &'a Pod,
+    pub pod: &'a PodInfo,
     /// Its own number, if it exists. It takes no room from itself.
     id: Option<PodId>,
     /// As admission leaves them.
-    pub tolerations: Vec<Toleration>,
-    requests: Amounts,
+    pub tolerations: &'a [Toleration],
     ports: Vec<HostPort<'a>>,
-    /// It may preempt pods of a priority below this.
-    preempts_below: i64,
     affinities: Affinities<'a>,
     skews: Vec<Skew<'a>>,
     volumes: Volumes<'a>,
@@ -45,33 +44,43 @@ pub(crate) struct Candidate<'p, 'a> {
 
 impl<'p, 'a> Candidate<'p, 'a> {
     /// `pod` is one of the cluster's, or one that a template would make.
-    pub fn new(placement: &'p Placement<'a>, pod: &'a Pod) -> Self {
+    pub fn new(placement: &'p Placement<'a>, pod: &'a PodInfo) -> Self {
+        Self::numbered(placement, pod, placement.facts.pods.find(&pod.namespace, &pod.name))
+    }
+
+    pub fn of(placement: &'p Placement<'a>, id: PodId) -> Self {
+        Self::numbered(placement, &placement.facts.pods[id], Some(id))
+    }
+
+    fn numbered(placement: &'p Placement<'a>, pod: &'a PodInfo, id: Option<PodId>) -> Self {
         let (facts, spec) = (placement.facts, &pod.spec);
-        let id = facts.pods.find(&pod.metadata.namespace, &pod.metadata.name);
-        let (name, class) =
-            (&*spec.priority_class_name, facts.priority_class(&spec.priority_class_name).ok().flatten());
-        // A class that is not known may outrank any pod.
-        let unknown = if name.is_empty() { 0 } else { i64::MAX };
-        let priority = spec.priority.or(class.map(|class| class.value)).or(PriorityClass::built_in(name));
-        let never = spec.preemption_policy == "Never" || class.is_some_and(|class| class.preemption_policy == "Never");
-        let (tolerations, affinities) = (admitted(spec.tolerations.clone()), Affinities::new(placement, pod, id));
-        let (skews, volumes) = (skews(placement, pod, id, &tolerations), Volumes::new(facts, pod));
+        let (affinities, skews) = (Affinities::new(placement, pod, id), skews(placement, pod, id));
+        let volumes = Volumes::new(facts, pod);
         let is_open = affinities.is_open || skews.iter().any(|skew| skew.is_open);
         let constraint = unmodelled::constraint(spec).or(volumes.doubt).or(is_open.then_some("where other pods go"));
         Self {
             placement,
             pod,
             id,
-            tolerations,
-            requests: requests(spec),
+            tolerations: spec.admitted(),
             ports: host_ports(spec).collect(),
-            preempts_below: if never { i64::MIN } else { priority.unwrap_or(unknown) },
             affinities,
             skews,
             volumes,
             constraint,
             overriding: unmodelled::overriding(facts, pod),
         }
+    }
+
+    /// It may preempt pods of a priority below this.
+    fn preempts_below(&self) -> i64 {
+        let (spec, name) = (&self.pod.spec, &*self.pod.spec.priority_class_name);
+        let class = self.placement.facts.priority_class(name).ok().flatten();
+        // A class that is not known may outrank any pod.
+        let unknown = if name.is_empty() { 0 } else { i64::MAX };
+        let priority = spec.priority.or(class.map(|class| class.value)).or(PriorityClass::built_in(name));
+        let never = spec.preemption_policy == "Never" || class.is_some_and(|class| class.preemption_policy == "Never");
+        if never { i64::MIN } else { priority.unwrap_or(unknown) }
     }
 
     /// Whether no node can be said for certain to take it.
@@ -91,7 +100,7 @@ impl<'p, 'a> Candidate<'p, 'a> {
 
     pub fn verdict(&self, node: &NodeView<'a>) -> Verdict<'a> {
         let mut objections =
-            node_objections(&self.pod.spec, &self.tolerations, node.node, self.placement.is_cordoned(node));
+            node_objections(&self.pod.spec, self.tolerations, node.node, self.placement.is_cordoned(node));
         objections.extend(self.volumes.objections(node));
         let room = self.room(node);
         let doubt = match (objections.is_empty(), room.objections.is_empty()) {
@@ -109,9 +118,11 @@ impl<'p, 'a> Candidate<'p, 'a> {
         let itself = self.id.filter(|id| self.placement.node_of(*id).is_some_and(|own| own.index == node.index));
         let objections = self.crowding(node, itself.as_slice());
         let doubt = if objections.is_empty() {
-            here.iter().any(|id| pods[*id].pod.spec.resources.is_some()).then_some("another pod's pod-level resources")
+            let is_unknown = pods.has_pod_level_resources && here.iter().any(|id| pods[*id].spec.resources.is_some());
+            is_unknown.then_some("another pod's pod-level resources")
         } else {
-            let is_victim = |id: &PodId| pods[*id].pod.spec.priority.unwrap_or(0) < self.preempts_below;
+            let below = self.preempts_below();
+            let is_victim = |id: &PodId| pods[*id].spec.priority.unwrap_or(0) < below;
             let victims: Vec<PodId> = here.iter().copied().filter(|id| is_victim(id) || Some(*id) == itself).collect();
             (victims.len() > itself.iter().len() && self.crowding(node, &victims).is_empty()).then_some(PREEMPTION)
         };
@@ -121,22 +132,19 @@ impl<'p, 'a> Candidate<'p, 'a> {
     /// What stands in its way on the node once the pods in `gone` have left.
     fn crowding(&self, node: &NodeView<'a>, gone: &[PodId]) -> Vec<Objection<'a>> {
         let pods = &self.placement.facts.pods;
-        let mut objections: Vec<Objection> = self.affinities.objections(node.node, |id| !gone.contains(&id)).collect();
+        let mut objections = self.affinities.objections(node, |id| !gone.contains(&id));
         // Preemption could lower a count too, which is not modelled.
         let preempts = gone.iter().any(|id| Some(*id) != self.id);
         objections.extend(
             self.skews.iter().filter_map(|skew| skew.objection(node)).filter(|own| !(preempts && own.is_crowding())),
         );
-        let freed: Vec<Amounts> = gone.iter().map(|id| requests(&pods[*id].pod.spec)).collect();
+        let mut free = Cow::Borrowed(self.placement.free(node));
+        gone.iter().for_each(|id| free.to_mut().add(&pods[*id].spec.requests, 1));
         // A Node written by hand may have no status at all.
-        let wanted = self.requests.iter().filter(|(_, amount)| **amount > 0 && !node.status.allocatable.is_empty());
-        objections.extend(wanted.filter_map(|(resource, &wanted)| {
-            let free = [self.placement.free(node)].into_iter().chain(&freed).filter_map(|own| own.get(resource)).sum();
-            (wanted > free).then(|| Objection::Shortage { resource: resource.clone(), wanted, free })
-        }));
+        let short = self.pod.spec.requests.beyond(&free).filter(|_| !node.status.allocatable.is_empty());
+        objections.extend(short.map(|(resource, wanted, free)| Objection::Shortage { resource, wanted, free }));
         objections.extend(self.ports.iter().filter_map(|&port| {
-            let holds =
-                |id: &&PodId| !gone.contains(id) && host_ports(&pods[**id].pod.spec).any(|own| clash(own, port));
+            let holds = |id: &&PodId| !gone.contains(id) && host_ports(&pods[**id].spec).any(|own| clash(own, port));
             let holder = *self.placement.pods_on(node).iter().find(holds)?;
             Some(Objection::HostPort { holder, number: port.0, protocol: port.1 })
         }));

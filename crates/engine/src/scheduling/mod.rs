@@ -8,6 +8,7 @@
 
 mod affinity;
 mod candidate;
+mod census;
 mod node;
 mod objection;
 mod placement;
@@ -20,5 +21,6 @@ pub(crate) use candidate::{Candidate, Verdict};
 pub(crate) use node::{barring_taints, daemon_tolerations, is_cordoned, node_objections};
 pub(crate) use objection::{Objection, near_miss};
 pub(crate) use placement::Placement;
+pub(crate) use resources::{Amounts, requests};
 pub(crate) use unmodelled::{UNRENDERED, is_unrendered};
 pub(crate) use volumes::storage;

@@ -1,6 +1,6 @@
 //! Why a node does not take a pod, and how to say so.
 
-use super::resources::{Resource, show};
+use super::resources::show;
 use crate::facts::{Facts, PodId};
 use crate::model::{Taint, Toleration, label};
 
@@ -38,7 +38,7 @@ pub(crate) enum Objection<'a> {
     },
     /// The amounts are in thousandths.
     Shortage {
-        resource: Resource,
+        resource: &'a str,
         wanted: i128,
         free: i128,
     },
@@ -107,8 +107,8 @@ impl Objection<'_> {
                 format!("Claim {claim} is bound to volume {volume}, which the node cannot reach.")
             }
             Self::Claim { claim, why } => format!("Claim {claim} {why}."),
-            Self::Shortage { ref resource, .. } if resource == "pods" => "The node has no pod slot left.".into(),
-            Self::Shortage { ref resource, wanted, free } => {
+            Self::Shortage { resource: "pods", .. } => "The node has no pod slot left.".into(),
+            Self::Shortage { resource, wanted, free } => {
                 format!(
                     "The pod requests {} of {resource}, and {} is free.",
                     show(resource, wanted),

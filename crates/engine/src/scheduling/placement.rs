@@ -1,19 +1,29 @@
 //! Where the pods are. A copy can lose and gain pods, which is how "what if" is asked.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
+use super::census::{Census, Censuses, Question, Whereabouts};
 use super::is_cordoned;
-use super::resources::{Amounts, requests, resource};
+use super::resources::Amounts;
 use crate::facts::{Facts, NodeView, PodId};
 
 #[derive(Clone)]
 pub(crate) struct Placement<'a> {
     pub facts: &'a Facts<'a>,
-    /// By pod, the node on which it takes room.
-    node_of: Vec<Option<usize>>,
-    /// By pod, whether it is taken to run on a node that is not known.
-    anywhere: Vec<bool>,
+    /// By pod.
+    places: Vec<Place>,
     nodes: Vec<Load>,
+    censuses: RefCell<Censuses>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// It takes room on the node with this index.
+    On(u32),
+    /// It is taken to run on a node that is not known.
+    Anywhere,
+    Nowhere,
 }
 
 #[derive(Clone, Default)]
@@ -21,49 +31,87 @@ struct Load {
     pods: Vec<PodId>,
     cordoned: bool,
     /// Added up on first use, since most evaluations ask after few nodes.
-    free: OnceCell<Amounts>,
+    room: OnceCell<Box<Room>>,
+}
+
+#[derive(Clone)]
+struct Room {
+    free: Amounts,
+    /// The node's whole CPU and memory.
+    allocatable: [i128; 2],
+}
+
+impl Place {
+    fn of(node: Option<usize>) -> Self {
+        node.and_then(|index| index.try_into().ok()).map_or(Self::Nowhere, Self::On)
+    }
 }
 
 impl<'a> Placement<'a> {
     /// The cluster as it is.
     pub fn new(facts: &'a Facts<'a>) -> Self {
-        let nodes = facts.nodes.iter().map(|node| Load { cordoned: is_cordoned(node), ..Load::default() }).collect();
-        let mut placement =
-            Self { facts, node_of: vec![None; facts.pods.len()], anywhere: vec![false; facts.pods.len()], nodes };
-        for (id, view) in facts.pods.iter().filter(|(_, view)| !view.pod.is_finished()) {
-            placement.put(id, view.node);
-        }
-        placement
+        let takes_room = |id: &PodId| !facts.pods[*id].is_finished();
+        let load = |node: &NodeView| {
+            let mut pods = node.pods.clone();
+            pods.retain(takes_room);
+            Load { pods, cordoned: is_cordoned(node), ..Load::default() }
+        };
+        let places = facts.pods.iter().map(|(id, view)| Place::of(view.node.filter(|_| takes_room(&id)))).collect();
+        Self { facts, places, nodes: facts.nodes.iter().map(load).collect(), censuses: RefCell::default() }
     }
 
     /// Moves a pod to a node, or with `None` takes it off its own.
     pub fn put(&mut self, pod: PodId, node: Option<usize>) {
-        let spec = &self.facts.pods[pod].pod.spec;
-        self.anywhere[pod] = false;
-        let from = std::mem::replace(&mut self.node_of[pod], node);
-        for (index, sign) in [(from, 1), (node, -1)] {
-            let Some(load) = index.map(|index| &mut self.nodes[index]) else { continue };
-            load.pods.retain(|own| sign < 0 || *own != pod);
-            load.pods.extend((sign < 0).then_some(pod));
-            let Some(free) = load.free.get_mut() else { continue };
-            for (name, amount) in requests(spec) {
-                *free.entry(name).or_default() += sign * amount;
-            }
-        }
+        self.shift(pod, Place::of(node));
     }
 
     /// Has the pod run without saying where. It takes no room, and no verdict that depends on its place is certain.
     pub fn put_anywhere(&mut self, pod: PodId) {
-        self.put(pod, None);
-        self.anywhere[pod] = true;
+        self.shift(pod, Place::Anywhere);
+    }
+
+    fn shift(&mut self, pod: PodId, to: Place) {
+        self.note(pod, false);
+        let from = std::mem::replace(&mut self.places[pod], to);
+        self.note(pod, true);
+        for (place, sign) in [(from, 1), (to, -1)] {
+            let Place::On(index) = place else { continue };
+            let load = &mut self.nodes[index as usize];
+            if sign < 0 {
+                load.pods.push(pod)
+            } else {
+                load.pods.retain(|own| *own != pod)
+            }
+            load.room.get_mut().into_iter().for_each(|room| room.free.add(&self.facts.pods[pod].spec.requests, sign));
+        }
+    }
+
+    fn whereabouts(&self, pod: PodId) -> Whereabouts<'a> {
+        match self.node_of(pod) {
+            Some(node) => Whereabouts::On(node, self.is_cordoned(node)),
+            None if self.is_anywhere(pod) => Whereabouts::Anywhere,
+            None => Whereabouts::Nowhere,
+        }
+    }
+
+    fn note(&self, pod: PodId, is_there: bool) {
+        self.censuses.borrow_mut().note(pod, self.facts.pods[pod].shape_id, self.whereabouts(pod), is_there);
+    }
+
+    pub(super) fn census(&self, question: Question) -> Rc<Census> {
+        let pods = |shape| self.facts.pods.replicas(shape).iter().map(|id| (*id, self.whereabouts(*id)));
+        self.censuses.borrow_mut().get(question, pods)
     }
 
     pub fn is_anywhere(&self, pod: PodId) -> bool {
-        self.anywhere[pod]
+        self.places[pod] == Place::Anywhere
     }
 
     pub fn cordon(&mut self, node: &NodeView, cordoned: bool) {
+        // A spread constraint may count only the pods on nodes that are not cordoned.
+        self.pods_on(node).iter().for_each(|pod| self.note(*pod, false));
         self.nodes[node.index].cordoned = cordoned;
+        self.pods_on(node).iter().for_each(|pod| self.note(*pod, true));
     }
 
     pub fn is_cordoned(&self, node: &NodeView) -> bool {
@@ -72,12 +120,12 @@ impl<'a> Placement<'a> {
 
     /// How empty the node is: the thousandths of its CPU and of its memory that are free, added up.
     pub fn spare(&self, node: &NodeView<'a>) -> i128 {
-        let share = |name: &str| (self.free(node).get(name)? * 1000).checked_div(node.allocatable(name)?);
-        ["cpu", "memory"].into_iter().filter_map(share).sum()
+        let Room { free, allocatable } = self.room(node);
+        [free.cpu, free.memory].iter().zip(allocatable).filter_map(|(free, all)| (free * 1000).checked_div(*all)).sum()
     }
 
     pub fn node_of(&self, pod: PodId) -> Option<&'a NodeView<'a>> {
-        self.node_of[pod].map(|index| &self.facts.nodes[index])
+        if let Place::On(index) = self.places[pod] { Some(&self.facts.nodes[index as usize]) } else { None }
     }
 
     pub fn pods_on(&self, node: &NodeView) -> &[PodId] {
@@ -86,13 +134,15 @@ impl<'a> Placement<'a> {
 
     /// What the node can give, less what its pods request.
     pub(super) fn free(&self, node: &NodeView<'a>) -> &Amounts {
-        self.nodes[node.index].free.get_or_init(|| {
-            let allocatable = node.node.status.allocatable.iter();
-            let mut free: Amounts = allocatable.map(|(name, all)| (resource(name), all.milli().unwrap_or(0))).collect();
-            for (name, amount) in self.pods_on(node).iter().flat_map(|id| requests(&self.facts.pods[*id].pod.spec)) {
-                *free.entry(name).or_default() -= amount;
-            }
-            free
+        &self.room(node).free
+    }
+
+    fn room(&self, node: &NodeView<'a>) -> &Room {
+        self.nodes[node.index].room.get_or_init(|| {
+            let mut free = Amounts::of(&node.node.status.allocatable);
+            let allocatable = [free.cpu, free.memory];
+            self.pods_on(node).iter().for_each(|id| free.add(&self.facts.pods[*id].spec.requests, -1));
+            Box::new(Room { free, allocatable })
         })
     }
 }

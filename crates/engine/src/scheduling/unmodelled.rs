@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use crate::PodInfo;
 use crate::facts::Facts;
-use crate::model::{Pod, PodSpec, Selector, label};
+use crate::model::{PodSpec, Selector, label};
 
 pub(crate) const UNRENDERED: &str = "a value that is not rendered";
 
@@ -32,24 +33,22 @@ pub(super) fn constraint(spec: &PodSpec) -> Option<&'static str> {
 }
 
 /// Something that could turn any verdict.
-pub(super) fn overriding(facts: &Facts, pod: &Pod) -> Option<&'static str> {
-    let (spec, is_template) = (&pod.spec, pod.metadata.name.is_empty());
+pub(super) fn overriding(facts: &Facts, pod: &PodInfo) -> Option<&'static str> {
+    let (spec, is_template) = (&pod.spec, pod.name.is_empty());
     let terms = || spec.attracting().iter().chain(spec.repelling());
     let keys = terms().flat_map(|term| term.match_label_keys.iter().chain(&term.mismatch_label_keys));
     let mut keys = keys.chain(spec.hard_spread().flat_map(|own| &own.match_label_keys));
     let mut namespace_terms = terms().filter_map(|term| term.namespace_selector.as_ref()).flat_map(Selector::terms);
-    let lacks_a_namespace =
-        || facts.pods.iter().any(|(_, other)| facts.namespace(&other.pod.metadata.namespace).is_err());
+    let lacks_a_namespace = || facts.pods.samples().any(|other| facts.namespace(&other.namespace).is_err());
     first([
-        // What the API server has stored is rendered, whatever it looks like.
-        (pod.metadata.uid.is_empty() && !pod.is_bound() && is_unrendered(spec), UNRENDERED),
+        (pod.is_unrendered, UNRENDERED),
         (
             namespace_terms.any(|term| term.key != label::NAMESPACE) && lacks_a_namespace(),
             "the labels of a namespace that was not read",
         ),
         (!matches!(&*spec.scheduler_name, "" | "default-scheduler"), "another scheduler"),
         (is_template && !spec.runtime_class_name.is_empty(), "its runtime class"),
-        (is_template && !spec.node_name.is_empty(), "its nodeName, which bypasses the scheduler"),
-        (is_template && keys.any(|key| !pod.metadata.labels.contains_key(key)), "a label that its controller adds"),
+        (is_template && pod.is_bound(), "its nodeName, which bypasses the scheduler"),
+        (is_template && keys.any(|key| pod.label(key).is_none()), "a label that its controller adds"),
     ])
 }

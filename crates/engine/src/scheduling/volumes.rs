@@ -1,8 +1,9 @@
 //! Where a pod's claims let it go: to its bound volumes, or to where a claim that waits for it can get one.
 
 use super::Objection;
+use crate::PodInfo;
 use crate::facts::{Facts, Known};
-use crate::model::{Claim, Node, NodeTerms, PersistentVolume, Pod, Scalar, StorageClass, TopologyLabel};
+use crate::model::{Claim, Node, NodeTerms, PersistentVolume, Scalar, StorageClass, TopologyLabel};
 use crate::{Key, Kind, Scope};
 
 /// Each label that puts a volume in a zone or region, with the one that replaced it.
@@ -33,11 +34,11 @@ pub(crate) fn storage(facts: &Facts) -> Known<()> {
 }
 
 impl<'a> Volumes<'a> {
-    pub fn new(facts: &Facts<'a>, pod: &'a Pod) -> Self {
+    pub fn new(facts: &Facts<'a>, pod: &'a PodInfo) -> Self {
         let mut volumes = Self::default();
-        for source in pod.spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref()) {
+        for source in &pod.claims {
             let is_listed = storage(facts).is_ok();
-            let stored = facts.get(|layer| &layer.claims, &Key::new(&pod.metadata.namespace, &source.claim_name));
+            let stored = facts.get(|layer| &layer.claims, &Key::new(&pod.namespace, &source.claim_name));
             let binding = match stored.or(source.template.as_deref().filter(|_| is_listed)) {
                 Some(claim) => bind(facts, pod, claim),
                 // A pod that was placed had its claim, so the list is merely older than the pod.
@@ -80,7 +81,7 @@ impl<'a> Volumes<'a> {
 }
 
 /// `None` if that cannot be told.
-fn bind<'a>(facts: &Facts<'a>, pod: &Pod, claim: &'a Claim) -> Option<Binding<'a>> {
+fn bind<'a>(facts: &Facts<'a>, pod: &PodInfo, claim: &'a Claim) -> Option<Binding<'a>> {
     let (spec, is_stored) = (&claim.spec, !claim.metadata.namespace.is_empty());
     // Whether another pod holds such a claim is not modelled.
     if spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod") && !pod.is_bound() {
@@ -99,7 +100,7 @@ fn bind<'a>(facts: &Facts<'a>, pod: &Pod, claim: &'a Claim) -> Option<Binding<'a
     let size = |volume: &PersistentVolume| volume.spec.capacity.storage.as_ref().and_then(Scalar::milli);
     let is_own = |volume: &PersistentVolume| {
         let bound = volume.spec.claim_ref.as_ref();
-        bound.map(|to| (&to.namespace, &to.name) == (&pod.metadata.namespace, &claim.metadata.name))
+        bound.map(|to| (&*to.namespace, &to.name) == (&*pod.namespace, &claim.metadata.name))
     };
     let is_block = |mode: &Option<String>| mode.as_deref() == Some("Block");
     let suits = |volume: &&PersistentVolume| {

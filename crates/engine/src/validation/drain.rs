@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::{Fault, Receiver, Subject, meant};
-use crate::model::{Drain, Pod, Scalar, label};
+use crate::model::{Drain, Scalar};
 use crate::rollout::Rollout;
 use crate::rollout::job::drain_timeout;
 
@@ -36,15 +36,7 @@ fn timeout(drain: &Drain, rollout: &Rollout) -> Option<Fault> {
     let fault = Fault::new(Receiver::Drain, FIELD, problem, format!("Write {}, or 0 for no limit", meant::DURATION));
     // A node with nothing to evict is drained in no time.
     let facts = rollout.facts;
-    let occupied = rollout.remaining().filter(|node| facts.pods_on(node).any(|pod| is_evicted(drain, pod)));
+    let occupied = rollout.remaining().filter(|node| facts.pods_on(node).any(|pod| pod.is_evicted_by(Some(drain))));
     let nodes = facts.occupancy().is_ok().then(|| occupied.map(|node| node.name().to_owned()).collect());
     Some(Fault { nodes, ..fault.meaning(meant) })
-}
-
-fn is_evicted(drain: &Drain, pod: &Pod) -> bool {
-    let labels = &pod.metadata.labels;
-    drain.pod_selector.as_ref().is_none_or(|selector| selector.matches(labels))
-        && !labels.contains_key(label::CONTROLLER)
-        && !pod.is_mirror()
-        && (!pod.is_owned_by("DaemonSet") || pod.is_finished())
 }

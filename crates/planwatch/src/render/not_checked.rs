@@ -34,7 +34,7 @@ pub fn not_checked(page: &mut Page, entries: &[NotChecked]) {
         [only] => page.heading(0, DIM, "Not checked", only),
         _ => {
             page.line(0, DIM, "Not checked");
-            lines.iter().for_each(|line| page.line(2, DIM, line));
+            for line in &lines { page.line(2, DIM, line); }
         }
     }
 }

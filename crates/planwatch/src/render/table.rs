@@ -29,7 +29,7 @@ pub fn report(page: &mut Page, report: &Report, wide: bool) {
     if report.changes.is_some() {
         page.gap();
         page.line(0, BOLD, "This change");
-        change::lines(report).iter().for_each(|line| page.line(2, PLAIN, line));
+        for line in change::lines(report) { page.line(2, PLAIN, &line); }
     }
     not_checked(page, &report.not_checked);
 }

@@ -8,6 +8,7 @@ use super::{Cluster, Error, Query};
 use crate::decode::{Listed, decode};
 
 const PAGE: u32 = 500;
+const FIRST_PAGE_OF_PODS: u32 = 64;
 
 fn url(query: &Query, limit: u32, continue_token: Option<String>) -> Result<String, Error> {
     let (label_selector, field_selector) = (query.labels.clone(), query.fields.clone());
@@ -25,14 +26,21 @@ pub async fn probe(cluster: &Cluster, query: &Query) -> Result<(), Error> {
 
 pub async fn list(cluster: &Cluster, query: &Query) -> Result<Vec<Listed>, Error> {
     let mut objects = Vec::new();
-    let mut next = None;
+    each(cluster, query, |object| objects.push(object)).await?;
+    Ok(objects)
+}
+
+/// Hands on each object as its page comes in.
+pub(crate) async fn each(cluster: &Cluster, query: &Query, mut take: impl FnMut(Listed)) -> Result<(), Error> {
+    let (mut next, mut seen) = (None, 0);
     loop {
-        let text = cluster.get_text(&url(query, PAGE, next)?).await?;
-        let page = decode_page(query.kind, &text)?;
-        objects.extend(page.items.into_iter().filter(|object| object.as_ref().map_or(true, query.keep)));
-        next = page.metadata.next.filter(|token| !token.is_empty());
+        // A page is held whole, so it is kept small beside what the list has already cost.
+        let limit = if query.kind == Kind::Pod { (seen / 8).clamp(FIRST_PAGE_OF_PODS, PAGE) } else { PAGE };
+        let page = decode_page(query.kind, &cluster.get_text(&url(query, limit, next)?).await?)?;
+        page.items.into_iter().filter(|object| object.as_ref().map_or(true, query.keep)).for_each(&mut take);
+        (next, seen) = (page.metadata.next.filter(|token| !token.is_empty()), seen.saturating_add(limit));
         if next.is_none() {
-            return Ok(objects);
+            return Ok(());
         }
     }
 }

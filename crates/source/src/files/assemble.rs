@@ -8,8 +8,9 @@ use planwatch_engine::{Key, Kind, Location, NotChecked, Object, Report, Snapshot
 use serde_json::Value;
 
 use super::lines::Lines;
+use super::saved::Saved;
 use super::{Input, documents};
-use crate::decode::{Listed, insert};
+use crate::decode::{Listed, insert, key_of_listed};
 
 pub struct Assembled {
     pub snapshot: Snapshot,
@@ -41,10 +42,6 @@ fn by_name(plans: impl Iterator<Item = Key>) -> Namespaces {
     namespaces
 }
 
-fn key_of(object: &Listed) -> Key {
-    object.as_ref().map_or_else(|(key, _)| key.clone(), |object| object.metadata().key())
-}
-
 /// A Plan as someone wrote it, and not as a cluster stored it.
 fn written_plan(object: &Listed) -> Option<&Plan> {
     if let Ok(Object::Plan(plan)) = object { Some(&**plan).filter(|plan| plan.metadata.uid.is_empty()) } else { None }
@@ -74,15 +71,16 @@ impl Input {
         let (mut snapshot, mut taken_at) = (Snapshot::default(), None);
         if let Some(live) = live {
             snapshot = live;
-        } else if let Some((header, objects)) = self.saved {
+        } else if let Some(Saved { header, objects, pods }) = self.saved {
             taken_at = Some(header.taken_at);
             header.restore(&mut snapshot);
+            snapshot.other_pods.replace(pods, |_| true);
             for found in objects {
                 insert(&mut snapshot, found.kind, found.object);
             }
         }
         let in_files = self.files.iter().flat_map(|file| &file.objects).filter(|found| found.kind == Kind::Plan);
-        let plans = snapshot.keys(Kind::Plan).into_iter().chain(in_files.map(|found| key_of(&found.object)));
+        let plans = snapshot.keys(Kind::Plan).into_iter().chain(in_files.map(|found| key_of_listed(&found.object)));
         let plans = by_name(plans.filter(|plan| !plan.namespace.is_empty() && !plan.namespace.contains("${")));
         let namespaces = plans.values().flatten().cloned().collect();
 
@@ -93,7 +91,7 @@ impl Input {
         let (mut seen, mut laid_over) = (BTreeSet::new(), Vec::new());
         for (index, file) in self.files.into_iter().enumerate() {
             for mut found in file.objects {
-                let mut key = key_of(&found.object);
+                let mut key = key_of_listed(&found.object);
                 if is_patch(&found.object, &whole) {
                     let why = format!(
                         "{} seems to patch Plan {}, which is judged without it: render them first",
@@ -137,7 +135,7 @@ impl Input {
         for (kind, object) in laid_over {
             match object {
                 Ok(object) => snapshot.overlay(object),
-                broken => insert(&mut snapshot, kind, broken),
+                broken => _ = insert(&mut snapshot, kind, broken),
             }
         }
         Assembled { snapshot, before, taken_at, origins }

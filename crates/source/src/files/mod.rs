@@ -17,12 +17,12 @@ pub use assemble::{Assembled, Origins};
 use documents::{Document, Fault};
 use objects::{Found, Haul};
 use planwatch_engine::{Kind, NotChecked};
-pub use saved::save;
+pub use saved::{header as snapshot_header, items as snapshot_items, save};
 use template::{has_directive, has_placeholder, is_templated};
 use yaml::{MOST_ALIASED, MOST_ALIASED_BYTES, MOST_DEPTH};
 
-/// It admits a dump of 5,000 nodes.
-const MOST_BYTES: usize = 256 << 20;
+/// The most that one file may hold. It admits a dump of 5,000 nodes.
+pub const MOST_BYTES: usize = 256 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -42,8 +42,7 @@ pub enum Error {
 #[derive(Clone, Default)]
 pub struct Input {
     files: Vec<File>,
-    /// A saved snapshot's header and objects.
-    saved: Option<(saved::Header, Vec<Found>)>,
+    saved: Option<saved::Saved>,
     skipped: Vec<NotChecked>,
     bound: Vec<String>,
 }
@@ -117,7 +116,7 @@ fn text(file: &str, from: io::Result<impl Read>) -> Result<String, Error> {
 impl Input {
     /// Whether the files hold a Plan. Beside a snapshot it is the other files that must.
     pub fn has_plan(&self) -> bool {
-        let saved = self.saved.iter().filter(|_| self.files.len() == 1).flat_map(|(_, objects)| objects);
+        let saved = self.saved.iter().filter(|_| self.files.len() == 1).flat_map(|saved| &saved.objects);
         self.files.iter().flat_map(|file| &file.objects).chain(saved).any(|found| found.kind == Kind::Plan)
     }
 
@@ -172,9 +171,8 @@ impl Input {
             if let Some(header) = saved::Header::of(&document) {
                 let header =
                     if self.saved.is_some() { Err("only one snapshot can be read at a time".into()) } else { header };
-                let mut saved = Haul { is_snapshot: true, ..Haul::default() };
-                objects::collect(document["items"].take(), ("", ""), (index, String::new()), &mut saved);
-                self.saved = Some((header.map_err(|why| Error::Unusable { file: file(), why })?, saved.found));
+                let saved = header.and_then(|header| saved::Saved::read(header, document["items"].take()));
+                self.saved = Some(saved.map_err(|why| Error::Unusable { file: file(), why })?);
             } else if is_of_suc && document["kind"] == "Plan" && is_templated(&document) {
                 return Err(Error::Template { file: file() });
             } else {

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use planwatch_engine::{Answer, ClusterName, Coverage, Key, Kind, Need, Snapshot};
+use planwatch_engine::model::Pod;
+use planwatch_engine::{Answer, ClusterName, Coverage, Interner, Key, Kind, Need, PodInfo, Snapshot};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+
+use super::objects::{self, Found, Haul};
 
 const API_VERSION: &str = "planwatch.dev/v1alpha1";
 /// Raise it only when an older planwatch would misread the file, and go on reading every earlier one.
@@ -75,8 +78,46 @@ impl Header {
     }
 }
 
+/// A snapshot as it was read from its file.
+#[derive(Clone)]
+pub(super) struct Saved {
+    pub header: Header,
+    pub objects: Vec<Found>,
+    pub pods: Vec<PodInfo>,
+}
+
+/// The name, the node and the time of creation of each pod that is otherwise like an item.
+type Alike = Vec<(String, String, Option<Timestamp>)>;
+
+impl Saved {
+    pub fn read(header: Header, items: Value) -> Result<Self, String> {
+        let (mut haul, mut pods) = (Haul { is_snapshot: true, ..Haul::default() }, Vec::new());
+        let mut interner = Interner::default();
+        for mut item in if let Value::Array(items) = items { items } else { Vec::new() } {
+            let Some(alike) = item.as_object_mut().and_then(|item| item.shift_remove("alike")) else {
+                objects::collect(item, ("", ""), Default::default(), &mut haul);
+                continue;
+            };
+            let damaged = |error| format!("the snapshot's pod {} is damaged: {error}", item["metadata"]["name"]);
+            let (first, alike) =
+                (Pod::deserialize(&item).map_err(damaged)?, Alike::deserialize(alike).map_err(damaged)?);
+            let first = interner.info(first);
+            pods.extend(alike.iter().map(|(name, node, created)| interner.alike(&first, name, node, *created)));
+            pods.push(first);
+        }
+        Ok(Self { header, objects: haul.found, pods })
+    }
+}
+
 /// The snapshot as one document. It holds only what the engine's model holds.
 pub fn save(snapshot: &Snapshot, taken_at: Timestamp) -> Value {
+    let mut document = header(snapshot, taken_at);
+    document["items"] = items(snapshot).collect();
+    document
+}
+
+/// That document without its `items`.
+pub fn header(snapshot: &Snapshot, taken_at: Timestamp) -> Value {
     let broken = snapshot
         .undecodable
         .iter()
@@ -94,21 +135,31 @@ pub fn save(snapshot: &Snapshot, taken_at: Timestamp) -> Value {
         undecodable: broken.collect(),
         answers,
     };
-    let typed = |api_version: &str, kind: &str, rest: Value| {
-        let mut object = json!({ "apiVersion": api_version, "kind": kind });
-        object.as_object_mut().into_iter().zip(rest.as_object()).for_each(|(object, rest)| object.extend(rest.clone()));
-        object
+    typed(API_VERSION, "Snapshot", json!(header))
+}
+
+/// Its `items`, made one at a time. Replicas share one.
+pub fn items(snapshot: &Snapshot) -> impl Iterator<Item = Value> {
+    let item = |kind: Kind, mut object: Value| {
+        drop_defaults(&mut object);
+        typed(kind.api_version(), kind.name(), object)
     };
-    let objects = Kind::ALL.iter().flat_map(|kind| {
-        snapshot.keys(*kind).into_iter().filter_map(move |key| {
-            let mut object = snapshot.to_json(*kind, &key)?;
-            drop_defaults(&mut object);
-            Some(typed(kind.api_version(), kind.name(), object))
-        })
+    let keys = Kind::ALL.iter().flat_map(|kind| snapshot.keys(*kind).into_iter().map(move |key| (*kind, key)));
+    let pods = snapshot.other_pods.replicas().into_iter().filter_map(move |replicas| {
+        let (first, rest) = replicas.split_first()?;
+        let mut pod = item(Kind::Pod, json!(first.to_pod()));
+        pod["alike"] = rest.iter().map(|pod| json!([&*pod.name, &*pod.node_name, pod.created])).collect();
+        Some(pod)
     });
-    let mut document = typed(API_VERSION, "Snapshot", json!(header));
-    document["items"] = objects.collect();
-    document
+    keys.filter_map(move |(kind, key)| Some(item(kind, snapshot.to_json(kind, &key)?))).chain(pods)
+}
+
+fn typed(api_version: &str, kind: &str, rest: Value) -> Value {
+    let mut object = json!({ "apiVersion": api_version, "kind": kind });
+    if let (Some(object), Value::Object(rest)) = (object.as_object_mut(), rest) {
+        object.extend(rest);
+    }
+    object
 }
 
 /// Leaves out what reads back the same when absent. An empty label value, `{}` and `false` can each mean something.

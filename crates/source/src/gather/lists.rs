@@ -1,14 +1,21 @@
 //! The objects that are listed on demand.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
-use planwatch_engine::{Answer, Key, Kind, Need, Object, Scope, Snapshot};
+use planwatch_engine::{Answer, Interner, Key, Kind, Need, Object, PodInfo, Scope, Snapshot};
 
-use crate::api::pages::list;
+use crate::api::pages;
 use crate::api::{Cluster, Error, Query};
-use crate::decode::Listed;
+use crate::decode::{Listed, insert, key_of_listed};
 
-pub(super) async fn fetch(cluster: &Cluster, kind: Kind, scope: &Scope) -> Result<(Answer, Vec<Listed>), Error> {
+#[derive(Default)]
+pub(super) struct List {
+    objects: Vec<Listed>,
+    pods: Vec<PodInfo>,
+}
+
+/// `packs` has the pods kept as `PodInfo`s, and not whole.
+pub(super) async fn fetch(cluster: &Cluster, kind: Kind, scope: &Scope, packs: bool) -> Result<(Answer, List), Error> {
     // SUC's own objects are read already, and a stale copy here would outlive them.
     let is_other: fn(&Object) -> bool = |object| !object.bears_on_upgrades();
     // A pod that has ended takes no room, but a drain waits for it while it is being deleted.
@@ -23,12 +30,17 @@ pub(super) async fn fetch(cluster: &Cluster, kind: Kind, scope: &Scope) -> Resul
             Query { keep: is_on_a_node, ..Query::all(kind, None) }.with_fields(&format!("spec.nodeName={name}"))
         }
     };
-    match list(cluster, &query).await {
-        Ok(objects) => Ok((Answer::Listed, objects)),
+    let (mut list, mut interner) = (List::default(), Interner::default());
+    let take = |object| match object {
+        Ok(Object::Pod(pod)) if packs => list.pods.push(interner.info(*pod)),
+        other => list.objects.push(other),
+    };
+    match pages::each(cluster, &query, take).await {
+        Ok(()) => Ok((Answer::Listed, list)),
         Err(error) if kind.is_custom() && is_not_installed(cluster, kind, &error).await => {
-            Ok((Answer::Listed, Vec::new()))
+            Ok((Answer::Listed, List::default()))
         }
-        Err(error) => Ok((Answer::Unavailable(query.lack(&error, "list").ok_or(error)?), Vec::new())),
+        Err(error) => Ok((Answer::Unavailable(query.lack(&error, "list").ok_or(error)?), List::default())),
     }
 }
 
@@ -41,53 +53,72 @@ async fn is_not_installed(cluster: &Cluster, kind: Kind, error: &Error) -> bool 
     }
 }
 
-/// The needs whose lists would hold this object.
-fn lists_of(gathered: &Snapshot, kind: Kind, key: &Key) -> impl Iterator<Item = Need> + use<> {
-    let node = gathered.pods.get(key).filter(|_| kind == Kind::Pod).map(|pod| Scope::Node(pod.spec.node_name.clone()));
-    [Scope::Cluster, Scope::Namespace(key.namespace.clone())]
-        .into_iter()
-        .chain(node)
-        .map(move |scope| Need::List(kind, scope))
+/// The scopes in which a kind is listed.
+#[derive(Default)]
+struct Scopes<'a> {
+    cluster: bool,
+    namespaces: HashSet<&'a str>,
+    nodes: HashSet<&'a str>,
 }
 
-fn kinds<'a>(needs: impl IntoIterator<Item = &'a Need>) -> BTreeSet<Kind> {
-    needs.into_iter().filter_map(|need| if let Need::List(kind, _) = need { Some(*kind) } else { None }).collect()
+impl<'a> Scopes<'a> {
+    fn by_kind(needs: impl IntoIterator<Item = &'a Need>) -> BTreeMap<Kind, Self> {
+        let mut all: BTreeMap<Kind, Self> = BTreeMap::new();
+        for need in needs {
+            let Need::List(kind, scope) = need else { continue };
+            let own = all.entry(*kind).or_default();
+            match scope {
+                Scope::Cluster => own.cluster = true,
+                Scope::Namespace(name) => _ = own.namespaces.insert(name),
+                Scope::Node(name) => _ = own.nodes.insert(name),
+            }
+        }
+        all
+    }
+
+    fn hold(&self, key: &Key) -> bool {
+        self.cluster || self.namespaces.contains(&*key.namespace)
+    }
+
+    fn hold_pod(&self, pod: &PodInfo) -> bool {
+        self.namespaces.contains(&*pod.namespace)
+            || (!pod.is_over() && (self.cluster || self.nodes.contains(&*pod.node_name)))
+    }
 }
 
 /// Puts fresh lists in the place of the earlier ones, and says whether that changed anything.
-pub(super) fn replace(gathered: &mut Snapshot, listed: BTreeMap<Need, Vec<Listed>>) -> bool {
-    let mut changed = false;
-    for kind in kinds(listed.keys()) {
-        let mut gone: HashSet<Key> = gathered.keys(kind).into_iter().collect();
-        gone.retain(|key| lists_of(gathered, kind, key).any(|need| listed.contains_key(&need)));
-        let fresh =
-            listed.iter().filter(|(need, _)| !gone.is_empty() && matches!(need, Need::List(own, _) if *own == kind));
-        for object in fresh.flat_map(|(_, objects)| objects).collect::<Vec<_>>() {
-            gone.remove(&object.as_ref().map_or_else(|(key, _)| key.clone(), |object| object.metadata().key()));
+pub(super) fn replace(gathered: &mut Snapshot, listed: Vec<(Need, List)>) -> bool {
+    let (needs, lists): (Vec<Need>, Vec<List>) = listed.into_iter().unzip();
+    let (mut changed, mut pods, mut fresh) = (false, Vec::new(), HashSet::new());
+    for (need, list) in needs.iter().zip(lists) {
+        let Need::List(kind, _) = *need else { continue };
+        pods = if pods.is_empty() { list.pods } else { pods.into_iter().chain(list.pods).collect() };
+        for object in list.objects {
+            fresh.insert((kind, key_of_listed(&object)));
+            changed |= insert(gathered, kind, object);
         }
-        changed |= gone.iter().filter(|key| gathered.remove(kind, key)).count() > 0;
     }
-    for (need, objects) in listed {
-        let Need::List(kind, _) = need else { continue };
-        for object in objects {
-            changed |= match object {
-                Ok(object) => gathered.insert(object),
-                Err((key, why)) => gathered.insert_undecodable(kind, key, why),
-            };
+    for (kind, scopes) in Scopes::by_kind(&needs) {
+        if kind == Kind::Pod {
+            changed |= gathered.other_pods.replace(std::mem::take(&mut pods), |pod| scopes.hold_pod(pod));
         }
+        changed |= remove(gathered, kind, |key| scopes.hold(key) && !fresh.contains(&(kind, key.clone())));
     }
     changed
 }
 
 /// Removes the objects that only the `gone` needs held, and says whether there were any.
 pub(super) fn release(gathered: &mut Snapshot, gone: &[Need]) -> bool {
-    let mut changed = false;
-    for kind in kinds(gone) {
-        for key in gathered.keys(kind) {
-            if !lists_of(gathered, kind, &key).any(|need| gathered.answers.contains_key(&need)) {
-                changed |= gathered.remove(kind, &key);
-            }
-        }
+    let left: Vec<Need> = gathered.answers.keys().filter(|_| !gone.is_empty()).cloned().collect();
+    let (mut left, mut changed) = (Scopes::by_kind(&left), false);
+    for kind in Scopes::by_kind(gone).into_keys() {
+        let scopes = left.remove(&kind).unwrap_or_default();
+        changed |= kind == Kind::Pod && gathered.other_pods.replace(Vec::new(), |pod| !scopes.hold_pod(pod));
+        changed |= remove(gathered, kind, |key| !scopes.hold(key));
     }
     changed
+}
+
+fn remove(gathered: &mut Snapshot, kind: Kind, is_gone: impl Fn(&Key) -> bool) -> bool {
+    gathered.keys(kind).iter().filter(|key| is_gone(key) && gathered.remove(kind, key)).count() > 0
 }

@@ -10,13 +10,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
+use lists::List;
 pub use monitor::{Monitor, Update};
 use planwatch_engine::{Answer, Key, Kind, Need, Scope, Snapshot, text};
 use probing::Probing;
 use serde_json::Value;
 
 use crate::api::{Cluster, Error};
-use crate::decode::Listed;
 use crate::probes::{DryRuns, Prober, Probes};
 
 /// One answer can raise the next question, but not for long.
@@ -68,6 +68,8 @@ pub struct Gatherer {
     tails: logs::Tails,
     /// `gathered` is not what the last evaluation saw.
     changed: bool,
+    /// Whether the pods that it lists go to `other_pods`.
+    pub(crate) packs: bool,
 }
 
 impl Gatherer {
@@ -99,6 +101,7 @@ impl Gatherer {
             fetched: BTreeMap::new(),
             tails: logs::Tails::default(),
             changed: true,
+            packs: true,
         }
     }
 
@@ -153,15 +156,16 @@ impl Gatherer {
 
     async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
         let Some(cluster) = self.cluster.clone() else { return Ok(()) };
-        let fetches = needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need).await, need, lasts));
-        let (mut listed, started) = (BTreeMap::new(), Instant::now());
+        let packs = self.packs;
+        let fetches = needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need, packs).await, need, lasts));
+        let (mut listed, started) = (Vec::new(), Instant::now());
         for (outcome, need, lasts) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
             // The dearer a list, the rarer: reading takes at most a small share of the API server's time.
             self.fetched.insert(need.clone(), (Instant::now(), lasts.max(started.elapsed() * REST)));
             match outcome {
                 Ok((answer, objects)) => {
                     self.answer(need.clone(), answer);
-                    listed.insert(need, objects);
+                    listed.push((need, objects));
                 }
                 Err(error) if self.policy == Policy::Once => return Err(error),
                 // The old answer stays: a passing fault must not change a verdict.
@@ -191,12 +195,12 @@ impl Gatherer {
     }
 }
 
-async fn fetch(cluster: &Cluster, need: &Need) -> Result<(Answer, Vec<Listed>), Error> {
+async fn fetch(cluster: &Cluster, need: &Need, packs: bool) -> Result<(Answer, List), Error> {
     match need {
-        Need::Probe(_) => Ok((Answer::Unavailable(NO_PROBES.into()), Vec::new())),
-        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope).await,
-        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster).await,
-        Need::Log(source) => Ok((logs::fetch(cluster, source).await, Vec::new())),
-        Need::Access(question) => Ok((access::fetch(cluster, question).await?, Vec::new())),
+        Need::Probe(_) => Ok((Answer::Unavailable(NO_PROBES.into()), List::default())),
+        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, packs).await,
+        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, packs).await,
+        Need::Log(source) => Ok((logs::fetch(cluster, source).await, List::default())),
+        Need::Access(question) => Ok((access::fetch(cluster, question).await?, List::default())),
     }
 }

@@ -16,7 +16,7 @@ use tokio::task::AbortHandle;
 use super::wire::{Wire, watch};
 use crate::api::{Cluster, Error, Query};
 use crate::backoff::Backoff;
-use crate::decode::decode;
+use crate::decode::{decode, key_of_listed};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(8);
@@ -239,8 +239,7 @@ impl Cache {
                 Ok(Event::Init) => listed.clear(),
                 Ok(Event::InitApply(wire)) => {
                     let decoded = decode(query.kind, wire.json());
-                    listed
-                        .insert(decoded.as_ref().map_or_else(|(key, _)| key.clone(), |object| object.metadata().key()));
+                    listed.insert(key_of_listed(&decoded));
                     self.update(|state| state.apply(query, &wire, decoded));
                 }
                 Ok(Event::InitDone) => {

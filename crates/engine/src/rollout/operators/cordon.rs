@@ -3,8 +3,11 @@
 //! A rollout takes down one copy of the data after another, and operators hold each drain until the last copy is back.
 //! That is no fault, so whatever the rollout itself has taken away counts as present.
 
+use std::collections::HashSet;
+
+use crate::PodInfo;
 use crate::facts::{Facts, NodeView};
-use crate::model::{Pod, Selector};
+use crate::model::Selector;
 use crate::rollout::Rollout;
 use crate::rollout::rehearsal::{Health, health};
 use crate::scheduling::{Candidate, Objection};
@@ -14,9 +17,9 @@ pub(in crate::rollout) struct Cordon<'c, 'a> {
     pub facts: &'a Facts<'a>,
     pub node: &'c NodeView<'c>,
     /// The nodes whose drains start together and have not ended, if it is one of them.
-    pub together: &'c [usize],
+    pub together: Option<&'c HashSet<usize>>,
     /// The pods that the drain leaves on the node.
-    pub staying: Vec<&'a Pod>,
+    pub staying: Vec<&'a PodInfo>,
 }
 
 impl<'a> Cordon<'_, 'a> {
@@ -32,19 +35,19 @@ impl<'a> Cordon<'_, 'a> {
     }
 
     /// The pods of a namespace that have this label and have not ended.
-    pub(super) fn pods(&self, namespace: &str, key: &str, value: &str) -> Vec<&'a Pod> {
+    pub(super) fn pods(&self, namespace: &str, key: &str, value: &str) -> Vec<&'a PodInfo> {
         let selector = Selector { match_labels: [(key.into(), value.into())].into(), ..Selector::default() };
-        let pods = self.facts.pods.matching(Some(namespace), &selector).into_iter().map(|id| self.facts.pods[id].pod);
+        let pods = self.facts.pods.matching(Some(namespace), &selector).into_iter().map(|id| &*self.facts.pods[id]);
         pods.filter(|pod| !pod.is_finished()).collect()
     }
 
-    pub(super) fn is_here(&self, pod: &Pod) -> bool {
-        pod.spec.node_name == self.node.name()
+    pub(super) fn is_here(&self, pod: &PodInfo) -> bool {
+        *pod.node_name == *self.node.name()
     }
 
     /// Whether it is down, and neither starting nor waiting for the end of an upgrade.
-    pub(super) fn is_ailing(&self, pod: &Pod) -> bool {
-        match self.facts.node(&pod.spec.node_name) {
+    pub(super) fn is_ailing(&self, pod: &PodInfo) -> bool {
+        match self.facts.node(&pod.node_name) {
             Some(node) if self.facts.holds_a_slot(node) => false,
             None if !pod.is_bound() => self.homes(pod).is_empty(),
             _ => health(self.facts, pod) == Health::Unready,
@@ -52,12 +55,12 @@ impl<'a> Cordon<'_, 'a> {
     }
 
     /// Whether its replacement can run while the node is cordoned.
-    pub(super) fn can_move(&self, pod: &Pod) -> bool {
+    pub(super) fn can_move(&self, pod: &PodInfo) -> bool {
         self.homes(pod).iter().any(|home| *home != self.node.index)
     }
 
     /// The nodes that may take the pod, now or when their upgrade ends. Two are enough to tell that it has a choice.
-    fn homes(&self, pod: &Pod) -> Vec<usize> {
+    fn homes(&self, pod: &PodInfo) -> Vec<usize> {
         let candidate = Candidate::new(self.rollout.placement, pod);
         let ends = |objection: &Objection| match objection {
             Objection::Taint(taint) => taint.is_lifecycle(),

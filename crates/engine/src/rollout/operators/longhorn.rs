@@ -7,8 +7,9 @@ use jiff::SignedDuration;
 use serde_json::json;
 
 use super::{Cordon, Hold, kubectl, patch, selects};
-use crate::facts::{Facts, NodeView};
-use crate::model::{Budget, Pod, Replica, Setting};
+use crate::PodInfo;
+use crate::facts::{Facts, NodeView, PodView};
+use crate::model::{Budget, Replica, Setting};
 use crate::scheduling::storage;
 use crate::{Fix, Key, Kind, Scope, text};
 
@@ -26,14 +27,14 @@ const EVICT_LAST: &str = "block-for-eviction-if-contains-last-replica";
 /// How long Longhorn waits by default for a failed replica, before it builds another.
 const REPLENISHMENT: SignedDuration = SignedDuration::from_mins(10);
 
-pub(super) fn is_instance_manager(pod: &Pod) -> bool {
-    pod.metadata.label(COMPONENT) == Some(INSTANCE_MANAGER)
+pub(super) fn is_instance_manager(pod: &PodInfo) -> bool {
+    pod.label(COMPONENT) == Some(INSTANCE_MANAGER)
 }
 
-pub(super) fn owns(facts: &Facts, budget: &Budget, pod: &Pod) -> bool {
+pub(super) fn owns(facts: &Facts, budget: &Budget, pod: &PodInfo) -> bool {
     // These two go once no volume is attached, which only the drain of a cluster's one node is sure to bring about.
     let is_of_the_driver = || {
-        let is_beside = |own: &Pod| is_instance_manager(own) && own.metadata.namespace == pod.metadata.namespace;
+        let is_beside = |own: &PodView| is_instance_manager(own) && own.namespace == pod.namespace;
         matches!(&*budget.metadata.name, "csi-attacher" | "csi-provisioner")
             && matches!(&facts.nodes[..], [only] if facts.pods_on(only).any(is_beside))
     };
@@ -62,10 +63,9 @@ struct Volume<'v> {
 struct Longhorn<'l> {
     cordon: &'l Cordon<'l, 'l>,
     budget: &'l Budget,
-    replicas: Vec<&'l Replica>,
 }
 
-pub(super) fn hold<'l>(cordon: &'l Cordon<'l, 'l>, budget: &'l Budget, pod: &Pod) -> Option<Hold> {
+pub(super) fn hold<'l>(cordon: &'l Cordon<'l, 'l>, budget: &'l Budget, pod: &PodInfo) -> Option<Hold> {
     if !is_instance_manager(pod) {
         return None;
     }
@@ -75,10 +75,9 @@ pub(super) fn hold<'l>(cordon: &'l Cordon<'l, 'l>, budget: &'l Budget, pod: &Pod
         (is_listed || facts.is_from_files()) && facts.undecodable().all(|(own, ..)| own != kind)
     };
     let (knows_replicas, knows_settings) = (knows(Kind::Replica), knows(Kind::Setting));
-    let replicas = facts.each(|layer| &layer.longhorn_replicas).filter(|own| own.metadata.namespace == *namespace);
-    let longhorn = Longhorn { cordon, budget, replicas: replicas.collect() };
+    let longhorn = Longhorn { cordon, budget };
     let by_policy = || {
-        let hold = longhorn.by_policy().filter(|_| knows_replicas && pod.metadata.label(TYPE) != Some("engine"))?;
+        let hold = longhorn.by_policy().filter(|_| knows_replicas && pod.label(TYPE) != Some("engine"))?;
         Some(Hold { proven: hold.proven && knows_settings, ..hold })
     };
     longhorn.attached().or_else(by_policy)
@@ -97,18 +96,18 @@ impl<'l> Longhorn<'l> {
     }
 
     /// The Longhorn volumes that these pods keep attached to their node. A shared one is attached to its server's.
-    fn used_by(&self, pods: impl Iterator<Item = &'l Pod>) -> BTreeSet<&'l str> {
+    fn used_by(&self, pods: impl Iterator<Item = &'l PodInfo>) -> BTreeSet<&'l str> {
         let facts = self.cordon.facts;
         let claims = pods.filter(|pod| pod.is_live()).flat_map(|pod| {
-            let sources = pod.spec.volumes.iter().filter_map(|own| own.persistent_volume_claim.as_ref());
-            sources
-                .filter_map(|own| facts.get(|layer| &layer.claims, &Key::new(&pod.metadata.namespace, &own.claim_name)))
+            pod.claims
+                .iter()
+                .filter_map(|own| facts.get(|layer| &layer.claims, &Key::new(&pod.namespace, &own.claim_name)))
         });
         let volumes =
             claims.filter_map(|claim| facts.get(|layer| &layer.volumes, &Key::new("", &claim.spec.volume_name)));
         let exclusive = volumes.filter(|own| own.spec.access_modes.iter().all(|mode| mode != "ReadWriteMany"));
         let names = exclusive.map(|own| &*own.metadata.name);
-        names.filter(|name| self.replicas.iter().any(|own| own.spec.volume_name == *name)).collect()
+        names.filter(|name| facts.replicas_of(&self.budget.metadata.namespace, name).next().is_some()).collect()
     }
 
     fn attached(&self) -> Option<Hold> {
@@ -120,19 +119,14 @@ impl<'l> Longhorn<'l> {
 
     /// The volumes that have a replica on the node.
     fn volumes(&self) -> Vec<Volume<'l>> {
-        let (here, others): (Vec<&Replica>, Vec<&Replica>) =
-            self.replicas.iter().partition(|own| own.spec.node_id == self.cordon.node.name());
+        let (facts, namespace, node) = (self.cordon.facts, &self.budget.metadata.namespace, self.cordon.node.name());
         let mut volumes: BTreeMap<&str, Volume> = BTreeMap::new();
-        for here in here {
+        for here in facts.replicas_on(namespace, node) {
             let name = &*here.spec.volume_name;
-            let volume = volumes.entry(name).or_insert(Volume { name, here, others: Vec::new() });
+            let others = facts.replicas_of(namespace, name).filter(|own| own.spec.node_id != node).collect();
+            let volume = volumes.entry(name).or_insert(Volume { name, here, others });
             if here.is_healthy() {
                 volume.here = here;
-            }
-        }
-        for other in others {
-            if let Some(volume) = volumes.get_mut(&*other.spec.volume_name) {
-                volume.others.push(other);
             }
         }
         volumes.into_values().collect()
@@ -166,8 +160,9 @@ impl<'l> Longhorn<'l> {
             }
             _ => {
                 // The eviction of its own pod stops a replica for a moment, which may be enough.
-                let used =
-                    self.used_by(self.cordon.facts.pods_on(self.cordon.node).filter(|_| policy == ALLOW_STOPPED));
+                let used = self.used_by(
+                    self.cordon.facts.pods_on(self.cordon.node).map(|pod| &**pod).filter(|_| policy == ALLOW_STOPPED),
+                );
                 let lasts = |volume: &Volume| self.cover(volume) >= Cover::Cordoned && !used.contains(volume.name);
                 (format!("the node has the last healthy replica of {names}"), volumes.iter().any(lasts))
             }
@@ -199,7 +194,7 @@ impl<'l> Longhorn<'l> {
     /// One that has lost its budget already gets through its drain, and comes back.
     fn is_drained_meanwhile(&self, node: &NodeView) -> bool {
         let facts = self.cordon.facts;
-        self.cordon.together.contains(&node.index)
+        self.cordon.together.is_some_and(|nodes| nodes.contains(&node.index))
             && facts.pods_on(node).any(|pod| is_instance_manager(pod) && !facts.budgets_over(pod).is_empty())
     }
 
@@ -225,7 +220,7 @@ impl<'l> Longhorn<'l> {
             let is_taken = volume.others.iter().any(|own| own.spec.node_id == node.name() && !own.has_failed());
             cordon.is_open(node)
                 && (may_share || !is_taken)
-                && (facts.holds_a_slot(node) || facts.pods_on(node).any(is_instance_manager))
+                && (facts.holds_a_slot(node) || facts.pods_on(node).any(|pod| is_instance_manager(pod)))
         };
         let is_moving = cordon.node.spec.unschedulable && volume.others.iter().any(is_new);
         is_moving || (!volume.is_strictly_local() && facts.nodes.iter().any(is_free))

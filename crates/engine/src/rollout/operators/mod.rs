@@ -9,8 +9,9 @@ mod rook;
 
 pub(super) use cordon::Cordon;
 
+use crate::PodInfo;
 use crate::facts::Facts;
-use crate::model::{Budget, Pod};
+use crate::model::Budget;
 use crate::{Fix, text};
 
 /// Why an operator does not release its budget.
@@ -25,11 +26,11 @@ pub(super) struct Hold {
 pub(super) struct Operator {
     name: &'static str,
     /// Whether the pod serves the operator's data, with or without a budget at this moment.
-    holds_data: fn(&Pod) -> bool,
+    holds_data: fn(&PodInfo) -> bool,
     /// Whether a budget over this pod is one that the operator manages.
-    owns: fn(&Facts, &Budget, &Pod) -> bool,
+    owns: fn(&Facts, &Budget, &PodInfo) -> bool,
     /// What keeps the pod on its node once that is cordoned.
-    pub hold: fn(&Cordon, &Budget, &Pod) -> Option<Hold>,
+    pub hold: fn(&Cordon, &Budget, &PodInfo) -> Option<Hold>,
 }
 
 const OPERATORS: &[Operator] = &[
@@ -43,11 +44,11 @@ const OPERATORS: &[Operator] = &[
     Operator { name: "Rook", holds_data: rook::is_osd_or_monitor, owns: rook::owns, hold: rook::hold },
 ];
 
-pub(super) fn operator_of(facts: &Facts, budget: &Budget, pod: &Pod) -> Option<&'static Operator> {
+pub(super) fn operator_of(facts: &Facts, budget: &Budget, pod: &PodInfo) -> Option<&'static Operator> {
     OPERATORS.iter().find(|operator| (operator.owns)(facts, budget, pod))
 }
 
-pub(super) fn holds_data(pod: &Pod) -> bool {
+pub(super) fn holds_data(pod: &PodInfo) -> bool {
     OPERATORS.iter().any(|operator| (operator.holds_data)(pod))
 }
 

@@ -5,8 +5,9 @@
 use serde_json::json;
 
 use super::{Cordon, Hold, kubectl, patch, selects};
+use crate::PodInfo;
 use crate::facts::Facts;
-use crate::model::{Budget, Pod, Scalar};
+use crate::model::{Budget, Scalar};
 use crate::{Fix, text};
 
 const CLUSTER: &str = "cnpg.io/cluster";
@@ -14,8 +15,8 @@ const CLUSTER: &str = "cnpg.io/cluster";
 const ROLES: [&str; 2] = ["cnpg.io/instanceRole", "role"];
 
 /// Poolers, and the Jobs that set an instance up, have the database's label too.
-pub(super) fn is_instance(pod: &Pod) -> bool {
-    let has = |key| pod.metadata.label(key).is_some();
+pub(super) fn is_instance(pod: &PodInfo) -> bool {
+    let has = |key| pod.label(key).is_some();
     has(CLUSTER) && !has("cnpg.io/poolerName") && !has("cnpg.io/jobRole") && !pod.is_owned_by("ReplicaSet")
 }
 
@@ -23,9 +24,9 @@ fn is_for(budget: &Budget, role: &str) -> bool {
     ROLES.iter().any(|key| selects(budget, key, role))
 }
 
-pub(super) fn owns(_: &Facts, budget: &Budget, pod: &Pod) -> bool {
+pub(super) fn owns(_: &Facts, budget: &Budget, pod: &PodInfo) -> bool {
     is_instance(pod)
-        && pod.metadata.label(CLUSTER).is_some_and(|name| selects(budget, CLUSTER, name))
+        && pod.label(CLUSTER).is_some_and(|name| selects(budget, CLUSTER, name))
         && (is_for(budget, "primary") || is_for(budget, "replica"))
 }
 
@@ -33,31 +34,30 @@ struct Database<'d> {
     cordon: &'d Cordon<'d, 'd>,
     budget: &'d Budget,
     name: &'d str,
-    instances: Vec<&'d Pod>,
+    instances: Vec<&'d PodInfo>,
 }
 
-pub(super) fn hold<'d>(cordon: &'d Cordon<'d, 'd>, budget: &'d Budget, pod: &'d Pod) -> Option<Hold> {
-    let name = pod.metadata.label(CLUSTER)?;
-    let mut instances = cordon.pods(&pod.metadata.namespace, CLUSTER, name);
+pub(super) fn hold<'d>(cordon: &'d Cordon<'d, 'd>, budget: &'d Budget, pod: &'d PodInfo) -> Option<Hold> {
+    let name = pod.label(CLUSTER)?;
+    let mut instances = cordon.pods(&pod.namespace, CLUSTER, name);
     instances.retain(|pod| is_instance(pod));
     let database = Database { cordon, budget, name, instances };
     if is_for(budget, "primary") { database.switchover(pod) } else { database.eviction(pod) }
 }
 
 impl Database<'_> {
-    fn switchover(&self, primary: &Pod) -> Option<Hold> {
+    fn switchover(&self, primary: &PodInfo) -> Option<Hold> {
         let cordon = self.cordon;
-        let others: Vec<&Pod> =
-            self.instances.iter().copied().filter(|pod| pod.metadata.name != primary.metadata.name).collect();
+        let others: Vec<&PodInfo> = self.instances.iter().copied().filter(|pod| pod.name != primary.name).collect();
         if others.is_empty() {
             return self.alone();
         }
-        let can_take_over = |pod: &&Pod| match cordon.facts.node(&pod.spec.node_name) {
+        let can_take_over = |pod: &&PodInfo| match cordon.facts.node(&pod.node_name) {
             Some(node) if !cordon.is_here(pod) => cordon.is_open(node),
             None if pod.is_bound() => true,
             _ => cordon.can_move(pod),
         };
-        let (ailing, sound): (Vec<&Pod>, Vec<&Pod>) = others.iter().partition(|pod| cordon.is_ailing(pod));
+        let (ailing, sound): (Vec<&PodInfo>, Vec<&PodInfo>) = others.iter().partition(|pod| cordon.is_ailing(pod));
         if sound.is_empty() {
             return Some(self.unready("has no second ready instance to take over from its primary"));
         }
@@ -87,7 +87,7 @@ impl Database<'_> {
     }
 
     /// The replicas' budget, which the old primary comes under too. So it is instances that are counted, not roles.
-    fn eviction(&self, pod: &Pod) -> Option<Hold> {
+    fn eviction(&self, pod: &PodInfo) -> Option<Hold> {
         let cordon = self.cordon;
         let least = self.budget.spec.min_available.as_ref().and_then(Scalar::milli)? / 1000;
         let instances = usize::try_from(least).ok()?.saturating_add(2);
@@ -97,8 +97,9 @@ impl Database<'_> {
         if down > usize::from(cordon.is_ailing(pod)) {
             return Some(self.unready("lets only one replica be down, and another is not ready"));
         }
-        let is_tied =
-            |pod: &&&Pod| (cordon.is_here(pod) || !pod.is_bound()) && !cordon.is_ailing(pod) && !cordon.can_move(pod);
+        let is_tied = |pod: &&&PodInfo| {
+            (cordon.is_here(pod) || !pod.is_bound()) && !cordon.is_ailing(pod) && !cordon.can_move(pod)
+        };
         (self.instances.iter().filter(is_tied).count() > 1)
             .then(|| self.crowded("lets only one replica be down, and has two instances that can run only there", true))
     }

@@ -4,8 +4,9 @@
 //! Only Ceph knows whether the groups are clean, so no hold is proven.
 
 use super::{Cordon, Hold, kubectl};
+use crate::PodInfo;
 use crate::facts::Facts;
-use crate::model::{Budget, Pod};
+use crate::model::Budget;
 use crate::{Fix, text};
 
 const APP: &str = "app";
@@ -14,31 +15,31 @@ const OSD: &str = "rook-ceph-osd";
 const MONITOR: &str = "rook-ceph-mon";
 const MONITORS_BUDGET: &str = "rook-ceph-mon-pdb";
 
-pub(super) fn is_osd_or_monitor(pod: &Pod) -> bool {
-    matches!(pod.metadata.label(APP), Some(OSD | MONITOR))
+pub(super) fn is_osd_or_monitor(pod: &PodInfo) -> bool {
+    matches!(pod.label(APP), Some(OSD | MONITOR))
 }
 
-pub(super) fn owns(_: &Facts, budget: &Budget, pod: &Pod) -> bool {
-    match pod.metadata.label(APP) {
+pub(super) fn owns(_: &Facts, budget: &Budget, pod: &PodInfo) -> bool {
+    match pod.label(APP) {
         Some(OSD) => budget.metadata.name.starts_with(OSD),
         Some(MONITOR) => budget.metadata.name == MONITORS_BUDGET,
         _ => false,
     }
 }
 
-pub(super) fn hold(cordon: &Cordon, budget: &Budget, pod: &Pod) -> Option<Hold> {
-    let app = pod.metadata.label(APP)?;
-    let peers = cordon.pods(&pod.metadata.namespace, APP, app);
+pub(super) fn hold(cordon: &Cordon, budget: &Budget, pod: &PodInfo) -> Option<Hold> {
+    let app = pod.label(APP)?;
+    let peers = cordon.pods(&pod.namespace, APP, app);
     let why = if app == OSD { osd(cordon, budget, &peers) } else { monitor(cordon, &peers) }?;
     let health = format!("{} get cephclusters.ceph.rook.io", kubectl(budget));
     Some(Hold { why, fixes: vec![Fix::command("Get Ceph healthy before the drain. To see it", health)], proven: false })
 }
 
-fn osd(cordon: &Cordon, budget: &Budget, osds: &[&Pod]) -> Option<String> {
+fn osd(cordon: &Cordon, budget: &Budget, osds: &[&PodInfo]) -> Option<String> {
     let is_barred = budget.metadata.name != OSD;
     // Once the groups are clean without an OSD, Rook leaves it out of the budget over all.
-    let counts = |pod: &Pod| {
-        let is_selected = budget.spec.selector.as_ref().is_some_and(|own| own.matches(&pod.metadata.labels));
+    let counts = |pod: &PodInfo| {
+        let is_selected = budget.spec.selector.as_ref().is_some_and(|own| pod.matches(own));
         is_barred || (is_selected && !cordon.is_here(pod))
     };
     match down(cordon, osds.iter().copied().filter(|pod| counts(pod))) {
@@ -48,7 +49,7 @@ fn osd(cordon: &Cordon, budget: &Budget, osds: &[&Pod]) -> Option<String> {
     }
 }
 
-fn monitor(cordon: &Cordon, monitors: &[&Pod]) -> Option<String> {
+fn monitor(cordon: &Cordon, monitors: &[&PodInfo]) -> Option<String> {
     if let Some(names) = down(cordon, monitors.iter().copied()) {
         return Some(format!("Rook lets no Ceph monitor go while it is without {names}"));
     }
@@ -58,7 +59,7 @@ fn monitor(cordon: &Cordon, monitors: &[&Pod]) -> Option<String> {
 }
 
 /// The workloads of those that are down, if any is.
-fn down<'a>(cordon: &Cordon, pods: impl Iterator<Item = &'a Pod>) -> Option<String> {
-    let names: Vec<String> = pods.filter(|pod| cordon.is_ailing(pod)).map(Pod::workload_name).collect();
+fn down<'a>(cordon: &Cordon, pods: impl Iterator<Item = &'a PodInfo>) -> Option<String> {
+    let names: Vec<String> = pods.filter(|pod| cordon.is_ailing(pod)).map(PodInfo::workload_name).collect();
     (!names.is_empty()).then(|| text::some(&names, 5))
 }

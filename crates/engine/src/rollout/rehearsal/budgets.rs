@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::PodInfo;
 use crate::facts::{Clock, Facts};
-use crate::model::{Budget, Pod, Scalar, Workload, condition};
+use crate::model::{Budget, Scalar, Workload};
 use crate::rollout::lasting::GRACE;
 use crate::{Key, Kind, Scope};
 
@@ -15,13 +16,12 @@ pub(crate) enum Health {
     Unready,
 }
 
-pub(crate) fn health(facts: &Facts, pod: &Pod) -> Health {
+pub(crate) fn health(facts: &Facts, pod: &PodInfo) -> Health {
     if pod.is_ready() {
         return Health::Ready;
     }
-    let turned = condition(&pod.status.conditions, "Ready").and_then(|ready| ready.last_transition_time);
     let is_new = |since| facts.policy.clock != Clock::Nobody && !facts.is_older(since, GRACE);
-    if turned.or(pod.metadata.creation_timestamp).is_some_and(is_new) { Health::Starting } else { Health::Unready }
+    if pod.unready_since().or(pod.created).is_some_and(is_new) { Health::Starting } else { Health::Unready }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -40,10 +40,10 @@ impl Allowance {
     pub fn of(facts: &Facts, budget: &Budget) -> Self {
         let (spec, namespace) = (&budget.spec, &*budget.metadata.namespace);
         let pods = spec.selector.as_ref().map(|selector| facts.pods.matching(Some(namespace), selector));
-        let mut pods: Vec<&Pod> = pods.into_iter().flatten().map(|id| facts.pods[id].pod).collect();
+        let mut pods: Vec<&PodInfo> = pods.into_iter().flatten().map(|id| &*facts.pods[id]).collect();
         // A StatefulSet makes its next pod only once the last has gone.
-        pods.retain(|pod| pod.is_live() || (pod.is_owned_by("StatefulSet") && pod.metadata.is_deleting()));
-        let is_ailing = |pod: &&&Pod| pod.is_live() && pod.is_bound() && health(facts, pod) == Health::Unready;
+        pods.retain(|pod| pod.is_live() || (pod.is_owned_by("StatefulSet") && pod.is_deleting()));
+        let is_ailing = |pod: &&&PodInfo| pod.is_live() && pod.is_bound() && health(facts, pod) == Health::Unready;
         let (present, ailing) = (count(pods.iter()), count(pods.iter().filter(is_ailing)));
         let mut healthy = count(pods.iter().filter(|pod| pod.is_bound())) - ailing;
 
@@ -59,7 +59,7 @@ impl Allowance {
         healthy = (healthy + unseen + rescaled).max(0);
         let counted = status.and_then(|status| status.expected_pods).filter(|_| rescaled == 0);
         // A pod without a controller counts as healthy, but adds to no scale.
-        let bare = count(pods.iter().filter(|pod| pod.metadata.controller().is_none()));
+        let bare = count(pods.iter().filter(|pod| pod.owner.is_none()));
         let wanted = if by_scale { counted.or(scale) } else { scale.filter(|_| holds_back) }.unwrap_or(0);
         let missing = (wanted + bare - present - unseen - rescaled).max(0);
         let expected = if by_scale { wanted } else { present + unseen + rescaled + missing };
@@ -96,14 +96,14 @@ fn share(value: &Scalar, total: i64) -> i64 {
 
 /// The replicas that the pods' workloads ask for, unless one has no scale; and how many pods a file adds to them.
 /// `fetch` is for a budget whose status does not hold that sum already.
-fn scale(facts: &Facts, pods: &[&Pod], fetch: bool) -> (Option<i64>, i64) {
+fn scale(facts: &Facts, pods: &[&PodInfo], fetch: bool) -> (Option<i64>, i64) {
     let mut workloads: BTreeMap<(&str, &str), i64> = BTreeMap::new();
-    for pod in pods.iter().filter(|pod| pod.metadata.controller().is_some()) {
+    for pod in pods.iter().filter(|pod| pod.owner.is_some()) {
         *workloads.entry(pod.workload()).or_default() += 1;
     }
     let (mut total, mut added) = (Some(0), 0);
     for ((kind, name), present) in workloads {
-        let key = Key::new(&pods[0].metadata.namespace, name);
+        let key = Key::new(&pods[0].namespace, name);
         let read = |kind: Kind, found: Option<&Workload>| {
             _ = fetch.then(|| facts.all(kind, Scope::Namespace(key.namespace.clone())));
             found.and_then(|own| {

@@ -1,12 +1,14 @@
 //! What `kubectl drain`, with one Plan's options, and then the Eviction API make of each pod.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 
 use jiff::SignedDuration;
 
 use super::{Obstacle, Stall};
+use crate::PodInfo;
 use crate::facts::{NodeView, PodId};
-use crate::model::{Budget, Drain, Pod, label};
+use crate::model::{Budget, Drain};
 use crate::rollout::Rollout;
 use crate::rollout::forecast::Order;
 use crate::rollout::operators::{Cordon, Hold, holds_data, operator_of};
@@ -31,13 +33,16 @@ pub(super) struct Drains<'r, 'a> {
     pub rollout: &'r Rollout<'a>,
     options: &'a Drain,
     pub order: Order<'a>,
+    /// By shape.
     fates: Vec<OnceCell<Fate>>,
+    /// The nodes whose drains start together.
+    first: OnceCell<HashSet<usize>>,
 }
 
 impl<'r, 'a> Drains<'r, 'a> {
     pub fn new(rollout: &'r Rollout<'a>, order: Order<'a>) -> Option<Self> {
-        let fates = vec![OnceCell::new(); rollout.facts.pods.len()];
-        Some(Self { rollout, options: rollout.plan.spec.drain.as_ref()?, order, fates })
+        let fates = vec![OnceCell::new(); rollout.facts.pods.samples().len()];
+        Some(Self { rollout, options: rollout.plan.spec.drain.as_ref()?, order, fates, first: OnceCell::new() })
     }
 
     pub fn slots(&self) -> usize {
@@ -50,9 +55,9 @@ impl<'r, 'a> Drains<'r, 'a> {
     }
 
     pub fn fate(&self, id: PodId) -> Fate {
-        *self.fates[id].get_or_init(|| {
-            let (facts, pod) = (self.rollout.facts, self.rollout.facts.pods[id].pod);
-            if !self.selects(pod) || (pod.is_owned_by("DaemonSet") && !pod.is_finished()) {
+        let (facts, pod) = (self.rollout.facts, &self.rollout.facts.pods[id]);
+        *self.fates[pod.shape_id].get_or_init(|| {
+            if !pod.is_evicted_by(Some(self.options)) {
                 return Fate::Stays;
             }
             if self.options.disable_eviction || !pod.is_live() {
@@ -70,12 +75,6 @@ impl<'r, 'a> Drains<'r, 'a> {
         })
     }
 
-    fn selects(&self, pod: &Pod) -> bool {
-        let labels = &pod.metadata.labels;
-        let selected = self.options.pod_selector.as_ref().is_none_or(|selector| selector.matches(labels));
-        selected && !labels.contains_key(label::CONTROLLER) && !pod.is_mirror()
-    }
-
     /// The pods that are on the nodes now, where the drain is still to come.
     fn pods(&self) -> impl Iterator<Item = (&'a NodeView<'a>, PodId)> {
         let nodes = self.order.nodes.iter().map(|node| node.view).filter(|node| !self.rollout.is_past_drain(node));
@@ -88,10 +87,10 @@ impl<'r, 'a> Drains<'r, 'a> {
 
     pub fn guards_data(&self) -> bool {
         self.pods().any(|(_, id)| match self.fate(id) {
-            _ if holds_data(self.rollout.facts.pods[id].pod) => true,
+            _ if holds_data(&self.rollout.facts.pods[id]) => true,
             Fate::Stays | Fate::Leaves => false,
             Fate::Operated(_) => true,
-            Fate::Guarded(_) | Fate::UnderSeveralBudgets => self.rollout.facts.pods[id].pod.spec.has_claims(),
+            Fate::Guarded(_) | Fate::UnderSeveralBudgets => self.rollout.facts.pods[id].has_claims(),
         })
     }
 
@@ -114,40 +113,41 @@ impl<'r, 'a> Drains<'r, 'a> {
 
     /// The drains that have waited too long for an operator, and that none of `stalls` explains.
     pub fn overdue(&self, stalls: &[Stall]) -> Vec<Stall> {
-        let facts = self.rollout.facts;
+        let (facts, explained) = (self.rollout.facts, stalls.iter().map(|stall| stall.node).collect::<HashSet<_>>());
         let overdue = self.pods().filter_map(|(node, id)| {
             let Fate::Operated(at) = self.fate(id) else { return None };
-            if stalls.iter().any(|stall| stall.node == node.index) || !self.rollout.is_overdue_in_drain(node) {
+            if explained.contains(&node.index) || !self.rollout.is_overdue_in_drain(node) {
                 return None;
             }
             let Hold { why, fixes, proven } =
-                operator_of(facts, facts.budgets[at], facts.pods[id].pod)?.overdue(facts.budgets[at]);
+                operator_of(facts, facts.budgets[at], &facts.pods[id])?.overdue(facts.budgets[at]);
             Some(Stall { node: node.index, obstacle: Obstacle::Operator { why, fixes }, pods: vec![id], proven })
         });
         overdue.collect()
     }
 
-    fn hold(&self, node: &NodeView, budget: &Budget, pod: &Pod) -> Option<Hold> {
+    fn hold(&self, node: &NodeView, budget: &Budget, pod: &PodInfo) -> Option<Hold> {
         let (rollout, facts, nodes) = (self.rollout, self.rollout.facts, &self.order.nodes);
         // Later drains start as the slots come free, one after another.
         let is_certain = |own: &NodeView| self.order.is_known || nodes.len() <= self.slots() || facts.holds_a_slot(own);
-        let first = nodes.iter().take(self.slots()).map(|own| own.view);
-        let first: Vec<usize> =
-            first.filter(|own| is_certain(own) && !rollout.is_past_drain(own)).map(|own| own.index).collect();
-        let together = if first.contains(&node.index) { &first[..] } else { &[] };
-        let staying = node.pods.iter().filter(|id| self.fate(**id) == Fate::Stays).map(|id| facts.pods[*id].pod);
+        let first = self.first.get_or_init(|| {
+            let first = nodes.iter().take(self.slots()).map(|own| own.view);
+            first.filter(|own| is_certain(own) && !rollout.is_past_drain(own)).map(|own| own.index).collect()
+        });
+        let together = Some(first).filter(|first| first.contains(&node.index));
+        let staying = node.pods.iter().filter(|id| self.fate(**id) == Fate::Stays).map(|id| &*facts.pods[*id]);
         let cordon = Cordon { rollout, facts, node, together, staying: staying.collect() };
         (operator_of(facts, budget, pod)?.hold)(&cordon, budget, pod)
     }
 
     fn refusal(&self, node: &NodeView, id: PodId) -> Option<(Obstacle, bool)> {
         let (facts, options) = (self.rollout.facts, self.options);
-        let pod = Some(facts.pods[id].pod).filter(|pod| self.selects(pod))?;
-        if pod.is_owned_by("DaemonSet") && !pod.is_finished() {
+        let pod = Some(&facts.pods[id]).filter(|pod| pod.is_selected_by(Some(options)) && !pod.is_mirror())?;
+        if pod.is_daemon() {
             return (options.ignore_daemon_sets == Some(false)).then_some((Obstacle::DaemonSet, true));
         }
-        if let Some(due) = pod.metadata.deletion_timestamp {
-            let is_stuck = options.skip_wait_for_delete_timeout <= 0 && facts.is_older(due, TERMINATION_SLACK);
+        if let Some((due, _)) = pod.deletion.as_deref() {
+            let is_stuck = options.skip_wait_for_delete_timeout <= 0 && facts.is_older(*due, TERMINATION_SLACK);
             return is_stuck.then_some((Obstacle::Terminating, false));
         }
         if pod.is_finished() {
@@ -155,7 +155,7 @@ impl<'r, 'a> Drains<'r, 'a> {
         }
         // A pod that runs to an end may be gone by the time of the drain.
         let lasts = matches!(&*pod.spec.restart_policy, "" | "Always");
-        if pod.metadata.controller().is_none() && !options.force {
+        if pod.owner.is_none() && !options.force {
             return Some((Obstacle::Unmanaged, lasts));
         }
         let keeps_data = [options.delete_local_data, options.delete_emptydir_data].contains(&Some(false));
@@ -164,7 +164,7 @@ impl<'r, 'a> Drains<'r, 'a> {
         }
         match self.fate(id) {
             _ if pod.status.phase == "Pending" => None,
-            Fate::UnderSeveralBudgets => Some((Obstacle::SeveralBudgets(facts.budgets_over(pod)), lasts)),
+            Fate::UnderSeveralBudgets => Some((Obstacle::SeveralBudgets(facts.budgets_over(pod).into()), lasts)),
             Fate::Operated(at) => {
                 let Hold { why, fixes, proven } = self.hold(node, facts.budgets[at], pod)?;
                 Some((Obstacle::Operator { why, fixes }, proven))

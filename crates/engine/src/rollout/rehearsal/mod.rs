@@ -111,7 +111,7 @@ impl Rehearsal {
         }
         let knows_pods = rollout.ask(facts.all(Kind::Pod, Scope::Cluster)).is_some() || facts.is_from_files();
         rollout.ask(facts.all(Kind::PodDisruptionBudget, Scope::Cluster));
-        if rollout.remaining().flat_map(|node| facts.pods_on(node.view)).any(|pod| pod.spec.has_claims()) {
+        if rollout.remaining().flat_map(|node| facts.pods_on(node.view)).any(|pod| pod.has_claims()) {
             rollout.ask(storage(facts));
         }
 

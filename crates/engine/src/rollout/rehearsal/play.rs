@@ -152,9 +152,8 @@ impl<'a> Play<'_, 'a> {
         let Fate::Guarded(budget) = self.drains.fate(id) else { return true };
         let (facts, own) = (self.stage.facts, *self.stage.allowance(budget));
         let is_lenient = facts.budgets[budget].spec.unhealthy_pod_eviction_policy == "AlwaysAllow";
-        let is_spare = is_lenient
-            || facts.pods[id].pod.status.phase == "Pending"
-            || (own.desired > 0 && own.healthy >= own.desired);
+        let is_spare =
+            is_lenient || facts.pods[id].status.phase == "Pending" || (own.desired > 0 && own.healthy >= own.desired);
         (is_spare && !self.stage.counts(id)) || self.stage.has_one_to_spare(budget)
     }
 
@@ -174,7 +173,7 @@ impl<'a> Play<'_, 'a> {
             let mut pending = std::mem::take(&mut self.stage.pending);
             let before = pending.len();
             pending.retain(|id| {
-                let pod = self.stage.facts.pods[*id].pod;
+                let pod = &self.stage.facts.pods[*id];
                 let follows = pod.spec.follows_others() || (self.is_guarded(*id) && pod.is_owned_by("StatefulSet"));
                 !self.place(*id, changed.filter(|_| !follows))
             });
@@ -204,8 +203,8 @@ impl<'a> Play<'_, 'a> {
 
     fn choose(&mut self, id: PodId, only: Option<&NodeView>) -> Place {
         let (facts, placement) = (self.stage.facts, &self.stage.placement);
-        let pod = facts.pods[id].pod;
-        let candidate = Candidate::new(placement, pod);
+        let pod = &facts.pods[id];
+        let candidate = Candidate::of(placement, id);
         let nodes = only.map_or_else(|| candidate.nodes(), |node| [node.index].into());
         let most = if self.is_guarded(id) { nodes.len() } else { nodes.len().min(MOST_TRIED) };
         let (mut fitting, mut unsure, start) = (Vec::new(), most < nodes.len(), self.cursor);
@@ -221,8 +220,7 @@ impl<'a> Play<'_, 'a> {
             }
         }
         let score = |node: &&NodeView<'a>| {
-            let is_sibling =
-                |other: &&PodId| facts.pods[**other].pod.metadata.owner_references == pod.metadata.owner_references;
+            let is_sibling = |other: &&PodId| facts.pods[**other].owner == pod.owner;
             let (siblings, spare) = (placement.pods_on(node).iter().filter(is_sibling).count(), placement.spare(node));
             match self.luck {
                 Luck::Usual => (false, usize::MAX - siblings, spare, usize::MAX - node.index),
@@ -240,10 +238,10 @@ impl<'a> Play<'_, 'a> {
 fn lone_workloads(facts: &Facts) -> HashMap<PodId, usize> {
     let mut workloads: HashMap<_, Option<(PodId, usize)>> = HashMap::new();
     for (id, view) in
-        facts.pods.iter().filter(|(_, view)| view.pod.is_live() && view.pod.is_ready() && !view.pod.is_owned_by("Job"))
+        facts.pods.iter().filter(|(_, view)| view.is_live() && view.is_ready() && !view.is_owned_by("Job"))
     {
-        let (kind, name) = view.pod.workload();
-        let seen = workloads.entry((&view.pod.metadata.namespace, kind, name)).or_insert(Some((id, 0)));
+        let (kind, name) = view.workload();
+        let seen = workloads.entry((&view.namespace, kind, name)).or_insert(Some((id, 0)));
         *seen = seen.filter(|(first, _)| facts.pods[*first].node == view.node).map(|(first, count)| (first, count + 1));
     }
     workloads.into_values().flatten().collect()

@@ -9,7 +9,7 @@ use super::budgets::{Health, health};
 use super::eviction::{Drains, Fate};
 use super::stage::Stage;
 use super::{Bar, Obstacle, Shortfall, Stall};
-use crate::facts::{Facts, NodeView, PodId};
+use crate::facts::{Facts, NodeView, PodId, Shape};
 use crate::model::label;
 use crate::scheduling::{Candidate, Objection};
 
@@ -67,7 +67,7 @@ impl<'a> Proof<'a> {
         let mut by_budget: BTreeMap<usize, Vec<PodId>> = BTreeMap::new();
         for id in &leaving {
             // An unready pod may go for free, and one that runs to an end may be gone.
-            let pod = facts.pods[*id].pod;
+            let pod = &facts.pods[*id];
             if let Fate::Guarded(budget) = drains.fate(*id)
                 && health(facts, pod) == Health::Ready
                 && matches!(&*pod.spec.restart_policy, "" | "Always")
@@ -95,14 +95,14 @@ impl<'a> Proof<'a> {
 
     /// Evicts one budget's pods, each time one whose replacement has a place if there is such a one.
     fn drain(&mut self, node: &NodeView, budget: usize, mut pods: Vec<PodId>) -> Option<Stall> {
-        let facts = self.stage.facts;
+        let (facts, first) = (self.stage.facts, &self.stage.facts.pods[pods[0]]);
         // Filling the nodes in any order fits as many as the best order only if the pods are alike, under one rule.
-        let spec = &facts.pods[pods[0]].pod.spec;
-        let is_like_first = |id: &PodId| facts.pods[*id].pod.spec == *spec;
+        let Shape { spec, claims, .. } = &***first;
+        let is_like_first = |id: &PodId| facts.pods[*id].spec == *spec && facts.pods[*id].claims == *claims;
         let is_simple = pods.iter().all(is_like_first)
             && spec.hard_spread().count() + spec.attracting().len() + spec.repelling().len() < 2;
         let mut waiting = self.stage.pending.clone();
-        waiting.retain(|id| facts.budgets_over(facts.pods[*id].pod).contains(&budget));
+        waiting.retain(|id| facts.budgets_over(&facts.pods[*id]).contains(&budget));
         loop {
             let before = waiting.len();
             waiting.retain(|id| !self.try_place(*id, is_simple));
@@ -143,9 +143,9 @@ impl<'a> Proof<'a> {
         }
         leaving.retain(|id| self.stage.is_replaced(*id));
         let is_tangled = |id: PodId| {
-            leaving.len() > 1 && facts.pods[id].pod.spec.follows_others() && {
-                let owner = |id: PodId| &facts.pods[id].pod.metadata.owner_references;
-                !facts.pods[id].pod.spec.attracting().is_empty()
+            leaving.len() > 1 && facts.pods[id].spec.follows_others() && {
+                let owner = |id: PodId| &facts.pods[id].owner;
+                !facts.pods[id].spec.attracting().is_empty()
                     || leaving.iter().any(|other| *other != id && owner(*other) == owner(id))
             }
         };
@@ -164,7 +164,7 @@ impl<'a> Proof<'a> {
     /// Places pods that arrive together. They have one node for certain only if they all fit where they must.
     fn settle(&mut self, mut choices: Vec<(PodId, Choice)>) {
         let facts = self.stage.facts;
-        let takes_room = |id: PodId| facts.pods[id].pod.spec.competes();
+        let takes_room = |id: PodId| facts.pods[id].spec.competes();
         // A pod whose predecessor may have to wait may be made only later, when it has other nodes to choose from.
         let waiting = choices.iter().filter(|(_, choice)| matches!(choice, Choice::None | Choice::Unknown));
         let waiting: HashSet<PodId> = waiting.map(|(id, _)| *id).chain(self.stage.pending.iter().copied()).collect();
@@ -201,7 +201,7 @@ impl<'a> Proof<'a> {
 
     fn choice(&self, id: PodId) -> Choice {
         let facts = self.stage.facts;
-        let candidate = Candidate::new(&self.stage.placement, facts.pods[id].pod);
+        let candidate = Candidate::of(&self.stage.placement, id);
         let mut first = None;
         for node in candidate.nodes().iter().map(|index| &facts.nodes[*index]) {
             let verdict = candidate.verdict(node);
@@ -226,6 +226,6 @@ impl<'a> Proof<'a> {
 /// Whether an autoscaler may end the stall by adding a node.
 fn may_get_a_node(facts: &Facts, stall: &Stall) -> bool {
     let Obstacle::Budget { why: Shortfall::Homeless(id, bar), .. } = &stall.obstacle else { return false };
-    let is_pinned = *bar == Bar::Volume || facts.pods[*id].pod.spec.node_selector.contains_key(label::HOSTNAME);
+    let is_pinned = *bar == Bar::Volume || facts.pods[*id].spec.node_selector.contains_key(label::HOSTNAME);
     !is_pinned && facts.has_autoscaler()
 }

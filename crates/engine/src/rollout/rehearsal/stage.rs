@@ -25,9 +25,9 @@ impl<'a> Stage<'a> {
         let mut stage =
             Self { facts, placement: placement.clone(), pending: Vec::new(), hopeful, budgets: HashMap::new() };
         for (id, view) in facts.pods.iter() {
-            if view.pod.metadata.is_deleting() {
+            if view.is_deleting() {
                 stage.placement.put(id, None);
-            } else if view.pod.is_live() && !view.pod.is_bound() && !facts.budgets_over(view.pod).is_empty() {
+            } else if view.is_live() && !view.is_bound() && !facts.budgets_over(view).is_empty() {
                 stage.pending.push(id);
             }
         }
@@ -48,38 +48,38 @@ impl<'a> Stage<'a> {
 
     /// Whether the pod, or its replacement, counts as healthy while it has a node.
     pub fn counts(&self, id: PodId) -> bool {
-        let pod = self.facts.pods[id].pod;
+        let pod = &self.facts.pods[id];
         self.hopeful || !pod.is_bound() || health(self.facts, pod) != Health::Unready
     }
 
     /// Notes that a pod has lost its node, with -1, or that its replacement has one, with 1.
     pub fn tally(&mut self, id: PodId, change: i64) {
         if self.counts(id) {
-            for budget in self.facts.budgets_over(self.facts.pods[id].pod) {
-                self.allowance(budget).healthy += change;
+            for budget in self.facts.budgets_over(&self.facts.pods[id]) {
+                self.allowance(*budget).healthy += change;
             }
         }
     }
 
     pub fn is_replaced(&self, id: PodId) -> bool {
-        self.facts.pods[id].pod.metadata.controller().is_some()
+        self.facts.pods[id].owner.is_some()
     }
 
     /// The pods that must be ready before a StatefulSet that keeps to its order makes this one again.
     pub fn predecessors(&self, id: PodId) -> impl Iterator<Item = PodId> + use<'a> {
-        let (facts, pod) = (self.facts, self.facts.pods[id].pod);
-        let name = pod.metadata.name.rsplit_once('-').filter(|_| pod.is_owned_by("StatefulSet"));
+        let (facts, pod) = (self.facts, &self.facts.pods[id]);
+        let name = pod.name.rsplit_once('-').filter(|_| pod.is_owned_by("StatefulSet"));
         let (set, ordinal) = name.and_then(|(set, ordinal)| Some((set, ordinal.parse().ok()?))).unwrap_or(("", 0));
         (0..facts.pods.len().min(ordinal))
-            .filter_map(move |lower| facts.pods.find(&pod.metadata.namespace, &format!("{set}-{lower}")))
+            .filter_map(move |lower| facts.pods.find(&pod.namespace, &format!("{set}-{lower}")))
     }
 
     /// Whether the pod is not made again yet, since a predecessor has no node.
     pub fn is_held_back(&self, id: PodId) -> bool {
-        let (facts, pod) = (self.facts, self.facts.pods[id].pod);
+        let (facts, pod) = (self.facts, &self.facts.pods[id]);
         let is_placed = |id: PodId| self.placement.node_of(id).is_some() || self.placement.is_anywhere(id);
-        self.predecessors(id).any(|lower| facts.pods[lower].pod.is_live() && !is_placed(lower)) && {
-            let key = Key::new(&pod.metadata.namespace, pod.workload().1);
+        self.predecessors(id).any(|lower| facts.pods[lower].is_live() && !is_placed(lower)) && {
+            let key = Key::new(&pod.namespace, pod.workload().1);
             _ = facts.all(Kind::StatefulSet, Scope::Namespace(key.namespace.clone()));
             let set = facts.get(|layer| &layer.stateful_sets, &key);
             set.is_some_and(|set| set.spec.pod_management_policy != "Parallel")
@@ -89,7 +89,7 @@ impl<'a> Stage<'a> {
     /// The stall of a drain that waits for these pods of one budget.
     pub fn stall(&mut self, node: &NodeView, budget: usize, pods: Vec<PodId>) -> Stall {
         let (own, facts) = (*self.allowance(budget), self.facts);
-        let is_guarded = |id: &PodId| facts.budgets_over(facts.pods[*id].pod).contains(&budget);
+        let is_guarded = |id: &PodId| facts.budgets_over(&facts.pods[*id]).contains(&budget);
         let homeless: Vec<PodId> = self.pending.iter().copied().filter(is_guarded).collect();
         let why = match homeless.iter().rfind(|id| !self.is_held_back(**id)) {
             _ if own.expected <= 0 => Shortfall::NoScale,
@@ -111,7 +111,7 @@ impl<'a> Stage<'a> {
 
     /// The objection of the node that comes closest to taking the pod.
     fn bar(&self, id: PodId, drained: &NodeView) -> Bar {
-        let candidate = Candidate::new(&self.placement, self.facts.pods[id].pod);
+        let candidate = Candidate::of(&self.placement, id);
         let rank = |objection: &Objection| match objection {
             Objection::Selector(_) => (3, Bar::Selector),
             Objection::Taint(taint) if taint.is_lasting() => (3, Bar::Selector),

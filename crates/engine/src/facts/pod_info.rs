@@ -1,0 +1,342 @@
+//! A pod as the scheduler, a budget and a drain see it. Replicas differ in little but their name and their node, so they
+//! share the rest.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, Hash, RandomState};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::Key;
+use crate::model::{
+    ClaimSource, Condition, Container, Drain, Meta, Owner, Pod, PodSpec, PodStatus, Selector, Toleration, Volume,
+    admitted, condition, label,
+};
+use crate::scheduling::{Amounts, is_unrendered, requests};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PodInfo {
+    /// Empty for the pod that a template would make.
+    pub name: Box<str>,
+    /// Empty while it has no node.
+    pub node_name: Arc<str>,
+    pub created: Option<Timestamp>,
+    pub(crate) shape: Arc<Shape>,
+}
+
+/// What replicas have in common.
+#[derive(Debug, PartialEq)]
+pub struct Shape {
+    pub namespace: Arc<str>,
+    labels: Box<[(Arc<str>, Arc<str>)]>,
+    pub(crate) owner: Option<Controller>,
+    pub(crate) spec: Arc<Demands>,
+    pub(crate) claims: Box<[ClaimSource]>,
+    /// Its phase, and the conditions that say whether it is ready or was refused.
+    pub(crate) status: Arc<PodStatus>,
+    /// When it is due to be gone, and its finalizers.
+    pub(crate) deletion: Option<Box<(Timestamp, Vec<String>)>>,
+    /// A value that decides where it goes is still a placeholder.
+    pub(crate) is_unrendered: bool,
+    is_finished: bool,
+    is_ready: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Controller {
+    pub kind: Arc<str>,
+    pub name: Arc<str>,
+    pub uid: Arc<str>,
+}
+
+/// What a pod asks of a node. It has no node's name, claim or image, so that even different workloads share one.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Demands {
+    spec: PodSpec,
+    pub requests: Amounts,
+    /// Its tolerations as admission leaves them, where that adds any.
+    admitted: Option<Vec<Toleration>>,
+}
+
+/// Makes the `PodInfo`s of one list. It can be dropped after that, and they go on sharing.
+#[derive(Default)]
+pub struct Interner {
+    hasher: RandomState,
+    texts: HashSet<Arc<str>>,
+    // By a hash of each. Two that have the same hash and differ are merely not shared.
+    specs: HashMap<u64, Arc<Demands>>,
+    statuses: HashMap<u64, Arc<PodStatus>>,
+    shapes: HashMap<u64, Arc<Shape>>,
+    /// A list has replicas one after another.
+    last_spec: Option<Arc<Demands>>,
+}
+
+fn shared<T: PartialEq>(known: &mut HashMap<u64, Arc<T>>, hash: u64, value: T) -> Arc<T> {
+    match known.get(&hash) {
+        Some(same) if **same == value => Arc::clone(same),
+        _ => Arc::clone(known.entry(hash).insert_entry(Arc::new(value)).get()),
+    }
+}
+
+impl Interner {
+    pub fn info(&mut self, mut pod: Pod) -> PodInfo {
+        let node = std::mem::take(&mut pod.spec.node_name);
+        // A DaemonSet ties each pod to its node by name, which would leave no two alike.
+        rename_node(&mut pod.spec, &node, "");
+        self.unchanged(pod, &node)
+    }
+
+    /// One more replica of `first`.
+    pub fn alike(&mut self, first: &PodInfo, name: &str, node: &str, created: Option<Timestamp>) -> PodInfo {
+        PodInfo { name: name.into(), node_name: self.text(node), created, shape: Arc::clone(&first.shape) }
+    }
+
+    fn unchanged(&mut self, Pod { metadata, mut spec, status }: Pod, node: &str) -> PodInfo {
+        // What the API server has stored is rendered, whatever it looks like.
+        let is_unrendered = metadata.uid.is_empty() && node.is_empty() && is_unrendered(&spec);
+        let claims = spec.volumes.iter_mut().filter_map(|volume| volume.persistent_volume_claim.take()).collect();
+        let status = slim_status(status);
+        let shape = Shape {
+            namespace: self.text(&metadata.namespace),
+            labels: metadata.labels.iter().map(|(key, value)| (self.text(key), self.text(value))).collect(),
+            owner: metadata.controller().map(|Owner { kind, name, uid, .. }| Controller {
+                kind: self.text(kind),
+                name: self.text(name),
+                uid: self.text(uid),
+            }),
+            spec: self.demands(slim_spec(spec)),
+            claims,
+            deletion: metadata.deletion_timestamp.map(|due| Box::new((due, metadata.finalizers))),
+            is_unrendered,
+            is_finished: status.is_finished(),
+            is_ready: status.is_ready(),
+            status: {
+                let conditions: Vec<_> =
+                    status.conditions.iter().map(|own| (&own.status, own.last_transition_time)).collect();
+                let hash = self.hasher.hash_one((&status.phase, conditions));
+                shared(&mut self.statuses, hash, status)
+            },
+        };
+        let parts =
+            (Arc::as_ptr(&shape.spec), Arc::as_ptr(&shape.status), shape.claims.first().map(|own| &own.claim_name));
+        let hash = self.hash((&shape.namespace, &shape.labels, &shape.owner, &shape.deletion, parts));
+        PodInfo {
+            name: metadata.name.into(),
+            node_name: self.text(node),
+            created: metadata.creation_timestamp,
+            shape: shared(&mut self.shapes, hash, shape),
+        }
+    }
+
+    fn hash(&self, value: impl Hash) -> u64 {
+        self.hasher.hash_one(value)
+    }
+
+    fn text(&mut self, text: &str) -> Arc<str> {
+        self.texts.get(text).cloned().unwrap_or_else(|| {
+            let new = Arc::<str>::from(text);
+            self.texts.insert(Arc::clone(&new));
+            new
+        })
+    }
+
+    fn demands(&mut self, spec: PodSpec) -> Arc<Demands> {
+        if let Some(last) = self.last_spec.as_ref().filter(|last| last.spec == spec) {
+            return Arc::clone(last);
+        }
+        let hash = self.hash(serde_json::to_vec(&spec).unwrap_or_default());
+        let admitted = Some(admitted(spec.tolerations.clone())).filter(|all| all.len() > spec.tolerations.len());
+        let demands = shared(&mut self.specs, hash, Demands { requests: requests(&spec), admitted, spec });
+        Arc::clone(self.last_spec.insert(demands))
+    }
+}
+
+/// Renames the node that a required node affinity asks for by name.
+fn rename_node(spec: &mut PodSpec, from: &str, to: &str) {
+    let terms = spec.affinity.iter_mut().flat_map(|own| &mut own.node_affinity.required);
+    let fields = terms.flat_map(|own| &mut own.node_selector_terms).flat_map(|term| &mut term.match_fields);
+    fields.flat_map(|field| &mut field.values).filter(|name| *name == from).for_each(|name| *name = to.into());
+}
+
+fn slim_spec(mut spec: PodSpec) -> PodSpec {
+    let host_network = spec.host_network;
+    for containers in [&mut spec.init_containers, &mut spec.containers] {
+        containers.retain_mut(|own| {
+            // A limit without a request is the request too.
+            let mut requests = std::mem::take(&mut own.resources.limits);
+            requests.append(&mut own.resources.requests);
+            (own.name, own.image, own.resources.requests) = (String::new(), String::new(), requests);
+            own.ports.retain(|port| host_network || port.host_port > 0);
+            own.ports.shrink_to_fit();
+            *own != Container::default()
+        });
+        containers.shrink_to_fit();
+    }
+    spec.volumes.retain(|volume| *volume != Volume::default());
+    spec.volumes.dedup();
+    spec.volumes.shrink_to_fit();
+    spec.tolerations.shrink_to_fit();
+    PodSpec { node_name: String::new(), service_account_name: String::new(), ..spec }
+}
+
+fn slim_status(PodStatus { phase, conditions, .. }: PodStatus) -> PodStatus {
+    let slim = |own: Condition| match &*own.kind {
+        "Ready" => {
+            let last_transition_time = own.last_transition_time.filter(|_| !own.is_true());
+            Some(Condition { kind: own.kind, status: own.status, last_transition_time, ..Condition::default() })
+        }
+        "PodScheduled" if own.is_false() => Some(Condition { last_transition_time: None, ..own }),
+        _ => None,
+    };
+    PodStatus { phase, conditions: conditions.into_iter().filter_map(slim).collect(), ..PodStatus::default() }
+}
+
+impl Deref for PodInfo {
+    type Target = Shape;
+
+    fn deref(&self) -> &Shape {
+        &self.shape
+    }
+}
+
+impl Deref for Demands {
+    type Target = PodSpec;
+
+    fn deref(&self) -> &PodSpec {
+        &self.spec
+    }
+}
+
+impl Demands {
+    /// Its tolerations as admission leaves them.
+    pub fn admitted(&self) -> &[Toleration] {
+        self.admitted.as_deref().unwrap_or(&self.spec.tolerations)
+    }
+}
+
+impl PodInfo {
+    /// One that shares nothing, and so keeps the node that it is tied to.
+    pub(crate) fn of(pod: &Pod) -> Self {
+        Interner::default().unchanged(pod.clone(), &pod.spec.node_name)
+    }
+
+    pub fn key(&self) -> Key {
+        Key::new(&self.namespace, &self.name)
+    }
+
+    /// Its namespace and name, by which pods are sorted.
+    pub(crate) fn place(&self) -> (&str, &str) {
+        (&self.namespace, &self.name)
+    }
+
+    pub(crate) fn is_bound(&self) -> bool {
+        !self.node_name.is_empty()
+    }
+
+    /// The kind and name of what makes it: its Deployment rather than the ReplicaSet between them, or else itself.
+    pub(crate) fn workload(&self) -> (&str, &str) {
+        let Some(owner) = &self.owner else { return ("Pod", &self.name) };
+        let hash = self.label("pod-template-hash").filter(|_| &*owner.kind == "ReplicaSet");
+        let deployment = hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-'));
+        deployment.map_or((&owner.kind, &owner.name), |name| ("Deployment", name))
+    }
+
+    /// Its workload, as `NAMESPACE/NAME`.
+    pub(crate) fn workload_name(&self) -> String {
+        format!("{}/{}", self.namespace, self.workload().1)
+    }
+
+    /// A pod that gives the same `PodInfo`.
+    pub fn to_pod(&self) -> Pod {
+        let owner = self.owner.iter().map(|Controller { kind, name, uid }| Owner {
+            kind: kind.to_string(),
+            name: name.to_string(),
+            uid: uid.to_string(),
+            controller: Some(true),
+        });
+        let metadata = Meta {
+            name: self.name.to_string(),
+            namespace: self.namespace.to_string(),
+            labels: self.labels().map(|(key, value)| (key.into(), value.into())).collect(),
+            owner_references: owner.collect(),
+            creation_timestamp: self.created,
+            deletion_timestamp: self.deletion.as_ref().map(|own| own.0),
+            finalizers: self.deletion.iter().flat_map(|own| own.1.clone()).collect(),
+            ..Meta::default()
+        };
+        let mut spec = PodSpec { node_name: self.node_name.to_string(), ..self.spec.spec.clone() };
+        rename_node(&mut spec, "", &self.node_name);
+        let volume = |claim: &ClaimSource| Volume { persistent_volume_claim: Some(claim.clone()), ..Volume::default() };
+        spec.volumes.extend(self.claims.iter().map(volume));
+        Pod { metadata, spec, status: (*self.status).clone() }
+    }
+}
+
+impl Shape {
+    pub(crate) fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.labels.iter().map(|(key, value)| (&**key, &**value))
+    }
+
+    pub(crate) fn label(&self, key: &str) -> Option<&str> {
+        self.labels().find(|(own, _)| *own == key).map(|(_, value)| value)
+    }
+
+    pub(crate) fn matches(&self, selector: &Selector) -> bool {
+        selector.accepts(|key| self.label(key))
+    }
+
+    pub(crate) fn is_owned_by(&self, kind: &str) -> bool {
+        self.owner.as_ref().is_some_and(|owner| &*owner.kind == kind)
+    }
+
+    /// Whether it is the API's mirror of a kubelet's static pod.
+    pub(crate) fn is_mirror(&self) -> bool {
+        self.is_owned_by("Node")
+    }
+
+    /// Whether the selector that SUC gives `kubectl drain` takes it in.
+    pub(crate) fn is_selected_by(&self, drain: Option<&Drain>) -> bool {
+        let selector = drain.and_then(|drain| drain.pod_selector.as_ref());
+        self.label(label::CONTROLLER).is_none() && selector.is_none_or(|selector| self.matches(selector))
+    }
+
+    /// Whether a drain leaves it alone as a DaemonSet's.
+    pub(crate) fn is_daemon(&self) -> bool {
+        self.is_owned_by("DaemonSet") && !self.is_finished
+    }
+
+    pub(crate) fn is_evicted_by(&self, drain: Option<&Drain>) -> bool {
+        self.is_selected_by(drain) && !self.is_mirror() && !self.is_daemon()
+    }
+
+    pub(crate) fn has_claims(&self) -> bool {
+        !self.claims.is_empty()
+    }
+
+    /// Whether it has ended, and so takes no room on its node.
+    pub(crate) fn is_finished(&self) -> bool {
+        self.is_finished
+    }
+
+    pub(crate) fn is_deleting(&self) -> bool {
+        self.deletion.is_some()
+    }
+
+    /// Whether it has ended, and no drain waits for its deletion.
+    pub fn is_over(&self) -> bool {
+        self.is_finished && !self.is_deleting()
+    }
+
+    pub(crate) fn is_live(&self) -> bool {
+        !self.is_finished && !self.is_deleting()
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.is_ready
+    }
+
+    pub(crate) fn unready_since(&self) -> Option<Timestamp> {
+        condition(&self.status.conditions, "Ready")?.last_transition_time
+    }
+}
