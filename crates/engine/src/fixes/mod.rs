@@ -2,12 +2,14 @@
 
 pub(crate) mod leave_out;
 pub(crate) mod retry;
+mod trials;
 
 use serde_json::Value;
+use trials::Trials;
 
 use crate::model::Plan;
-use crate::rollout::{Rollout, Selection};
-use crate::{Finding, Progress, Reason, Severity, rules, text};
+use crate::rollout::Rollout;
+use crate::{Finding, Progress, Reason, text};
 
 /// The Plan after a JSON merge patch, or `None` if the result is no Plan.
 pub fn patched(plan: &Plan, patch: &Value) -> Option<Plan> {
@@ -30,12 +32,12 @@ pub(crate) fn namespace_flag(plan: &Plan) -> String {
 }
 
 pub(crate) fn prove(rollout: &Rollout, findings: &mut [Finding]) {
-    let cautions = cautions(rollout);
-    for at in 0..findings.len() {
-        let mut fixes = std::mem::take(&mut findings[at].fixes);
-        fixes.retain(|fix| fix.patch.as_ref().is_none_or(|patch| cures(rollout, patch, &findings[at], findings)));
+    let (cautions, mut trials) = (cautions(rollout), Trials::new(rollout, findings));
+    for finding in findings {
+        let mut fixes = std::mem::take(&mut finding.fixes);
+        fixes.retain(|fix| fix.patch.as_ref().is_none_or(|patch| trials.cures(patch, finding)));
         // The words on how to write a value stand in for a patch.
-        if findings[at].reason == Reason::InvalidPlan && fixes.iter().any(|fix| fix.patch.is_some()) {
+        if finding.reason == Reason::InvalidPlan && fixes.iter().any(|fix| fix.patch.is_some()) {
             fixes.retain(|fix| fix.patch.is_some());
         }
         for fix in &mut fixes {
@@ -47,36 +49,8 @@ pub(crate) fn prove(rollout: &Rollout, findings: &mut [Finding]) {
                 fix.caution = (!all.is_empty()).then(|| all.join(" "));
             }
         }
-        findings[at].fixes = fixes;
+        finding.fixes = fixes;
     }
-}
-
-/// Whether the patched Plan is rid of `finding` and has no error that is not among `before`.
-fn cures(rollout: &Rollout, patch: &Value, finding: &Finding, before: &[Finding]) -> bool {
-    let Some(plan) = patched(rollout.plan, patch) else { return false };
-    let facts = rollout.facts;
-    // Tolerating a pool or leaving it out changes nothing for the other nodes, so the pool is all there is to try.
-    let is_local = finding.reason == Reason::UntoleratedTaint;
-    let selection = if is_local {
-        Selection::new(&plan, finding.nodes.iter().filter_map(|name| facts.node(name)))
-    } else {
-        Selection::new(&plan, &facts.nodes)
-    };
-    let after = rules::check(&Rollout::new(rollout.placement, &plan, &selection).trial(!is_local));
-
-    let remains = |other: &Finding| {
-        let same_place = if finding.nodes.is_empty() || finding.reason == Reason::InvalidPlan {
-            other.field == finding.field
-        } else {
-            other.nodes.iter().any(|node| finding.names(node))
-        };
-        other.reason == finding.reason && other.severity >= finding.severity.min(Severity::Warning) && same_place
-    };
-    let is_new = |other: &Finding| {
-        let earlier = || before.iter().filter(|old| old.reason == other.reason && old.blocks());
-        earlier().next().is_none() || !other.nodes.iter().all(|node| earlier().any(|old| old.halts || old.names(node)))
-    };
-    !after.iter().any(|other| remains(other) || (other.is_error() && is_new(other)))
 }
 
 /// What to know before any patch of this Plan.

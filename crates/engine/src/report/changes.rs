@@ -114,12 +114,13 @@ fn nodes_only_in(one: &PlanVerdict, other: &PlanVerdict) -> Vec<String> {
 }
 
 fn only_in<'a>(one: impl IntoIterator<Item = &'a Finding>, other: &[Finding]) -> Vec<Changed> {
+    let named: HashSet<_> =
+        other.iter().flat_map(|twin| twin.nodes.iter().map(|node| (twin.reason, twin.severity, node))).collect();
     let changed = one.into_iter().filter_map(|finding| {
-        let alike = || other.iter().filter(|twin| (twin.reason, twin.severity) == (finding.reason, finding.severity));
-        let nodes: Vec<String> =
-            finding.nodes.iter().filter(|node| !alike().any(|twin| twin.names(node))).cloned().collect();
-        let differs =
-            !nodes.is_empty() || (finding.nodes.is_empty() && alike().all(|twin| twin.detail != finding.detail));
+        let mut alike = other.iter().filter(|twin| (twin.reason, twin.severity) == (finding.reason, finding.severity));
+        let is_named = |node: &String| named.contains(&(finding.reason, finding.severity, node));
+        let nodes: Vec<String> = finding.nodes.iter().filter(|node| !is_named(node)).cloned().collect();
+        let differs = !nodes.is_empty() || (finding.nodes.is_empty() && alike.all(|twin| twin.detail != finding.detail));
         differs.then_some(Changed { reason: finding.reason, severity: finding.severity, nodes })
     });
     changed.collect()

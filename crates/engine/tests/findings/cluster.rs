@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use planwatch_engine::{Answer, Need, Platform, Probe, Probed};
+use planwatch_engine::{Answer, Interner, Need, Object, Platform, Probe, Probed};
 use planwatch_engine::{Coverage, Finding, Kind, Options, PlanVerdict, Reason, Report, Severity, Snapshot, evaluate};
 use serde_json::{Value, json};
 
@@ -94,8 +94,15 @@ impl Cluster {
         self.report_with(&Options::default())
     }
 
+    /// Every report is also held against the one that comes of the pods as a live cluster's are kept.
     pub fn report_with(&self, options: &Options) -> Report {
-        evaluate(&self.snapshot(), options, now())
+        let mut snapshot = self.snapshot();
+        let (whole, mut interner) = (evaluate(&snapshot, options, now()), Interner::default());
+        let others = snapshot.pods.extract_if(.., |_, pod| !Object::Pod(pod.clone()).bears_on_upgrades());
+        let packed = others.map(|(_, pod)| interner.info(*pod)).collect();
+        snapshot.other_pods.replace(packed, |_| true);
+        assert_eq!(json!(evaluate(&snapshot, options, now())), json!(whole), "with the pods packed");
+        whole
     }
 
     /// The first Plan's findings, as the controller gets them.
