@@ -120,7 +120,8 @@ fn only_in<'a>(one: impl IntoIterator<Item = &'a Finding>, other: &[Finding]) ->
         let mut alike = other.iter().filter(|twin| (twin.reason, twin.severity) == (finding.reason, finding.severity));
         let is_named = |node: &String| named.contains(&(finding.reason, finding.severity, node));
         let nodes: Vec<String> = finding.nodes.iter().filter(|node| !is_named(node)).cloned().collect();
-        let differs = !nodes.is_empty() || (finding.nodes.is_empty() && alike.all(|twin| twin.detail != finding.detail));
+        let differs =
+            !nodes.is_empty() || (finding.nodes.is_empty() && alike.all(|twin| twin.detail != finding.detail));
         differs.then_some(Changed { reason: finding.reason, severity: finding.severity, nodes })
     });
     changed.collect()

@@ -34,7 +34,9 @@ pub fn not_checked(page: &mut Page, entries: &[NotChecked]) {
         [only] => page.heading(0, DIM, "Not checked", only),
         _ => {
             page.line(0, DIM, "Not checked");
-            for line in &lines { page.line(2, DIM, line); }
+            for line in &lines {
+                page.line(2, DIM, line);
+            }
         }
     }
 }

@@ -29,7 +29,9 @@ pub fn report(page: &mut Page, report: &Report, wide: bool) {
     if report.changes.is_some() {
         page.gap();
         page.line(0, BOLD, "This change");
-        for line in change::lines(report) { page.line(2, PLAIN, &line); }
+        for line in change::lines(report) {
+            page.line(2, PLAIN, &line);
+        }
     }
     not_checked(page, &report.not_checked);
 }

@@ -1,11 +1,21 @@
-//! The docs' examples are what the program prints. `UPDATE=1` writes them again.
+//! The docs against the program. Their examples are what it prints, and `UPDATE=1` writes those again.
 
-use std::path::Path;
+use std::fs::read_to_string;
+use std::path::{Path, PathBuf};
 
 use crate::run::{command, finish};
 
 /// The commands whose output a snapshot decides.
 const OFFLINE: [&str; 3] = ["check", "preview", "explain"];
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn pages() -> impl Iterator<Item = PathBuf> {
+    let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    docs.chain(["README.md", "CONTRIBUTING.md"].map(|name| root().join(name)))
+}
 
 /// What `$ planwatch ARGS` prints in the fixture's folder, whose snapshot stands in for the cluster.
 fn output(fixture: &str, args: &str) -> String {
@@ -38,11 +48,9 @@ fn refreshed(block: &str, fixture: Option<&str>) -> String {
 
 #[test]
 fn each_example_is_the_programs_own_output() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let pages = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
     let mut compared = 0;
-    for path in pages.chain([root.join("README.md")]) {
-        let written = std::fs::read_to_string(&path).unwrap();
+    for path in pages() {
+        let written = read_to_string(&path).unwrap();
         let mut parts = written.split("```console\n");
         let mut page = parts.next().unwrap().to_owned();
         for part in parts {
@@ -63,4 +71,42 @@ fn each_example_is_the_programs_own_output() {
         }
     }
     assert!(compared >= 4);
+}
+
+#[test]
+fn the_reference_has_each_command_and_its_flags() {
+    let reference = read_to_string(root().join("docs/cli.md")).unwrap();
+    let help = finish(&mut command("--help")).out;
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let names: Vec<&str> = names.filter(|name| !["", "help"].contains(name)).collect();
+    assert!(names.contains(&"check"), "{help}");
+    for name in names {
+        assert!(reference.contains(&format!("\n## {name}\n")), "no section on {name}");
+        let help = finish(&mut command(&format!("{name} --help"))).out;
+        let options = help.lines().filter(|line| line.trim_start().starts_with('-'));
+        for flag in options.filter_map(|line| line.split_whitespace().find(|word| word.starts_with("--"))) {
+            assert!(reference.contains(flag), "nothing on {name} {flag}");
+        }
+    }
+}
+
+#[test]
+fn each_link_leads_to_a_file_and_its_heading() {
+    let anchor = |heading: &str| {
+        heading.to_lowercase().replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "").replace(' ', "-")
+    };
+    for page in pages() {
+        let written = read_to_string(&page).unwrap();
+        let links = written.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, fragment) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.parent().unwrap().join(file) };
+            let has_heading = || {
+                let text = read_to_string(&target).unwrap();
+                text.lines().filter_map(|line| line.split_once("# ")).any(|(_, heading)| anchor(heading) == fragment)
+            };
+            assert!(target.exists() && (fragment.is_empty() || has_heading()), "{}: {link}", page.display());
+        }
+    }
 }
