@@ -76,6 +76,7 @@ pub(crate) fn report(facts: &mut Facts) -> Report {
     rank(&mut findings, options, None);
     Report {
         cluster: None,
+        taken_at: None,
         plans: verdicts,
         findings,
         not_checked: not_checked.into_iter().collect(),
@@ -137,7 +138,7 @@ pub(crate) fn rank(findings: &mut [Finding], options: &Options, plan: Option<&Ke
 fn tally(rollout: &Rollout, verdict: &mut PlanVerdict) {
     let selected = &rollout.selection.selected;
     let halted = verdict.findings.iter().any(|finding| finding.halts && finding.blocks());
-    let mut blocked = vec![false; selected.len()];
+    let mut stalled = vec![false; selected.len()];
     let mut blocked_by: Vec<Vec<Reason>> = vec![Vec::new(); selected.len()];
     for finding in &verdict.findings {
         let position = |name: &String| rollout.selection.position(rollout.facts.node(name)?.index);
@@ -147,7 +148,7 @@ fn tally(rollout: &Rollout, verdict: &mut PlanVerdict) {
             (true, false) => finding.nodes.iter().filter_map(position).collect(),
         };
         for place in places {
-            blocked[place] = true;
+            stalled[place] |= !rollout.has_escaped(finding, rollout.node_at(place));
             blocked_by[place].push(finding.reason);
         }
     }
@@ -157,14 +158,14 @@ fn tally(rollout: &Rollout, verdict: &mut PlanVerdict) {
         selected: selected.len(),
         upgraded: count(Progress::Upgraded),
         applying: count(Progress::Applying),
-        blocked: blocked.iter().filter(|blocked| **blocked).count(),
+        blocked: blocked_by.iter().filter(|reasons| !reasons.is_empty()).count(),
     };
     verdict.confirmed = rollout.confirmed();
     (verdict.versions, verdict.timing) = (rollout.versions(), timing::timing(rollout, halted));
     let unrendered = |path: &&str| rollout.plan.is_unrendered(path);
     let unknown = ["spec.nodeSelector", "spec.tolerations", "spec.concurrency"].iter().any(unrendered);
     if !unknown && !rollout.facts.nodes.is_empty() {
-        verdict.forecast = Some(forecast(rollout, &blocked, halted));
+        verdict.forecast = Some(forecast(rollout, &stalled, halted));
         verdict.preview = rollout.facts.options.preview.then(|| preview(rollout, &verdict.findings));
     }
     if rollout.facts.policy.node_verdicts {

@@ -7,7 +7,7 @@ use planwatch_source::Cluster;
 use planwatch_source::files::{Assembled, Input};
 use planwatch_source::list::Extent;
 
-use crate::args::{CheckArgs, ClusterArgs};
+use crate::args::{CheckArgs, ClusterArgs, Format};
 use crate::input::Inputs;
 use crate::names::Wanted;
 use crate::render::View;
@@ -41,6 +41,9 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs, view: View) -> Resul
             Ok((report, own)) => {
                 plans.extend(own);
                 (report, None)
+            }
+            Err(Error::Cluster(error)) if matches!(args.output, Format::Markdown | Format::Github) => {
+                (Report::default(), Some(error.without_address()))
             }
             Err(error) => (Report::default(), Some(error.to_string())),
         };
@@ -83,7 +86,7 @@ async fn judge(
     report.narrow(|plan| wanted.has(plan));
     let Assembled { snapshot, taken_at, origins, .. } = &mut inputs.assembled;
     origins.locate(&mut report);
-    report.cluster = snapshot.cluster.take();
+    (report.cluster, report.taken_at) = (snapshot.cluster.take(), *taken_at);
     report.not_checked.append(&mut origins.skipped);
     report.not_checked.sort();
     if let Some(taken_at) = taken_at {

@@ -64,6 +64,7 @@ fn a_cluster_that_is_down_or_silent_is_reported_and_hides_no_other() -> Result<(
             ["b-down", "cannot reach", "c-live", "UntoleratedTaint"].iter().all(|words| out.contains(words)),
             "{out}"
         );
+        assert!(!out.contains("127.0.0.1"), "{out}");
     }
     Ok(())
 }

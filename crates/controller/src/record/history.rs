@@ -63,11 +63,19 @@ impl Incident {
         self.began.unwrap_or(self.first_seen)
     }
 
-    fn continues(&self, finding: &ReportedFinding, now: Timestamp) -> bool {
+    fn continues(&self, finding: &ReportedFinding, version: Option<&str>, now: Timestamp) -> bool {
         let same_place = self.message == finding.message || finding.nodes.iter().any(|node| self.nodes.contains(node));
         self.reason == finding.reason.name()
-            && (same_place || (self.nodes.is_empty() && self.resolved.is_none()))
-            && self.resolved.is_none_or(|resolved| now.duration_since(resolved).abs() < RELAPSE)
+            && match self.resolved {
+                None => same_place || self.nodes.is_empty(),
+                Some(resolved) => {
+                    let (old, new) = (cause(&self.message, &self.nodes), cause(&finding.message, &finding.nodes));
+                    // A log's meaning is added to the end.
+                    let same_cause = old.starts_with(new) || new.starts_with(old);
+                    let same_version = self.version.is_none() || self.version.as_deref() == version;
+                    same_place && same_cause && same_version && now.duration_since(resolved).abs() < RELAPSE
+                }
+            }
     }
 
     fn absorb(&mut self, finding: &ReportedFinding, jobs: &[JobReport]) {
@@ -103,6 +111,11 @@ impl Incident {
     }
 }
 
+/// A message without the nodes that it opens with.
+fn cause<'a>(message: &'a str, nodes: &[String]) -> &'a str {
+    message.split_once(": ").filter(|_| !nodes.is_empty()).map_or(message, |(_, cause)| cause)
+}
+
 /// A command that is cut short is another command, so a fix is kept whole or not at all.
 fn fitting(fixes: &[Fix]) -> Vec<Fix> {
     let mut room = MOST_FIX_BYTES;
@@ -122,14 +135,15 @@ pub fn update(
     now: Timestamp,
 ) -> usize {
     let whole = |time: Timestamp| Timestamp::from_second(time.as_second()).unwrap_or(time);
-    let now = whole(now);
+    let (now, version) = (whole(now), version.map(|version| text::clip(version, 200)));
     let mut open = Vec::new();
     for finding in findings.iter().filter(|finding| finding.severity > Severity::Info) {
-        let at = history.iter().rposition(|incident| incident.continues(finding, now)).unwrap_or_else(|| {
+        let known = history.iter().rposition(|incident| incident.continues(finding, version.as_deref(), now));
+        let at = known.unwrap_or_else(|| {
             history.push(Incident {
                 reason: finding.reason.name().into(),
                 severity: None,
-                version: version.map(|version| text::clip(version, 200)),
+                version: version.clone(),
                 nodes: Vec::new(),
                 omitted_nodes: 0,
                 message: finding.message.clone(),

@@ -245,6 +245,21 @@ fn a_flapping_taint_is_one_incident_and_stays_within_the_allowance_of_events() {
 }
 
 #[test]
+fn another_cause_or_another_version_on_the_same_node_is_another_incident() {
+    let mut story = Story::new();
+    for (key, version) in [("gpu", "v2"), ("disk", "v2"), ("disk", "v3")] {
+        story.snapshot.plans.values_mut().for_each(|plan| plan.spec.version = version.into());
+        story.node("a", true, &json!([{"key": key, "effect": "NoSchedule"}]));
+        story.wait(5);
+        story.taint("a", false);
+        story.wait(70);
+        let last = story.record.history.last().unwrap();
+        assert!(last.message.contains(key) && last.version.as_deref() == Some(version), "{last:?}");
+    }
+    assert_eq!(story.record.history.len(), 3);
+}
+
+#[test]
 fn thousands_of_nodes_keep_the_record_small_and_their_clocks_running() {
     let mut story = Story::new();
     (0..1500).for_each(|n| story.node(&format!("node-{n:04}"), false, &json!([])));

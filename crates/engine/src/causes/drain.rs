@@ -76,7 +76,9 @@ fn shortfall(why: &Shortfall) -> String {
 pub(crate) fn evidence(facts: &Facts, stalls: &[&Stall]) -> String {
     let pods: Vec<String> =
         stalls.iter().flat_map(|stall| &stall.pods).map(|id| facts.pods[*id].key().to_string()).collect();
-    let waits = format!("the drain waits for pod {}", text::some(&pods, 5));
+    let node = &facts.nodes[stalls[0].node];
+    let verb = if facts.holds_a_slot(node) && node.spec.unschedulable { "waits" } else { "would wait" };
+    let waits = format!("the drain {verb} for pod {}", text::some(&pods, 5));
     match &stalls[0].obstacle {
         Obstacle::Budget { why: Shortfall::Homeless(id, _), .. } => {
             format!("pod {} has nowhere to go, and {waits}", facts.pods[*id].key())

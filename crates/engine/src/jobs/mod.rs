@@ -20,6 +20,7 @@ use self::examine::examine;
 use crate::fixes::retry::retry;
 use crate::model::Job;
 use crate::rollout::{Rollout, Selected};
+use crate::scheduling::barring_taints;
 use crate::{Finding, Kind, Need, Options, PlanVerdict, Reason, Scope, Severity, Snapshot};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -152,7 +153,15 @@ pub(crate) fn offer_retries(rollout: &Rollout, verdict: &mut PlanVerdict) {
             job.state == JobState::Failed && job.cause == Some(finding.reason) && finding.names(&job.node)
         };
         let failed: Vec<&str> = verdict.jobs.iter().filter(is_cost).map(|job| &*job.node).collect();
-        finding.fixes.extend((!failed.is_empty()).then(|| retry(rollout.plan, &failed)));
+        let is_open = |name: &&str| {
+            rollout.facts.node(name).is_some_and(|node| barring_taints(node, &rollout.tolerations).is_empty())
+        };
+        if let Some(mut fix) = (!failed.is_empty()).then(|| retry(rollout.plan, &failed)) {
+            if finding.reason == Reason::UntoleratedTaint && failed.iter().all(is_open) {
+                fix.description = "No taint bars the Plan there any more, so delete the failed Job and retry".into();
+            }
+            finding.fixes.push(fix);
+        }
     }
 }
 

@@ -21,6 +21,9 @@ pub struct Report {
     /// Which cluster it is of, where the caller says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster: Option<ClusterName>,
+    /// When the snapshot that it is of was taken, where the caller says.
+    #[serde(skip)]
+    pub taken_at: Option<Timestamp>,
     pub plans: Vec<PlanVerdict>,
     /// Those that belong to no one Plan.
     pub findings: Vec<Finding>,

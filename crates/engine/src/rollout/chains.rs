@@ -70,7 +70,7 @@ fn follow(rollouts: &[Rollout], verdicts: &[PlanVerdict], start: usize, rollout:
         let stops = |cause: &&Finding| {
             let is_awaited = |node: Selected| match cause.reason {
                 Reason::UpgradeNotApplied => node.is_control_plane() && !is_on_version(rollout, &node),
-                _ => cause.stalls && !node.is_upgraded(),
+                _ => cause.stalls && !node.is_upgraded() && !upstream.has_escaped(cause, node),
             };
             let stalls = cause.nodes.iter().any(|node| upstream.selected(node).is_some_and(is_awaited));
             let never_starts = cause.halts && upstream.remaining().any(|node| !is_on_version(rollout, &node));

@@ -1,12 +1,12 @@
-//! How far a node's Job has got with its drain.
+//! How far a node's Job has got: onto its node, and through its drain.
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Rollout;
 use super::rehearsal::Rehearsal;
-use crate::Reason;
+use super::{Rollout, Selected};
 use crate::facts::{Clock, NodeView};
 use crate::model::{ContainerStatus, Job, Taint};
+use crate::{Finding, Reason};
 
 /// How long an operator may hold a drain whose Job has no earlier deadline. Rebuilding a volume outlasts the grace.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(30);
@@ -23,6 +23,14 @@ impl<'a> Rollout<'a> {
     /// The drain step of the Job's latest pod.
     fn drain_step(&self, job: &Job) -> Option<&'a ContainerStatus> {
         self.facts.pods_of(job).pop()?.statuses().find(|step| step.name == "drain")
+    }
+
+    /// Whether a finding on this node has come too late for this version: a taint bars no pod that is there already.
+    pub fn has_escaped(&self, finding: &Finding, node: Selected) -> bool {
+        let is_there = |job| self.facts.pods_of(job).pop().is_some_and(|pod| pod.is_bound() && pod.is_live());
+        let has_landed = |job: &'a Job| job.succeeded() || (job.failure().is_none() && is_there(job));
+        finding.reason == Reason::UntoleratedTaint
+            && (node.is_upgraded() || self.job_on(node.view).is_some_and(has_landed))
     }
 
     pub fn is_past_drain(&self, node: &NodeView) -> bool {

@@ -113,9 +113,13 @@ impl<'a> Rollout<'a> {
     }
 
     pub fn selected(&self, name: &str) -> Option<Selected<'a>> {
-        let view = self.facts.node(name)?;
-        let found = self.selection.position(view.index)?;
-        Some(Selected { view, progress: self.selection.selected[found].1 })
+        Some(self.node_at(self.selection.position(self.facts.node(name)?.index)?))
+    }
+
+    /// By its place among the selected nodes.
+    pub fn node_at(&self, place: usize) -> Selected<'a> {
+        let (index, progress) = self.selection.selected[place];
+        Selected { view: &self.facts.nodes[index], progress }
     }
 
     /// What an earlier evaluation said of its Jobs.

@@ -1,5 +1,7 @@
 //! Where a rollout stands, for a caller that follows it to its end.
 
+use std::collections::HashSet;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::owed::unread_spec;
@@ -51,14 +53,17 @@ pub(crate) fn standing(rollout: &Rollout, verdict: &PlanVerdict) -> Standing {
         NodeStanding { name: node.name().into(), stage, since }
     });
     let nodes: Vec<NodeStanding> = nodes.collect();
-    let left: Vec<&str> = nodes.iter().filter(|node| node.stage != Stage::Done).map(|node| &*node.name).collect();
+    let left: HashSet<&str> = nodes.iter().filter(|node| node.stage != Stage::Done).map(|node| &*node.name).collect();
     let unread = owed.or_else(|| traceless_edit(rollout, verdict));
 
     let accepts_none = rollout.facts.options.accepts(Reason::NoNodesSelected, Some(&verdict.key()));
     let obstacle = |found: &Finding| {
         // No node is no success, even where it is no fault of the Plan's.
         let is_empty = found.reason == Reason::NoNodesSelected && !accepts_none;
-        let is_ahead = found.halts || found.nodes.is_empty() || left.iter().any(|node| found.names(node));
+        let is_held = |name: &String| {
+            left.contains(&**name) && rollout.selected(name).is_some_and(|node| !rollout.has_escaped(found, node))
+        };
+        let is_ahead = found.halts || found.nodes.is_empty() || found.nodes.iter().any(is_held);
         (is_empty || (found.is_error() && is_ahead)).then(|| found.clone().severity(Severity::Error))
     };
     let is_through = left.is_empty() && rollout.plan.status.applying.is_empty() && (accepts_none || !nodes.is_empty());
@@ -76,7 +81,8 @@ fn place(rollout: &Rollout, verdict: &PlanVerdict, node: Selected) -> (Stage, Op
         (Progress::Applying, None) if verdict.gaps.jobs.is_some() => (Stage::Job(JobState::Running, None), None),
         (Progress::Applying, None) => (Stage::Jobless, None),
         (Progress::Applying, Some((job, report))) => {
-            (Stage::Job(report.state, report.step), finished.or_else(|| step_began(rollout, job)))
+            let began = || step_began(rollout, job).filter(|_| report.state != JobState::Failed);
+            (Stage::Job(report.state, report.step), finished.or_else(began))
         }
         (Progress::Upgraded, _) if rollout.is_confirmed(node) == Some(false) => (Stage::Unconfirmed, finished),
         (Progress::Upgraded, _) => (Stage::Done, finished),

@@ -60,7 +60,8 @@ pub(crate) fn preview(rollout: &Rollout, findings: &[Finding]) -> Preview {
     for finding in
         findings.iter().filter(|found| found.blocks() && found.stalls).chain(findings.iter().filter(may_stall))
     {
-        finding.nodes.iter().for_each(|node| _ = causes.entry(node).or_insert(finding));
+        let is_held = |name: &&String| rollout.selected(name).is_some_and(|node| !rollout.has_escaped(finding, node));
+        finding.nodes.iter().filter(is_held).for_each(|node| _ = causes.entry(node).or_insert(finding));
     }
     let halted = findings.iter().any(|found| found.halts && found.blocks());
     let mut free = if halted { 0 } else { usize::try_from(rollout.plan.spec.concurrency).unwrap_or(0) };

@@ -1,5 +1,6 @@
 //! Where a rollout stalls.
 
+use planwatch_engine::{Options, Reason, StepOutcome};
 use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
@@ -42,4 +43,24 @@ fn without_a_hash_only_what_holds_in_every_order_is_stated() {
 #[test]
 fn a_plan_that_starts_no_job_reaches_no_node() {
     assert_eq!(forecast(0, &[], &json!({})), json!({ "willUpgrade": 0, "stallsOn": [], "neverReached": 6 }));
+}
+
+#[test]
+fn a_taint_that_comes_after_the_upgrade_pod_stops_only_the_next_version() {
+    let landed = Cluster::healthy()
+        .with("{live: true, Job/apply: {}, Pod/apply-x: {}}")
+        .with("Plan/agents: {status: {applying: [worker-1], latestHash: h, latestVersion: v1.34.1-k3s1}}")
+        .with("Node/worker-1: {spec: {taints: [{key: disk, effect: NoSchedule}]}}");
+    let stops = |cluster: &Cluster| {
+        let options = Options { preview: true, watching: true, following: true, ..Options::default() };
+        let plan = cluster.report_with(&options).plans.remove(0);
+        assert!(plan.findings[0].is_error() && plan.counts.blocked == 1, "{plan:#?}");
+        [
+            plan.forecast.unwrap().will_upgrade == Some(0),
+            plan.preview.unwrap().steps[0].outcome == StepOutcome::Stalls,
+            plan.standing.unwrap().obstacles.iter().any(|found| found.reason == Reason::UntoleratedTaint),
+        ]
+    };
+    assert_eq!(stops(&landed), [false; 3]);
+    assert_eq!(stops(&landed.with("Pod/apply-x: {spec: {nodeName: null}, status: {phase: Pending}}")), [true; 3]);
 }

@@ -163,3 +163,10 @@ fn the_preview_tells_what_each_drain_evicts_and_takes_down() {
     );
     assert_eq!((&*step.down[0].workload, step.down[0].replicas), ("shop/db", 2));
 }
+
+#[test]
+fn a_pod_that_can_never_be_evicted_stalls_only_its_own_node() {
+    let cluster = Cluster::fixture(Reason::DrainBlocked).with("{live: true, Node/worker-2: {}}");
+    let stalls = cluster.plan("agents").findings.into_iter().filter(|found| found.reason == Reason::DrainBlocked);
+    assert_eq!(stalls.flat_map(|found| found.nodes).collect::<Vec<_>>(), ["worker-1"]);
+}

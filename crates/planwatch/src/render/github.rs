@@ -86,7 +86,8 @@ pub fn annotations(clusters: &[Checked]) -> String {
             findings.extend(plan.findings.iter().map(|found| Annotation::of(&format!("{}{place}", plan.key()), found)));
         }
         findings.extend(report.findings.iter().map(|found| Annotation::of(context.unwrap_or("the cluster"), found)));
-        let headlines = report.plans.iter().map(|plan| format!("{}: {}", plan.key(), headline(plan))).collect();
+        let headlines = report.plans.iter().map(|plan| format!("{}: {}", plan.key(), headline(plan)));
+        let headlines = super::age(report).into_iter().chain(headlines).collect();
         let parts = [headlines, change::lines(report), not_checked::lines(&report.not_checked)];
         summaries
             .iter_mut()

@@ -108,6 +108,7 @@ pub fn report(report: &Report) -> String {
         context.map(|own| format!(" on {}", span(own))).unwrap_or_default(),
         verdict(report)
     );
+    let title = title + &super::age(report).map(|age| format!("\n{age}\n")).unwrap_or_default();
     let body = sections(report, "###", MOST_BYTES - title.len());
     title + &body
 }

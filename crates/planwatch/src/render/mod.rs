@@ -56,6 +56,11 @@ pub fn print(report: &Report, view: View, format: Format) -> std::io::Result<()>
     console::print(&output, matches!(format, Format::Table | Format::Wide))
 }
 
+/// For a page that is read away from the run's own log.
+fn age(report: &Report) -> Option<String> {
+    report.taken_at.map(|time| format!("Judged from a snapshot of {}.", time.strftime("%Y-%m-%d %H:%M UTC")))
+}
+
 pub fn json(value: &impl Serialize) -> std::io::Result<String> {
     Ok(serde_json::to_string_pretty(value)? + "\n")
 }

@@ -72,17 +72,25 @@ pub fn new_rollouts(report: &Report) -> Vec<String> {
             Start::Begun => "in the rollout that is under way".into(),
             _ => start(&plan.timing).unwrap_or_else(|| "but no start can be foreseen".into()),
         };
-        let total = totals.entry((step(&new.from, new.to.as_deref()), when, new.restarts)).or_default();
+        // A variable or a channel may stand for the version that the nodes have.
+        let may_stay = new.to.is_none() && !change.created && plan.timing.start != Start::Unknown;
+        let when = if may_stay { when + ", unless the version turns out the same" } else { when };
+        let is_sure = !may_stay && plan.timing.start != Start::Unknown;
+        let total = totals.entry((step(&new.from, new.to.as_deref()), when, new.restarts, is_sure)).or_default();
         *total = (total.0 + new.nodes, total.1 + new.drained);
     }
-    let lines = totals.into_iter().map(|((step, when, restarts), (nodes, drained))| {
+    let lines = totals.into_iter().map(|((step, when, restarts, is_sure), (nodes, drained))| {
         let verb = match (restarts, nodes) {
+            (true, _) if !is_sure => "would restart",
+            (false, _) if !is_sure => "would run the upgrade",
             (true, 1) => "restarts",
             (true, _) => "restart",
             (false, 1) => "runs the upgrade",
             (false, _) => "run the upgrade",
         };
         let drained = match drained {
+            0 if !is_sure => "none drained".into(),
+            many if !is_sure => format!("{many} drained"),
             0 => "none is drained".into(),
             1 => "1 is drained".into(),
             many => format!("{many} are drained"),

@@ -61,3 +61,10 @@ fn annotations_stay_within_ten_of_a_level_and_keep_what_was_not_checked() {
     assert!(out.lines().filter(|line| line.starts_with("::notice ")).count() <= 10);
     assert!(out.contains("::notice title=Not checked::") && out.lines().all(|line| line.len() < 4200), "{out}");
 }
+
+#[test]
+fn a_version_that_is_not_rendered_promises_no_restart() {
+    let plans = include_str!("fixtures/friday/plans/next.yaml").replace("v1.34.3+k3s1", "${VERSION}");
+    let out = run("check --offline -f friday/snapshot.yaml -f - -o markdown", plans).out;
+    assert!(out.contains("7 nodes would restart") && out.contains("unless the version turns out the same"), "{out}");
+}

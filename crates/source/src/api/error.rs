@@ -23,6 +23,15 @@ impl Error {
     pub fn code(&self) -> Option<u16> {
         if let Self::Refused { code, .. } = self { Some(*code) } else { None }
     }
+
+    /// Its words for a page that others read.
+    pub fn without_address(&self) -> String {
+        match self {
+            Self::Unreachable { .. } => "cannot reach the API server".into(),
+            Self::Timeout { seconds, .. } => format!("the API server did not answer in {seconds} s"),
+            other => other.to_string(),
+        }
+    }
 }
 
 impl From<serde_json::Error> for Error {

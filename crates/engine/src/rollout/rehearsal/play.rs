@@ -1,10 +1,10 @@
 //! One way that the drains can go, with each replacement on a node that is chosen for it.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use super::eviction::{Drains, Fate};
 use super::stage::Stage;
-use super::{NodeDrain, Stall};
+use super::{NodeDrain, Obstacle, Shortfall, Stall};
 use crate::facts::{Facts, NodeView, PodId};
 use crate::scheduling::Candidate;
 
@@ -38,6 +38,8 @@ struct Play<'p, 'a> {
     done: Vec<bool>,
     /// Where the next search starts.
     cursor: usize,
+    /// The pods that were moved past a stall.
+    forced: HashSet<PodId>,
 }
 
 /// A drain in progress.
@@ -52,10 +54,10 @@ struct Slot<'a> {
 pub(super) fn play(chain: &[Drains], luck: Luck) -> (Vec<NodeDrain>, Vec<Stall>) {
     let Some(first) = chain.first() else { return Default::default() };
     let (placement, mut outcome) = (first.rollout.placement, Default::default());
-    let done = vec![false; placement.facts.nodes.len()];
-    let mut play = Play { stage: Stage::new(placement, false), drains: first, luck, done, cursor: 0 };
+    let (done, forced) = (vec![false; placement.facts.nodes.len()], HashSet::new());
+    let mut play = Play { stage: Stage::new(placement, false), drains: first, luck, done, cursor: 0, forced };
     for drains in chain {
-        play.drains = drains;
+        (play.drains, play.forced) = (drains, HashSet::new());
         outcome = play.run();
     }
     outcome
@@ -84,6 +86,7 @@ impl<'a> Play<'_, 'a> {
             if slots.iter().all(|slot| !slot.waiting.is_empty()) {
                 stalls.extend(slots.iter().flat_map(|slot| self.stalls_of(slot)));
                 for slot in &mut slots {
+                    self.forced.extend(&slot.waiting);
                     self.evict(slot, &mut told[slot.turn], true);
                 }
             }
@@ -164,7 +167,13 @@ impl<'a> Play<'_, 'a> {
                 by_budget.entry(budget).or_default().push(*id);
             }
         }
-        by_budget.into_iter().map(|(budget, pods)| self.stage.stall(slot.node, budget, pods)).collect()
+        let stalls = by_budget.into_iter().map(|(budget, pods)| self.stage.stall(slot.node, budget, pods));
+        // A budget without slack lets no pod move. Those that were taken to, for its first stall, make no second.
+        let is_echo = |stall: &Stall| {
+            matches!(stall.obstacle, Obstacle::Budget { why: Shortfall::NoSlack, .. })
+                && stall.pods.iter().all(|id| self.forced.contains(id))
+        };
+        stalls.filter(|stall| !is_echo(stall)).collect()
     }
 
     /// Tries the pending pods again. `changed` is the only node that has more to offer, unless pods follow each other.
