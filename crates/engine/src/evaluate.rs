@@ -161,6 +161,7 @@ fn tally(rollout: &Rollout, verdict: &mut PlanVerdict) {
         blocked: blocked_by.iter().filter(|reasons| !reasons.is_empty()).count(),
     };
     verdict.confirmed = rollout.confirmed();
+    verdict.left_out = rollout.selection.disabled.iter().map(|at| rollout.facts.nodes[*at].name().into()).collect();
     (verdict.versions, verdict.timing) = (rollout.versions(), timing::timing(rollout, halted));
     let unrendered = |path: &&str| rollout.plan.is_unrendered(path);
     let unknown = ["spec.nodeSelector", "spec.tolerations", "spec.concurrency"].iter().any(unrendered);

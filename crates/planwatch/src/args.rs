@@ -223,7 +223,7 @@ pub struct WaitArgs {
     /// How long to wait in all; 0 waits for ever
     #[arg(long, value_name = "TIME", default_value = "0", value_parser = duration)]
     pub timeout: Duration,
-    /// How long a passing fault, such as a node that is not Ready, must stand before it ends the wait
+    /// How long a fault that may pass, such as a node that is down or a tight budget, must stand before it ends the wait
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
     pub grace: Duration,
     /// Keep waiting despite a finding, for every Plan or for one. Repeatable

@@ -17,7 +17,8 @@ use tokio::net::TcpSocket;
 fn a_cluster_that_is_down_or_silent_is_reported_and_hides_no_other() -> Result<()> {
     let cluster = Cluster::start()?;
     install_crd(&cluster, ConditionList::Map)?;
-    cluster.add_nodes([worker("worker-1"), monitor("monitor-1")])?;
+    cluster.add_nodes([worker("worker-1"), worker("worker-2"), monitor("monitor-1")])?;
+    cluster.kubectl("label node worker-2 plan.upgrade.cattle.io/agent-plan=disabled")?;
     cluster.api.create(PLAN, &agent_plan())?;
 
     // Both ports are this test's own. One refuses connections, and the other takes them and never answers.
@@ -55,7 +56,7 @@ fn a_cluster_that_is_down_or_silent_is_reported_and_hides_no_other() -> Result<(
 
     let table = check("--context c-live --context b-down")?.stdout;
     let rows: Vec<&str> = table.lines().collect();
-    assert!(rows[1].starts_with("c-live") && rows[1].contains("0 of 2 upgraded"), "{table}");
+    assert!(rows[1].starts_with("c-live") && rows[1].contains("0 of 2 upgraded, 1 left out"), "{table}");
     assert!(rows[1].ends_with("error UntoleratedTaint in agent-plan on monitor-1"), "{table}");
     assert!(rows[2].starts_with("b-down") && rows[2].contains("could not check: cannot reach"), "{table}");
     for format in ["markdown", "github"] {

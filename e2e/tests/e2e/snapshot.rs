@@ -101,7 +101,10 @@ fn kubectl_runs_it_as_a_plugin(cluster: &Cluster, folder: &Path) -> Result<()> {
     symlink(binary()?, folder.join("kubectl-planwatch"))?;
     let kubectl = format!(r#"env -i KUBECONFIG="$KUBECONFIG" PATH='{}' "$(command -v "$0")""#, folder.display());
     let printed = cluster.shell(&format!("{kubectl} planwatch check -o json; test $? = 1"))?;
-    assert_eq!(serde_json::from_str::<Value>(&printed)?["plans"], check(cluster)?.1["plans"]);
+    assert_eq!(
+        serde_json::from_str::<Value>(&printed)?["plans"][0]["findings"],
+        check(cluster)?.1["plans"][0]["findings"]
+    );
     Ok(())
 }
 

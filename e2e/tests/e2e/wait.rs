@@ -31,7 +31,8 @@ fn it_ends_only_once_the_last_node_is_confirmed_and_rides_out_a_restart_of_the_a
     let cluster = Cluster::start()?;
     let (kubelet, suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
     kubelet.set("worker-2", Behaviour::Hold);
-    cluster.add_nodes([worker("worker-1"), worker("worker-2")])?;
+    cluster.add_nodes([worker("worker-1"), worker("worker-2"), worker("worker-3")])?;
+    cluster.kubectl("label node worker-3 plan.upgrade.cattle.io/agent-plan=disabled")?;
     let mut plan = agent_plan();
     plan["spec"]["concurrency"] = json!(2);
     cluster.api.create(PLAN, &plan)?;
@@ -58,6 +59,7 @@ fn it_ends_only_once_the_last_node_is_confirmed_and_rides_out_a_restart_of_the_a
     run(NEW_VERSION)?;
     let end = waiting.finish(&cluster)?;
     assert_ends(&end, 0, &[&format!("2 of 2 nodes done on {NEW_VERSION}; each kubelet runs it"), "Done: agent-plan."]);
+    assert_ends(&end, 0, &["leaves out worker-3"]);
     assert!(end.1.matches("worker-2: in upgrade").count() == 1 && !end.1.contains('\x1b'), "{}", end.1);
     Ok(())
 }

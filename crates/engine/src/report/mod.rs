@@ -51,6 +51,9 @@ pub struct PlanVerdict {
     pub confirmed: Option<usize>,
     /// The selected nodes, without the `disabled` ones.
     pub nodes: Vec<NodeVerdict>,
+    /// The `disabled` ones.
+    #[serde(skip)]
+    pub left_out: Vec<String>,
     /// Root cause first.
     pub findings: Vec<Finding>,
     pub jobs: Vec<JobReport>,

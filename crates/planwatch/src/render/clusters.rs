@@ -57,8 +57,11 @@ pub(super) fn overview(Answer { context, error, report }: &Answer) -> [String; 4
         0 => String::new(),
         applying => format!(", {applying} in progress"),
     };
-    let progress =
-        if report.plans.is_empty() { "no Plans".into() } else { format!("{upgraded} of {selected} upgraded{busy}") };
+    let progress = match sum(|plan| plan.left_out.len()) {
+        _ if report.plans.is_empty() => "no Plans".into(),
+        0 => format!("{upgraded} of {selected} upgraded{busy}"),
+        left_out => format!("{upgraded} of {selected} upgraded{busy}, {left_out} left out"),
+    };
     [context.clone(), versions(report), progress, root_cause(report)]
 }
 

@@ -60,7 +60,12 @@ fn fit(words: &str, columns: usize) -> String {
         width += if c.is_ascii() { 1 } else { 2 };
         width < columns
     };
-    text::plain(words).chars().take_while(has_room).collect()
+    let words = text::plain(words);
+    let mut shown: Vec<char> = words.chars().take_while(has_room).collect();
+    if shown.len() < words.chars().count() && shown.len() >= 2 {
+        shown.splice(shown.len() - 2.., ['…']);
+    }
+    shown.into_iter().collect()
 }
 
 pub fn log(lines: &[Line], now: Timestamp) -> String {

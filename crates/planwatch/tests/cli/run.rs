@@ -45,11 +45,12 @@ impl Ran {
         serde_json::from_str(&self.out).unwrap()
     }
 
-    /// The report without its places in files.
+    /// The report without its places in files, and without its starts, which move with the clock.
     #[track_caller]
     pub fn verdict(&self) -> Value {
         let mut report = self.json();
         for plan in report["plans"].as_array_mut().unwrap() {
+            plan["timing"]["starts"] = Value::Null;
             plan["findings"].as_array_mut().unwrap().iter_mut().for_each(|finding| finding["location"] = Value::Null);
         }
         report
