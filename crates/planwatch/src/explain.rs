@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use planwatch_engine::{Answer, Coverage, Key, Kind, Need, Scope, Snapshot, explain_with, text};
+use planwatch_engine::{Answer, Coverage, Key, Kind, Need, PodInfo, Scope, Snapshot, explain_with, text};
 use planwatch_source::Cluster;
 use planwatch_source::files::Assembled;
 use planwatch_source::list::Extent;
@@ -44,7 +44,9 @@ fn target(args: &ExplainArgs) -> Result<(Kind, &str), Error> {
 
 /// Without `-n`, the object in the context's namespace, else the only one with that name.
 fn find(layers: [&Snapshot; 2], kind: Kind, name: &str, asked: Option<&str>, usual: &str) -> Result<Key, Error> {
-    let found = layers.iter().flat_map(|layer| layer.keys(kind));
+    let pods =
+        layers.iter().flat_map(|layer| layer.other_pods.pods()).filter(|pod| kind == Kind::Pod && *pod.name == *name);
+    let found = layers.iter().flat_map(|layer| layer.keys(kind)).chain(pods.map(PodInfo::key));
     let found: BTreeSet<Key> =
         found.filter(|key| key.name == name && asked.is_none_or(|own| key.namespace == own)).collect();
     let what = format!("{} {}", kind.name(), Key::new(asked.unwrap_or_default(), name));

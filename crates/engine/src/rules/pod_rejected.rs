@@ -2,7 +2,7 @@ use crate::facts::Unknown;
 use crate::model::label;
 use crate::rollout::pod::upgrade_pod;
 use crate::rollout::{Rollout, Selected};
-use crate::{Finding, Fix, Probe, Probed, Reason, text};
+use crate::{Finding, Fix, Probe, Probed, Reason, text, validation};
 
 /// No object shows beforehand what admission will say, but a dry run does.
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -45,11 +45,12 @@ fn pod_refusal(rollout: &Rollout) -> Option<Finding> {
     let message = refusal(rollout, Probe::Pod { namespace: namespace.into(), pod: pod.to_string() })?;
     let why = cause(message);
     let level = facts.namespace(namespace).ok().and_then(|own| own.metadata.label(label::POD_SECURITY));
-    let is_pod_security = why.starts_with("violates PodSecurity");
+    let (is_pod_security, is_invalid) = (why.starts_with("violates PodSecurity"), message.starts_with("Pod \""));
     // Other rules judge these, and know whether the files put them right.
     let is_judged = why.starts_with("error looking up service account")
         || why.starts_with("no PriorityClass with name")
-        || (is_pod_security && level.is_some());
+        || (is_pod_security && level.is_some())
+        || (is_invalid && validation::findings(rollout).iter().any(Finding::is_error));
     // The pods of a rollout that is under way give their share back.
     let may_pass =
         why.starts_with("exceeded quota") && facts.plans_in(namespace).any(|plan| !plan.status.applying.is_empty());
@@ -62,7 +63,7 @@ fn pod_refusal(rollout: &Rollout) -> Option<Finding> {
         let command = format!("kubectl label --overwrite {namespace} {}=privileged", label::POD_SECURITY);
         Finding::new(Reason::PodSecurityViolation, detail).fix([Fix::command("To admit upgrade pods", command)])
     } else {
-        Finding::new(if message.starts_with("Pod \"") { Reason::InvalidPlan } else { Reason::PodRejected }, detail)
+        Finding::new(if is_invalid { Reason::InvalidPlan } else { Reason::PodRejected }, detail)
     };
     Some(finding.quoting(message).on(rollout.remaining().map(Selected::name)))
 }

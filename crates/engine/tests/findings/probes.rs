@@ -71,6 +71,14 @@ fn a_refused_pod_gets_the_reason_of_whoever_refused_it() {
 }
 
 #[test]
+fn a_value_that_is_known_to_be_invalid_is_not_reported_again_by_the_dry_run() {
+    let cluster = Cluster::healthy().with("Plan/agents: {spec: {tolerations: [{key: a, operator: Exists, value: b}]}}");
+    let refused = || Probed::Refused(r#"Pod "a" is invalid: spec.tolerations[1].operator: Invalid value"#.into());
+    let answer = |probe: &Probe| matches!(probe, Probe::Pod { .. }).then(refused);
+    assert_eq!(errors(&probed(&cluster, answer)), [Reason::InvalidPlan]);
+}
+
+#[test]
 fn the_pod_of_a_dry_run_has_no_argument_or_env_value() {
     let cluster =
         Cluster::healthy().with("Plan/agents: {spec: {upgrade: {args: [hush], envs: [{name: A, value: hush}]}}}");

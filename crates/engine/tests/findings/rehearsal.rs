@@ -72,6 +72,16 @@ fn a_local_volume_holds_its_pod_and_nothing_is_offered_that_goes_round_its_budge
 }
 
 #[test]
+fn a_stall_stays_proven_once_the_drain_has_met_it() {
+    let met = pair("{nodeSelector: {kubernetes.io/hostname: worker-1}}")
+        .with("{Plan/agents: {status: {applying: [worker-1]}}, Node/worker-1: {spec: {unschedulable: true}}}")
+        .with("{Job/apply: {}, AppPod/db-1: {spec: {nodeName: null}, status: {phase: Pending}}}");
+    let found = stall(&met).unwrap();
+    assert!(found.is_error() && found.detail.contains("never recovers"), "{found:#?}");
+    assert_eq!(stall(&met.with("AppPod/db-0: null")), None, "with the node empty, the pod waits only for the uncordon");
+}
+
+#[test]
 fn a_stall_that_may_pass_is_a_warning_until_a_drain_has_waited_for_that_in_vain() {
     let autoscaled = pair(HUNGRY).with(FULL).with("Node/worker-2: {metadata: {labels: {karpenter.sh/nodepool: main}}}");
     let ailing = pair("{}")

@@ -28,14 +28,18 @@ struct Proof<'a> {
     in_turn: bool,
     /// A pod that takes room may be anywhere, or may still wait for a node.
     is_loose: bool,
+    /// The nodes whose drain is in question. Their uncordon comes too late to help it.
+    draining: HashSet<usize>,
 }
 
 /// Tries the last Plan's nodes, as far as the `suspected` stalls go.
 pub(super) fn prove(chain: &[Drains], suspected: &[Stall], in_turn: bool) -> Vec<Stall> {
     let Some((own, earlier)) = chain.split_last() else { return Vec::new() };
-    let mut proof = Proof { stage: Stage::new(own.rollout.placement, true), in_turn, is_loose: false };
     let mut suspects: HashSet<usize> = suspected.iter().map(|stall| stall.node).collect();
+    let stage = Stage::new(own.rollout.placement, true);
+    let mut proof = Proof { stage, in_turn, is_loose: false, draining: suspects.clone() };
     proof.retry();
+    proof.draining.clear();
     for drains in earlier.iter().filter(|_| in_turn) {
         drains.order.nodes.iter().for_each(|node| proof.pass(drains, node.view));
     }
@@ -77,6 +81,7 @@ impl<'a> Proof<'a> {
         }
         let was_cordoned = self.stage.placement.is_cordoned(node);
         self.stage.placement.cordon(node, true);
+        self.draining.insert(node.index);
         let mut stalls = Vec::new();
         for (budget, pods) in by_budget {
             let (allowance, pending) = (*self.stage.allowance(budget), self.stage.pending.clone());
@@ -89,6 +94,7 @@ impl<'a> Proof<'a> {
             }
             (*self.stage.allowance(budget), self.stage.pending) = (allowance, pending);
         }
+        self.draining.clear();
         self.stage.placement.cordon(node, was_cordoned);
         stalls
     }
@@ -209,7 +215,10 @@ impl<'a> Proof<'a> {
                 Objection::Taint(taint) => taint.is_lifecycle(),
                 Objection::Claim { .. } => true,
                 // Another Plan's Job, or with several slots this Plan's, ends with an uncordon.
-                Objection::Cordoned => facts.holds_a_slot(node) && facts.pods[id].node != Some(node.index),
+                Objection::Cordoned => {
+                    let is_left = facts.pods[id].node == Some(node.index) || self.draining.contains(&node.index);
+                    facts.holds_a_slot(node) && !is_left
+                }
                 other => other.is_crowding() && !self.in_turn,
             };
             match (verdict.fits(), first) {
