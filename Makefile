@@ -9,6 +9,11 @@ $(foreach path,SUC_BIN PLANWATCH_BIN PLANWATCH_CACHE KUBEBUILDER_ASSETS,\
 build:
 	$(CARGO) build --workspace --locked --bins --examples
 
+# The control planes are short-lived, so they may spend memory to spare the processor.
+test test-drains test-nodes: export GOGC ?= 400
+
+# A scenario spends part of its time waiting, so one more runs than there are cores.
+test: export RUST_TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 test: build
 	$(CARGO) test --workspace --locked
 

@@ -1,6 +1,10 @@
 //! A blocking client that speaks JSON.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -52,6 +56,8 @@ pub struct Api {
     client: kube::Client,
     runtime: Arc<Runtime>,
     namespace: String,
+    /// When any user of this connection last wrote.
+    written: Arc<Mutex<Instant>>,
 }
 
 impl Api {
@@ -63,7 +69,12 @@ impl Api {
             config.proxy_url = None;
             anyhow::Ok(kube::Client::try_from(config)?)
         })?;
-        Ok(Self { client, runtime: Arc::new(runtime), namespace: NAMESPACE.into() })
+        let written = Arc::new(Mutex::new(Instant::now()));
+        Ok(Self { client, runtime: Arc::new(runtime), namespace: NAMESPACE.into(), written })
+    }
+
+    pub(crate) fn quiet_for(&self) -> Duration {
+        self.written.lock().unwrap_or_else(PoisonError::into_inner).elapsed()
     }
 
     /// The same connection in another namespace. An empty one lists across all.
@@ -116,6 +127,9 @@ impl Api {
 
     /// Any request. An answer that is not JSON comes back as a string.
     pub fn send(&self, method: &str, path: &str, body: &Value) -> Result<Value> {
+        if method != "GET" {
+            *self.written.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+        }
         let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
         let body = if body.is_null() { Vec::new() } else { serde_json::to_vec(body)? };
         let request =

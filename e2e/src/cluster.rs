@@ -22,7 +22,8 @@ use crate::{
 };
 
 const PATIENCE: Duration = Duration::from_secs(90);
-const POLL: Duration = Duration::from_millis(100);
+const SHORTEST_POLL: Duration = Duration::from_millis(100);
+const LONGEST_POLL: Duration = Duration::from_millis(400);
 
 /// The node lifecycle controller is left out: with no heartbeats it would declare every node dead.
 const CONTROLLERS: &str = "job,ttl-after-finished,garbagecollector,namespace,serviceaccount,serviceaccount-token,\
@@ -277,7 +278,7 @@ impl Site {
     fn start_etcd(&self) -> Result<Process> {
         let peer = format!("http://127.0.0.1:{}", free_port()?);
         let mut etcd = self.binaries.command("etcd")?;
-        etcd.args(["--data-dir=etcd", "--unsafe-no-fsync", "--heartbeat-interval=20", "--election-timeout=100"]);
+        etcd.args(["--data-dir=etcd", "--unsafe-no-fsync", "--heartbeat-interval=50", "--election-timeout=250"]);
         etcd.args(["--listen-client-urls", &self.etcd_url, "--advertise-client-urls", &self.etcd_url]);
         etcd.args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer]);
         etcd.arg(format!("--initial-cluster=default={peer}"));
@@ -328,7 +329,9 @@ impl Site {
         loop {
             match probe() {
                 Ok(value) => return Ok(value),
-                Err(_) if start.elapsed() < PATIENCE => thread::sleep(POLL),
+                Err(_) if start.elapsed() < PATIENCE => {
+                    thread::sleep((start.elapsed() / 8).clamp(SHORTEST_POLL, LONGEST_POLL))
+                }
                 Err(last) => {
                     bail!("waited {PATIENCE:?} until {what}\nlast seen: {last:#}\n{}", self.sandbox.log_tails())
                 }

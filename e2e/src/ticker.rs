@@ -10,9 +10,11 @@ use std::{
 
 use anyhow::Result;
 
-use crate::json::now;
+use crate::{api::Api, json::now};
 
-const PERIOD: Duration = Duration::from_millis(150);
+/// The pause between passes grows with the time since the last write, as polling is most of what a scenario costs.
+const SHORTEST: Duration = Duration::from_millis(150);
+const LONGEST: Duration = Duration::from_millis(500);
 
 /// Repeats a pass until dropped. Errors are logged and the next pass tries again, since conflicts
 /// and a restarting API server are ordinary.
@@ -23,10 +25,11 @@ pub(crate) struct Ticker {
 
 impl Ticker {
     /// A pass returns one result for each object, so that one failure does not starve the rest.
-    pub fn start(mut log: File, mut pass: impl FnMut() -> Result<Vec<Result<()>>> + Send + 'static) -> Self {
+    pub fn start(api: Api, mut log: File, mut pass: impl FnMut() -> Result<Vec<Result<()>>> + Send + 'static) -> Self {
         let (stop, stopped) = mpsc::channel();
         let thread = thread::spawn(move || {
-            while stopped.recv_timeout(PERIOD) == Err(RecvTimeoutError::Timeout) {
+            while stopped.recv_timeout((api.quiet_for() / 2).clamp(SHORTEST, LONGEST)) == Err(RecvTimeoutError::Timeout)
+            {
                 let results = pass().unwrap_or_else(|error| vec![Err(error)]);
                 for error in results.into_iter().filter_map(Result::err) {
                     let _ = writeln!(log, "{} {error:#}", now());

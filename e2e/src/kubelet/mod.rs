@@ -50,7 +50,7 @@ impl Kubelet {
     pub fn start(cluster: &Cluster) -> Result<Self> {
         let behaviours = Arc::<Mutex<HashMap<String, Behaviour>>>::default();
         let (api, shared) = (cluster.api.within(""), Arc::clone(&behaviours));
-        let ticker = Ticker::start(cluster.sandbox().new_log("kubelet")?.1, move || {
+        let ticker = Ticker::start(cluster.api.clone(), cluster.sandbox().new_log("kubelet")?.1, move || {
             let mut behaviours = shared.lock().unwrap_or_else(PoisonError::into_inner);
             let (nodes, pods) = (api.list(NODE)?, api.list(POD)?);
             let mut results = Vec::new();

@@ -76,7 +76,7 @@ impl Suc {
             let mut stand_in = stand_in::StandIn::new(cluster.api.clone(), settings);
             let frozen = Arc::new(Mutex::new(false));
             let shared = Arc::clone(&frozen);
-            let ticker = Ticker::start(cluster.sandbox().new_log("suc")?.1, move || {
+            let ticker = Ticker::start(cluster.api.clone(), cluster.sandbox().new_log("suc")?.1, move || {
                 let frozen = shared.lock().unwrap_or_else(PoisonError::into_inner);
                 if *frozen { Ok(Vec::new()) } else { stand_in.pass() }
             });

@@ -196,7 +196,7 @@ fn on_a_terminal_it_redraws_in_place_and_ctrl_c_leaves_the_terminal_as_it_was() 
     for frame in frames {
         let (text, up) = frame.split_once("\r\x1b[").unwrap_or_default();
         assert_eq!(up, format!("{}A", text.matches('\n').count()), "{frame:?}");
-        assert!(text.lines().all(|line| line.len() < 40 && !line.contains('\x1b')), "{frame:?}");
+        assert!(text.lines().all(|line| line.chars().count() < 40 && !line.contains('\x1b')), "{frame:?}");
     }
     Ok(())
 }
