@@ -98,7 +98,7 @@ pub fn add_plans(api: &Api, range: Range<usize>) -> Result<()> {
         let name = format!("plan-{index}");
         let mut plan = objects::plan(&name, &json!({}));
         plan["spec"]["upgrade"] = json!({"image": "example.com/os-upgrade"});
-        plan["spec"]["version"] = "v2".into();
+        (plan["spec"]["version"], plan["spec"]["window"]) = ("v2".into(), objects::closed_window());
         if name == CANARY {
             plan["spec"]["tolerations"] = json!([{"key": "dedicated", "operator": "Exists"}]);
         }
