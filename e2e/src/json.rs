@@ -60,7 +60,7 @@ pub fn now() -> String {
     format!("{:.0}", jiff::Timestamp::now())
 }
 
-pub(crate) fn hex_digest<D: Digest>(data: impl AsRef<[u8]>) -> String {
+pub fn hex_digest<D: Digest>(data: impl AsRef<[u8]>) -> String {
     D::digest(data).iter().fold(String::new(), |mut hex, byte| {
         let _ = write!(hex, "{byte:02x}");
         hex

@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use anyhow::{Result, anyhow, ensure};
-use planwatch_e2e::api::{Api, JOB, NODE, PLAN, POD, REPORT};
-use planwatch_e2e::json::{Json, now};
+use planwatch_e2e::api::{Api, JOB, NAMESPACE, NODE, PLAN, POD, REPORT};
+use planwatch_e2e::json::{Json, hex_digest, now};
 use planwatch_e2e::objects::{self, HOSTNAME};
 use planwatch_e2e::suc::{ConditionList, install_crd};
 use planwatch_e2e::{Cluster, Controller};
 use serde_json::{Value, json};
+use sha2::Sha224;
 
 const WRITERS: usize = 12;
 const POOLS: [&str; 3] = ["gpu", "storage", "monitoring"];
@@ -88,8 +89,9 @@ pub fn add_nodes(api: &Api, range: Range<usize>) -> Result<()> {
     in_parallel(range, |index| api.create(NODE, &node(index)).map(drop))
 }
 
-pub fn hash(plan: usize) -> String {
-    format!("{plan:056x}")
+/// SUC's hash of each Plan.
+pub fn hash() -> String {
+    hex_digest::<Sha224>(format!("v2{NAMESPACE}"))
 }
 
 /// Each has the status of a Plan that waits for its window, so that the forecast has SUC's order to compute.
@@ -104,7 +106,7 @@ pub fn add_plans(api: &Api, range: Range<usize>) -> Result<()> {
         }
         api.create(PLAN, &plan)?;
         let conditions = ["Validated", "LatestResolved"].map(|kind| json!({"type": kind, "status": "True"}));
-        let status = json!({"status": {"latestVersion": "v2", "latestHash": hash(index), "conditions": conditions}});
+        let status = json!({"status": {"latestVersion": "v2", "latestHash": hash(), "conditions": conditions}});
         api.patch(PLAN, &format!("{name}/status"), &status).map(drop)
     })
 }
@@ -118,7 +120,7 @@ pub fn job(plan: usize, node: usize) -> Value {
     let name = format!("apply-plan-{plan}-on-{}", node_name(node));
     let labels = json!({
         "upgrade.cattle.io/controller": "system-upgrade-controller", "upgrade.cattle.io/plan": format!("plan-{plan}"),
-        "upgrade.cattle.io/node": node_name(node), format!("plan.upgrade.cattle.io/plan-{plan}"): hash(plan),
+        "upgrade.cattle.io/node": node_name(node), format!("plan.upgrade.cattle.io/plan-{plan}"): hash(),
     });
     let pod = json!({"restartPolicy": "Never", "terminationGracePeriodSeconds": 0, "nodeSelector": {HOSTNAME: node_name(node)},
                      "containers": [{"name": "upgrade", "image": "example.com/os-upgrade:v2"}]});

@@ -93,10 +93,10 @@ pub fn run(command: &mut Command, code: i32) -> Result<(f64, f64)> {
     Ok((seconds, sampler.join().ok().flatten().context("no sample of its memory")?))
 }
 
-/// Five runs, or as many as start within half a minute.
+/// Five runs, or as many as start within ten seconds.
 pub fn cost(mut command: Command, code: i32) -> Result<Cost> {
     let start = Instant::now();
-    let runs = (0..5).take_while(|_| start.elapsed().as_secs() < 30).map(|_| run(&mut command, code));
+    let runs = (0..5).take_while(|_| start.elapsed().as_secs() < 10).map(|_| run(&mut command, code));
     let (seconds, memory): (Vec<f64>, Vec<f64>) = runs.collect::<Result<_>>()?;
     Ok(Cost { seconds: Spread::of(seconds), mebibytes: Spread::of(memory).median() })
 }

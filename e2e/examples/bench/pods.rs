@@ -127,7 +127,7 @@ fn rehearsing_controller(cluster: &Cluster) -> Result<f64> {
 
 fn finished(cluster: &Cluster, goals: &mut Goals) -> Result<()> {
     let api = &cluster.api;
-    let done = json!({"metadata": {"labels": {hash_label(CANARY): fleet::hash(0)}}, "spec": {"unschedulable": null}});
+    let done = json!({"metadata": {"labels": {hash_label(CANARY): fleet::hash()}}, "spec": {"unschedulable": null}});
     fleet::in_parallel(0..NODES.into(), |index| api.patch(NODE, &fleet::node_name(index), &done).map(drop))?;
     api.patch(PLAN, &format!("{CANARY}/status"), &json!({"status": {"applying": null}}))?;
     api.delete(JOB, "")?;

@@ -14,6 +14,9 @@ fn url(query: &Query, limit: u32, continue_token: Option<String>) -> Result<Stri
     let (label_selector, field_selector) = (query.labels.clone(), query.fields.clone());
     let params =
         ListParams { label_selector, field_selector, limit: Some(limit), continue_token, ..ListParams::default() };
+    // SUC's few pods are asked of the API server's cache. With an older etcd it would read every pod to find them.
+    let is_needle = query.kind == Kind::Pod && query.labels.is_some();
+    let params = if is_needle { ListParams { limit: None, ..params }.match_any() } else { params };
     let request =
         kube::core::Request::new(query.path()).list(&params).map_err(|error| Error::Config(error.to_string()))?;
     Ok(request.uri().to_string())

@@ -12,6 +12,9 @@ use crate::scheduling::Candidate;
 const SAMPLE: usize = 8;
 /// A pod under no budget stalls nothing, so it is not worth trying on every node of a large and full cluster.
 const MOST_TRIED: usize = 200;
+/// Among more nodes than this, a pod goes straight to one that has just been emptied, as the scheduler favours those
+/// too. Otherwise it would be moved many times, and more often the larger the cluster.
+const LARGE: usize = 200;
 /// The forecast needs only the first stalls, and each takes a pass over all the nodes.
 const MOST_STALLS: usize = 50;
 
@@ -36,6 +39,8 @@ struct Play<'p, 'a> {
     luck: Luck,
     /// The nodes whose drain is over.
     done: Vec<bool>,
+    /// The last of those, one for each slot.
+    emptied: VecDeque<&'a NodeView<'a>>,
     /// Where the next search starts.
     cursor: usize,
     /// The pods that were moved past a stall.
@@ -55,7 +60,8 @@ pub(super) fn play(chain: &[Drains], luck: Luck) -> (Vec<NodeDrain>, Vec<Stall>)
     let Some(first) = chain.first() else { return Default::default() };
     let (placement, mut outcome) = (first.rollout.placement, Default::default());
     let (done, forced) = (vec![false; placement.facts.nodes.len()], HashSet::new());
-    let mut play = Play { stage: Stage::new(placement, false), drains: first, luck, done, cursor: 0, forced };
+    let (stage, emptied) = (Stage::new(placement, false), VecDeque::new());
+    let mut play = Play { stage, drains: first, luck, done, emptied, cursor: 0, forced };
     for drains in chain {
         (play.drains, play.forced) = (drains, HashSet::new());
         outcome = play.run();
@@ -92,6 +98,8 @@ impl<'a> Play<'_, 'a> {
             }
             for slot in slots.extract_if(.., |slot| slot.waiting.is_empty()) {
                 self.done[slot.node.index] = true;
+                self.emptied.push_front(slot.node);
+                self.emptied.truncate(self.drains.slots());
                 self.stage.placement.cordon(slot.node, false);
                 self.retry(Some(slot.node));
             }
@@ -214,6 +222,14 @@ impl<'a> Play<'_, 'a> {
         let (facts, placement) = (self.stage.facts, &self.stage.placement);
         let pod = &facts.pods[id];
         let candidate = Candidate::of(placement, id);
+        // Bad luck befalls only a pod under a budget there, and only on its first move.
+        let is_unlucky = self.luck == Luck::Bad && self.is_guarded(id) && pod.node.is_some_and(|own| !self.done[own]);
+        if facts.nodes.len() > LARGE && only.is_none() && !is_unlucky && !self.emptied.is_empty() {
+            self.emptied.rotate_left(1);
+            if candidate.verdict(self.emptied[0]).fits() == Some(true) {
+                return Place::On(self.emptied[0].index);
+            }
+        }
         let nodes = only.map_or_else(|| candidate.nodes(), |node| [node.index].into());
         let most = if self.is_guarded(id) { nodes.len() } else { nodes.len().min(MOST_TRIED) };
         let (mut fitting, mut unsure, start) = (Vec::new(), most < nodes.len(), self.cursor);
