@@ -110,6 +110,12 @@ macro_rules! kinds {
         }
 
         impl Snapshot {
+            /// Whether it has this very object.
+            pub fn holds(&self, object: &Object) -> bool {
+                let key = object.metadata().key();
+                match object { $(Object::$kind(object) => self.$field.get(&key) == Some(object)),* }
+            }
+
             /// Adds or replaces an object, and says whether that changed anything.
             pub fn insert(&mut self, object: Object) -> bool {
                 let key = object.metadata().key();

@@ -2,7 +2,7 @@
 //! share the rest.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, Hash, RandomState};
+use std::hash::{BuildHasher, RandomState};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -80,6 +80,21 @@ fn shared<T: PartialEq>(known: &mut HashMap<u64, Arc<T>>, hash: u64, value: T) -
 }
 
 impl Interner {
+    /// One that shares with the pods of an earlier list, so that the next costs little beside it.
+    pub fn knowing(pods: &[PodInfo]) -> Self {
+        let (mut own, mut seen) = (Self::default(), HashSet::new());
+        for PodInfo { node_name, shape, .. } in pods {
+            own.texts.insert(Arc::clone(node_name));
+            if seen.insert(Arc::as_ptr(shape)) {
+                own.texts.insert(Arc::clone(&shape.namespace));
+                own.specs.insert(own.hash_of_spec(&shape.spec), Arc::clone(&shape.spec));
+                own.statuses.insert(own.hash_of_status(&shape.status), Arc::clone(&shape.status));
+                own.shapes.insert(own.hash_of_shape(shape), Arc::clone(shape));
+            }
+        }
+        own
+    }
+
     pub fn info(&mut self, mut pod: Pod) -> PodInfo {
         let node = std::mem::take(&mut pod.spec.node_name);
         // A DaemonSet ties each pod to its node by name, which would leave no two alike.
@@ -112,15 +127,11 @@ impl Interner {
             is_finished: status.is_finished(),
             is_ready: status.is_ready(),
             status: {
-                let conditions: Vec<_> =
-                    status.conditions.iter().map(|own| (&own.status, own.last_transition_time)).collect();
-                let hash = self.hasher.hash_one((&status.phase, conditions));
+                let hash = self.hash_of_status(&status);
                 shared(&mut self.statuses, hash, status)
             },
         };
-        let parts =
-            (Arc::as_ptr(&shape.spec), Arc::as_ptr(&shape.status), shape.claims.first().map(|own| &own.claim_name));
-        let hash = self.hash((&shape.namespace, &shape.labels, &shape.owner, &shape.deletion, parts));
+        let hash = self.hash_of_shape(&shape);
         PodInfo {
             name: metadata.name.into(),
             node_name: self.text(node),
@@ -129,8 +140,19 @@ impl Interner {
         }
     }
 
-    fn hash(&self, value: impl Hash) -> u64 {
-        self.hasher.hash_one(value)
+    fn hash_of_spec(&self, spec: &PodSpec) -> u64 {
+        self.hasher.hash_one(serde_json::to_vec(spec).unwrap_or_default())
+    }
+
+    fn hash_of_status(&self, status: &PodStatus) -> u64 {
+        let conditions: Vec<_> = status.conditions.iter().map(|own| (&own.status, own.last_transition_time)).collect();
+        self.hasher.hash_one((&status.phase, conditions))
+    }
+
+    fn hash_of_shape(&self, shape: &Shape) -> u64 {
+        let parts =
+            (Arc::as_ptr(&shape.spec), Arc::as_ptr(&shape.status), shape.claims.first().map(|own| &own.claim_name));
+        self.hasher.hash_one((&shape.namespace, &shape.labels, &shape.owner, &shape.deletion, parts))
     }
 
     fn text(&mut self, text: &str) -> Arc<str> {
@@ -145,7 +167,7 @@ impl Interner {
         if let Some(last) = self.last_spec.as_ref().filter(|last| last.spec == spec) {
             return Arc::clone(last);
         }
-        let hash = self.hash(serde_json::to_vec(&spec).unwrap_or_default());
+        let hash = self.hash_of_spec(&spec);
         let admitted = Some(admitted(spec.tolerations.clone())).filter(|all| all.len() > spec.tolerations.len());
         let demands = shared(&mut self.specs, hash, Demands { requests: requests(&spec), admitted, spec });
         Arc::clone(self.last_spec.insert(demands))
@@ -338,5 +360,23 @@ impl Shape {
 
     pub(crate) fn unready_since(&self) -> Option<Timestamp> {
         condition(&self.status.conditions, "Ready")?.last_transition_time
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_later_list_shares_with_the_earlier_one() {
+        let pod = |name: &str, app: &str| {
+            let pod =
+                serde_json::json!({"metadata": {"name": name, "labels": {"app": app}}, "spec": {"nodeName": "a"}});
+            serde_json::from_value::<Pod>(pod).unwrap()
+        };
+        let earlier = [Interner::default().info(pod("web-1", "web"))];
+        let mut later = Interner::knowing(&earlier);
+        assert!(Arc::ptr_eq(&later.info(pod("web-2", "web")).shape, &earlier[0].shape));
+        assert_eq!(later.info(pod("db-1", "db")).label("app"), Some("db"));
     }
 }

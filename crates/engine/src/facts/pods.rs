@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-use std::ops::{Deref, Index};
+use std::ops::{Deref, Index, Range};
 use std::sync::Arc;
 
 use super::{SelectorIndex, Shape};
@@ -55,11 +55,13 @@ pub(crate) struct Pods<'a> {
     all: Vec<PodView<'a>>,
     /// The pods of each shape. The shapes too are in the order of their namespaces.
     replicas: Vec<Vec<PodId>>,
+    by_namespace: HashMap<Arc<str>, Range<ShapeId>>,
     /// By a label's key, then its value. A key is indexed when a selector first demands it.
     by_label: RefCell<HashMap<String, ByValue>>,
     repelling: OnceCell<SelectorIndex<(ShapeId, usize)>>,
     /// Whether any has resources of its own, apart from its containers'.
     pub has_pod_level_resources: bool,
+    pub lowest_priority: i64,
 }
 
 impl<'a> Index<PodId> for Pods<'a> {
@@ -89,8 +91,20 @@ impl<'a> Pods<'a> {
             replicas.resize_with(replicas.len().max(view.shape_id + 1), || Vec::with_capacity(1));
             replicas[view.shape_id].push(id);
         }
-        let has_pod_level_resources = replicas.iter().any(|ids| all[ids[0]].spec.resources.is_some());
-        Self { all, replicas, by_label: RefCell::default(), repelling: OnceCell::new(), has_pod_level_resources }
+        let samples = || replicas.iter().map(|ids| &all[ids[0]]);
+        let mut by_namespace: HashMap<_, Range<ShapeId>> = HashMap::new();
+        for (shape, pod) in samples().enumerate() {
+            by_namespace.entry(Arc::clone(&pod.namespace)).or_insert(shape..shape).end = shape + 1;
+        }
+        Self {
+            has_pod_level_resources: samples().any(|pod| pod.spec.resources.is_some()),
+            lowest_priority: samples().map(|pod| pod.spec.priority.unwrap_or(0)).min().unwrap_or(0),
+            all,
+            replicas,
+            by_namespace,
+            by_label: RefCell::default(),
+            repelling: OnceCell::new(),
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (PodId, &PodView<'a>)> {
@@ -131,11 +145,8 @@ impl<'a> Pods<'a> {
     }
 
     pub fn shapes_matching(&self, namespace: Option<&str>, selector: &Selector) -> Vec<ShapeId> {
-        let end = |is_before: &dyn Fn(&str) -> bool| {
-            self.replicas.partition_point(|ids| is_before(&self.all[ids[0]].namespace))
-        };
         let range =
-            namespace.map_or(0..self.replicas.len(), |own| end(&|other| other < own)..end(&|other| other <= own));
+            namespace.map_or(0..self.replicas.len(), |own| self.by_namespace.get(own).cloned().unwrap_or_default());
         let matches = |shape: &ShapeId| self.shape(*shape).matches(selector);
         let mut index = self.by_label.borrow_mut();
         for (key, _) in selector.demands() {

@@ -123,6 +123,7 @@ impl<'p, 'a> Candidate<'p, 'a> {
         } else {
             let below = self.preempts_below();
             let is_victim = |id: &PodId| pods[*id].spec.priority.unwrap_or(0) < below;
+            let here = if below > pods.lowest_priority { here } else { &[] };
             let victims: Vec<PodId> = here.iter().copied().filter(|id| is_victim(id) || Some(*id) == itself).collect();
             (victims.len() > itself.iter().len() && self.crowding(node, &victims).is_empty()).then_some(PREEMPTION)
         };

@@ -11,11 +11,19 @@ use crate::decode::{Listed, insert, key_of_listed};
 #[derive(Default)]
 pub(super) struct List {
     objects: Vec<Listed>,
+    /// The objects that are held already, as they are.
+    unchanged: Vec<Key>,
     pods: Vec<PodInfo>,
 }
 
-/// `packs` has the pods kept as `PodInfo`s, and not whole.
-pub(super) async fn fetch(cluster: &Cluster, kind: Kind, scope: &Scope, packs: bool) -> Result<(Answer, List), Error> {
+/// `packs` has the pods kept as `PodInfo`s, and not whole. What is `held` from an earlier list is not kept twice.
+pub(super) async fn fetch(
+    cluster: &Cluster,
+    kind: Kind,
+    scope: &Scope,
+    packs: bool,
+    held: &Snapshot,
+) -> Result<(Answer, List), Error> {
     // SUC's own objects are read already, and a stale copy here would outlive them.
     let is_other: fn(&Object) -> bool = |object| !object.bears_on_upgrades();
     // A pod that has ended takes no room, but a drain waits for it while it is being deleted.
@@ -30,9 +38,11 @@ pub(super) async fn fetch(cluster: &Cluster, kind: Kind, scope: &Scope, packs: b
             Query { keep: is_on_a_node, ..Query::all(kind, None) }.with_fields(&format!("spec.nodeName={name}"))
         }
     };
-    let (mut list, mut interner) = (List::default(), Interner::default());
+    let earlier = if kind == Kind::Pod && *scope == Scope::Cluster { held.other_pods.pods() } else { &[] };
+    let (mut list, mut interner) = (List::default(), Interner::knowing(earlier));
     let take = |object| match object {
         Ok(Object::Pod(pod)) if packs => list.pods.push(interner.info(*pod)),
+        Ok(object) if held.holds(&object) => list.unchanged.push(object.metadata().key()),
         other => list.objects.push(other),
     };
     match pages::each(cluster, &query, take).await {
@@ -93,6 +103,7 @@ pub(super) fn replace(gathered: &mut Snapshot, listed: Vec<(Need, List)>) -> boo
     for (need, list) in needs.iter().zip(lists) {
         let Need::List(kind, _) = *need else { continue };
         pods = if pods.is_empty() { list.pods } else { pods.into_iter().chain(list.pods).collect() };
+        fresh.extend(list.unchanged.into_iter().map(|key| (kind, key)));
         for object in list.objects {
             fresh.insert((kind, key_of_listed(&object)));
             changed |= insert(gathered, kind, object);

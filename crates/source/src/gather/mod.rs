@@ -156,8 +156,9 @@ impl Gatherer {
 
     async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
         let Some(cluster) = self.cluster.clone() else { return Ok(()) };
-        let packs = self.packs;
-        let fetches = needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need, packs).await, need, lasts));
+        let (packs, held) = (self.packs, &self.gathered);
+        let fetches =
+            needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need, packs, held).await, need, lasts));
         let (mut listed, started) = (Vec::new(), Instant::now());
         for (outcome, need, lasts) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
             // The dearer a list, the rarer: reading takes at most a small share of the API server's time.
@@ -195,11 +196,11 @@ impl Gatherer {
     }
 }
 
-async fn fetch(cluster: &Cluster, need: &Need, packs: bool) -> Result<(Answer, List), Error> {
+async fn fetch(cluster: &Cluster, need: &Need, packs: bool, held: &Snapshot) -> Result<(Answer, List), Error> {
     match need {
         Need::Probe(_) => Ok((Answer::Unavailable(NO_PROBES.into()), List::default())),
-        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, packs).await,
-        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, packs).await,
+        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, packs, held).await,
+        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, packs, held).await,
         Need::Log(source) => Ok((logs::fetch(cluster, source).await, List::default())),
         Need::Access(question) => Ok((access::fetch(cluster, question).await?, List::default())),
     }

@@ -39,8 +39,8 @@ struct Play<'p, 'a> {
     luck: Luck,
     /// The nodes whose drain is over.
     done: Vec<bool>,
-    /// The last of those, one for each slot.
-    emptied: VecDeque<&'a NodeView<'a>>,
+    /// The last of those: a sample, or one for each slot.
+    emptied: Vec<&'a NodeView<'a>>,
     /// Where the next search starts.
     cursor: usize,
     /// The pods that were moved past a stall.
@@ -60,7 +60,7 @@ pub(super) fn play(chain: &[Drains], luck: Luck) -> (Vec<NodeDrain>, Vec<Stall>)
     let Some(first) = chain.first() else { return Default::default() };
     let (placement, mut outcome) = (first.rollout.placement, Default::default());
     let (done, forced) = (vec![false; placement.facts.nodes.len()], HashSet::new());
-    let (stage, emptied) = (Stage::new(placement, false), VecDeque::new());
+    let (stage, emptied) = (Stage::new(placement, false), Vec::new());
     let mut play = Play { stage, drains: first, luck, done, emptied, cursor: 0, forced };
     for drains in chain {
         (play.drains, play.forced) = (drains, HashSet::new());
@@ -98,8 +98,9 @@ impl<'a> Play<'_, 'a> {
             }
             for slot in slots.extract_if(.., |slot| slot.waiting.is_empty()) {
                 self.done[slot.node.index] = true;
-                self.emptied.push_front(slot.node);
-                self.emptied.truncate(self.drains.slots());
+                let kept = self.drains.slots().max(SAMPLE);
+                self.emptied.push(slot.node);
+                self.emptied.drain(..self.emptied.len().saturating_sub(kept));
                 self.stage.placement.cordon(slot.node, false);
                 self.retry(Some(slot.node));
             }
@@ -224,10 +225,14 @@ impl<'a> Play<'_, 'a> {
         let candidate = Candidate::of(placement, id);
         // Bad luck befalls only a pod under a budget there, and only on its first move.
         let is_unlucky = self.luck == Luck::Bad && self.is_guarded(id) && pod.node.is_some_and(|own| !self.done[own]);
-        if facts.nodes.len() > LARGE && only.is_none() && !is_unlucky && !self.emptied.is_empty() {
-            self.emptied.rotate_left(1);
-            if candidate.verdict(self.emptied[0]).fits() == Some(true) {
-                return Place::On(self.emptied[0].index);
+        let is_large = facts.nodes.len() > LARGE;
+        if is_large && only.is_none() && !is_unlucky {
+            for _ in 0..self.emptied.len().min(SAMPLE) {
+                self.cursor += 1;
+                let node = self.emptied[self.cursor % self.emptied.len()];
+                if candidate.verdict(node).fits() == Some(true) {
+                    return Place::On(node.index);
+                }
             }
         }
         let nodes = only.map_or_else(|| candidate.nodes(), |node| [node.index].into());
@@ -240,13 +245,14 @@ impl<'a> Play<'_, 'a> {
                 Some(false) => {}
                 None => unsure = true,
             }
-            if fitting.len() >= SAMPLE || (candidate.is_in_doubt() && unsure) {
+            if fitting.len() >= (if is_large { 2 } else { SAMPLE }) || (candidate.is_in_doubt() && unsure) {
                 break;
             }
         }
         let score = |node: &&NodeView<'a>| {
             let is_sibling = |other: &&PodId| facts.pods[**other].owner == pod.owner;
-            let (siblings, spare) = (placement.pods_on(node).iter().filter(is_sibling).count(), placement.spare(node));
+            let siblings = if is_large { 0 } else { placement.pods_on(node).iter().filter(is_sibling).count() };
+            let spare = placement.spare(node);
             match self.luck {
                 Luck::Usual => (false, usize::MAX - siblings, spare, usize::MAX - node.index),
                 Luck::Bad => (!self.done[node.index], siblings, spare, node.index),
