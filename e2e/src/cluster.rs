@@ -330,7 +330,7 @@ impl Site {
             match probe() {
                 Ok(value) => return Ok(value),
                 Err(_) if start.elapsed() < PATIENCE => {
-                    thread::sleep((start.elapsed() / 8).clamp(SHORTEST_POLL, LONGEST_POLL))
+                    thread::sleep((start.elapsed() / 8).clamp(SHORTEST_POLL, LONGEST_POLL));
                 }
                 Err(last) => {
                     bail!("waited {PATIENCE:?} until {what}\nlast seen: {last:#}\n{}", self.sandbox.log_tails())

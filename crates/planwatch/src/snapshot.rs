@@ -33,8 +33,9 @@ fn document(snapshot: &Snapshot, format: DataFormat, most_bytes: usize) -> Resul
         (render::yaml(&header)? + "items:\n", "")
     };
     for (index, item) in files::snapshot_items(snapshot).enumerate() {
-        text +=
-            &if is_json { format!("{}\n    {item}", if index > 0 { "," } else { "" }) } else { render::yaml(&[item])? };
+        let separator = if index > 0 { "," } else { "" };
+        let rendered = if is_json { format!("{separator}\n    {item}") } else { render::yaml(&[item])? };
+        text += &rendered;
         if text.len() + end.len() > most_bytes {
             let advice = if is_json { "" } else { "; -o json is shorter" };
             let size = most_bytes >> 20;

@@ -1,7 +1,7 @@
 //! What runs on the nodes: 30 pods on each, of about 5 kB, with their budgets and volumes.
 //!
-//! Every 20 nodes are a team's. It has 50 Deployments of 10 replicas and 5 StatefulSets of 4, each replica of those with
-//! a Longhorn volume. Each node also has three DaemonSets' pods, and Longhorn's instance manager under a budget of its own.
+//! Every 20 nodes are a team's. It has 50 Deployments of 10 replicas and 5 stateful sets of 4, each replica of those with
+//! a Longhorn volume. Each node also has three daemon pods, and Longhorn's instance manager under a budget of its own.
 
 use std::ops::Range;
 

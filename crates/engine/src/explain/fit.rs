@@ -42,7 +42,7 @@ pub(super) fn fit<'a>(facts: &Facts, candidate: &Candidate<'_, 'a>, node: &NodeV
         };
         verdict.doubt = verdict.doubt.or(doubt);
     }
-    in_words(facts, spec, &candidate.tolerations, node, &verdict)
+    in_words(facts, spec, candidate.tolerations, node, &verdict)
 }
 
 fn unsure(mut fit: Fit, what: &str) -> Fit {

@@ -140,7 +140,9 @@ impl<'p, 'a> Candidate<'p, 'a> {
             self.skews.iter().filter_map(|skew| skew.objection(node)).filter(|own| !(preempts && own.is_crowding())),
         );
         let mut free = Cow::Borrowed(self.placement.free(node));
-        gone.iter().for_each(|id| free.to_mut().add(&pods[*id].spec.requests, 1));
+        for id in gone {
+            free.to_mut().add(&pods[*id].spec.requests, 1);
+        }
         // A Node written by hand may have no status at all.
         let short = self.pod.spec.requests.beyond(&free).filter(|_| !node.status.allocatable.is_empty());
         objections.extend(short.map(|(resource, wanted, free)| Objection::Shortage { resource, wanted, free }));

@@ -17,6 +17,9 @@ pub(super) struct Question {
     pub spread: Option<(Arc<Demands>, usize)>,
 }
 
+/// A pod's demands are known by their address, which each census holds on to.
+type QuestionKey = (Vec<ShapeId>, String, Option<(usize, usize)>);
+
 #[derive(Clone)]
 pub(super) struct Census {
     question: Question,
@@ -29,8 +32,7 @@ pub(super) struct Census {
 #[derive(Clone, Default)]
 pub(super) struct Censuses {
     all: Vec<Rc<Census>>,
-    /// A pod's demands are known by their address, which each census holds on to.
-    by_question: HashMap<(Vec<ShapeId>, String, Option<(usize, usize)>), usize>,
+    by_question: HashMap<QuestionKey, usize>,
     by_shape: HashMap<ShapeId, Vec<usize>>,
 }
 

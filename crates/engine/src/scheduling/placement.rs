@@ -78,9 +78,9 @@ impl<'a> Placement<'a> {
             let Place::On(index) = place else { continue };
             let load = &mut self.nodes[index as usize];
             if sign < 0 {
-                load.pods.push(pod)
+                load.pods.push(pod);
             } else {
-                load.pods.retain(|own| *own != pod)
+                load.pods.retain(|own| *own != pod);
             }
             load.room.get_mut().into_iter().for_each(|room| room.free.add(&self.facts.pods[pod].spec.requests, sign));
         }
