@@ -146,11 +146,16 @@ pub fn fresh_controller(cluster: &Cluster) -> Result<Controller> {
     Ok(controller)
 }
 
+/// For what takes a list of a large cluster's pods, or the rest between two, and so outlasts one wait.
+pub fn wait_long(cluster: &Cluster, what: &str, probe: impl Fn() -> Result<()>) -> Result<()> {
+    (0..20).fold(cluster.wait_for(what, &probe), |last, _| last.or_else(|_| cluster.wait_for(what, &probe)))
+}
+
 /// Waits until it has written a report for every Plan, and no more.
 pub fn settle(cluster: &Cluster, controller: &Controller) -> Result<()> {
     controller.wait_until_ready(cluster)?;
     let plans = cluster.api.list(PLAN)?.len();
-    cluster.wait_for("every Plan has a report", || {
+    wait_long(cluster, "every Plan has a report", || {
         let reports = cluster.api.list(REPORT)?;
         ensure!(reports.iter().filter(|report| !report["status"]["diagnosis"].text().is_empty()).count() == plans);
         Ok(())

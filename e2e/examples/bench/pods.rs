@@ -115,13 +115,12 @@ fn rehearsing_controller(cluster: &Cluster) -> Result<f64> {
     let controller = fleet::settled_controller(cluster)?;
     let (first, synced) = (pages_of_pods(cluster)? - before, || controller.counter("planwatch_evaluations_total"));
     ensure!(first > 300, "it has read only {first} pages of pods");
-    // It rests for ten times as long as the list took, which is longer than one wait lasts.
     let has_listed_again =
         || pages_of_pods(cluster).and_then(|pages| (pages > before + first * 3 / 2).then_some(()).context("no"));
-    (0..10).find_map(|_| cluster.wait_for("it lists again", has_listed_again).ok()).context("it never listed again")?;
+    fleet::wait_long(cluster, "it lists again", has_listed_again)?;
     let evaluated = synced()?;
     cluster.api.patch(NODE, &fleet::node_name(0), &json!({"metadata": {"labels": {"sentinel": "passed"}}}))?;
-    cluster.wait_for("it has evaluated", || (synced()? > evaluated).then_some(()).context("not yet"))?;
+    fleet::wait_long(cluster, "it has evaluated", || (synced()? > evaluated).then_some(()).context("not yet"))?;
     memory(controller.pid(), "VmHWM")
 }
 
