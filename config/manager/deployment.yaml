@@ -40,7 +40,7 @@ spec:
           timeoutSeconds: 5
         resources:
           requests: {cpu: 10m, memory: 32Mi}
-          limits: {memory: 128Mi}
+          limits: {memory: 256Mi}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

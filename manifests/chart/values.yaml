@@ -40,7 +40,7 @@ extraEnv: []
 
 resources:
   requests: {cpu: 10m, memory: 32Mi}
-  limits: {memory: 128Mi}
+  limits: {memory: 256Mi}
 nodeSelector: {kubernetes.io/os: linux}
 # Beside those for a cordon, the control plane and CriticalAddonsOnly.
 extraTolerations: []
