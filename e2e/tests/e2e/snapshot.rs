@@ -100,11 +100,15 @@ fn files_say_what_they_change(cluster: &Cluster, plan: &Value, folder: &Path) ->
 fn kubectl_runs_it_as_a_plugin(cluster: &Cluster, folder: &Path) -> Result<()> {
     symlink(binary()?, folder.join("kubectl-planwatch"))?;
     let kubectl = format!(r#"env -i KUBECONFIG="$KUBECONFIG" PATH='{}' "$(command -v "$0")""#, folder.display());
-    let printed = cluster.shell(&format!("{kubectl} planwatch check -o json; test $? = 1"))?;
-    assert_eq!(
-        serde_json::from_str::<Value>(&printed)?["plans"][0]["findings"],
-        check(cluster)?.1["plans"][0]["findings"]
-    );
+    // A Plan that starts at once gives the present minute, so both must run within one.
+    let minute = || jiff::Timestamp::now().as_second() / 60;
+    let (printed, direct) = cluster.wait_for("both have run in the same minute", || {
+        let began = minute();
+        let both = (cluster.shell(&format!("{kubectl} planwatch check -o json; test $? = 1"))?, check(cluster)?.1);
+        anyhow::ensure!(minute() == began);
+        Ok(both)
+    })?;
+    assert_eq!(serde_json::from_str::<Value>(&printed)?["plans"], direct["plans"]);
     Ok(())
 }
 
