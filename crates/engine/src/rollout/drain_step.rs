@@ -33,6 +33,11 @@ impl<'a> Rollout<'a> {
             && (node.is_upgraded() || self.job_on(node.view).is_some_and(has_landed))
     }
 
+    /// Whether a node that the finding names is one of the Plan's, and has not escaped it.
+    pub fn is_held_by(&self, finding: &Finding, name: &str) -> bool {
+        self.selected(name).is_some_and(|node| !self.has_escaped(finding, node))
+    }
+
     pub fn is_past_drain(&self, node: &NodeView) -> bool {
         let is_through = |job| self.drain_step(job).is_some_and(ContainerStatus::has_succeeded);
         self.job_on(node).is_some_and(|job| job.succeeded() || (job.failure().is_none() && is_through(job)))

@@ -60,9 +60,7 @@ pub(crate) fn standing(rollout: &Rollout, verdict: &PlanVerdict) -> Standing {
     let obstacle = |found: &Finding| {
         // No node is no success, even where it is no fault of the Plan's.
         let is_empty = found.reason == Reason::NoNodesSelected && !accepts_none;
-        let is_held = |name: &String| {
-            left.contains(&**name) && rollout.selected(name).is_some_and(|node| !rollout.has_escaped(found, node))
-        };
+        let is_held = |name: &String| left.contains(&**name) && rollout.is_held_by(found, name);
         let is_ahead = found.halts || found.nodes.is_empty() || found.nodes.iter().any(is_held);
         (is_empty || (found.is_error() && is_ahead)).then(|| found.clone().severity(Severity::Error))
     };

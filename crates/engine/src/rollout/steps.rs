@@ -60,7 +60,7 @@ pub(crate) fn preview(rollout: &Rollout, findings: &[Finding]) -> Preview {
     for finding in
         findings.iter().filter(|found| found.blocks() && found.stalls).chain(findings.iter().filter(may_stall))
     {
-        let is_held = |name: &&String| rollout.selected(name).is_some_and(|node| !rollout.has_escaped(finding, node));
+        let is_held = |name: &&String| rollout.is_held_by(finding, name);
         finding.nodes.iter().filter(is_held).for_each(|node| _ = causes.entry(node).or_insert(finding));
     }
     let halted = findings.iter().any(|found| found.halts && found.blocks());
