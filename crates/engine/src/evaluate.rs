@@ -95,7 +95,9 @@ pub fn depends_on_time(snapshot: &Snapshot) -> bool {
 /// What can be said of a Plan without knowing how the others fare.
 fn judge(rollout: &Rollout) -> PlanVerdict {
     let mut findings = rules::check(rollout);
-    fixes::prove(rollout, &mut findings);
+    if !rollout.facts.is_draft() {
+        fixes::prove(rollout, &mut findings);
+    }
     let jobs = jobs::diagnose(rollout, &mut findings);
     drop_explained_stall(&mut findings);
     let key = rollout.plan.metadata.key();
@@ -163,6 +165,9 @@ fn tally(rollout: &Rollout, verdict: &mut PlanVerdict) {
     verdict.confirmed = rollout.confirmed();
     verdict.left_out = rollout.selection.disabled.iter().map(|at| rollout.facts.nodes[*at].name().into()).collect();
     (verdict.versions, verdict.timing) = (rollout.versions(), timing::timing(rollout, halted));
+    if rollout.facts.is_draft() {
+        return;
+    }
     let unrendered = |path: &&str| rollout.plan.is_unrendered(path);
     let unknown = ["spec.nodeSelector", "spec.tolerations", "spec.concurrency"].iter().any(unrendered);
     if !unknown && !rollout.facts.nodes.is_empty() {

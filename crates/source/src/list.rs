@@ -110,6 +110,7 @@ async fn everything(
     gatherer.meet(Kind::ALL.iter().filter_map(|kind| Some(Need::List(*kind, scope(*kind)?)))).await?;
     snapshot.absorb(gatherer.gathered);
     let mut reviewer = Gatherer::once(cluster);
+    reviewer.drafts = false;
     reviewer.settle(|gathered, _| access_needs(&snapshot, gathered, Timestamp::now())).await?;
     snapshot.absorb(reviewer.gathered);
     Ok(snapshot)

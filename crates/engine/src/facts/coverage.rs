@@ -108,10 +108,7 @@ impl Facts<'_> {
 
     /// Whether every object of a kind in the scope is known, whoever's it is. Asking is what gets them fetched.
     pub fn all(&self, kind: Kind, scope: Scope) -> Known<()> {
-        let need = Need::List(kind, scope);
-        let known = self.has_list(kind, &need);
-        self.needs.borrow_mut().insert(need);
-        known
+        self.ask_for_list(kind, Need::List(kind, scope))
     }
 
     /// The same for the cluster's pods, for a question that has them if another has asked.
@@ -121,8 +118,22 @@ impl Facts<'_> {
 
     /// Whether the pods on every node are known, for a question that is not worth fetching them at any price.
     pub fn occupancy(&self) -> Known<()> {
-        self.needs.borrow_mut().insert(Need::Occupancy);
-        self.has_list(Kind::Pod, &Need::Occupancy)
+        self.ask_for_list(Kind::Pod, Need::Occupancy)
+    }
+
+    /// Whether it has asked for a list that is still to come. All that counts of such an evaluation is what it asks for.
+    pub fn is_draft(&self) -> bool {
+        self.is_draft.get()
+    }
+
+    fn ask_for_list(&self, kind: Kind, need: Need) -> Known<()> {
+        let known = self.has_list(kind, &need);
+        let is_answered = || self.answer(&need).or_else(|| self.answer(&Need::List(kind, Scope::Cluster))).is_some();
+        if self.layers[1].takes_drafts && known.is_err() && !is_answered() {
+            self.is_draft.set(true);
+        }
+        self.needs.borrow_mut().insert(need);
+        known
     }
 
     fn has_list(&self, kind: Kind, need: &Need) -> Known<()> {

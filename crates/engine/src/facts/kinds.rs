@@ -54,6 +54,8 @@ macro_rules! kinds {
             pub answers: BTreeMap<Need, Answer>,
             /// Whether probes are answered. If not, none is asked for.
             pub probing: bool,
+            /// Whether a list that is asked for will be fetched, and the result of this evaluation thrown away.
+            pub takes_drafts: bool,
         }
 
         impl Kind {
@@ -153,7 +155,7 @@ macro_rules! kinds {
                 self.undecodable.append(&mut other.undecodable);
                 let mut pods = self.other_pods.pods().to_vec();
                 pods.extend(other.other_pods.pods().iter().filter(|pod| !self.pods.contains_key(&pod.key())).cloned());
-                self.other_pods.replace(pods, |_| true);
+                self.other_pods.update(pods, |_, _| true);
             }
 
             /// An object as JSON, without `apiVersion` and `kind`.

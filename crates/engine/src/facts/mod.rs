@@ -66,6 +66,7 @@ pub(crate) struct Facts<'a> {
     pub restarters: OnceCell<Vec<Key>>,
     valid_until: Cell<Option<Timestamp>>,
     needs: RefCell<BTreeSet<Need>>,
+    is_draft: Cell<bool>,
 }
 
 impl<'a> Facts<'a> {
@@ -93,6 +94,7 @@ impl<'a> Facts<'a> {
             restarters: OnceCell::new(),
             valid_until: Cell::new(None),
             needs: RefCell::default(),
+            is_draft: Cell::new(false),
         };
         facts.upgrades.at_work = facts.nodes_being_upgraded();
         facts

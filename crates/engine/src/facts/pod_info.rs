@@ -86,7 +86,9 @@ impl Interner {
         for PodInfo { node_name, shape, .. } in pods {
             own.texts.insert(Arc::clone(node_name));
             if seen.insert(Arc::as_ptr(shape)) {
-                own.texts.insert(Arc::clone(&shape.namespace));
+                let labels = shape.labels.iter().flat_map(|(key, value)| [key, value]);
+                let owner = shape.owner.iter().flat_map(|owner| [&owner.kind, &owner.name, &owner.uid]);
+                own.texts.extend(labels.chain(owner).chain([&shape.namespace]).cloned());
                 own.specs.insert(own.hash_of_spec(&shape.spec), Arc::clone(&shape.spec));
                 own.statuses.insert(own.hash_of_status(&shape.status), Arc::clone(&shape.status));
                 own.shapes.insert(own.hash_of_shape(shape), Arc::clone(shape));

@@ -14,25 +14,39 @@ impl PodStore {
         &self.0
     }
 
-    fn position(&self, key: &Key) -> Option<usize> {
-        self.0.binary_search_by(|pod| pod.place().cmp(&(&key.namespace, &key.name))).ok()
+    fn position(&self, place: (&str, &str)) -> Option<usize> {
+        self.0.binary_search_by(|pod| pod.place().cmp(&place)).ok()
+    }
+
+    /// Where this very pod stands in [`Self::pods`].
+    pub fn position_of(&self, pod: &PodInfo) -> Option<usize> {
+        self.position(pod.place()).filter(|at| self.0[*at] == *pod)
     }
 
     pub(crate) fn remove(&mut self, key: &Key) -> bool {
-        self.position(key).map(|at| Arc::make_mut(&mut self.0).remove(at)).is_some()
+        self.position((&key.namespace, &key.name)).map(|at| Arc::make_mut(&mut self.0).remove(at)).is_some()
     }
 
-    /// Puts a list in the place of the pods that it `covers`, and says whether that changed anything.
-    pub fn replace(&mut self, mut listed: Vec<PodInfo>, covers: impl Fn(&PodInfo) -> bool) -> bool {
-        listed.extend(self.0.iter().filter(|pod| !covers(pod)).cloned());
-        listed.sort_by(|a, b| a.place().cmp(&b.place()));
-        listed.dedup_by(|a, b| a.place() == b.place());
-        listed.shrink_to_fit();
-        let changed = listed != *self.0;
-        if changed {
-            self.0 = Arc::new(listed);
+    /// Adds or replaces the `new` pods, and drops those that are gone, which are asked after with their positions. Says
+    /// whether there was either. The rest stay where they are, so that the store is never held twice.
+    pub fn update(&mut self, mut new: Vec<PodInfo>, is_gone: impl Fn(usize, &PodInfo) -> bool) -> bool {
+        new.sort_by(|a, b| a.place().cmp(&b.place()));
+        new.dedup_by(|a, b| a.place() == b.place());
+        let mut gone: Vec<bool> = self.0.iter().enumerate().map(|(at, pod)| is_gone(at, pod)).collect();
+        new.iter().filter_map(|pod| self.position(pod.place())).for_each(|at| gone[at] = true);
+        if new.is_empty() && !gone.contains(&true) {
+            return false;
         }
-        changed
+        let (pods, mut gone) = (Arc::make_mut(&mut self.0), gone.into_iter());
+        pods.retain(|_| gone.next() == Some(false));
+        if pods.len() < new.len() {
+            std::mem::swap(pods, &mut new);
+        }
+        pods.reserve_exact(new.len());
+        pods.append(&mut new);
+        pods.sort_unstable_by(|a, b| a.place().cmp(&b.place()));
+        pods.shrink_to_fit();
+        true
     }
 
     /// The pods in sets that differ only in their names, nodes and ages.

@@ -13,7 +13,7 @@ use crate::{Fix, text};
 const MOST_HOSTNAMES: usize = 20;
 
 pub(crate) fn leave_out(rollout: &Rollout, pool: &[&NodeView]) -> Option<Fix> {
-    if rollout.trial {
+    if rollout.trial || rollout.facts.is_draft() {
         return None;
     }
     let fix = with_term(rollout, by_label(rollout, pool).or_else(|| by_hostname(pool))?)?;

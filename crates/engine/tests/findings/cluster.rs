@@ -100,7 +100,7 @@ impl Cluster {
         let (whole, mut interner) = (evaluate(&snapshot, options, now()), Interner::default());
         let others = snapshot.pods.extract_if(.., |_, pod| !Object::Pod(pod.clone()).bears_on_upgrades());
         let packed = others.map(|(_, pod)| interner.info(*pod)).collect();
-        snapshot.other_pods.replace(packed, |_| true);
+        snapshot.other_pods.update(packed, |_, _| true);
         assert_eq!(json!(evaluate(&snapshot, options, now())), json!(whole), "with the pods packed");
         whole
     }

@@ -90,7 +90,14 @@ impl Cluster {
     async fn request(&self, method: Method, path: &str, content_type: &str, body: Vec<u8>) -> Result<String, Error> {
         let request = Request::builder().method(method).uri(path).header(http::header::CONTENT_TYPE, content_type);
         let request = request.body(body).map_err(|error| self.explain(&kube::Error::HttpError(error)))?;
-        match tokio::time::timeout(self.timeout, self.client.request_text(request)).await {
+        // `request_text` would hold a page of a list three times over.
+        let read = async {
+            let mut body = Vec::new();
+            let stream = self.client.request_stream(request).await?;
+            futures::io::copy_buf(stream, &mut body).await.map_err(kube::Error::ReadEvents)?;
+            String::from_utf8(body).map_err(kube::Error::FromUtf8)
+        };
+        match tokio::time::timeout(self.timeout, read).await {
             Ok(answer) => answer.map_err(|error| self.explain(&error)),
             Err(_) => Err(Error::Timeout { server: self.server.clone(), seconds: self.timeout.as_secs_f32() }),
         }

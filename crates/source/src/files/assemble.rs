@@ -74,7 +74,7 @@ impl Input {
         } else if let Some(Saved { header, objects, pods }) = self.saved {
             taken_at = Some(header.taken_at);
             header.restore(&mut snapshot);
-            snapshot.other_pods.replace(pods, |_| true);
+            snapshot.other_pods.update(pods, |_, _| true);
             for found in objects {
                 insert(&mut snapshot, found.kind, found.object);
             }

@@ -1,19 +1,27 @@
 //! The objects that are listed on demand.
 
 use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use planwatch_engine::{Answer, Interner, Key, Kind, Need, Object, PodInfo, Scope, Snapshot};
 
-use crate::api::pages;
+use crate::api::pages::{self, Pace};
 use crate::api::{Cluster, Error, Query};
 use crate::decode::{Listed, insert, key_of_listed};
 
 #[derive(Default)]
 pub(super) struct List {
     objects: Vec<Listed>,
-    /// The objects that are held already, as they are.
-    unchanged: Vec<Key>,
     pods: Vec<PodInfo>,
+    /// The [`mark`] of each object that is held already, as it is.
+    unchanged: Vec<u64>,
+    /// The same for the pods, by their positions in the store.
+    unchanged_pods: Vec<usize>,
+}
+
+/// Stands for a key, at a fraction of its size. Were two alike, a deleted object would linger beside the other.
+fn mark(kind: Kind, key: &Key) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one((kind, key))
 }
 
 /// `packs` has the pods kept as `PodInfo`s, and not whole. What is `held` from an earlier list is not kept twice.
@@ -21,7 +29,7 @@ pub(super) async fn fetch(
     cluster: &Cluster,
     kind: Kind,
     scope: &Scope,
-    packs: bool,
+    (packs, pace): (bool, Pace),
     held: &Snapshot,
 ) -> Result<(Answer, List), Error> {
     // SUC's own objects are read already, and a stale copy here would outlive them.
@@ -41,11 +49,17 @@ pub(super) async fn fetch(
     let earlier = if kind == Kind::Pod && *scope == Scope::Cluster { held.other_pods.pods() } else { &[] };
     let (mut list, mut interner) = (List::default(), Interner::knowing(earlier));
     let take = |object| match object {
-        Ok(Object::Pod(pod)) if packs => list.pods.push(interner.info(*pod)),
-        Ok(object) if held.holds(&object) => list.unchanged.push(object.metadata().key()),
+        Ok(Object::Pod(pod)) if packs => {
+            let pod = interner.info(*pod);
+            match held.other_pods.position_of(&pod) {
+                Some(position) => list.unchanged_pods.push(position),
+                None => list.pods.push(pod),
+            }
+        }
+        Ok(object) if held.holds(&object) => list.unchanged.push(mark(kind, &object.metadata().key())),
         other => list.objects.push(other),
     };
-    match pages::each(cluster, &query, take).await {
+    match pages::each(cluster, &query, pace, take).await {
         Ok(()) => Ok((Answer::Listed, list)),
         Err(error) if kind.is_custom() && is_not_installed(cluster, kind, &error).await => {
             Ok((Answer::Listed, List::default()))
@@ -98,24 +112,34 @@ impl<'a> Scopes<'a> {
 
 /// Puts fresh lists in the place of the earlier ones, and says whether that changed anything.
 pub(super) fn replace(gathered: &mut Snapshot, listed: Vec<(Need, List)>) -> bool {
-    let (needs, lists): (Vec<Need>, Vec<List>) = listed.into_iter().unzip();
-    let (mut changed, mut pods, mut fresh) = (false, Vec::new(), HashSet::new());
+    let (needs, mut lists): (Vec<Need>, Vec<List>) = listed.into_iter().unzip();
+    let scopes = Scopes::by_kind(&needs);
+    // The pods go first, while their positions hold.
+    let mut changed = scopes.get(&Kind::Pod).is_some_and(|scopes| replace_pods(gathered, &mut lists, scopes));
+    let mut fresh = HashSet::new();
     for (need, list) in needs.iter().zip(lists) {
         let Need::List(kind, _) = *need else { continue };
-        pods = if pods.is_empty() { list.pods } else { pods.into_iter().chain(list.pods).collect() };
-        fresh.extend(list.unchanged.into_iter().map(|key| (kind, key)));
+        fresh.extend(list.unchanged);
         for object in list.objects {
-            fresh.insert((kind, key_of_listed(&object)));
+            fresh.insert(mark(kind, &key_of_listed(&object)));
             changed |= insert(gathered, kind, object);
         }
     }
-    for (kind, scopes) in Scopes::by_kind(&needs) {
-        if kind == Kind::Pod {
-            changed |= gathered.other_pods.replace(std::mem::take(&mut pods), |pod| scopes.hold_pod(pod));
-        }
-        changed |= remove(gathered, kind, |key| scopes.hold(key) && !fresh.contains(&(kind, key.clone())));
+    for (kind, scopes) in scopes {
+        changed |= remove(gathered, kind, |key| scopes.hold(key) && !fresh.contains(&mark(kind, key)));
     }
     changed
+}
+
+fn replace_pods(gathered: &mut Snapshot, lists: &mut [List], scopes: &Scopes) -> bool {
+    let mut is_unchanged = vec![false; gathered.other_pods.pods().len()];
+    lists.iter().flat_map(|list| &list.unchanged_pods).for_each(|position| is_unchanged[*position] = true);
+    let new = lists.iter_mut().map(|list| std::mem::take(&mut list.pods)).filter(|pods| !pods.is_empty());
+    let new = new.reduce(|mut all, mut more| {
+        all.append(&mut more);
+        all
+    });
+    gathered.other_pods.update(new.unwrap_or_default(), |position, pod| !is_unchanged[position] && scopes.hold_pod(pod))
 }
 
 /// Removes the objects that only the `gone` needs held, and says whether there were any.
@@ -124,7 +148,7 @@ pub(super) fn release(gathered: &mut Snapshot, gone: &[Need]) -> bool {
     let (mut left, mut changed) = (Scopes::by_kind(&left), false);
     for kind in Scopes::by_kind(gone).into_keys() {
         let scopes = left.remove(&kind).unwrap_or_default();
-        changed |= kind == Kind::Pod && gathered.other_pods.replace(Vec::new(), |pod| !scopes.hold_pod(pod));
+        changed |= kind == Kind::Pod && gathered.other_pods.update(Vec::new(), |_, pod| !scopes.hold_pod(pod));
         changed |= remove(gathered, kind, |key| !scopes.hold(key));
     }
     changed

@@ -16,11 +16,14 @@ use planwatch_engine::{Answer, Key, Kind, Need, Scope, Snapshot, text};
 use probing::Probing;
 use serde_json::Value;
 
+use crate::api::pages::Pace;
 use crate::api::{Cluster, Error};
 use crate::probes::{DryRuns, Prober, Probes};
 
 /// One answer can raise the next question, but not for long.
-const MOST_ROUNDS: usize = 6;
+const MOST_ROUNDS: usize = 8;
+/// The rounds that may be drafts: one finds that the pods are needed, and the next what those pods need.
+const DRAFTS: usize = 2;
 const AT_ONCE: usize = 8;
 /// An answer holds for at least this many times as long as it took to get.
 const REST: u32 = 10;
@@ -70,6 +73,8 @@ pub struct Gatherer {
     changed: bool,
     /// Whether the pods that it lists go to `other_pods`.
     pub(crate) packs: bool,
+    /// Whether an evaluation may cut its work short when it asks for a list. It is then sure to be called again.
+    pub(crate) drafts: bool,
 }
 
 impl Gatherer {
@@ -102,6 +107,7 @@ impl Gatherer {
             tails: logs::Tails::default(),
             changed: true,
             packs: true,
+            drafts: cluster.is_some() && policy == Policy::Once,
         }
     }
 
@@ -111,12 +117,14 @@ impl Gatherer {
         let due = self.fetched.iter().filter(|(_, (at, lasts))| at.elapsed() >= *lasts);
         self.fetch(due.map(|(need, (_, lasts))| (need.clone(), *lasts)).collect()).await?;
         for round in 1..=MOST_ROUNDS {
+            self.gathered.takes_drafts = self.drafts && round <= DRAFTS;
             let needs = evaluate(&self.gathered, std::mem::take(&mut self.changed));
             if round == MOST_ROUNDS || !self.meet(needs.iter().cloned()).await? {
                 self.release(&needs);
                 break;
             }
         }
+        self.gathered.takes_drafts = false;
         Ok(())
     }
 
@@ -156,9 +164,10 @@ impl Gatherer {
 
     async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
         let Some(cluster) = self.cluster.clone() else { return Ok(()) };
-        let (packs, held) = (self.packs, &self.gathered);
+        let pace = if self.policy == Policy::Once { Pace::Brisk } else { Pace::Gentle };
+        let (manner, held) = ((self.packs, pace), &self.gathered);
         let fetches =
-            needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need, packs, held).await, need, lasts));
+            needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need, manner, held).await, need, lasts));
         let (mut listed, started) = (Vec::new(), Instant::now());
         for (outcome, need, lasts) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
             // The dearer a list, the rarer: reading takes at most a small share of the API server's time.
@@ -196,11 +205,11 @@ impl Gatherer {
     }
 }
 
-async fn fetch(cluster: &Cluster, need: &Need, packs: bool, held: &Snapshot) -> Result<(Answer, List), Error> {
+async fn fetch(cluster: &Cluster, need: &Need, manner: (bool, Pace), held: &Snapshot) -> Result<(Answer, List), Error> {
     match need {
         Need::Probe(_) => Ok((Answer::Unavailable(NO_PROBES.into()), List::default())),
-        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, packs, held).await,
-        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, packs, held).await,
+        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, manner, held).await,
+        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, manner, held).await,
         Need::Log(source) => Ok((logs::fetch(cluster, source).await, List::default())),
         Need::Access(question) => Ok((access::fetch(cluster, question).await?, List::default())),
     }

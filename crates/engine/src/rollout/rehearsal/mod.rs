@@ -126,6 +126,10 @@ impl Rehearsal {
             rollout.ask::<()>(Err(Unknown::new("DrainBlocked", why)));
         }
 
+        let refusals = own.refusals();
+        if facts.is_draft() {
+            return Self::default();
+        }
         let (drains, mut stalls) = play::play(&chain, Luck::Usual);
         if stalls.is_empty() && own.has_guarded_pods() {
             stalls = play::play(&chain, Luck::Bad).1;
@@ -137,7 +141,7 @@ impl Rehearsal {
                 stalls.push(proven);
             }
         }
-        stalls.extend(own.refusals());
+        stalls.extend(refusals);
         stalls.extend(own.overdue(&stalls));
         Self { drains, stalls, guards_data: own.guards_data() }
     }
