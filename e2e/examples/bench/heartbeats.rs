@@ -10,8 +10,8 @@ use planwatch_e2e::json::Json;
 use planwatch_e2e::{Cluster, Controller};
 use serde_json::json;
 
-use crate::fleet;
 use crate::measure::{Goals, seconds};
+use crate::{fleet, stamp};
 
 const EVALUATIONS: &str = "planwatch_evaluations_total";
 
@@ -20,7 +20,7 @@ pub fn run(cluster: &Cluster, controller: &Controller, nodes: usize, goals: &mut
     let read = |index| {
         let key = BASE64_STANDARD.encode(format!("/registry/minions/{}", fleet::node_name(index)));
         let mut answer = etcd.send("POST", "/v3/kv/range", &json!({"key": key}))?;
-        anyhow::Ok(json!({"key": key, "value": answer["kvs"][0]["value"].take()}))
+        anyhow::Ok(json!({"request_put": {"key": key, "value": answer["kvs"][0]["value"].take()}}))
     };
     let stored = (0..nodes).map(read).collect::<Result<Vec<_>>>()?;
     let last_beat = || anyhow::Ok(api.get(NODE, &fleet::node_name(nodes - 1))?.condition("Ready").clone());
@@ -37,7 +37,7 @@ pub fn run(cluster: &Cluster, controller: &Controller, nodes: usize, goals: &mut
     ensure!(last_beat()? != first_beat, "the heartbeats changed nothing");
     // The clock stops once the controller has answered a change that follows the last heartbeat through its watch.
     let replaying = seconds(|| {
-        fleet::in_parallel(0..nodes, |index| etcd.send("POST", "/v3/kv/put", &stored[index]).map(drop))?;
+        stamp::put(&etcd, &stored)?;
         let evaluated = controller.counter(EVALUATIONS)?;
         api.patch(NODE, &fleet::node_name(0), &json!({"metadata": {"labels": {"sentinel": "passed"}}}))?;
         cluster.wait_for("the controller has caught up", || {
