@@ -106,7 +106,7 @@ fn fate(node: &Node, pod: &PodInfo, now: Timestamp) -> (Eviction, String) {
     let limits = taints.iter().filter_map(|taint| {
         let seconds = toleration(taint).map_or(Some(0), |own| own.toleration_seconds)?.max(0);
         let down_since = node.not_ready().and_then(|ready| ready.last_transition_time).filter(|_| taint.is_lifecycle());
-        let start = taint.time_added.or(down_since).map(|added| added.max(pod.created.unwrap_or(added)));
+        let start = taint.time_added.or(down_since).map(|added| added.max(pod.created().unwrap_or(added)));
         Some((
             start.map(|start| start.checked_add(SignedDuration::from_secs(seconds)).unwrap_or(Timestamp::MAX)),
             seconds,

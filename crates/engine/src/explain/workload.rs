@@ -100,7 +100,7 @@ fn pods_of<'f, 'a>(facts: &'f Facts<'a>, job: &Job) -> Vec<&'f PodView<'a>> {
     };
     let near = facts.pods.matching(Some(&job.metadata.namespace), &Selector::default());
     let mut pods: Vec<&PodView> = near.into_iter().map(|id| &facts.pods[id]).filter(is_own).collect();
-    pods.sort_by_key(|pod| pod.created);
+    pods.sort_by_key(|pod| pod.created());
     pods
 }
 

@@ -1,6 +1,6 @@
 //! Objects filed under the name of what they belong to.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 /// By a namespace, and the name of what they belong to.
 pub(super) type Index<'a, T> = HashMap<(&'a str, &'a str), Vec<&'a T>>;
@@ -9,7 +9,7 @@ pub(super) fn index<'a, T: 'a>(
     objects: impl Iterator<Item = &'a T>,
     key: impl Fn(&'a T) -> Option<(&'a String, &'a str)>,
 ) -> Index<'a, T> {
-    let mut index = Index::new();
+    let mut index = Index::default();
     for object in objects {
         if let Some((namespace, name)) = key(object) {
             index.entry((namespace, name)).or_default().push(object);

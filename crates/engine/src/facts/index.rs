@@ -1,7 +1,9 @@
 //! Finds the selectors that may match some labels without trying them all.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 
 use super::Shape;
 use crate::model::Selector;
@@ -15,7 +17,7 @@ pub(crate) struct SelectorIndex<T> {
 
 impl<'a, T> FromIterator<(&'a str, &'a Selector, T)> for SelectorIndex<T> {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a Selector, T)>>(entries: I) -> Self {
-        let (mut filed, hasher) = (HashMap::<u64, Vec<T>>::new(), RandomState::new());
+        let (mut filed, hasher) = (HashMap::<u64, Vec<T>>::default(), RandomState::default());
         for (scope, selector, entry) in entries {
             let places = selector.demands().map(|label| hasher.hash_one((scope, label)));
             let place = places.min_by_key(|place| filed.get(place).map_or(0, Vec::len));

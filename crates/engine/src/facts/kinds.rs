@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::model::{
-    Budget, Claim, Event, Job, Meta, Named, Node, PersistentVolume, Plan, PlanReport, Pod, PriorityClass, Replica,
-    Setting, StorageClass, Workload, label,
+    Budget, Claim, Event, HeldReplica, Job, Meta, Named, Node, PersistentVolume, Plan, PlanReport, Pod, PriorityClass,
+    Replica, Setting, StorageClass, Workload, label,
 };
 use crate::{Answer, ClusterName, Coverage, JobReport, Key, Need, Page, PodStore};
 
@@ -20,8 +20,18 @@ pub enum Read {
     OnDemand,
 }
 
+/// What a snapshot holds of a model: all of it, unless its row names a smaller type.
+macro_rules! held {
+    ($model:ty $(,)?) => {
+        $model
+    };
+    ($model:ty, $held:ty) => {
+        $held
+    };
+}
+
 macro_rules! kinds {
-    ($($kind:ident($model:ty) in $field:ident: $api_version:literal, $plural:literal, namespaced: $namespaced:literal,
+    ($($kind:ident($model:ty $(as $held:ty)?) in $field:ident: $api_version:literal, $plural:literal, namespaced: $namespaced:literal,
         read: $read:ident, checks: $checks:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum Kind { $($kind),* }
@@ -32,7 +42,7 @@ macro_rules! kinds {
 
         #[derive(Clone, Debug, Default)]
         pub struct Snapshot {
-            $(pub $field: BTreeMap<Key, Box<$model>>,)*
+            $(pub $field: BTreeMap<Key, Box<held!($model, $($held)?)>>,)*
             /// Other people's pods, as they are listed from a cluster. None of them is in `pods`.
             pub other_pods: PodStore,
             /// Objects that did not decode, with the reason. Each is reported and hides no other.
@@ -115,7 +125,7 @@ macro_rules! kinds {
             /// Whether it has this very object.
             pub fn holds(&self, object: &Object) -> bool {
                 let key = object.metadata().key();
-                match object { $(Object::$kind(object) => self.$field.get(&key) == Some(object)),* }
+                match object { $(Object::$kind(object) => self.$field.get(&key).is_some_and(|held| **held == **object)),* }
             }
 
             /// Adds or replaces an object, and says whether that changed anything.
@@ -125,10 +135,10 @@ macro_rules! kinds {
                 _ = object.kind() == Kind::Pod && self.other_pods.remove(&key);
                 match object {
                     $(Object::$kind(object) => {
-                        if self.$field.get(&key) == Some(&object) {
+                        if self.$field.get(&key).is_some_and(|held| **held == *object) {
                             return mended;
                         }
-                        self.$field.insert(key, object);
+                        self.$field.insert(key, object.into());
                     })*
                 }
                 true
@@ -160,7 +170,10 @@ macro_rules! kinds {
 
             /// An object as JSON, without `apiVersion` and `kind`.
             pub fn to_json(&self, kind: Kind, key: &Key) -> Option<serde_json::Value> {
-                match kind { $(Kind::$kind => serde_json::to_value(self.$field.get(key)?).ok()),* }
+                let mut json = match kind { $(Kind::$kind => serde_json::to_value(self.$field.get(key)?).ok()?),* };
+                let identity = || serde_json::json!({ "name": key.name, "namespace": key.namespace });
+                json.as_object_mut()?.entry("metadata").or_insert_with(identity);
+                Some(json)
             }
         }
     };
@@ -199,7 +212,7 @@ kinds! {
         read: OnDemand, checks: "Volumes";
     PlanReport(PlanReport) in reports: "planwatch.dev/v1alpha1", "planreports", namespaced: true,
         read: OnDemand, checks: "PlanReports";
-    Replica(Replica) in longhorn_replicas: "longhorn.io/v1beta2", "replicas", namespaced: true,
+    Replica(Replica as HeldReplica) in longhorn_replicas: "longhorn.io/v1beta2", "replicas", namespaced: true,
         read: OnDemand, checks: "Longhorn's budgets";
     Setting(Setting) in longhorn_settings: "longhorn.io/v1beta2", "settings", namespaced: true,
         read: OnDemand, checks: "Longhorn's budgets";

@@ -1,31 +1,51 @@
 //! Longhorn's replicas, by node and by volume.
 
-use super::by_name::{Index, index, lookup};
-use super::{Facts, layered};
+use super::Facts;
 use crate::Snapshot;
-use crate::model::Replica;
+use crate::model::HeldReplica;
+
+/// Replicas with their namespaces, sorted by that and by one name in their specs.
+struct Sorted<'a> {
+    replicas: Vec<(&'a String, &'a HeldReplica)>,
+    name: fn(&HeldReplica) -> &str,
+}
+
+impl<'a> Sorted<'a> {
+    fn new([first, second]: [&'a Snapshot; 2], name: fn(&HeldReplica) -> &str) -> Self {
+        let (first, second) = (&first.longhorn_replicas, &second.longhorn_replicas);
+        let all = first.iter().chain(second.iter().filter(|(key, _)| !first.contains_key(key)));
+        let mut replicas: Vec<_> = all.map(|(key, replica)| (&key.namespace, &**replica)).collect();
+        replicas.sort_by_key(|(namespace, replica)| (*namespace, name(replica)));
+        Self { replicas, name }
+    }
+
+    fn under(&self, wanted: (&str, &str)) -> impl Iterator<Item = &'a HeldReplica> + use<'a, '_> {
+        let place = |(namespace, replica): &(&'a String, &'a HeldReplica)| (namespace.as_str(), (self.name)(replica));
+        let from = &self.replicas[self.replicas.partition_point(|own| place(own) < wanted)..];
+        from[..from.iter().take_while(|own| place(own) == wanted).count()].iter().map(|(_, replica)| *replica)
+    }
+}
 
 pub(super) struct Replicas<'a> {
-    by_node: Index<'a, Replica>,
-    by_volume: Index<'a, Replica>,
+    by_node: Sorted<'a>,
+    by_volume: Sorted<'a>,
 }
 
 impl<'a> Replicas<'a> {
     pub fn new(layers: [&'a Snapshot; 2]) -> Self {
-        let all = || layered(layers, |layer| &layer.longhorn_replicas);
         Self {
-            by_node: index(all(), |own| Some((&own.metadata.namespace, &*own.spec.node_id))),
-            by_volume: index(all(), |own| Some((&own.metadata.namespace, &*own.spec.volume_name))),
+            by_node: Sorted::new(layers, |own| &own.spec.node_id),
+            by_volume: Sorted::new(layers, |own| &own.spec.volume_name),
         }
     }
 }
 
 impl<'a> Facts<'a> {
-    pub fn replicas_on(&self, namespace: &str, node: &str) -> impl Iterator<Item = &'a Replica> + use<'a> {
-        lookup(&self.replicas.by_node, namespace, node)
+    pub fn replicas_on(&self, namespace: &str, node: &str) -> impl Iterator<Item = &'a HeldReplica> + use<'a, '_> {
+        self.replicas.by_node.under((namespace, node))
     }
 
-    pub fn replicas_of(&self, namespace: &str, volume: &str) -> impl Iterator<Item = &'a Replica> + use<'a> {
-        lookup(&self.replicas.by_volume, namespace, volume)
+    pub fn replicas_of(&self, namespace: &str, volume: &str) -> impl Iterator<Item = &'a HeldReplica> + use<'a, '_> {
+        self.replicas.by_volume.under((namespace, volume))
     }
 }

@@ -24,9 +24,10 @@ mod topology;
 mod upgrades;
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use coverage::{Known, Unknown, Unknowns};
+use foldhash::HashMap;
 pub(crate) use index::SelectorIndex;
 use jiff::Timestamp;
 pub(crate) use node::NodeView;
@@ -219,7 +220,7 @@ impl<'a> Facts<'a> {
             };
             self.pods.samples().map(over).collect()
         });
-        &by_shape[pod.shape_id]
+        &by_shape[pod.shape_id()]
     }
 }
 

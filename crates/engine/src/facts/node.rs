@@ -1,7 +1,8 @@
 //! A node, with the answers that every Plan asks of it.
 
-use std::collections::HashMap;
 use std::ops::Deref;
+
+use foldhash::HashMap;
 
 use super::{PodId, Pods};
 use crate::Snapshot;
@@ -45,7 +46,7 @@ impl Deref for NodeView<'_> {
 }
 
 pub(super) fn views<'a>(snapshot: &'a Snapshot, pods: &Pods) -> Vec<NodeView<'a>> {
-    let mut hostnames: HashMap<&str, usize> = HashMap::with_capacity(snapshot.nodes.len());
+    let mut hostnames: HashMap<&str, usize> = HashMap::default();
     let mut views = Vec::with_capacity(snapshot.nodes.len());
     for (index, node) in snapshot.nodes.values().enumerate() {
         let (hostname, kubelet) = (node.metadata.label(label::HOSTNAME), &node.status.node_info.kubelet_version);
@@ -68,8 +69,11 @@ pub(super) fn views<'a>(snapshot: &'a Snapshot, pods: &Pods) -> Vec<NodeView<'a>
             kubernetes_plans: Vec::new(),
         });
     }
-    for (id, node) in pods.iter().filter_map(|(id, view)| Some((id, view.node?))) {
+    for (id, node) in pods.iter().filter_map(|(id, view)| Some((id, view.node()?))) {
         views[node].pods.push(id);
+    }
+    for view in &mut views {
+        view.pods.shrink_to_fit();
     }
     if hostnames.len() < views.len() {
         for view in &mut views {

@@ -1,11 +1,15 @@
 //! A pod as the scheduler, a budget and a drain see it. Replicas differ in little but their name and their node, so they
 //! share the rest.
 
-use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
+use std::num::NonZeroI64;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use arcstr::ArcStr;
+use compact_str::CompactString;
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use crate::Key;
@@ -18,18 +22,19 @@ use crate::scheduling::{Amounts, is_unrendered, requests};
 #[derive(Clone, Debug, PartialEq)]
 pub struct PodInfo {
     /// Empty for the pod that a template would make.
-    pub name: Box<str>,
+    pub name: CompactString,
     /// Empty while it has no node.
-    pub node_name: Arc<str>,
-    pub created: Option<Timestamp>,
+    pub node_name: ArcStr,
+    /// In seconds since 1970, which is as exact as the API has it.
+    created: Option<NonZeroI64>,
     pub(crate) shape: Arc<Shape>,
 }
 
 /// What replicas have in common.
 #[derive(Debug, PartialEq)]
 pub struct Shape {
-    pub namespace: Arc<str>,
-    labels: Box<[(Arc<str>, Arc<str>)]>,
+    pub namespace: ArcStr,
+    labels: Box<[(ArcStr, ArcStr)]>,
     pub(crate) owner: Option<Controller>,
     pub(crate) spec: Arc<Demands>,
     pub(crate) claims: Box<[ClaimSource]>,
@@ -45,9 +50,9 @@ pub struct Shape {
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Controller {
-    pub kind: Arc<str>,
-    pub name: Arc<str>,
-    pub uid: Arc<str>,
+    pub kind: ArcStr,
+    pub name: ArcStr,
+    pub uid: ArcStr,
 }
 
 /// What a pod asks of a node. It has no node's name, claim or image, so that even different workloads share one.
@@ -63,7 +68,7 @@ pub(crate) struct Demands {
 #[derive(Default)]
 pub struct Interner {
     hasher: RandomState,
-    texts: HashSet<Arc<str>>,
+    texts: HashSet<ArcStr>,
     // By a hash of each. Two that have the same hash and differ are merely not shared.
     specs: HashMap<u64, Arc<Demands>>,
     statuses: HashMap<u64, Arc<PodStatus>>,
@@ -82,9 +87,9 @@ fn shared<T: PartialEq>(known: &mut HashMap<u64, Arc<T>>, hash: u64, value: T) -
 impl Interner {
     /// One that shares with the pods of an earlier list, so that the next costs little beside it.
     pub fn knowing(pods: &[PodInfo]) -> Self {
-        let (mut own, mut seen) = (Self::default(), HashSet::new());
+        let (mut own, mut seen) = (Self::default(), HashSet::default());
         for PodInfo { node_name, shape, .. } in pods {
-            own.texts.insert(Arc::clone(node_name));
+            own.texts.insert(node_name.clone());
             if seen.insert(Arc::as_ptr(shape)) {
                 let labels = shape.labels.iter().flat_map(|(key, value)| [key, value]);
                 let owner = shape.owner.iter().flat_map(|owner| [&owner.kind, &owner.name, &owner.uid]);
@@ -106,7 +111,8 @@ impl Interner {
 
     /// One more replica of `first`.
     pub fn alike(&mut self, first: &PodInfo, name: &str, node: &str, created: Option<Timestamp>) -> PodInfo {
-        PodInfo { name: name.into(), node_name: self.text(node), created, shape: Arc::clone(&first.shape) }
+        let shape = Arc::clone(&first.shape);
+        PodInfo { name: name.into(), node_name: self.text(node), created: seconds(created), shape }
     }
 
     fn unchanged(&mut self, Pod { metadata, mut spec, status }: Pod, node: &str) -> PodInfo {
@@ -135,9 +141,9 @@ impl Interner {
         };
         let hash = self.hash_of_shape(&shape);
         PodInfo {
-            name: metadata.name.into(),
+            name: metadata.name.as_str().into(),
             node_name: self.text(node),
-            created: metadata.creation_timestamp,
+            created: seconds(metadata.creation_timestamp),
             shape: shared(&mut self.shapes, hash, shape),
         }
     }
@@ -157,10 +163,10 @@ impl Interner {
         self.hasher.hash_one((&shape.namespace, &shape.labels, &shape.owner, &shape.deletion, parts))
     }
 
-    fn text(&mut self, text: &str) -> Arc<str> {
+    fn text(&mut self, text: &str) -> ArcStr {
         self.texts.get(text).cloned().unwrap_or_else(|| {
-            let new = Arc::<str>::from(text);
-            self.texts.insert(Arc::clone(&new));
+            let new = ArcStr::from(text);
+            self.texts.insert(new.clone());
             new
         })
     }
@@ -174,6 +180,10 @@ impl Interner {
         let demands = shared(&mut self.specs, hash, Demands { requests: requests(&spec), admitted, spec });
         Arc::clone(self.last_spec.insert(demands))
     }
+}
+
+fn seconds(time: Option<Timestamp>) -> Option<NonZeroI64> {
+    NonZeroI64::new(time?.as_second())
 }
 
 /// Renames the node that a required node affinity asks for by name.
@@ -249,6 +259,10 @@ impl PodInfo {
         Key::new(&self.namespace, &self.name)
     }
 
+    pub fn created(&self) -> Option<Timestamp> {
+        Timestamp::from_second(self.created?.get()).ok()
+    }
+
     /// Its namespace and name, by which pods are sorted.
     pub(crate) fn place(&self) -> (&str, &str) {
         (&self.namespace, &self.name)
@@ -284,7 +298,7 @@ impl PodInfo {
             namespace: self.namespace.to_string(),
             labels: self.labels().map(|(key, value)| (key.into(), value.into())).collect(),
             owner_references: owner.collect(),
-            creation_timestamp: self.created,
+            creation_timestamp: self.created(),
             deletion_timestamp: self.deletion.as_ref().map(|own| own.0),
             finalizers: self.deletion.iter().flat_map(|own| own.1.clone()).collect(),
             ..Meta::default()

@@ -1,7 +1,8 @@
 //! The pods that are none of SUC's business, of which a cluster may have a great many.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use crate::{Key, PodInfo};
 
@@ -51,7 +52,7 @@ impl PodStore {
 
     /// The pods in sets that differ only in their names, nodes and ages.
     pub fn replicas(&self) -> Vec<Vec<&PodInfo>> {
-        let (mut sets, mut places) = (Vec::<Vec<&PodInfo>>::new(), HashMap::new());
+        let (mut sets, mut places) = (Vec::<Vec<&PodInfo>>::new(), HashMap::default());
         for pod in self.pods() {
             let place = *places.entry(Arc::as_ptr(&pod.shape)).or_insert(sets.len());
             sets.resize_with(sets.len().max(place + 1), Vec::new);

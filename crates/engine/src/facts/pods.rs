@@ -2,15 +2,18 @@
 
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
 use std::ops::{Deref, Index, Range};
 use std::sync::Arc;
+
+use arcstr::ArcStr;
+use compact_str::CompactString;
+use foldhash::HashMap;
 
 use super::{SelectorIndex, Shape};
 use crate::model::{Pod, PodTerm, Selector};
 use crate::{Interner, PodInfo, Snapshot};
 
-pub(crate) type PodId = usize;
+pub(crate) type PodId = u32;
 /// The number of a set of replicas. Whatever holds of one's [`Shape`] is worked out once for them all.
 pub(crate) type ShapeId = usize;
 
@@ -21,10 +24,11 @@ enum Source<'a> {
 
 pub(crate) struct PodView<'a> {
     source: Source<'a>,
-    /// The index of its node, if it is bound to a known one.
-    pub node: Option<usize>,
-    pub shape_id: ShapeId,
+    node: u32,
+    shape_id: u32,
 }
+
+const NO_NODE: u32 = u32::MAX;
 
 impl Deref for PodView<'_> {
     type Target = PodInfo;
@@ -38,6 +42,15 @@ impl Deref for PodView<'_> {
 }
 
 impl<'a> PodView<'a> {
+    /// The index of its node, if it is bound to a known one.
+    pub fn node(&self) -> Option<usize> {
+        (self.node != NO_NODE).then_some(self.node as usize)
+    }
+
+    pub fn shape_id(&self) -> ShapeId {
+        self.shape_id as usize
+    }
+
     /// All that was read of it, which is kept of SUC's pods and of those in plain files.
     pub fn whole(&self) -> Option<&'a Pod> {
         if let Source::Whole(both) = &self.source { Some(both.1) } else { None }
@@ -48,14 +61,16 @@ impl<'a> PodView<'a> {
     }
 }
 
-type ByValue = HashMap<String, Vec<ShapeId>>;
+type ByValue = HashMap<CompactString, Vec<ShapeId>>;
 
 pub(crate) struct Pods<'a> {
     /// By namespace and name.
     all: Vec<PodView<'a>>,
-    /// The pods of each shape. The shapes too are in the order of their namespaces.
-    replicas: Vec<Vec<PodId>>,
-    by_namespace: HashMap<Arc<str>, Range<ShapeId>>,
+    /// The same by shape. The shapes too are in the order of their namespaces.
+    by_shape: Vec<PodId>,
+    /// Where each shape's pods begin in that, and where the last one's end.
+    starts: Vec<usize>,
+    by_namespace: HashMap<ArcStr, Range<ShapeId>>,
     /// By a label's key, then its value. A key is indexed when a selector first demands it.
     by_label: RefCell<HashMap<String, ByValue>>,
     repelling: OnceCell<SelectorIndex<(ShapeId, usize)>>,
@@ -68,39 +83,44 @@ impl<'a> Index<PodId> for Pods<'a> {
     type Output = PodView<'a>;
 
     fn index(&self, id: PodId) -> &PodView<'a> {
-        &self.all[id]
+        &self.all[id as usize]
     }
 }
 
 impl<'a> Pods<'a> {
     pub(super) fn new(layers: [&'a Snapshot; 2], nodes: &HashMap<&str, usize>) -> Self {
-        let (mut interner, mut all) = (Interner::default(), Vec::new());
+        let count = layers.iter().map(|layer| layer.pods.len() + layer.other_pods.pods().len()).sum();
+        let (mut interner, mut all) = (Interner::default(), Vec::with_capacity(count));
         for layer in layers {
             let whole =
                 layer.pods.values().map(|pod| Source::Whole(Box::new((interner.info((**pod).clone()), &**pod))));
             let sources = whole.chain(layer.other_pods.pods().iter().map(Source::Stored));
-            all.extend(sources.map(|source| PodView { source, node: None, shape_id: 0 }));
+            all.extend(sources.map(|source| PodView { source, node: NO_NODE, shape_id: 0 }));
         }
         // The order must not depend on which layer a pod came in. Of two copies, the first layer's stays.
         all.sort_by(|a, b| a.place().cmp(&b.place()));
         all.dedup_by(|a, b| a.place() == b.place());
-        let (mut replicas, mut shapes) = (Vec::<Vec<PodId>>::new(), HashMap::new());
-        for (id, view) in all.iter_mut().enumerate() {
-            view.node = nodes.get(&*view.node_name).copied();
-            view.shape_id = *shapes.entry(Arc::as_ptr(&view.shape)).or_insert(replicas.len());
-            replicas.resize_with(replicas.len().max(view.shape_id + 1), || Vec::with_capacity(1));
-            replicas[view.shape_id].push(id);
+        let (mut shapes, mut count) = (HashMap::default(), 0);
+        for view in &mut all {
+            view.node = nodes.get(&*view.node_name).and_then(|index| (*index).try_into().ok()).unwrap_or(NO_NODE);
+            view.shape_id = *shapes.entry(Arc::as_ptr(&view.shape)).or_insert(count);
+            count = count.max(view.shape_id + 1);
         }
-        let samples = || replicas.iter().map(|ids| &all[ids[0]]);
-        let mut by_namespace: HashMap<_, Range<ShapeId>> = HashMap::new();
+        let mut by_shape: Vec<PodId> = (0..).take(all.len()).collect();
+        let shape_of = |id: &PodId| all[*id as usize].shape_id;
+        by_shape.sort_unstable_by_key(|id| (shape_of(id), *id));
+        let starts: Vec<usize> = (0..=count).map(|shape| by_shape.partition_point(|id| shape_of(id) < shape)).collect();
+        let samples = || starts[..starts.len() - 1].iter().map(|start| &all[by_shape[*start] as usize]);
+        let mut by_namespace: HashMap<_, Range<ShapeId>> = HashMap::default();
         for (shape, pod) in samples().enumerate() {
-            by_namespace.entry(Arc::clone(&pod.namespace)).or_insert(shape..shape).end = shape + 1;
+            by_namespace.entry(pod.namespace.clone()).or_insert(shape..shape).end = shape + 1;
         }
         Self {
             has_pod_level_resources: samples().any(|pod| pod.spec.resources.is_some()),
             lowest_priority: samples().map(|pod| pod.spec.priority.unwrap_or(0)).min().unwrap_or(0),
             all,
-            replicas,
+            by_shape,
+            starts,
             by_namespace,
             by_label: RefCell::default(),
             repelling: OnceCell::new(),
@@ -108,7 +128,7 @@ impl<'a> Pods<'a> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (PodId, &PodView<'a>)> {
-        self.all.iter().enumerate()
+        (0..).zip(&self.all)
     }
 
     pub fn len(&self) -> usize {
@@ -120,20 +140,20 @@ impl<'a> Pods<'a> {
     }
 
     pub fn replicas(&self, shape: ShapeId) -> &[PodId] {
-        &self.replicas[shape]
+        &self.by_shape[self.starts[shape]..self.starts[shape + 1]]
     }
 
     pub fn shape(&self, shape: ShapeId) -> &Shape {
-        &self.all[self.replicas[shape][0]]
+        &self[self.by_shape[self.starts[shape]]]
     }
 
     /// One pod of each shape, in the order of the shapes' numbers.
     pub fn samples(&self) -> impl ExactSizeIterator<Item = &PodView<'a>> {
-        self.replicas.iter().map(|ids| &self.all[ids[0]])
+        self.starts[..self.starts.len() - 1].iter().map(|start| &self[self.by_shape[*start]])
     }
 
     pub fn find(&self, namespace: &str, name: &str) -> Option<PodId> {
-        self.all.binary_search_by(|view| view.place().cmp(&(namespace, name))).ok()
+        self.all.binary_search_by(|view| view.place().cmp(&(namespace, name))).ok()?.try_into().ok()
     }
 
     /// The pods that a selector matches, in one namespace or in all.
@@ -146,7 +166,7 @@ impl<'a> Pods<'a> {
 
     pub fn shapes_matching(&self, namespace: Option<&str>, selector: &Selector) -> Vec<ShapeId> {
         let range =
-            namespace.map_or(0..self.replicas.len(), |own| self.by_namespace.get(own).cloned().unwrap_or_default());
+            namespace.map_or(0..self.samples().len(), |own| self.by_namespace.get(own).cloned().unwrap_or_default());
         let matches = |shape: &ShapeId| self.shape(*shape).matches(selector);
         let mut index = self.by_label.borrow_mut();
         for (key, _) in selector.demands() {
@@ -165,8 +185,8 @@ impl<'a> Pods<'a> {
     }
 
     fn by_value_of(&self, key: &str) -> ByValue {
-        let mut by_value = ByValue::new();
-        for (shape, value) in self.samples().filter_map(|pod| Some((pod.shape_id, pod.label(key)?))) {
+        let mut by_value = ByValue::default();
+        for (shape, value) in self.samples().filter_map(|pod| Some((pod.shape_id(), pod.label(key)?))) {
             by_value.entry(value.into()).or_default().push(shape);
         }
         by_value
@@ -181,7 +201,7 @@ impl<'a> Pods<'a> {
                 Some((
                     term.only_namespace(&own.namespace).unwrap_or(""),
                     term.label_selector.as_ref()?,
-                    (own.shape_id, at),
+                    (own.shape_id(), at),
                 ))
             });
             filed.collect()

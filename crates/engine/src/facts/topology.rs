@@ -1,8 +1,10 @@
 //! The nodes by their labels, and what the cluster shows of how it grows.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::{Facts, NodeView};
 use crate::model::label;

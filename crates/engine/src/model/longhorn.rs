@@ -1,5 +1,8 @@
 //! Longhorn's objects, as far as they decide whether it lets a node be drained.
 
+use compact_str::CompactString;
+use serde::Serialize;
+
 use super::{Meta, api_structs};
 
 api_structs! {
@@ -11,18 +14,18 @@ api_structs! {
     }
 
     pub struct ReplicaSpec {
-        pub volume_name: String,
+        pub volume_name: CompactString,
         #[serde(rename = "nodeID")]
-        pub node_id: String,
-        pub desire_state: String,
+        pub node_id: CompactString,
+        pub desire_state: CompactString,
         /// Empty until it holds the data, and again while it is rebuilt.
-        pub healthy_at: String,
-        pub failed_at: String,
-        pub hard_node_affinity: String,
+        pub healthy_at: CompactString,
+        pub failed_at: CompactString,
+        pub hard_node_affinity: CompactString,
     }
 
     pub struct ReplicaStatus {
-        pub current_state: String,
+        pub current_state: CompactString,
     }
 
     /// One of Longhorn's settings.
@@ -32,7 +35,26 @@ api_structs! {
     }
 }
 
-impl Replica {
+/// A replica without its metadata, which would be most of it. There are several for each volume.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct HeldReplica {
+    pub spec: ReplicaSpec,
+    pub status: ReplicaStatus,
+}
+
+impl From<Box<Replica>> for Box<HeldReplica> {
+    fn from(replica: Box<Replica>) -> Self {
+        Self::new(HeldReplica { spec: replica.spec, status: replica.status })
+    }
+}
+
+impl PartialEq<Replica> for HeldReplica {
+    fn eq(&self, other: &Replica) -> bool {
+        self.spec == other.spec && self.status == other.status
+    }
+}
+
+impl HeldReplica {
     pub(crate) fn is_healthy(&self) -> bool {
         !self.spec.healthy_at.is_empty() && !self.has_failed()
     }

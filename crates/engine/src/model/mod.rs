@@ -20,7 +20,7 @@ mod workload;
 pub use event::{Event, Involved};
 pub use held_images::HeldImages;
 pub use job::{Job, JobSpec, JobStatus};
-pub use longhorn::{Replica, ReplicaSpec, ReplicaStatus, Setting};
+pub use longhorn::{HeldReplica, Replica, ReplicaSpec, ReplicaStatus, Setting};
 pub use meta::{Condition, Labels, Meta, Named, Owner, Scalar, condition, label};
 pub use node::{Node, NodeInfo, NodeSpec, NodeStatus};
 pub use plan::{

@@ -80,6 +80,7 @@ impl Node {
     pub(crate) fn prune(&mut self) {
         self.status.conditions.retain(|condition| condition.is_true() != (condition.kind == "Ready"));
         self.status.conditions.shrink_to_fit();
+        self.spec.taints.shrink_to_fit();
         self.metadata.finalizers = Vec::new();
     }
 }

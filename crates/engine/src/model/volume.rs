@@ -73,6 +73,7 @@ impl Claim {
         self.metadata = self.metadata.identity();
         if !self.spec.volume_name.is_empty() {
             self.spec.access_modes.retain(|mode| mode == "ReadWriteOncePod");
+            self.spec.access_modes.shrink_to_fit();
             let ClaimSpec { volume_name, access_modes, .. } = std::mem::take(&mut self.spec);
             self.spec = ClaimSpec { volume_name, access_modes, ..ClaimSpec::default() };
         }
@@ -82,5 +83,6 @@ impl Claim {
 impl PersistentVolume {
     pub(crate) fn prune(&mut self) {
         self.metadata = Meta { labels: std::mem::take(&mut self.metadata.labels), ..self.metadata.identity() };
+        self.spec.access_modes.shrink_to_fit();
     }
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Rollout;
 use super::forecast::order;
+use crate::facts::PodId;
 use crate::{Finding, Progress, Reason, Severity};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -75,7 +76,7 @@ pub(crate) fn preview(rollout: &Rollout, findings: &[Finding]) -> Preview {
         };
         // In an unknown order, any node may come before the stall.
         free = free.saturating_sub(usize::from(outcome == StepOutcome::Stalls && order.is_known));
-        let (drain, name) = (drains.get(&node.index), |id: usize| facts.pods[id].workload_name());
+        let (drain, name) = (drains.get(&node.index), |id: PodId| facts.pods[id].workload_name());
         let down = drain
             .iter()
             .flat_map(|drain| &drain.down)

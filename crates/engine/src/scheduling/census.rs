@@ -1,9 +1,12 @@
 //! Where the pods of some shapes are, by topology domain. A placement keeps each count current as pods move, so that
 //! placing one replica does not take a look at all the others.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
+
+use compact_str::CompactString;
+use foldhash::HashMap;
 
 use super::{Objection, node_objections};
 use crate::facts::{Demands, NodeView, PodId, ShapeId};
@@ -24,7 +27,7 @@ type QuestionKey = (Vec<ShapeId>, String, Option<(usize, usize)>);
 pub(super) struct Census {
     question: Question,
     /// By the value of the topology key. None is empty.
-    pub domains: HashMap<Box<str>, BTreeSet<PodId>>,
+    pub domains: HashMap<CompactString, BTreeSet<PodId>>,
     /// Those that are taken to run on a node that is not known.
     pub anywhere: BTreeSet<PodId>,
 }
@@ -92,7 +95,7 @@ impl Censuses {
         let key = (question.shapes.clone(), question.topology_key.clone(), spread);
         let at = *self.by_question.entry(key).or_insert(self.all.len());
         if at == self.all.len() {
-            let mut census = Census { question, domains: HashMap::new(), anywhere: BTreeSet::new() };
+            let mut census = Census { question, domains: HashMap::default(), anywhere: BTreeSet::new() };
             for shape in census.question.shapes.clone() {
                 self.by_shape.entry(shape).or_default().push(at);
                 pods(shape).for_each(|(pod, place)| census.note(pod, place, true));

@@ -56,7 +56,7 @@ impl<'a> Placement<'a> {
             pods.retain(takes_room);
             Load { pods, cordoned: is_cordoned(node), ..Load::default() }
         };
-        let places = facts.pods.iter().map(|(id, view)| Place::of(view.node.filter(|_| takes_room(&id)))).collect();
+        let places = facts.pods.iter().map(|(id, view)| Place::of(view.node().filter(|_| takes_room(&id)))).collect();
         Self { facts, places, nodes: facts.nodes.iter().map(load).collect(), censuses: RefCell::default() }
     }
 
@@ -72,7 +72,7 @@ impl<'a> Placement<'a> {
 
     fn shift(&mut self, pod: PodId, to: Place) {
         self.note(pod, false);
-        let from = std::mem::replace(&mut self.places[pod], to);
+        let from = std::mem::replace(&mut self.places[pod as usize], to);
         self.note(pod, true);
         for (place, sign) in [(from, 1), (to, -1)] {
             let Place::On(index) = place else { continue };
@@ -95,7 +95,7 @@ impl<'a> Placement<'a> {
     }
 
     fn note(&self, pod: PodId, is_there: bool) {
-        self.censuses.borrow_mut().note(pod, self.facts.pods[pod].shape_id, self.whereabouts(pod), is_there);
+        self.censuses.borrow_mut().note(pod, self.facts.pods[pod].shape_id(), self.whereabouts(pod), is_there);
     }
 
     pub(super) fn census(&self, question: Question) -> Rc<Census> {
@@ -104,7 +104,7 @@ impl<'a> Placement<'a> {
     }
 
     pub fn is_anywhere(&self, pod: PodId) -> bool {
-        self.places[pod] == Place::Anywhere
+        self.places[pod as usize] == Place::Anywhere
     }
 
     pub fn cordon(&mut self, node: &NodeView, cordoned: bool) {
@@ -125,7 +125,7 @@ impl<'a> Placement<'a> {
     }
 
     pub fn node_of(&self, pod: PodId) -> Option<&'a NodeView<'a>> {
-        if let Place::On(index) = self.places[pod] { Some(&self.facts.nodes[index as usize]) } else { None }
+        if let Place::On(index) = self.places[pod as usize] { Some(&self.facts.nodes[index as usize]) } else { None }
     }
 
     pub fn pods_on(&self, node: &NodeView) -> &[PodId] {

@@ -1,5 +1,8 @@
 //! Lists objects, in pages.
 
+use std::panic::resume_unwind;
+use std::time::{Duration, Instant};
+
 use futures::FutureExt;
 use futures::future::try_join;
 use kube::api::ListParams;
@@ -12,7 +15,9 @@ use crate::decode::{Listed, decode};
 
 const PAGE: u32 = 500;
 const FIRST_PAGE_OF_PODS: u32 = 64;
-const LARGEST_PAGE: usize = 24 << 20;
+const LARGEST_PAGE: u128 = 24 << 20;
+/// On a slow link a page must still come well within the request's timeout.
+const LONGEST_PAGE: Duration = Duration::from_secs(2);
 
 /// What a list spares.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,15 +28,24 @@ pub(crate) enum Pace {
     Gentle,
 }
 
+/// What a list has brought so far.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    objects: u32,
+    bytes: usize,
+    time: Duration,
+}
+
 impl Pace {
-    /// A page is held whole, so it is kept small beside the objects that were `seen`, which came in so many `bytes`.
-    fn limit(self, kind: Kind, seen: u32, bytes: usize) -> u32 {
+    /// The size of the next page. A page is held whole, so it is kept small beside what came before.
+    fn limit(self, kind: Kind, Progress { objects, bytes, time }: Progress) -> u32 {
         match self {
             Self::Brisk => {
-                let fit = LARGEST_PAGE * seen as usize / bytes.max(1);
-                (seen / 6).min(fit.try_into().unwrap_or(u32::MAX)).max(PAGE)
+                let fit = |most: u128, spent: u128| (most * u128::from(objects) / spent.max(1)).try_into();
+                let fits = [fit(LARGEST_PAGE, bytes as u128), fit(LONGEST_PAGE.as_millis(), time.as_millis())];
+                fits.into_iter().flatten().fold(objects / 6, u32::min).max(PAGE)
             }
-            Self::Gentle if kind == Kind::Pod => (seen / 8).clamp(FIRST_PAGE_OF_PODS, PAGE),
+            Self::Gentle if kind == Kind::Pod => (objects / 8).clamp(FIRST_PAGE_OF_PODS, PAGE),
             Self::Gentle => PAGE,
         }
     }
@@ -71,16 +85,20 @@ pub(crate) async fn each(
     let mut hand_on = |page: Page<Listed>| {
         page.items.into_iter().filter(|object| object.as_ref().map_or(true, query.keep)).for_each(&mut take);
     };
-    let (mut seen, mut bytes) = (pace.limit(kind, 0, 0), 0);
-    let mut text = cluster.get_text(&url(query, seen, None)?).await?;
+    let (started, mut so_far) = (Instant::now(), Progress::default());
+    let mut limit = pace.limit(kind, so_far);
+    let mut text = cluster.get_text(&url(query, limit, None)?).await?;
     while let Some(token) = continuation(&text)? {
-        bytes += text.len();
-        let limit = pace.limit(kind, seen, bytes);
-        seen = seen.saturating_add(limit);
+        so_far = Progress {
+            objects: so_far.objects.saturating_add(limit),
+            bytes: so_far.bytes + text.len(),
+            time: started.elapsed(),
+        };
+        limit = pace.limit(kind, so_far);
         let next = url(query, limit, Some(token))?;
         text = if pace == Pace::Brisk {
             let decoded = tokio::task::spawn_blocking(move || decode_page(kind, &text))
-                .map(|page| page.expect("decoding does not panic").map(&mut hand_on));
+                .map(|page| page.unwrap_or_else(|error| resume_unwind(error.into_panic())).map(&mut hand_on));
             try_join(cluster.get_text(&next), decoded).await?.0
         } else {
             let page = decode_page(kind, &text)?;
@@ -106,4 +124,34 @@ fn decode_page(kind: Kind, text: &str) -> Result<Page<Listed>, Error> {
         return Ok(page.map(Ok));
     }
     Ok(serde_json::from_str::<Page<&RawValue>>(text)?.map(|item| decode(kind, item.get())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_grows_with_the_list_unless_it_would_be_too_large_or_too_slow() {
+        let limit = |pace: Pace, objects, each: usize, seconds| {
+            let (bytes, time) = (objects as usize * each, Duration::from_secs(seconds));
+            pace.limit(Kind::Pod, Progress { objects, bytes, time })
+        };
+        assert_eq!(limit(Pace::Brisk, 0, 0, 0), 500);
+        assert_eq!(limit(Pace::Brisk, 12_000, 4096, 1), 2000);
+        assert_eq!(limit(Pace::Brisk, 120_000, 4096, 10), 6144);
+        assert_eq!(limit(Pace::Brisk, 120_000, 4096, 300), 800);
+        assert_eq!(limit(Pace::Brisk, 120_000, 4096, 3000), 500);
+        assert_eq!([0, 120_000].map(|objects| limit(Pace::Gentle, objects, 4096, 1)), [64, 500]);
+    }
+
+    #[test]
+    fn the_token_for_the_next_page_is_found_wherever_it_stands() {
+        let token = |text| continuation(text).unwrap();
+        assert_eq!(token(r#"{"metadata":{"continue":"a"},"items":[{}]}"#).as_deref(), Some("a"));
+        assert_eq!(
+            token(r#"{"items":[{"spec":{"x":{},"items":[]}}],"metadata":{"continue":"b"}}"#).as_deref(),
+            Some("b")
+        );
+        assert_eq!(token(r#"{"metadata":{"continue":""},"items":[]}"#), None);
+    }
 }

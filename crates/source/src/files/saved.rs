@@ -148,7 +148,7 @@ pub fn items(snapshot: &Snapshot) -> impl Iterator<Item = Value> {
     let pods = snapshot.other_pods.replicas().into_iter().filter_map(move |replicas| {
         let (first, rest) = replicas.split_first()?;
         let mut pod = item(Kind::Pod, json!(first.to_pod()));
-        pod["alike"] = rest.iter().map(|pod| json!([&*pod.name, &*pod.node_name, pod.created])).collect();
+        pod["alike"] = rest.iter().map(|pod| json!([&*pod.name, &*pod.node_name, pod.created()])).collect();
         Some(pod)
     });
     keys.filter_map(move |(kind, key)| Some(item(kind, snapshot.to_json(kind, &key)?))).chain(pods)

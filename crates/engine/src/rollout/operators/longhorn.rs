@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Cordon, Hold, kubectl, patch, selects};
 use crate::PodInfo;
 use crate::facts::{Facts, NodeView, PodView};
-use crate::model::{Budget, Replica, Setting};
+use crate::model::{Budget, HeldReplica, Setting};
 use crate::scheduling::storage;
 use crate::{Fix, Key, Kind, Scope, text};
 
@@ -56,8 +56,8 @@ enum Cover {
 
 struct Volume<'v> {
     name: &'v str,
-    here: &'v Replica,
-    others: Vec<&'v Replica>,
+    here: &'v HeldReplica,
+    others: Vec<&'v HeldReplica>,
 }
 
 struct Longhorn<'l> {
@@ -173,7 +173,7 @@ impl<'l> Longhorn<'l> {
 
     fn cover(&self, volume: &Volume) -> Cover {
         let (cordon, facts) = (self.cordon, self.cordon.facts);
-        let of = |replica: &&Replica| {
+        let of = |replica: &&HeldReplica| {
             let Some(node) = facts.node(&replica.spec.node_id) else { return Cover::None };
             let mut managers = facts.pods_on(node).filter(|pod| is_instance_manager(pod));
             if replica.is_healthy() && self.is_drained_meanwhile(node) {
@@ -199,7 +199,7 @@ impl<'l> Longhorn<'l> {
     }
 
     /// Whether it is the rollout that has taken the replica away, and Longhorn is to be given the time to rebuild it.
-    fn is_on_its_way(&self, replica: &Replica, node: &NodeView) -> bool {
+    fn is_on_its_way(&self, replica: &HeldReplica, node: &NodeView) -> bool {
         let is_rebuilding = replica.is_empty() && replica.spec.desire_state == "running";
         let is_back_soon = || is_rebuilding || self.is_recent(&replica.spec.failed_at);
         let is_upgrading = self.cordon.facts.holds_a_slot(node) && !replica.is_empty();
@@ -213,8 +213,9 @@ impl<'l> Longhorn<'l> {
     /// Whether Longhorn has a node to which to move the replica, or is moving it.
     fn can_evict(&self, volume: &Volume) -> bool {
         let (cordon, facts) = (self.cordon, self.cordon.facts);
-        let is_new =
-            |own: &&Replica| (own.is_empty() && !own.spec.node_id.is_empty()) || self.is_recent(&own.spec.healthy_at);
+        let is_new = |own: &&HeldReplica| {
+            (own.is_empty() && !own.spec.node_id.is_empty()) || self.is_recent(&own.spec.healthy_at)
+        };
         let may_share = self.setting(Setting::SOFT_ANTI_AFFINITY) == Some("true");
         let is_free = |node: &NodeView| {
             let is_taken = volume.others.iter().any(|own| own.spec.node_id == node.name() && !own.has_failed());

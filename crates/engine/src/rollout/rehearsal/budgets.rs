@@ -21,7 +21,7 @@ pub(crate) fn health(facts: &Facts, pod: &PodInfo) -> Health {
         return Health::Ready;
     }
     let is_new = |since| facts.policy.clock != Clock::Nobody && !facts.is_older(since, GRACE);
-    if pod.unready_since().or(pod.created).is_some_and(is_new) { Health::Starting } else { Health::Unready }
+    if pod.unready_since().or(pod.created()).is_some_and(is_new) { Health::Starting } else { Health::Unready }
 }
 
 #[derive(Clone, Copy, Default)]

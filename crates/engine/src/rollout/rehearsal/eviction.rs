@@ -56,7 +56,7 @@ impl<'r, 'a> Drains<'r, 'a> {
 
     pub fn fate(&self, id: PodId) -> Fate {
         let (facts, pod) = (self.rollout.facts, &self.rollout.facts.pods[id]);
-        *self.fates[pod.shape_id].get_or_init(|| {
+        *self.fates[pod.shape_id()].get_or_init(|| {
             if !pod.is_evicted_by(Some(self.options)) {
                 return Fate::Stays;
             }

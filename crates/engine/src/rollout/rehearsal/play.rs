@@ -1,6 +1,8 @@
 //! One way that the drains can go, with each replacement on a node that is chosen for it.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
+
+use foldhash::{HashMap, HashSet};
 
 use super::eviction::{Drains, Fate};
 use super::stage::Stage;
@@ -59,21 +61,21 @@ struct Slot<'a> {
 pub(super) fn play(chain: &[Drains], luck: Luck) -> (Vec<NodeDrain>, Vec<Stall>) {
     let Some(first) = chain.first() else { return Default::default() };
     let (placement, mut outcome) = (first.rollout.placement, Default::default());
-    let (done, forced) = (vec![false; placement.facts.nodes.len()], HashSet::new());
+    let alone = if luck == Luck::Usual { lone_workloads(placement.facts) } else { HashMap::default() };
+    let (done, forced) = (vec![false; placement.facts.nodes.len()], HashSet::default());
     let (stage, emptied) = (Stage::new(placement, false), Vec::new());
     let mut play = Play { stage, drains: first, luck, done, emptied, cursor: 0, forced };
     for drains in chain {
-        (play.drains, play.forced) = (drains, HashSet::new());
-        outcome = play.run();
+        (play.drains, play.forced) = (drains, HashSet::default());
+        outcome = play.run(&alone);
     }
     outcome
 }
 
 impl<'a> Play<'_, 'a> {
-    fn run(&mut self) -> (Vec<NodeDrain>, Vec<Stall>) {
+    fn run(&mut self, alone: &HashMap<PodId, usize>) -> (Vec<NodeDrain>, Vec<Stall>) {
         let mut queue: VecDeque<_> = self.drains.order.nodes.iter().map(|node| node.view).collect();
         let (mut told, mut stalls, mut slots) = (Vec::new(), Vec::new(), Vec::<Slot>::new());
-        let alone = if self.luck == Luck::Usual { lone_workloads(self.stage.facts) } else { HashMap::new() };
         self.retry(None);
         while stalls.len() < MOST_STALLS && !(queue.is_empty() && slots.is_empty()) {
             let starting: Vec<_> = queue.drain(..(self.drains.slots() - slots.len()).min(queue.len())).collect();
@@ -82,7 +84,7 @@ impl<'a> Play<'_, 'a> {
             }
             for node in starting {
                 let slot = Slot { node, turn: told.len(), waiting: self.evictable(node) };
-                told.push(self.describe(&slot, &alone));
+                told.push(self.describe(&slot, alone));
                 slots.push(slot);
             }
             for slot in &mut slots {
@@ -123,7 +125,7 @@ impl<'a> Play<'_, 'a> {
     fn describe(&mut self, slot: &Slot, alone: &HashMap<PodId, usize>) -> NodeDrain {
         let mut down: Vec<(PodId, usize)> = slot.waiting.iter().filter_map(|id| Some((*id, *alone.get(id)?))).collect();
         down.retain(|(id, _)| {
-            self.stage.facts.pods[*id].node == Some(slot.node.index)
+            self.stage.facts.pods[*id].node() == Some(slot.node.index)
                 && match self.drains.fate(*id) {
                     Fate::Guarded(budget) => self.stage.allowance(budget).desired == 0,
                     fate => fate == Fate::Leaves,
@@ -151,7 +153,7 @@ impl<'a> Play<'_, 'a> {
                 let is_operated = matches!(self.drains.fate(id), Fate::Operated(_));
                 if self.stage.is_replaced(id) && !self.place(id, if is_operated { Some(slot.node) } else { None }) {
                     self.stage.pending.push(id);
-                    let was_here = self.stage.facts.pods[id].node == Some(slot.node.index);
+                    let was_here = self.stage.facts.pods[id].node() == Some(slot.node.index);
                     told.homeless.extend((was_here && !force && !is_operated).then_some(id));
                 }
             }
@@ -224,7 +226,7 @@ impl<'a> Play<'_, 'a> {
         let pod = &facts.pods[id];
         let candidate = Candidate::of(placement, id);
         // Bad luck befalls only a pod under a budget there, and only on its first move.
-        let is_unlucky = self.luck == Luck::Bad && self.is_guarded(id) && pod.node.is_some_and(|own| !self.done[own]);
+        let is_unlucky = self.luck == Luck::Bad && self.is_guarded(id) && pod.node().is_some_and(|own| !self.done[own]);
         let is_large = facts.nodes.len() > LARGE;
         if is_large && only.is_none() && !is_unlucky {
             for _ in 0..self.emptied.len().min(SAMPLE) {
@@ -267,13 +269,14 @@ impl<'a> Play<'_, 'a> {
 
 /// The workloads whose ready pods all share a node: one of those pods, and their number.
 fn lone_workloads(facts: &Facts) -> HashMap<PodId, usize> {
-    let mut workloads: HashMap<_, Option<(PodId, usize)>> = HashMap::new();
+    let mut workloads: HashMap<_, Option<(PodId, usize)>> = HashMap::default();
     for (id, view) in
         facts.pods.iter().filter(|(_, view)| view.is_live() && view.is_ready() && !view.is_owned_by("Job"))
     {
         let (kind, name) = view.workload();
         let seen = workloads.entry((&view.namespace, kind, name)).or_insert(Some((id, 0)));
-        *seen = seen.filter(|(first, _)| facts.pods[*first].node == view.node).map(|(first, count)| (first, count + 1));
+        *seen =
+            seen.filter(|(first, _)| facts.pods[*first].node() == view.node()).map(|(first, count)| (first, count + 1));
     }
     workloads.into_values().flatten().collect()
 }

@@ -216,7 +216,7 @@ impl<'a> Proof<'a> {
                 Objection::Claim { .. } => true,
                 // Another Plan's Job, or with several slots this Plan's, ends with an uncordon.
                 Objection::Cordoned => {
-                    let is_left = facts.pods[id].node == Some(node.index) || self.draining.contains(&node.index);
+                    let is_left = facts.pods[id].node() == Some(node.index) || self.draining.contains(&node.index);
                     facts.holds_a_slot(node) && !is_left
                 }
                 other => other.is_crowding() && !self.in_turn,

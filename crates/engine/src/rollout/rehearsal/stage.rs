@@ -1,6 +1,6 @@
 //! The cluster in the middle of a rehearsal: where the pods are, which wait for a node, and what each budget has left.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::budgets::{Allowance, Health, health};
 use super::{Bar, Obstacle, Shortfall, Stall};
@@ -23,7 +23,7 @@ impl<'a> Stage<'a> {
     pub fn new(placement: &Placement<'a>, hopeful: bool) -> Self {
         let facts = placement.facts;
         let mut stage =
-            Self { facts, placement: placement.clone(), pending: Vec::new(), hopeful, budgets: HashMap::new() };
+            Self { facts, placement: placement.clone(), pending: Vec::new(), hopeful, budgets: HashMap::default() };
         for (id, view) in facts.pods.iter() {
             if view.is_deleting() {
                 stage.placement.put(id, None);
