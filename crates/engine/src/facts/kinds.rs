@@ -158,6 +158,11 @@ macro_rules! kinds {
                 keys
             }
 
+            /// Gives back room: a map that was filled in the order of its keys is half empty.
+            pub fn compact(&mut self) {
+                $(self.$field = std::mem::take(&mut self.$field).into_iter().collect();)*
+            }
+
             /// Takes over the objects of another snapshot that this one lacks.
             pub fn merge(&mut self, mut other: Self) {
                 $(other.$field.append(&mut self.$field);

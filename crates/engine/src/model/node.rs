@@ -76,10 +76,11 @@ impl Node {
         (!labels.is_empty()).then(|| format!("was labelled {labels}"))
     }
 
-    /// Keeps only the conditions that report trouble, since no rule reads the others.
+    /// Keeps only the conditions that report trouble, and the sizes of huge pages that it has any of.
     pub(crate) fn prune(&mut self) {
         self.status.conditions.retain(|condition| condition.is_true() != (condition.kind == "Ready"));
         self.status.conditions.shrink_to_fit();
+        self.status.allocatable.retain(|name, amount| !name.starts_with("hugepages-") || amount.milli() != Some(0));
         self.spec.taints.shrink_to_fit();
         self.metadata.finalizers = Vec::new();
     }

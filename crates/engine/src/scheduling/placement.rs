@@ -17,14 +17,9 @@ pub(crate) struct Placement<'a> {
     censuses: RefCell<Censuses>,
 }
 
+/// The index of the node on which a pod takes room, or one of two numbers that no node has.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
-    /// It takes room on the node with this index.
-    On(u32),
-    /// It is taken to run on a node that is not known.
-    Anywhere,
-    Nowhere,
-}
+struct Place(u32);
 
 #[derive(Clone, Default)]
 struct Load {
@@ -42,8 +37,16 @@ struct Room {
 }
 
 impl Place {
+    /// It is taken to run on a node that is not known.
+    const ANYWHERE: Self = Self(u32::MAX - 1);
+    const NOWHERE: Self = Self(u32::MAX);
+
     fn of(node: Option<usize>) -> Self {
-        node.and_then(|index| index.try_into().ok()).map_or(Self::Nowhere, Self::On)
+        node.and_then(|index| index.try_into().ok()).map_or(Self::NOWHERE, Self)
+    }
+
+    fn node(self) -> Option<usize> {
+        (self.0 < Self::ANYWHERE.0).then_some(self.0 as usize)
     }
 }
 
@@ -67,7 +70,7 @@ impl<'a> Placement<'a> {
 
     /// Has the pod run without saying where. It takes no room, and no verdict that depends on its place is certain.
     pub fn put_anywhere(&mut self, pod: PodId) {
-        self.shift(pod, Place::Anywhere);
+        self.shift(pod, Place::ANYWHERE);
     }
 
     fn shift(&mut self, pod: PodId, to: Place) {
@@ -75,8 +78,8 @@ impl<'a> Placement<'a> {
         let from = std::mem::replace(&mut self.places[pod as usize], to);
         self.note(pod, true);
         for (place, sign) in [(from, 1), (to, -1)] {
-            let Place::On(index) = place else { continue };
-            let load = &mut self.nodes[index as usize];
+            let Some(index) = place.node() else { continue };
+            let load = &mut self.nodes[index];
             if sign < 0 {
                 load.pods.push(pod);
             } else {
@@ -104,7 +107,7 @@ impl<'a> Placement<'a> {
     }
 
     pub fn is_anywhere(&self, pod: PodId) -> bool {
-        self.places[pod as usize] == Place::Anywhere
+        self.places[pod as usize] == Place::ANYWHERE
     }
 
     pub fn cordon(&mut self, node: &NodeView, cordoned: bool) {
@@ -125,7 +128,7 @@ impl<'a> Placement<'a> {
     }
 
     pub fn node_of(&self, pod: PodId) -> Option<&'a NodeView<'a>> {
-        if let Place::On(index) = self.places[pod as usize] { Some(&self.facts.nodes[index as usize]) } else { None }
+        self.places[pod as usize].node().map(|index| &self.facts.nodes[index])
     }
 
     pub fn pods_on(&self, node: &NodeView) -> &[PodId] {

@@ -32,6 +32,7 @@ impl Amounts {
             "pods" => &mut self.pods,
             _ => {
                 let at = self.others.iter().position(|(own, _)| **own == *resource).unwrap_or_else(|| {
+                    self.others.reserve_exact(1);
                     self.others.push((resource.into(), 0));
                     self.others.len() - 1
                 });

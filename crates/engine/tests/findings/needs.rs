@@ -39,6 +39,26 @@ fn a_need_is_not_checked_until_it_is_met_and_then_what_was_gathered_is_judged() 
 }
 
 #[test]
+fn a_draft_asks_for_what_a_whole_evaluation_does_and_is_whole_once_that_is_answered() {
+    let mut snapshot = Cluster::fixture(Reason::DrainBlocked).snapshot();
+    let budgets = std::mem::take(&mut snapshot.budgets);
+    let both = |gathered: &Snapshot| {
+        [true, false].map(|takes_drafts| {
+            evaluate_with(&snapshot, &Snapshot { takes_drafts, ..gathered.clone() }, &Options::default(), now())
+        })
+    };
+    let [draft, whole] = both(&Snapshot::default());
+    assert_eq!(draft.needs, whole.needs);
+    assert!(draft.plans[0].forecast.is_none() && whole.plans[0].forecast.is_some());
+
+    for answer in [Answer::Listed, Answer::Unavailable("no right".into())] {
+        let answers = draft.needs.iter().map(|need| (need.clone(), answer.clone())).collect();
+        let [draft, whole] = both(&Snapshot { answers, budgets: budgets.clone(), ..Snapshot::default() });
+        assert_eq!(serde_json::json!(draft), serde_json::json!(whole), "{answer:?}");
+    }
+}
+
+#[test]
 fn a_list_of_upgrade_pods_says_nothing_of_the_others() {
     let mut snapshot = Cluster::healthy().snapshot();
     snapshot.coverage.insert(Kind::Pod, Coverage::Complete);

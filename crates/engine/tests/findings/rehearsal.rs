@@ -45,6 +45,16 @@ fn a_budget_that_allows_one_eviction_stalls_only_if_the_replacement_has_nowhere_
 }
 
 #[test]
+fn a_large_cluster_is_searched_for_its_one_node_with_room() {
+    let small = json!({ "metadata": { "labels": { "plan.upgrade.cattle.io/agents": "disabled" } },
+                        "status": { "allocatable": { "cpu": "500m", "pods": "110" } } });
+    let nodes = (100..400).map(|index| (format!("Node/worker-{index}"), small.clone())).collect();
+    let full = pair(HUNGRY).with(FULL).patch(serde_json::Value::Object(nodes));
+    assert!(stall(&full).unwrap().is_error());
+    assert_eq!(stall(&full.with("Node/worker-399: {status: {allocatable: {cpu: '2'}}}")), None);
+}
+
+#[test]
 fn the_safe_fixes_come_first_and_the_widened_budget_ends_the_stall() {
     let cluster = pair(HUNGRY).with(FULL);
     let fixes = stall(&cluster).unwrap().fixes;

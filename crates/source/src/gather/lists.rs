@@ -128,6 +128,9 @@ pub(super) fn replace(gathered: &mut Snapshot, listed: Vec<(Need, List)>) -> boo
     for (kind, scopes) in scopes {
         changed |= remove(gathered, kind, |key| scopes.hold(key) && !fresh.contains(&mark(kind, key)));
     }
+    if changed {
+        gathered.compact();
+    }
     changed
 }
 
