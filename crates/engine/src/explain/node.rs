@@ -8,7 +8,10 @@ use crate::{Finding, Report, text};
 pub(super) fn explain(facts: &Facts, report: &Report, node: &NodeView) -> Explanation {
     let plans = report.plans.iter().filter_map(|verdict| {
         let key = verdict.key();
-        Some(Fit { name: format!("plan {key}"), ..plan::fit(facts.plan(&key)?, verdict, node) })
+        Some(Fit {
+            name: format!("plan {key}"),
+            ..plan::fit(facts.plan(&key)?, verdict, &Vec::from_iter(&verdict.findings), node)
+        })
     });
     let daemons = facts.each(|layer| &layer.daemon_sets).filter_map(|set| {
         Some(Fit {

@@ -4,12 +4,14 @@ use super::{Explanation, Fit, Why};
 use crate::facts::{Facts, NodeView};
 use crate::model::{Plan, label};
 use crate::rollout::usable_selector;
-use crate::{Key, PlanVerdict, Progress, Reason, Report, text};
+use crate::{Finding, Key, PlanVerdict, Progress, Reason, Report, text};
 
 pub(super) fn explain(facts: &Facts, mut report: Report, key: &Key) -> Option<Explanation> {
     let plan = facts.plan(key);
     let verdict = report.plans.into_iter().find(|verdict| verdict.key() == *key)?;
-    let nodes = plan.iter().flat_map(|plan| facts.nodes.iter().map(|node| fit(plan, &verdict, node))).collect();
+    let about = findings_by_node(facts, &verdict);
+    let fits = |plan| facts.nodes.iter().map(|node| fit(plan, &verdict, &about[node.index], node)).collect();
+    let nodes = plan.map(fits).unwrap_or_default();
     let summary = format!(
         "selects {} of {}; {} blocked",
         verdict.counts.selected,
@@ -31,8 +33,20 @@ pub(super) fn explain(facts: &Facts, mut report: Report, key: &Key) -> Option<Ex
     })
 }
 
-/// Whether the Plan selects the node and can upgrade it.
-pub(super) fn fit(plan: &Plan, verdict: &PlanVerdict, node: &NodeView) -> Fit {
+/// There may be as many findings as nodes, so each node is spared a search through them all.
+fn findings_by_node<'v>(facts: &Facts, verdict: &'v PlanVerdict) -> Vec<Vec<&'v Finding>> {
+    let mut about = vec![Vec::new(); facts.nodes.len()];
+    for found in &verdict.findings {
+        let all = facts.nodes.iter().take_while(|_| found.halts);
+        for node in all.chain(found.nodes.iter().filter_map(|name| facts.node(name))) {
+            about[node.index].push(found);
+        }
+    }
+    about
+}
+
+/// Whether the Plan selects the node and can upgrade it. `findings` has at least those that bear on the node.
+pub(super) fn fit(plan: &Plan, verdict: &PlanVerdict, findings: &[&Finding], node: &NodeView) -> Fit {
     let name = node.name().to_owned();
     let Ok(at) = verdict.nodes.binary_search_by(|selected| selected.name.cmp(&name)) else {
         if plan.is_unrendered("spec.nodeSelector") {
@@ -42,8 +56,7 @@ pub(super) fn fit(plan: &Plan, verdict: &PlanVerdict, node: &NodeView) -> Fit {
     };
     let selected = &verdict.nodes[at];
     let why = |reason: &Reason| {
-        let finding =
-            verdict.findings.iter().find(|found| found.reason == *reason && (found.halts || found.names(&name)));
+        let finding = findings.iter().find(|found| found.reason == *reason && (found.halts || found.names(&name)));
         Why::new(
             reason.name(),
             finding.map_or("The node has a passing taint while it is upgraded.", |found| &found.detail),

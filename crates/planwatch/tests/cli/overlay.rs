@@ -16,6 +16,18 @@ fn format_1_opens_and_a_newer_format_is_refused() {
 }
 
 #[test]
+fn a_snapshots_replicas_are_read_wherever_its_kind_stands_and_a_damaged_one_is_refused() {
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: web-1, namespace: shop}, spec: {nodeName: worker-1}, alike: ALIKE}";
+    let with = |alike| SNAPSHOT.replace("\nitems:\n", &format!("\nitems:\n- {}\n", pod.replace("ALIKE", alike)));
+    let kind_last = |text: String| text.replace("kind: Snapshot\n", "") + "kind: Snapshot\n";
+    for arranged in [std::convert::identity, kind_last] {
+        let replica = run("explain pod/web-2 -n shop --offline -f -", arranged(with("[[web-2, worker-1, null]]")));
+        assert!(replica.code == 0 && replica.out.contains("worker-1"), "{}{}", replica.out, replica.err);
+        run("check --offline -f -", arranged(with("[web-2]"))).refused("pod \"web-1\" is damaged");
+    }
+}
+
+#[test]
 fn the_report_says_what_a_change_gains_loses_raises_and_clears() {
     let gpu = PLAN
         .replace("node-role.kubernetes.io/control-plane, operator: DoesNotExist", "pool, operator: In, values: [gpu]");

@@ -4,6 +4,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use super::lines::Lines;
+use super::saved::Items;
 use super::yaml;
 use crate::lean::Lean;
 
@@ -11,6 +12,8 @@ pub(super) struct Document {
     pub value: Value,
     /// What keeps it from being an object. That matters only in a kind that planwatch reads.
     pub flaw: Option<Fault>,
+    /// The items of a snapshot that were taken out of `value` as they were read.
+    pub items: Items,
 }
 
 /// Why a text cannot be read.
@@ -54,7 +57,7 @@ fn split<T: DeserializeOwned>(text: &str) -> Result<(Vec<(T, Part<'_>)>, Part<'_
 
 pub(super) fn parse(text: &str) -> Result<Vec<Document>, Fault> {
     let (json, (rest, lines_before)) = split(text)?;
-    let json = json.into_iter().map(|(Lean(value), _)| Document { value, flaw: None });
+    let json = json.into_iter().map(|(Lean(value), _)| Document { value, flaw: None, items: Items::default() });
     Ok(json.chain(yaml::parse(rest, lines_before)?).collect())
 }
 

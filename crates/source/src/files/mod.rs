@@ -165,13 +165,13 @@ impl Input {
         let file = || name.to_owned();
         let documents = documents::parse(text).map_err(|fault| refusal(name, text, fault))?;
         let mut haul = Haul::default();
-        for (index, Document { value: mut document, flaw }) in documents.into_iter().enumerate() {
+        for (index, Document { value: mut document, flaw, items }) in documents.into_iter().enumerate() {
             let before = haul.found.len() + haul.strays.len();
             let is_of_suc = document["apiVersion"].as_str().is_some_and(|own| own.starts_with(Kind::Plan.group()));
             if let Some(header) = saved::Header::of(&document) {
                 let header =
                     if self.saved.is_some() { Err("only one snapshot can be read at a time".into()) } else { header };
-                let saved = header.and_then(|header| saved::Saved::read(header, document["items"].take()));
+                let saved = header.and_then(|header| items.finish(header, document["items"].take()));
                 self.saved = Some(saved.map_err(|why| Error::Unusable { file: file(), why })?);
             } else if is_of_suc && document["kind"] == "Plan" && is_templated(&document) {
                 return Err(Error::Template { file: file() });

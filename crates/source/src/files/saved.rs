@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use planwatch_engine::model::Pod;
 use planwatch_engine::{Answer, ClusterName, Coverage, Interner, Key, Kind, Need, PodInfo, Snapshot};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::objects::{self, Found, Haul};
 
@@ -49,11 +49,15 @@ fn known(name: &str) -> Option<Kind> {
     Kind::ALL.iter().copied().find(|kind| kind.name() == name)
 }
 
+pub(super) fn is_snapshot(document: &Map<String, Value>) -> bool {
+    let text = |key| document.get(key).and_then(Value::as_str).unwrap_or_default();
+    text("apiVersion").starts_with("planwatch.dev/") && text("kind") == "Snapshot"
+}
+
 impl Header {
     /// Reads a document's header, if the document is a snapshot.
     pub fn of(document: &Value) -> Option<Result<Self, String>> {
-        let ours = document["apiVersion"].as_str()?.starts_with("planwatch.dev/") && document["kind"] == "Snapshot";
-        ours.then(|| match document["formatVersion"].as_u64() {
+        is_snapshot(document.as_object()?).then(|| match document["formatVersion"].as_u64() {
             Some(newer) if newer > FORMAT_VERSION => {
                 Err(format!("it is a snapshot in format {newer}, which needs a newer planwatch"))
             }
@@ -89,23 +93,42 @@ pub(super) struct Saved {
 /// The name, the node and the time of creation of each pod that is otherwise like an item.
 type Alike = Vec<(String, String, Option<Timestamp>)>;
 
-impl Saved {
-    pub fn read(header: Header, items: Value) -> Result<Self, String> {
-        let (mut haul, mut pods) = (Haul { is_snapshot: true, ..Haul::default() }, Vec::new());
-        let mut interner = Interner::default();
-        for mut item in if let Value::Array(items) = items { items } else { Vec::new() } {
-            let Some(alike) = item.as_object_mut().and_then(|item| item.shift_remove("alike")) else {
-                objects::collect(item, ("", ""), Default::default(), &mut haul);
-                continue;
-            };
-            let damaged = |error| format!("the snapshot's pod {} is damaged: {error}", item["metadata"]["name"]);
-            let (first, alike) =
-                (Pod::deserialize(&item).map_err(damaged)?, Alike::deserialize(alike).map_err(damaged)?);
-            let first = interner.info(first);
-            pods.extend(alike.iter().map(|(name, node, created)| interner.alike(&first, name, node, *created)));
-            pods.push(first);
+/// A snapshot's items, decoded one at a time. Held as documents, they would take ten times the file's size.
+#[derive(Default)]
+pub(super) struct Items {
+    haul: Haul,
+    pods: Vec<PodInfo>,
+    interner: Interner,
+    damage: Option<String>,
+}
+
+impl Items {
+    pub fn add(&mut self, mut item: Value) {
+        let Some(alike) = item.as_object_mut().and_then(|item| item.shift_remove("alike")) else {
+            self.haul.is_snapshot = true;
+            return objects::collect(item, ("", ""), Default::default(), &mut self.haul);
+        };
+        match Pod::deserialize(&item).and_then(|first| Ok((first, Alike::deserialize(alike)?))) {
+            Ok((first, alike)) => {
+                let first = self.interner.info(first);
+                let replica =
+                    |(name, node, created): &(String, String, _)| self.interner.alike(&first, name, node, *created);
+                self.pods.extend(alike.iter().map(replica));
+                self.pods.push(first);
+            }
+            Err(error) => {
+                self.damage
+                    .get_or_insert(format!("the snapshot's pod {} is damaged: {error}", item["metadata"]["name"]));
+            }
         }
-        Ok(Self { header, objects: haul.found, pods })
+    }
+
+    /// `rest` has the items that were left in the document.
+    pub fn finish(mut self, header: Header, rest: Value) -> Result<Saved, String> {
+        for item in if let Value::Array(items) = rest { items } else { Vec::new() } {
+            self.add(item);
+        }
+        self.damage.map_or(Ok(Saved { header, objects: self.haul.found, pods: self.pods }), Err)
     }
 }
 

@@ -1,11 +1,13 @@
 //! YAML to the JSON that kubectl would send. Its YAML is 1.1, with Go's numbers, which no Rust library reads alike.
 
 use std::collections::HashMap;
+use std::mem::take;
 
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError, Span};
 
 use super::documents::{Document, Fault};
+use super::saved::{Items, is_snapshot};
 use crate::lean;
 
 pub const MOST_DEPTH: usize = 64;
@@ -36,6 +38,7 @@ struct Builder {
     copied: (usize, usize),
     line: usize,
     flaw: Option<Fault>,
+    items: Items,
     documents: Vec<Document>,
 }
 
@@ -108,8 +111,14 @@ impl Builder {
     }
 
     fn place(&mut self, value: Value) {
+        if let [(Open::Map(document, Some(key)), _), (Open::List(_), _)] = &self.open[..]
+            && key == "items"
+            && is_snapshot(document)
+        {
+            return self.items.add(value);
+        }
         match self.open.last_mut() {
-            None => self.documents.push(Document { value, flaw: self.flaw.take() }),
+            None => self.documents.push(Document { value, flaw: self.flaw.take(), items: take(&mut self.items) }),
             Some((Open::List(items), _)) => items.push(value),
             Some((Open::Map(map, next), _)) => match (next.take(), value) {
                 (None, Value::String(key)) => *next = Some(key),
