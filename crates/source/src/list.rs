@@ -6,6 +6,7 @@ use futures::future::join_all;
 use jiff::Timestamp;
 use planwatch_engine::{Coverage, Kind, Need, Read, Scope, Snapshot, access_needs};
 
+use crate::api::pages::Pace;
 pub use crate::api::pages::{list, probe};
 use crate::api::{Cluster, Error, Query};
 pub use crate::decode::Listed;
@@ -106,7 +107,8 @@ async fn everything(
         _ => (kind == Kind::Pod || kind.read() == Read::OnDemand).then_some(Scope::Cluster),
     };
     let mut gatherer = Gatherer::once(cluster);
-    gatherer.packs = packs;
+    // It lists every kind at once, and large pages of them all would be most of its memory.
+    (gatherer.packs, gatherer.pace) = (packs, Pace::Gentle);
     gatherer.meet(Kind::ALL.iter().filter_map(|kind| Some(Need::List(*kind, scope(*kind)?)))).await?;
     snapshot.absorb(gatherer.gathered);
     let mut reviewer = Gatherer::once(cluster);

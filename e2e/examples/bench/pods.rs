@@ -60,7 +60,7 @@ fn drains_rehearsed(cluster: &Cluster) -> Result<usize> {
 
 fn speed(cluster: &Cluster, goals: &mut Goals) -> Result<()> {
     let lists = || fetch(cluster, "/api/v1/nodes").and_then(|()| fetch(cluster, "/api/v1/pods"));
-    let Race { baseline, own, ratio } = Race::of(3, lists, &mut command(&cluster.kubeconfig(), &["check"])?, 0)?;
+    let Race { baseline, own, ratio } = Race::of(5, lists, &mut command(&cluster.kubeconfig(), &["check"])?, 0)?;
     let figure = format!("{ratio} times, {own:.1} s against {baseline:.1}");
     goals.judge(ratio.median() <= 1.5, "check, against fetching the nodes and pods", &figure, "at most 1.5 times");
 

@@ -1,7 +1,9 @@
 //! Requests to the API server.
 
+use std::pin::Pin;
 use std::time::Duration;
 
+use futures::io::{AsyncBufRead, AsyncReadExt, copy_buf};
 use http::{Method, Request};
 use kube::Client;
 use planwatch_engine::ClusterName;
@@ -88,16 +90,24 @@ impl Cluster {
     }
 
     async fn request(&self, method: Method, path: &str, content_type: &str, body: Vec<u8>) -> Result<String, Error> {
+        self.in_time(async { self.open(method, path, content_type, body).await?.text().await }).await
+    }
+
+    /// `request_text` would hold a page of a list three times over, and show nothing of it before its end.
+    pub(super) async fn open(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Vec<u8>,
+    ) -> kube::Result<Incoming> {
         let request = Request::builder().method(method).uri(path).header(http::header::CONTENT_TYPE, content_type);
-        let request = request.body(body).map_err(|error| self.explain(&kube::Error::HttpError(error)))?;
-        // `request_text` would hold a page of a list three times over.
-        let read = async {
-            let mut body = Vec::new();
-            let stream = self.client.request_stream(request).await?;
-            futures::io::copy_buf(stream, &mut body).await.map_err(kube::Error::ReadEvents)?;
-            String::from_utf8(body).map_err(kube::Error::FromUtf8)
-        };
-        match tokio::time::timeout(self.timeout, read).await {
+        let stream = self.client.request_stream(request.body(body).map_err(kube::Error::HttpError)?).await?;
+        Ok(Incoming { stream: Box::pin(stream), bytes: Vec::new() })
+    }
+
+    pub(super) async fn in_time<T>(&self, work: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+        match tokio::time::timeout(self.timeout, work).await {
             Ok(answer) => answer.map_err(|error| self.explain(&error)),
             Err(_) => Err(Error::Timeout { server: self.server.clone(), seconds: self.timeout.as_secs_f32() }),
         }
@@ -119,5 +129,24 @@ impl Cluster {
                 Error::Unreachable { server: self.server.clone(), why: why + &route }
             }
         }
+    }
+}
+
+/// An answer whose body is still coming.
+pub(super) struct Incoming {
+    stream: Pin<Box<dyn AsyncBufRead + Send>>,
+    bytes: Vec<u8>,
+}
+
+impl Incoming {
+    /// Waits for this many more bytes, or for the end, and gives all that has come.
+    pub async fn read(&mut self, most: u64) -> kube::Result<&[u8]> {
+        copy_buf((&mut self.stream).take(most), &mut self.bytes).await.map_err(kube::Error::ReadEvents)?;
+        Ok(&self.bytes)
+    }
+
+    pub async fn text(mut self) -> kube::Result<String> {
+        self.read(u64::MAX).await?;
+        String::from_utf8(self.bytes).map_err(kube::Error::FromUtf8)
     }
 }

@@ -4,17 +4,21 @@ use std::panic::resume_unwind;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
-use futures::future::try_join;
+use futures::future::{OptionFuture, try_join3};
+use http::Method;
 use kube::api::ListParams;
 use planwatch_engine::{Kind, Page};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::cluster::Incoming;
 use super::{Cluster, Error, Query};
 use crate::decode::{Listed, decode};
 
 const PAGE: u32 = 500;
 const FIRST_PAGE_OF_PODS: u32 = 64;
+/// The bytes that are sure to hold the metadata of a page that starts with it.
+const HEAD: u64 = 4096;
 const LARGEST_PAGE: u128 = 24 << 20;
 /// On a slow link a page must still come well within the request's timeout.
 const LONGEST_PAGE: Duration = Duration::from_secs(2);
@@ -22,7 +26,8 @@ const LONGEST_PAGE: Duration = Duration::from_secs(2);
 /// What a list spares.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pace {
-    /// Time: pages grow, as etcd walks the rest of the list for each, and one is fetched while the last is decoded.
+    /// Time: pages grow, as etcd walks the rest of the list for each, and while one comes in, the last is decoded and
+    /// the next is asked for.
     Brisk,
     /// Memory: one small page is held at a time.
     Gentle,
@@ -86,36 +91,54 @@ pub(crate) async fn each(
         page.items.into_iter().filter(|object| object.as_ref().map_or(true, query.keep)).for_each(&mut take);
     };
     let (started, mut so_far) = (Instant::now(), Progress::default());
-    let mut limit = pace.limit(kind, so_far);
-    let mut text = cluster.get_text(&url(query, limit, None)?).await?;
-    while let Some(token) = continuation(&text)? {
-        so_far = Progress {
-            objects: so_far.objects.saturating_add(limit),
-            bytes: so_far.bytes + text.len(),
-            time: started.elapsed(),
-        };
-        limit = pace.limit(kind, so_far);
-        let next = url(query, limit, Some(token))?;
-        text = if pace == Pace::Brisk {
-            let decoded = tokio::task::spawn_blocking(move || decode_page(kind, &text))
-                .map(|page| page.unwrap_or_else(|error| resume_unwind(error.into_panic())).map(&mut hand_on));
-            try_join(cluster.get_text(&next), decoded).await?.0
+    let (mut coming, mut undecoded) = (Some(begin(cluster, query, pace.limit(kind, so_far), None).await?), None);
+    while let Some(Begun { body, limit, token }) = coming {
+        let next = token.map(|token| begin(cluster, query, pace.limit(kind, so_far), Some(token)));
+        let (next, text) = (OptionFuture::from(next).map(Option::transpose), cluster.in_time(body.text()));
+        if pace == Pace::Brisk {
+            let earlier = async {
+                let Some(text): Option<String> = undecoded.take() else { return Ok(()) };
+                let page = tokio::task::spawn_blocking(move || decode_page(kind, &text)).await;
+                page.unwrap_or_else(|error| resume_unwind(error.into_panic())).map(&mut hand_on)
+            };
+            let (next, text, ()) = try_join3(next, text, earlier).await?;
+            so_far.bytes += text.len();
+            (coming, undecoded) = (next, Some(text));
         } else {
-            let page = decode_page(kind, &text)?;
-            drop(text);
+            let page = decode_page(kind, &text.await?)?;
             hand_on(page);
-            cluster.get_text(&next).await?
-        };
+            coming = next.await?;
+        }
+        (so_far.objects, so_far.time) = (so_far.objects.saturating_add(limit), started.elapsed());
     }
-    decode_page(kind, &text).map(hand_on)
+    undecoded.map_or(Ok(()), |text| decode_page(kind, &text).map(hand_on))
 }
 
-/// The token for the next page. Built-in kinds have it ahead of their items, which then need not be read.
-fn continuation(text: &str) -> Result<Option<String>, Error> {
-    let head = text.split_once(r#"},"items":["#).map(|(head, _)| format!(r#"{head}}},"items":[]}}"#));
-    let early = head.and_then(|head| serde_json::from_str::<Page<IgnoredAny>>(&head).ok());
-    let page = early.map_or_else(|| serde_json::from_str(text), Ok)?;
-    Ok(page.metadata.next.filter(|token| !token.is_empty()))
+/// A page of which enough has come to ask for the next.
+struct Begun {
+    body: Incoming,
+    limit: u32,
+    token: Option<String>,
+}
+
+async fn begin(cluster: &Cluster, query: &Query, limit: u32, token: Option<String>) -> Result<Begun, Error> {
+    let url = url(query, limit, token)?;
+    let work = async {
+        let mut body = cluster.open(Method::GET, &url, "application/json", Vec::new()).await?;
+        let page = match without_items(body.read(HEAD).await?) {
+            Some(page) => page,
+            None => serde_json::from_slice(body.read(u64::MAX).await?).map_err(kube::Error::SerdeError)?,
+        };
+        Ok(Begun { body, limit, token: page.metadata.next.filter(|token| !token.is_empty()) })
+    };
+    cluster.in_time(work).await
+}
+
+/// What the start of a page says, if its metadata stands ahead of its items, as in the built-in kinds.
+fn without_items(start: &[u8]) -> Option<Page<IgnoredAny>> {
+    let start = String::from_utf8_lossy(start);
+    let (head, _) = start.split_once(r#"},"items":["#)?;
+    serde_json::from_str(&format!(r#"{head}}},"items":[]}}"#)).ok()
 }
 
 /// One pass over the text decodes a sound page. Only one that has a bad item is taken apart, which costs a second.
@@ -145,13 +168,10 @@ mod tests {
     }
 
     #[test]
-    fn the_token_for_the_next_page_is_found_wherever_it_stands() {
-        let token = |text| continuation(text).unwrap();
-        assert_eq!(token(r#"{"metadata":{"continue":"a"},"items":[{}]}"#).as_deref(), Some("a"));
-        assert_eq!(
-            token(r#"{"items":[{"spec":{"x":{},"items":[]}}],"metadata":{"continue":"b"}}"#).as_deref(),
-            Some("b")
-        );
-        assert_eq!(token(r#"{"metadata":{"continue":""},"items":[]}"#), None);
+    fn the_token_for_the_next_page_is_taken_from_the_start_of_one_only_if_it_stands_there() {
+        let token = |start: &str| without_items(start.as_bytes()).map(|page| page.metadata.next);
+        assert_eq!(token(r#"{"metadata":{"continue":"a"},"items":[{"meta"#), Some(Some("a".into())));
+        assert_eq!(token(r#"{"metadata":{},"items":[{"meta"#), Some(None));
+        assert_eq!(token(r#"{"items":[{"spec":{"x":{},"items":[]}}],"metadata":{"continue":"b"}}"#), None);
     }
 }

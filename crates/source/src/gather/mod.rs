@@ -73,6 +73,7 @@ pub struct Gatherer {
     changed: bool,
     /// Whether the pods that it lists go to `other_pods`.
     pub(crate) packs: bool,
+    pub(crate) pace: Pace,
     /// Whether an evaluation may cut its work short when it asks for a list. It is then sure to be called again.
     pub(crate) drafts: bool,
 }
@@ -107,6 +108,7 @@ impl Gatherer {
             tails: logs::Tails::default(),
             changed: true,
             packs: true,
+            pace: if policy == Policy::Once { Pace::Brisk } else { Pace::Gentle },
             drafts: cluster.is_some() && policy == Policy::Once,
         }
     }
@@ -164,8 +166,7 @@ impl Gatherer {
 
     async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
         let Some(cluster) = self.cluster.clone() else { return Ok(()) };
-        let pace = if self.policy == Policy::Once { Pace::Brisk } else { Pace::Gentle };
-        let (manner, held) = ((self.packs, pace), &self.gathered);
+        let (manner, held) = ((self.packs, self.pace), &self.gathered);
         let fetches =
             needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need, manner, held).await, need, lasts));
         let (mut listed, started) = (Vec::new(), Instant::now());
