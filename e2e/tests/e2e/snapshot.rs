@@ -5,11 +5,12 @@ use std::{fs, net::TcpListener, os::unix::fs::symlink, path::Path, process::Comm
 use anyhow::{Result, ensure};
 use planwatch_e2e::{
     Cluster, Kubelet, Outcome, Suc,
-    api::{PLAN, POD},
+    api::{NODE, PLAN, POD},
     binary,
     json::Json,
-    objects::{agent_plan, monitor, monitoring_taint, server, worker},
+    objects::{agent_plan, monitor, monitoring_taint, plan, server, worker},
     planwatch,
+    suc::{ConditionList, install_crd},
 };
 use serde_json::{Value, json};
 
@@ -38,6 +39,31 @@ fn a_stuck_plan_is_saved_without_secrets_fixed_by_a_file_and_checked_through_kub
     files_say_what_they_change(&cluster, &plan, folder.path())?;
     kubectl_runs_it_as_a_plugin(&cluster, folder.path())?;
     it_finds_the_cluster_as_kubectl_does(&cluster, folder.path())
+}
+
+#[test]
+fn lists_of_several_pages_are_read_whole() -> Result<()> {
+    let mut cluster = Cluster::start()?;
+    install_crd(&cluster, ConditionList::Map)?;
+    cluster.stop_components();
+    let api = &cluster.api;
+    // A built-in kind has its token ahead of its items and a custom one after them. Pods come in small pages.
+    let counts = [("Node", 1010), ("Plan", 510), ("Pod", 140)];
+    for index in 0..1010 {
+        let name = format!("copy-{index}");
+        api.create(NODE, &worker(&name))?;
+        if index < 510 {
+            api.create(PLAN, &plan(&name, &json!({})))?;
+        }
+        if index < 140 {
+            let spec = json!({"nodeName": name, "containers": [{"name": "app", "image": "example.com/app"}]});
+            api.create(POD, &json!({"metadata": {"name": name, "labels": {"app": name}}, "spec": spec}))?;
+        }
+    }
+    let saved: Value = serde_json::from_str(&planwatch(&cluster.kubeconfig(), &["snapshot", "-o", "json"])?.stdout)?;
+    let count = |kind| saved["items"].items().iter().filter(|item| item["kind"] == kind).count();
+    assert_eq!(counts.map(|(kind, _)| (kind, count(kind))), counts);
+    Ok(())
 }
 
 fn a_snapshot_holds_no_canary(cluster: &Cluster) -> Result<()> {
