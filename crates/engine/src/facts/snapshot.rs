@@ -66,6 +66,20 @@ impl Snapshot {
             && self.namespace.as_deref().is_none_or(|only| only == namespace)
     }
 
+    /// Drops the Events about a Job and its pods. Nothing leads to them once it is deleted, yet they last for an hour.
+    pub fn forget_events_of(&mut self, job: &Key) {
+        let Some(job) = self.jobs.get(job).map(|job| &job.metadata) else { return };
+        let own: Vec<_> = self
+            .events
+            .extract_if(.., |key, event| {
+                key.namespace == job.namespace && job.is(&event.involved_object.name, &event.involved_object.uid)
+            })
+            .collect();
+        for pod in own.iter().filter_map(|(_, event)| event.created_pod()) {
+            self.events.retain(|key, event| key.namespace != job.namespace || event.involved_object.name != pod);
+        }
+    }
+
     /// Takes in what was gathered beside it, as for a file that stands in for both.
     pub fn absorb(&mut self, mut gathered: Self) {
         for (need, answer) in std::mem::take(&mut gathered.answers) {

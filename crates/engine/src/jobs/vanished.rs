@@ -35,10 +35,9 @@ pub(super) fn reconstruct(rollout: &Rollout, job: &Job, reached: Option<Step>) -
     (Step::Scheduling, placement::blocker(rollout, job, &job.spec.template.pod(&job.metadata.namespace)))
 }
 
-/// The Job controller's `Created pod: NAME` is the only link left between a Job and its deleted pod.
 fn events_of_last_pod<'a>(rollout: &Rollout<'a>, job: &Job) -> Vec<&'a Event> {
     let events = rollout.facts.events_of(&job.metadata);
-    let Some(name) = events.iter().rev().find_map(|event| event.message.strip_prefix("Created pod: ")) else {
+    let Some(name) = events.iter().rev().find_map(|event| event.created_pod()) else {
         return Vec::new();
     };
     rollout.facts.events_of(&Meta { name: name.into(), namespace: job.metadata.namespace.clone(), ..Meta::default() })

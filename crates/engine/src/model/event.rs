@@ -41,6 +41,11 @@ impl Event {
         self.involved_object.field_path.split_once('{')?.1.strip_suffix('}')
     }
 
+    /// The pod that a Job has made. This is the only link left between the two once the pod is deleted.
+    pub(crate) fn created_pod(&self) -> Option<&str> {
+        self.message.strip_prefix("Created pod: ")
+    }
+
     /// Whether it warns of something, and is not planwatch's own echo.
     pub(crate) fn is_warning_of_suc(&self) -> bool {
         self.severity == "Warning" && !self.reporting_component.starts_with("planwatch.dev/")

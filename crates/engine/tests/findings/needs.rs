@@ -111,3 +111,20 @@ fn a_budget_without_a_status_is_judged_by_its_spec() {
         assert_eq!(cluster.alarms().contains(&Reason::DrainBlocked), blocked, "{spec}");
     }
 }
+
+#[test]
+fn a_deleted_job_takes_its_own_events_along_and_those_of_its_pods() {
+    let cluster = Cluster::healthy().with(
+        "{Job/apply-1: {metadata: {uid: a}},
+          Event/made: {involvedObject: {kind: Job, name: apply-1, uid: a}, message: 'Created pod: apply-1-x'},
+          Event/started: {involvedObject: {kind: Pod, name: apply-1-x}},
+          Event/of-its-successor: {involvedObject: {kind: Job, name: apply-1, uid: b}, message: 'Created pod: apply-1-y'},
+          Event/of-its-successors-pod: {involvedObject: {kind: Pod, name: apply-1-y}}}",
+    );
+    let mut snapshot = cluster.snapshot();
+    snapshot.forget_events_of(&Key::new("system-upgrade", "apply-1"));
+    assert_eq!(
+        Vec::from_iter(snapshot.events.keys().map(|key| &*key.name)),
+        ["of-its-successor", "of-its-successors-pod"]
+    );
+}

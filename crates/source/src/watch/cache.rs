@@ -252,7 +252,12 @@ impl Cache {
                         self.changed.notify_one();
                     }
                 }
-                Ok(Event::Delete(wire)) => self.update(|state| state.remove(query.kind, &wire.key())),
+                Ok(Event::Delete(wire)) => self.update(|state| {
+                    if query.kind == Kind::Job {
+                        state.snapshot.forget_events_of(&wire.key());
+                    }
+                    state.remove(query.kind, &wire.key())
+                }),
             }
             if query.kind == Kind::Plan {
                 self.follow_plans(&mut self.lock(), cluster);
