@@ -124,7 +124,7 @@ fn a_deleted_job_takes_its_own_events_along_and_those_of_its_pods() {
     let mut snapshot = cluster.snapshot();
     snapshot.forget_events_of(&Key::new("system-upgrade", "apply-1"));
     assert_eq!(
-        Vec::from_iter(snapshot.events.keys().map(|key| &*key.name)),
+        snapshot.events.keys().map(|key| &*key.name).collect::<Vec<_>>(),
         ["of-its-successor", "of-its-successors-pod"]
     );
 }
