@@ -1,6 +1,8 @@
 //! What each command and the controller cost on one cluster, to be held against a cluster of a tenth the size.
 
 use std::fs::File;
+use std::path::PathBuf;
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -8,10 +10,14 @@ use planwatch_e2e::{Cluster, Controller};
 use tempfile::NamedTempFile;
 
 use crate::fleet;
-use crate::measure::{self, Cost, Goals, command, cost, memory, seconds};
+use crate::measure::{self, Cost, Goals, command, cost, costs_by_turns, memory, seconds};
 
 pub struct Footprint {
-    commands: Vec<(String, Cost)>,
+    /// Each command's arguments, and what it costs on the live cluster.
+    live: Vec<(Vec<&'static str>, Cost)>,
+    saved: NamedTempFile,
+    kubeconfig: PathBuf,
+    code: i32,
     /// Its peak memory.
     pub controller: f64,
     /// The slowest answer of `/healthz` from its start until it had settled, in seconds.
@@ -28,40 +34,48 @@ pub fn snapshot(cluster: &Cluster, format: &str) -> Result<(NamedTempFile, f64)>
 
 impl Footprint {
     /// `explain` is what to explain, and `code` is the exit code of all three commands.
-    pub fn of(cluster: &Cluster, explain: &[&str], code: i32) -> Result<Self> {
-        let (saved, mut commands) = (snapshot(cluster, "yaml")?.0, Vec::new());
-        let offline = ["--offline", "-f", &saved.path().to_string_lossy()];
-        for arguments in [&["check"], &["preview"], &[&["explain"], explain].concat()[..]] {
-            for (mode, flags) in [("live", &[][..]), ("offline", &offline)] {
-                let cost = cost(command(&cluster.kubeconfig(), &[arguments, flags].concat())?, code)?;
-                commands.push((format!("{} {mode}", arguments[0]), cost));
-            }
+    pub fn of(cluster: &Cluster, explain: &[&'static str], code: i32) -> Result<Self> {
+        let (saved, kubeconfig, mut live) = (snapshot(cluster, "yaml")?.0, cluster.kubeconfig(), Vec::new());
+        for arguments in [vec!["check"], vec!["preview"], [&["explain"], explain].concat()] {
+            let cost = cost(command(&kubeconfig, &arguments)?, code)?;
+            live.push((arguments, cost));
         }
         let controller = fleet::fresh_controller(cluster)?;
         let healthz = slowest_healthz(&controller, || fleet::settle(cluster, &controller))?;
-        Ok(Self { commands, controller: memory(controller.pid(), "VmHWM")?, healthz })
+        Ok(Self { live, saved, kubeconfig, code, controller: memory(controller.pid(), "VmHWM")?, healthz })
     }
 
     /// The peak memory of `check` on the live cluster.
     pub fn check(&self) -> f64 {
-        self.commands[0].1.mebibytes
+        self.live[0].1.mebibytes
     }
 
-    pub fn judge_against(&self, smaller: &Self, what: &str, goals: &mut Goals) {
-        for ((name, small), (_, large)) in smaller.commands.iter().zip(&self.commands) {
-            let (time, room) = (large.seconds.median() / small.seconds.median(), large.mebibytes / small.mebibytes);
-            let figure = format!(
-                "time {time:.1} times, {:.3} s against {:.3}; memory {room:.1} times, {:.0} MiB against {:.0}",
-                large.seconds, small.seconds, large.mebibytes, small.mebibytes
-            );
-            goals.judge(time.max(room) <= 12.0, &format!("{name}, {what}"), &figure, "at most 12 times");
+    fn offline(&self, arguments: &[&str]) -> Result<Command> {
+        command(&self.kubeconfig, &[arguments, &["--offline", "-f", &self.saved.path().to_string_lossy()]].concat())
+    }
+
+    pub fn judge_against(&self, smaller: &Self, what: &str, goals: &mut Goals) -> Result<()> {
+        for ((arguments, small), (_, large)) in smaller.live.iter().zip(&self.live) {
+            judge_growth(&format!("{} live, {what}", arguments[0]), small, large, goals);
+            let (small, large) = costs_by_turns(smaller.offline(arguments)?, self.offline(arguments)?, self.code)?;
+            judge_growth(&format!("{} offline, {what}", arguments[0]), &small, &large, goals);
         }
         let ratio = self.controller / smaller.controller;
         let figure = format!("{ratio:.1} times, {:.1} MiB against {:.1}", self.controller, smaller.controller);
         goals.judge(ratio <= 12.0, &format!("controller's memory, {what}"), &figure, "at most 12 times");
         let figure = format!("{:.3} s", self.healthz);
         goals.judge(self.healthz <= 1.0, &format!("slowest /healthz, {what}"), &figure, "1 s");
+        Ok(())
     }
+}
+
+fn judge_growth(what: &str, small: &Cost, large: &Cost, goals: &mut Goals) {
+    let (time, room) = (large.seconds.median() / small.seconds.median(), large.mebibytes / small.mebibytes);
+    let figure = format!(
+        "time {time:.1} times, {:.3} s against {:.3}; memory {room:.1} times, {:.0} MiB against {:.0}",
+        large.seconds, small.seconds, large.mebibytes, small.mebibytes
+    );
+    goals.judge(time.max(room) <= 12.0, what, &figure, "at most 12 times");
 }
 
 fn slowest_healthz(controller: &Controller, work: impl FnOnce() -> Result<()> + Send) -> Result<f64> {

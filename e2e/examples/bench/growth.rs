@@ -47,9 +47,9 @@ pub fn run(goals: &mut Goals) -> Result<()> {
     let few_jobs = Footprint::of(&cluster, fleet::BLOCKED, 1)?;
     add_jobs(50..500)?;
     let few_plans = Footprint::of(&cluster, fleet::BLOCKED, 1)?;
-    few_plans.judge_against(&few_jobs, "500 Jobs against 50", goals);
+    few_plans.judge_against(&few_jobs, "500 Jobs against 50", goals)?;
     fleet::add_plans(api, 20..200)?;
-    Footprint::of(&cluster, fleet::BLOCKED, 1)?.judge_against(&few_plans, "200 Plans against 20", goals);
+    Footprint::of(&cluster, fleet::BLOCKED, 1)?.judge_against(&few_plans, "200 Plans against 20", goals)?;
     drop(cluster);
     distinct_taints(goals)
 }
@@ -67,6 +67,5 @@ fn distinct_taints(goals: &mut Goals) -> Result<()> {
         Footprint::of(&cluster, fleet::BLOCKED, 1)
     };
     let few = grow(0..500)?;
-    grow(500..5000)?.judge_against(&few, "5,000 distinct taints against 500", goals);
-    Ok(())
+    grow(500..5000)?.judge_against(&few, "5,000 distinct taints against 500", goals)
 }

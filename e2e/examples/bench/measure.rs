@@ -78,6 +78,13 @@ pub struct Cost {
     pub mebibytes: f64,
 }
 
+impl Cost {
+    fn of(runs: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let (seconds, memory): (Vec<f64>, Vec<f64>) = runs.into_iter().unzip();
+        Self { seconds: Spread::of(seconds), mebibytes: Spread::of(memory).median() }
+    }
+}
+
 /// The seconds that one run takes, and its peak memory. The exit code shows that it has done the work.
 pub fn run(command: &mut Command, code: i32) -> Result<(f64, f64)> {
     let (start, mut child) = (Instant::now(), command.spawn()?);
@@ -93,12 +100,18 @@ pub fn run(command: &mut Command, code: i32) -> Result<(f64, f64)> {
     Ok((seconds, sampler.join().ok().flatten().context("no sample of its memory")?))
 }
 
-/// Five runs, or as many as start within ten seconds.
+/// Five runs, or at least three of a command that is slow.
 pub fn cost(mut command: Command, code: i32) -> Result<Cost> {
     let start = Instant::now();
-    let runs = (0..5).take_while(|_| start.elapsed().as_secs() < 10).map(|_| run(&mut command, code));
-    let (seconds, memory): (Vec<f64>, Vec<f64>) = runs.collect::<Result<_>>()?;
-    Ok(Cost { seconds: Spread::of(seconds), mebibytes: Spread::of(memory).median() })
+    let runs = (0..5).take_while(|done| *done < 3 || start.elapsed().as_secs() < 10).map(|_| run(&mut command, code));
+    Ok(Cost::of(runs.collect::<Result<Vec<_>>>()?))
+}
+
+/// Five runs of each by turns, since a shared machine's speed can halve from one minute to another.
+pub fn costs_by_turns(mut first: Command, mut second: Command, code: i32) -> Result<(Cost, Cost)> {
+    let pairs = (0..5).map(|_| Ok((run(&mut first, code)?, run(&mut second, code)?)));
+    let (first, second): (Vec<_>, Vec<_>) = pairs.collect::<Result<_>>()?;
+    Ok((Cost::of(first), Cost::of(second)))
 }
 
 /// Pairs each run of a command with its baseline, taken just before it.

@@ -26,7 +26,7 @@ pub fn run(goals: &mut Goals) -> Result<()> {
     fleet::add_nodes(api, 500..NODES)?;
     let large = Footprint::of(&cluster, fleet::BLOCKED, 1)?;
     goals.judge_size("controller's peak memory, 5,000 nodes", large.controller, 40.0);
-    large.judge_against(&medium, "5,000 nodes against 500", goals);
+    large.judge_against(&medium, "5,000 nodes against 500", goals)?;
     check_speed(&cluster, goals)?;
 
     // The same pause after each answer, so that each sample starts from rest.
