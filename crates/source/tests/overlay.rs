@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Kind, Snapshot};
+use planwatch_engine::{Kind, Options, Snapshot, evaluate};
 use planwatch_source::files::{Input, save};
 use serde_json::{Value, json};
 
@@ -167,4 +167,16 @@ fn a_plan_that_suc_has_never_served_gets_no_hash() {
         let after = over(&saved(&cluster), &with(plan(), "spec.version", json!("v3")));
         assert_eq!((only(&after).hash(), only(&after).unapplied), (None, true));
     }
+}
+
+#[test]
+fn a_finding_holds_only_the_start_of_a_file_that_is_all_on_one_line() {
+    let plan = with(with(plan(), "spec.concurrency", json!(0)), "metadata.annotations.note", json!("é".repeat(50_000)));
+    let (mut input, file) = (Input::default(), plan.to_string());
+    input.add("file", &file).unwrap();
+    let assembled = input.assemble(None, None);
+    let mut report = evaluate(&assembled.snapshot, &Options::default(), Timestamp::UNIX_EPOCH);
+    assembled.origins.locate(&mut report);
+    let quoted = &report.plans[0].findings[0].location.as_ref().unwrap().text;
+    assert!(quoted.len() <= 1024 && file.starts_with(quoted.trim_end_matches('…')), "{} bytes", quoted.len());
 }

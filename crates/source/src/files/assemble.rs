@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
+use planwatch_engine::text::clip;
 use planwatch_engine::{Key, Kind, Location, NotChecked, Object, Report, Snapshot};
 use serde_json::Value;
 
@@ -11,6 +12,9 @@ use super::lines::Lines;
 use super::saved::Saved;
 use super::{Input, documents};
 use crate::decode::{Listed, insert, key_of_listed};
+
+/// Of the line that a finding quotes. Compact JSON has the whole file on one.
+const MOST_LINE_BYTES: usize = 1024;
 
 pub struct Assembled {
     pub snapshot: Snapshot,
@@ -179,7 +183,8 @@ impl Origins {
                     Some(&*finding.field).filter(|own| !own.is_empty()).unwrap_or("metadata.name")
                 };
                 finding.location = find(field).or_else(|| find("kind")).and_then(|line| {
-                    Some(Location { file: name.clone(), line, text: (*rows.get(line.checked_sub(1)?)?).into() })
+                    let text = clip(rows.get(line.checked_sub(1)?)?, MOST_LINE_BYTES);
+                    Some(Location { file: name.clone(), line, text })
                 });
             }
         }
