@@ -30,8 +30,6 @@ pub fn run(goals: &mut Goals) -> Result<()> {
     let pod = api.within("team-0000").get(POD, "web-0001-7c9f8d6b5-0000")?;
     println!("A pod weighs {} bytes.", pod.to_string().len());
     let small = Footprint::of(cluster, WORKLOAD, 0)?;
-    let fetched = Spread::of((0..5).map(|_| seconds(|| fetch_lists(cluster))).collect::<Result<Vec<_>>>()?);
-    println!("Fetching the nodes and 15,000 pods takes {fetched} s.");
     grow(500..1000)?;
     for format in ["yaml", "json"] {
         let (saved, mebibytes) = snapshot(cluster, format)?;
@@ -60,12 +58,8 @@ fn drains_rehearsed(cluster: &Cluster) -> Result<usize> {
     Ok(steps.iter().filter(|step| step["evicts"].as_u64() > Some(0)).count())
 }
 
-fn fetch_lists(cluster: &Cluster) -> Result<()> {
-    fetch(cluster, "/api/v1/nodes").and_then(|()| fetch(cluster, "/api/v1/pods"))
-}
-
 fn speed(cluster: &Cluster, goals: &mut Goals) -> Result<()> {
-    let lists = || fetch_lists(cluster);
+    let lists = || fetch(cluster, "/api/v1/nodes").and_then(|()| fetch(cluster, "/api/v1/pods"));
     let Race { baseline, own, ratio } = Race::of(5, lists, &mut command(&cluster.kubeconfig(), &["check"])?, 0)?;
     let figure = format!("{ratio} times, {own:.1} s against {baseline:.1}");
     goals.judge(ratio.median() <= 1.5, "check, against fetching the nodes and pods", &figure, "at most 1.5 times");
