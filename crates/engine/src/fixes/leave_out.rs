@@ -56,26 +56,23 @@ fn by_label(rollout: &Rollout, pool: &[&NodeView]) -> Option<Requirement> {
         keys.retain(|(_, key)| terms.iter().all(|term| term.key != **key));
     }
     keys.sort();
-    // A term of either form excludes only nodes that have its label. The pool is in the order of its indexes.
-    let keeps_the_rest = |term: &Requirement| {
-        let is_other = |index: &&usize| {
-            pool.binary_search_by_key(*index, |node| node.index).is_err()
-                && rollout.selection.position(**index).is_some()
-        };
-        rollout
-            .facts
-            .labelled(&term.key)
-            .iter()
-            .filter(is_other)
-            .all(|index| term.matches(&rollout.facts.nodes[*index].metadata.labels))
+    // The pool is in the order of its indexes.
+    let is_other = |index: &usize| {
+        pool.binary_search_by_key(index, |node| node.index).is_err() && rollout.selection.position(*index).is_some()
+    };
+    // A label that every node has marks no pool, and its term would leave out each node that joins.
+    let marks_the_pool = |excluded: &[&[usize]]| {
+        !excluded.iter().copied().flatten().any(is_other)
+            && excluded.iter().map(|nodes| nodes.len()).sum::<usize>() < rollout.facts.nodes.len()
     };
     keys.into_iter().find_map(|(_, key)| {
         let values: BTreeSet<&str> = pool.iter().map(|node| node.metadata.label(key)).collect::<Option<_>>()?;
-        let absent = Requirement::new(key, "DoesNotExist", []);
-        let other = (values.len() <= 3).then(|| Requirement::new(key, "NotIn", values));
-        // A label that every node has marks no pool, and its term would leave out each node that joins.
-        let keeps_any = |term: &Requirement| rollout.facts.nodes.iter().any(|node| term.matches(&node.metadata.labels));
-        [absent].into_iter().chain(other).find(|term| keeps_the_rest(term) && keeps_any(term))
+        if marks_the_pool(&[&rollout.facts.labelled(key)]) {
+            return Some(Requirement::new(key, "DoesNotExist", []));
+        }
+        let domains = (values.len() <= 3).then(|| rollout.facts.domains(key))?;
+        let excluded: Vec<&[usize]> = values.iter().map(|value| &*domains[*value]).collect();
+        marks_the_pool(&excluded).then(|| Requirement::new(key, "NotIn", values))
     })
 }
 

@@ -46,12 +46,7 @@ pub(crate) fn forecast(rollout: &Rollout, blocked: &[bool], halted: bool) -> For
     if let Some(hash) = ordering_hash(rollout) {
         // With a slot to spare for good, the order makes no difference.
         if blockers >= slots {
-            let mut ranked: Vec<_> = queue
-                .iter()
-                .map(|(node, blocked)| ((waiting(node), rank(node, plan, hash)), (*node, *blocked)))
-                .collect();
-            ranked.sort_unstable_by_key(|(place, _)| *place);
-            queue = ranked.into_iter().map(|(_, entry)| entry).collect();
+            queue.sort_by_cached_key(|(node, _)| (waiting(node), rank(node, plan, hash)));
         }
         return exact(run(&queue, slots));
     }
@@ -90,10 +85,10 @@ fn ordering_hash<'a>(rollout: &Rollout<'a>) -> Option<&'a str> {
     rollout.plan.hash().filter(|_| has_uids)
 }
 
-/// SUC's order. The first half of the digest is enough to sort by.
-fn rank(node: &Selected, plan: &Plan, hash: &str) -> u128 {
+/// SUC's order. Eight bytes of the digest are enough to sort by.
+fn rank(node: &Selected, plan: &Plan, hash: &str) -> u64 {
     let digest = Sha256::new().chain_update(node.uid).chain_update(&plan.metadata.uid).chain_update(hash).finalize();
-    digest.first_chunk().map_or(0, |half| u128::from_be_bytes(*half))
+    digest.first_chunk().map_or(0, |start| u64::from_be_bytes(*start))
 }
 
 fn exact((outcome, stalls_on): (Outcome, Vec<String>)) -> Forecast {

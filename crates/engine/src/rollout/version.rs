@@ -25,7 +25,7 @@ impl Versions {
 impl Rollout<'_> {
     pub fn versions(&self) -> Versions {
         let plan = self.plan;
-        let nodes = self.nodes().filter(|_| Distribution::of_plan(plan).is_some());
+        let nodes = Distribution::of_plan(plan).into_iter().flat_map(|_| self.nodes());
         let current: BTreeSet<&Release> = nodes.filter_map(|node| node.view.kubelet.as_ref()).collect();
         let written = if plan.spec.version.is_empty() { &plan.status.latest_version } else { &plan.spec.version };
         let written = Some(written.clone()).filter(|own| !own.is_empty() && !plan.is_unrendered("spec.version"));

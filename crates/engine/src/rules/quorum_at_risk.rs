@@ -1,6 +1,6 @@
 use crate::model::label;
+use crate::rollout::Rollout;
 use crate::rollout::quorum::{restarts_nodes, risk};
-use crate::rollout::{Rollout, Selected};
 use crate::{Finding, Fix, Reason, Severity, text};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -19,8 +19,13 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let apart = (!risk.beside.is_empty())
         .then(|| Fix::advice("Give the Plans windows that do not overlap, or change one of them at a time"));
     // The members that are done stay named, so that the message does not change as the rollout goes on.
-    let members = rollout.nodes().filter(|node| node.has_label(label::ETCD));
+    let members = facts.labelled(label::ETCD);
+    let members = members.iter().filter_map(|index| rollout.selection.position(*index));
     let finding = Finding::new(Reason::QuorumAtRisk, format!("{subject} {}", risk.words())).severity(severity);
     let finding = Finding { urgent: risk.own > risk.spare(), ..finding };
-    vec![finding.on(members.map(Selected::name)).fix([restore, fewer, apart].into_iter().flatten())]
+    vec![
+        finding
+            .on(members.map(|place| rollout.node_at(place).name()))
+            .fix([restore, fewer, apart].into_iter().flatten()),
+    ]
 }
