@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
 use planwatch_engine::{Key, Kind, PlanVerdict, text};
@@ -19,6 +19,8 @@ use crate::write::{Context, NodePublisher, Publisher, columns, reports};
 const BUSY_TICK: Duration = Duration::from_millis(200);
 const IDLE_TICK: Duration = Duration::from_secs(5);
 const READINESS_EVERY: Duration = Duration::from_millis(100);
+/// Each request under way takes a connection, whose buffers stay in memory long after it.
+const WRITES_AT_ONCE: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot listen on {address}: {source}")]
@@ -66,6 +68,12 @@ async fn publish_readiness(server: Server, cache: Arc<Cache>) {
         server.set_stale(cache.lock().stale());
         tokio::time::sleep(READINESS_EVERY).await;
     }
+}
+
+/// Runs a few writes at a time. None begins once the evaluation behind it may be out of date.
+async fn in_turn(cx: &Context<'_>, writes: impl Iterator<Item = impl Future<Output = ()>>) {
+    let writes = writes.take_while(|_| cx.cache.lock().stale().is_none());
+    stream::iter(writes).for_each_concurrent(WRITES_AT_ONCE, |write| write).await;
 }
 
 #[derive(Default)]
@@ -121,9 +129,9 @@ impl Controller {
             }
         }
         // Every Plan's conditions go before any report, so that the API server is not busy with those meanwhile.
-        join_all(due.iter_mut().map(|(publisher, plan, verdicts)| publisher.write_conditions(cx, plan, verdicts)))
+        in_turn(cx, due.iter_mut().map(|(publisher, plan, verdicts)| publisher.write_conditions(cx, plan, verdicts)))
             .await;
-        join_all(due.iter_mut().map(|(publisher, plan, _)| publisher.write_report_and_events(cx, plan))).await;
+        in_turn(cx, due.iter_mut().map(|(publisher, plan, _)| publisher.write_report_and_events(cx, plan))).await;
         self.nodes.publish(cx, &monitor.report).await;
         self.show(cx);
         cx.metrics.synced(Timestamp::now());

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use planwatch_e2e::{
     Cluster, Controller, Options,
-    api::PLAN,
+    api::{PLAN, REPORT},
     json::Json,
     objects::{agent_plan, monitor, plan},
     suc::{ConditionList, install_crd},
@@ -72,4 +72,27 @@ fn refused_writes_are_retried_and_a_restart_of_the_api_server_is_survived() -> R
     })?;
     set_tainted(&cluster, "monitor-1", false)?;
     wait_for_verdict(&cluster, AGENTS, "AllNodesSchedulable").map(drop)
+}
+
+#[test]
+fn forty_plans_that_are_due_at_once_share_a_few_connections_and_raise_no_warning() -> Result<()> {
+    const PLANS: usize = 40;
+    let cluster = Cluster::start()?;
+    install_crd(&cluster, ConditionList::Map)?;
+    cluster.add_nodes([monitor("monitor-1")])?;
+    for index in 0..PLANS {
+        cluster.api.create(PLAN, &plan(&format!("plan-{index}"), &json!({})))?;
+    }
+    let controller = start_controller(&cluster)?;
+    cluster.wait_for("every Plan has a report", || {
+        let reports = cluster.api.list(REPORT)?;
+        ensure!(reports.iter().filter(|report| report["status"].is_object()).count() == PLANS);
+        Ok(())
+    })?;
+    // With a connection for each Plan there are about 70, and without about 30.
+    let open = std::fs::read_dir(format!("/proc/{}/fd", controller.pid()))?.count();
+    assert!(open < 50, "{open} descriptors are open");
+    let log = controller.log()?;
+    assert!(!log.contains("WARN"), "{log}");
+    Ok(())
 }

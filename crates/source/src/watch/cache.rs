@@ -216,8 +216,9 @@ impl Cache {
                 let error = self.unless_silent(self.watch_until_error(&cluster, &query, refused)).await;
                 refused = error.as_ref().is_some_and(|error| error.code() == Some(403));
                 match &error {
-                    Some(error) => self.record(&query, error),
-                    None => self.mark_listing(source(&query)),
+                    // 410 is how the API server asks for a new list, as it does after any change to a CRD.
+                    Some(error) if error.code() != Some(410) => self.record(&query, error),
+                    _ => self.mark_listing(source(&query)),
                 }
                 // A CRD that is not there yet, or a list that was asked for, is no reason to be slow.
                 let patient = error.is_some_and(|error| error.code() != Some(404));
