@@ -1,8 +1,8 @@
 //! Healthy is earned: SUC makes the moves that it owes, and a node that is done runs the version.
 
-use planwatch_engine::{JobState, Reason, Severity};
+use planwatch_engine::{JobState, Options, PlanVerdict, Reason, Severity, evaluate};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, now};
 
 const NONE: [Reason; 0] = [];
 const STALLED: [Reason; 1] = [Reason::RolloutStalled];
@@ -120,6 +120,21 @@ fn a_failed_job_stalls_the_forecast_and_its_retry_deletes_it_first() {
     assert_eq!((plan.findings[0].severity, plan.forecast.unwrap().will_upgrade), (Severity::Error, Some(0)));
     let command = plan.findings[0].fixes.last().unwrap().command.clone().unwrap();
     assert!(command.find("delete jobs") < command.find("annotate") && command.contains("in (worker-1)"), "{command}");
+}
+
+#[test]
+fn the_retry_of_a_job_that_a_taint_cost_says_so_once_the_taint_is_gone() {
+    let failed = Cluster::healthy()
+        .with("Job/apply: {status: {conditions: [{type: Failed, status: 'True', reason: DeadlineExceeded}]}}");
+    let seen = failed.clone().with("Node/worker-1: {spec: {taints: [{key: gpu, effect: NoSchedule}]}}").plan("agents");
+    let says_gone = |plan: &PlanVerdict| {
+        assert_eq!(plan.findings[0].reason, Reason::UntoleratedTaint);
+        plan.findings[0].fixes.iter().any(|fix| fix.description.starts_with("No taint bars the Plan there any more"))
+    };
+    assert!(!says_gone(&seen));
+    let mut snapshot = failed.snapshot();
+    snapshot.remembered.insert(seen.key(), seen.jobs);
+    assert!(says_gone(&evaluate(&snapshot, &Options::default(), now()).plans[0]));
 }
 
 #[test]
