@@ -70,7 +70,7 @@ impl Footprint {
 }
 
 fn judge_growth(what: &str, small: &Cost, large: &Cost, goals: &mut Goals) {
-    let (time, room) = (large.seconds.median() / small.seconds.median(), large.mebibytes / small.mebibytes);
+    let (time, room) = (large.seconds / small.seconds, large.mebibytes / small.mebibytes);
     let figure = format!(
         "time {time:.1} times, {:.3} s against {:.3}; memory {room:.1} times, {:.0} MiB against {:.0}",
         large.seconds, small.seconds, large.mebibytes, small.mebibytes

@@ -30,7 +30,7 @@ fn plans_in_one_file(cluster: &Cluster, plans: usize) -> Result<Cost> {
 pub fn run(goals: &mut Goals) -> Result<()> {
     let cluster = fleet::start()?;
     let (small, large) = (plans_in_one_file(&cluster, 60)?.seconds, plans_in_one_file(&cluster, 600)?.seconds);
-    let ratio = large.median() / small.median();
+    let ratio = large / small;
     let figure = format!("time {ratio:.1} times, {large:.3} s against {small:.3}");
     goals.judge(ratio <= 12.0, "check offline, ten times the Plans in one file", &figure, "at most 12 times");
     let api = &cluster.api;

@@ -39,6 +39,11 @@ impl Spread {
     pub fn median(&self) -> f64 {
         self.0[self.0.len() / 2]
     }
+
+    fn mean(&self) -> f64 {
+        let (sum, count) = self.0.iter().fold((0.0, 0.0), |(sum, count), sample| (sum + sample, count + 1.0));
+        sum / count
+    }
 }
 
 impl fmt::Display for Spread {
@@ -74,14 +79,14 @@ pub fn command(kubeconfig: &Path, arguments: &[&str]) -> Result<Command> {
 
 /// What one command costs.
 pub struct Cost {
-    pub seconds: Spread,
+    pub seconds: f64,
     pub mebibytes: f64,
 }
 
 impl Cost {
-    fn of(runs: impl IntoIterator<Item = (f64, f64)>) -> Self {
+    fn of(runs: Vec<(f64, f64)>, typical: fn(&Spread) -> f64) -> Self {
         let (seconds, memory): (Vec<f64>, Vec<f64>) = runs.into_iter().unzip();
-        Self { seconds: Spread::of(seconds), mebibytes: Spread::of(memory).median() }
+        Self { seconds: typical(&Spread::of(seconds)), mebibytes: Spread::of(memory).median() }
     }
 }
 
@@ -100,18 +105,28 @@ pub fn run(command: &mut Command, code: i32) -> Result<(f64, f64)> {
     Ok((seconds, sampler.join().ok().flatten().context("no sample of its memory")?))
 }
 
-/// Five runs, or at least three of a command that is slow.
+/// The median of five runs, or of at least three of a command that is slow.
 pub fn cost(mut command: Command, code: i32) -> Result<Cost> {
     let start = Instant::now();
     let runs = (0..5).take_while(|done| *done < 3 || start.elapsed().as_secs() < 10).map(|_| run(&mut command, code));
-    Ok(Cost::of(runs.collect::<Result<Vec<_>>>()?))
+    Ok(Cost::of(runs.collect::<Result<_>>()?, Spread::median))
 }
 
-/// Five runs of each by turns, since a shared machine's speed can halve from one minute to another.
-pub fn costs_by_turns(mut first: Command, mut second: Command, code: i32) -> Result<(Cost, Cost)> {
-    let pairs = (0..5).map(|_| Ok((run(&mut first, code)?, run(&mut second, code)?)));
-    let (first, second): (Vec<_>, Vec<_>) = pairs.collect::<Result<_>>()?;
-    Ok((Cost::of(first), Cost::of(second)))
+/// A command on some input and on ten times as much, by turns: at least five, and for at least 20 seconds.
+///
+/// A shared machine's speed can halve from one second to the next, and a short run sees only one of its speeds. So each
+/// long run stands in the middle of ten short ones, and both figures are means over the same stretch of time.
+pub fn costs_by_turns(mut small: Command, mut large: Command, code: i32) -> Result<(Cost, Cost)> {
+    let (start, mut short, mut long) = (Instant::now(), Vec::new(), Vec::new());
+    while long.len() < 5 || start.elapsed().as_secs() < 20 {
+        for at in 0..10 {
+            if at == 5 {
+                long.push(run(&mut large, code)?);
+            }
+            short.push(run(&mut small, code)?);
+        }
+    }
+    Ok((Cost::of(short, Spread::mean), Cost::of(long, Spread::mean)))
 }
 
 /// Pairs each run of a command with its baseline, taken just before it.
