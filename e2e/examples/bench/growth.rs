@@ -4,18 +4,19 @@ use std::io::Write;
 
 use anyhow::{Result, ensure};
 use planwatch_e2e::api::{NODE, POD};
-use planwatch_e2e::{Cluster, objects};
+use planwatch_e2e::objects;
 use serde_json::json;
+use tempfile::NamedTempFile;
 
 use crate::fleet;
 use crate::footprint::Footprint;
-use crate::measure::{Cost, Goals, command, cost};
+use crate::measure::{Goals, command, costs_by_turns};
 
 const NODES: usize = 500;
 
 /// One YAML file of Plans, each with a tainted node of its own, and so with a finding to point at its line.
-fn plans_in_one_file(cluster: &Cluster, plans: usize) -> Result<Cost> {
-    let mut file = tempfile::NamedTempFile::new()?;
+fn plans_in_one_file(plans: usize) -> Result<NamedTempFile> {
+    let mut file = NamedTempFile::new()?;
     for name in (0..plans).map(|index| format!("pool-{index}")) {
         let labels = json!({"kubernetes.io/hostname": name});
         let mut plan = objects::plan(&name, &json!({}));
@@ -24,12 +25,17 @@ fn plans_in_one_file(cluster: &Cluster, plans: usize) -> Result<Cost> {
             "spec": {"taints": [{"key": "dedicated", "effect": "NoSchedule"}]}});
         writeln!(file, "---\n{plan:#}\n---\n{node:#}")?;
     }
-    cost(command(&cluster.kubeconfig(), &["check", "--offline", "-f", &file.path().to_string_lossy()])?, 1)
+    Ok(file)
 }
 
 pub fn run(goals: &mut Goals) -> Result<()> {
     let cluster = fleet::start()?;
-    let (small, large) = (plans_in_one_file(&cluster, 60)?.seconds, plans_in_one_file(&cluster, 600)?.seconds);
+    let (few, many) = (plans_in_one_file(60)?, plans_in_one_file(600)?);
+    let check = |file: &NamedTempFile| {
+        command(&cluster.kubeconfig(), &["check", "--offline", "-f", &file.path().to_string_lossy()])
+    };
+    let (small, large) = costs_by_turns(check(&few)?, check(&many)?, 1)?;
+    let (small, large) = (small.seconds, large.seconds);
     let ratio = large / small;
     let figure = format!("time {ratio:.1} times, {large:.3} s against {small:.3}");
     goals.judge(ratio <= 12.0, "check offline, ten times the Plans in one file", &figure, "at most 12 times");
