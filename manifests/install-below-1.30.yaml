@@ -685,7 +685,7 @@ spec:
         - run
         - --listen=:8080
         - --plan-columns=false
-        image: planwatch:0.2.0
+        image: planwatch:0.3.0
         livenessProbe:
           httpGet:
             path: /healthz

@@ -786,7 +786,7 @@ spec:
         - --listen=:8080
         - --plan-columns=false
         - --namespace=system-upgrade
-        image: planwatch:0.2.0
+        image: planwatch:0.3.0
         livenessProbe:
           httpGet:
             path: /healthz

@@ -657,7 +657,7 @@ spec:
         - --listen=:8080
         - --plan-columns=false
         - --plan-status=false
-        image: planwatch:0.2.0
+        image: planwatch:0.3.0
         livenessProbe:
           httpGet:
             path: /healthz

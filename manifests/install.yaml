@@ -862,7 +862,7 @@ spec:
       - args:
         - run
         - --listen=:8080
-        image: planwatch:0.2.0
+        image: planwatch:0.3.0
         livenessProbe:
           httpGet:
             path: /healthz

@@ -28,7 +28,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: planwatch
-        image: planwatch:0.2.0
+        image: planwatch:0.3.0
         args: [run, "--listen=:8080"]
         ports:
         - {name: metrics, containerPort: 8080}

@@ -17,6 +17,7 @@ mod fixes;
 mod jobs;
 pub mod model;
 mod options;
+pub mod redact;
 mod report;
 mod rollout;
 mod rules;
