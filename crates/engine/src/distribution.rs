@@ -81,13 +81,15 @@ impl Release {
     /// The same for the minor version alone, which the URL of a channel such as `…/channels/v1.33` names too.
     pub fn minor_installed_by(plan: &Plan) -> Option<Minor> {
         let is_open = plan.version().is_empty() && split_image(&plan.spec.upgrade.image).1.is_none();
-        let of_channel = || {
-            let last = plan.spec.channel.trim_end_matches('/').rsplit('/').next()?;
-            let mut numbers = last.strip_prefix('v')?.split(['.', '-']).map(str::parse);
-            Some(Minor(numbers.next()?.ok()?, numbers.next()?.ok()?))
-        };
         Distribution::of_plan(plan)?;
-        if is_open { of_channel() } else { Self::installed_by(plan).as_ref().map(Self::minor) }
+        if is_open { Self::minor_of_channel(plan) } else { Self::installed_by(plan).as_ref().map(Self::minor) }
+    }
+
+    /// The minor version that the last segment of the Plan's channel names, if it names one.
+    pub fn minor_of_channel(plan: &Plan) -> Option<Minor> {
+        let last = plan.spec.channel.split(['?', '#']).next()?.trim_end_matches('/').rsplit('/').next()?;
+        let mut numbers = last.strip_prefix('v')?.split(['.', '-']).map(str::parse);
+        Some(Minor(numbers.next()?.ok()?, numbers.next()?.ok()?))
     }
 
     pub fn minor(&self) -> Minor {

@@ -54,4 +54,5 @@ pub use rollout::forecast::{Forecast, Outcome};
 pub use rollout::standing::{NodeStanding, Stage, Standing};
 pub use rollout::steps::{NodeStep, Outage, Preview, StepOutcome};
 pub use rollout::timing::{Start, Timing};
+pub use rollout::uptake::Uptake;
 pub use rollout::version::Versions;

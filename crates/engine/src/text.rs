@@ -1,5 +1,7 @@
 //! Wording shared by findings, conditions and tables.
 
+use std::fmt::Write;
+
 use serde::Serialize;
 use serde_json::Value;
 
@@ -21,8 +23,9 @@ pub fn count(n: usize, noun: &str) -> String {
 }
 
 /// Whether a terminal would act on the character, or reorder the text around it, instead of showing it.
-fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+pub fn is_active(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// The text on one line, with control characters spelled out.
@@ -47,10 +50,23 @@ pub fn shell(word: &str) -> String {
     shlex::try_quote(&plain(word)).map(Into::into).unwrap_or_default()
 }
 
+/// Nodes as the arguments of a kubectl command.
+pub fn nodes<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    names.into_iter().map(|name| shell(&format!("node/{name}"))).collect::<Vec<_>>().join(" ")
+}
+
+/// Escapes what a JSON or YAML writer leaves in a quoted string although a terminal would act on it.
+pub fn escape_active(document: &str) -> String {
+    let mut out = String::with_capacity(document.len());
+    for c in document.chars() {
+        if c != '\n' && is_active(c) { _ = write!(out, "\\u{:04x}", u32::from(c)) } else { out.push(c) }
+    }
+    out
+}
+
 /// A value as one line of JSON, with control characters in JSON's own escapes so that it reads back the same.
 pub fn json(value: &Value) -> String {
-    let escape = |c: char| if is_active(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    value.to_string().chars().map(escape).collect()
+    escape_active(&value.to_string())
 }
 
 /// A value as one line of YAML.

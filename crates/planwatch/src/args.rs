@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::collections::HashSet;
+use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -171,6 +172,20 @@ impl ProbeArgs {
 }
 
 #[derive(Args)]
+pub struct LogArgs {
+    /// Print the last lines of a failed step's log even when the output is not a terminal. They may hold secrets
+    #[arg(long, env = "PLANWATCH_SHOW_LOGS")]
+    show_logs: bool,
+}
+
+impl LogArgs {
+    /// Output that is not a terminal usually ends up in a CI log or a file, which others read.
+    pub fn are_shown(&self) -> bool {
+        self.show_logs || std::io::stdout().is_terminal()
+    }
+}
+
+#[derive(Args)]
 pub struct InputArgs {
     /// A file or folder to lay over the cluster, or - for standard input. Repeatable
     #[arg(short = 'f', long = "filename", value_name = "FILE|DIR|-")]
@@ -182,6 +197,8 @@ pub struct InputArgs {
 
 #[derive(Args)]
 pub struct CheckArgs {
+    #[command(flatten)]
+    pub logs: LogArgs,
     /// Show only these Plans, each as NAME or NAMESPACE/NAME
     #[arg(value_name = "PLAN")]
     pub plans: Vec<PlanName>,
@@ -217,6 +234,8 @@ pub enum Format {
 
 #[derive(Args)]
 pub struct WaitArgs {
+    #[command(flatten)]
+    pub logs: LogArgs,
     /// Wait only for these Plans, each as NAME or NAMESPACE/NAME
     #[arg(value_name = "PLAN")]
     pub plans: Vec<PlanName>,
@@ -233,6 +252,8 @@ pub struct WaitArgs {
 
 #[derive(Args)]
 pub struct HistoryArgs {
+    #[command(flatten)]
+    pub logs: LogArgs,
     /// Show only these Plans, each as NAME or NAMESPACE/NAME
     #[arg(value_name = "PLAN")]
     pub plans: Vec<PlanName>,
@@ -243,6 +264,8 @@ pub struct HistoryArgs {
 
 #[derive(Args)]
 pub struct ExplainArgs {
+    #[command(flatten)]
+    pub logs: LogArgs,
     /// A plan, job, pod (po), daemonset (ds), deployment (deploy), statefulset (sts) or node (no)
     #[arg(value_name = "KIND/NAME")]
     pub target: String,

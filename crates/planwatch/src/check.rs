@@ -84,6 +84,9 @@ async fn judge(
         (Wanted { namespace, names: &args.plans }, report.plans.iter().map(PlanVerdict::key).collect());
     wanted.find_in(&plans)?;
     report.narrow(|plan| wanted.has(plan));
+    if !args.logs.are_shown() {
+        report.hide_logs();
+    }
     let Assembled { snapshot, taken_at, origins, .. } = &mut inputs.assembled;
     origins.locate(&mut report);
     (report.cluster, report.taken_at) = (snapshot.cluster.take(), *taken_at);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use planwatch_engine::{Answer, Coverage, Key, Kind, Need, PodInfo, Scope, Snapshot, explain_with, text};
+use planwatch_engine::{Answer, Coverage, Finding, Key, Kind, Need, PodInfo, Scope, Snapshot, explain_with, text};
 use planwatch_source::Cluster;
 use planwatch_source::files::Assembled;
 use planwatch_source::list::Extent;
@@ -89,6 +89,9 @@ pub async fn explain(cluster: &ClusterArgs, args: &ExplainArgs) -> Result<ExitCo
         return Err(Error::Input(format!("{} {key} does not decode: {why}", kind.name())));
     };
     explanation.not_checked.extend(inputs.assembled.origins.skipped);
+    if !args.logs.are_shown() {
+        explanation.findings.iter_mut().for_each(Finding::hide_log);
+    }
     match args.output {
         ExplainFormat::Json => console::print(&render::json(&explanation)?, false)?,
         ExplainFormat::Yaml => console::print(&render::yaml(&explanation)?, false)?,

@@ -25,11 +25,13 @@ pub(super) struct StandIn {
     settings: Settings,
     /// By Plan UID, the resourceVersion whose Jobs were applied. This is why a write is a retry.
     applied: HashMap<String, Value>,
+    /// By Job UID, the resourceVersion that was last handled.
+    handled: HashMap<String, Value>,
 }
 
 impl StandIn {
     pub fn new(api: Api, settings: Settings) -> Self {
-        Self { api, settings, applied: HashMap::new() }
+        Self { api, settings, applied: HashMap::new(), handled: HashMap::new() }
     }
 
     pub fn pass(&mut self) -> Result<Vec<Result<()>>> {
@@ -103,7 +105,14 @@ impl StandIn {
     fn sync_job(&mut self, job: &Value) -> Result<()> {
         let label = |key| job.label(key).unwrap_or_default();
         let (stored, node) = (self.api.get(PLAN, label(PLAN_LABEL))?, self.api.get(NODE, label(NODE_LABEL))?);
-        if node.is_null() || stored["status"]["latestVersion"] != label(VERSION_LABEL) {
+        let version = &job["metadata"]["resourceVersion"];
+        let has_changed =
+            self.handled.insert(job["metadata"]["uid"].text().into(), version.clone()).as_ref() != Some(version);
+        let is_stale = stored["status"]["latestVersion"] != label(VERSION_LABEL);
+        if is_stale && !stored.is_null() && !has_changed && !job.is("Complete") && !job.is("Failed") {
+            // SUC looks at an unfinished Job only when the Job changes.
+            Ok(())
+        } else if node.is_null() || is_stale {
             self.api.delete(JOB, job.name())
         } else if job.is("Failed") {
             self.report_failure(&stored, job, &node)

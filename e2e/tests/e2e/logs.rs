@@ -48,7 +48,7 @@ impl World {
     /// What `check` prints between two tries of the step.
     fn check(&self, format: &str) -> Result<String> {
         self.cluster.wait_for("the step has failed", || {
-            let outcome = planwatch(&self.kubeconfig, &["check", "-o", format])?;
+            let outcome = planwatch(&self.kubeconfig, &["check", "--show-logs", "-o", format])?;
             assert_ne!(outcome.code, Some(2), "{outcome:?}");
             ensure!(outcome.stdout.contains(FAILED), "{outcome:?}");
             Ok(outcome.stdout)
@@ -123,10 +123,17 @@ fn the_report_keeps_the_first_words_beyond_the_pod_and_nothing_else_has_them() -
 
     let assert_recalled = |reason: &str| {
         let printed = |arguments: &[&str]| planwatch(&cluster.kubeconfig(), arguments).map(|outcome| outcome.stdout);
-        let checked: Value = serde_json::from_str(&printed(&["check", "-o", "json"])?)?;
+        let checked: Value = serde_json::from_str(&printed(&["check", "--show-logs", "-o", "json"])?)?;
         let findings = &checked["plans"].find("name", AGENTS)["findings"];
         assert_eq!(findings.find("reason", reason)["log"], log, "{checked:#}");
-        assert!(printed(&["check"])?.contains("planted"));
+        for command in ["check", "wait", "history"] {
+            assert!(printed(&[command, "--show-logs"])?.contains("planted"), "{command}");
+            let piped = printed(&[command])?;
+            assert!(piped.contains("--show-logs") && !piped.contains("planted"), "{piped}");
+        }
+        for command in ["check", "preview", "history"] {
+            assert!(!printed(&[command, "-o", "json"])?.contains("planted"), "{command}");
+        }
         for published in [printed(&["snapshot"])?, printed(&["check", "-o", "github"])?] {
             assert!(published.contains(FAILED) && !published.contains("planted"), "{published}");
         }

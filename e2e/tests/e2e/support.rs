@@ -168,7 +168,9 @@ fn without_logs(report: &Value) -> Value {
     match report {
         Value::Array(items) => items.iter().filter(|item| item["check"] != "Logs").map(without_logs).collect(),
         Value::Object(fields) => {
-            let kept = fields.iter().filter(|(key, value)| *key != "log" && !value.text().starts_with(MEANING));
+            let kept = fields.iter().filter(|(key, value)| {
+                !matches!(key.as_str(), "log" | "hiddenLogLines") && !value.text().starts_with(MEANING)
+            });
             kept.map(|(key, value)| (key.clone(), without_logs(value))).collect()
         }
         Value::String(text) => text.split_once(MEANING).map_or(&**text, |(cause, _)| cause.trim_end()).into(),

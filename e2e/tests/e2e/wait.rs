@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use planwatch_e2e::{
     Behaviour, Cluster, Kubelet, Running, Suc,
-    api::{BUDGET, NODE, PLAN},
+    api::{BUDGET, DEPLOYMENT, NODE, PLAN},
     binary,
     json::Json,
     objects::{NEW_VERSION, OLD_VERSION, agent_plan, monitor, monitoring_taint, server_plan, worker},
@@ -198,5 +198,75 @@ fn on_a_terminal_it_redraws_in_place_and_ctrl_c_leaves_the_terminal_as_it_was() 
         assert_eq!(up, format!("{}A", text.matches('\n').count()), "{frame:?}");
         assert!(text.lines().all(|line| line.chars().count() < 40 && !line.contains('\x1b')), "{frame:?}");
     }
+    Ok(())
+}
+
+#[test]
+fn an_edit_that_may_leave_no_trace_is_done_only_with_a_sign_of_suc() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let (_kubelet, suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
+    cluster.add_nodes([worker("worker-1")])?;
+    cluster.api.create(PLAN, &agent_plan())?;
+    assert_ends(&wait(&cluster, &[])?, 0, &["Done"]);
+    drop(suc);
+
+    cluster.kubectl("create secret generic token --from-literal=a=b")?;
+    cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"secrets": [{"name": "token", "path": "/token"}]}}))?;
+    assert_ends(&wait(&cluster, &["--grace", "1s"])?, 1, &["SUC has not picked up the Plan's last change"]);
+
+    // The status as SUC leaves it long after a rollout whose hash covers the Secret.
+    let mut status = cluster.api.get(PLAN, AGENTS)?["status"].take();
+    status["latestHash"] = json!("abc");
+    for condition in status["conditions"].as_array_mut().into_iter().flatten() {
+        condition["lastUpdateTime"] = json!("2020-01-01T00:00:00Z");
+    }
+    cluster.api.patch(PLAN, "agent-plan/status", &json!({"status": status}))?;
+    cluster.kubectl("label --overwrite node worker-1 plan.upgrade.cattle.io/agent-plan=abc")?;
+    assert_ends(&wait(&cluster, &["--grace", "1s"])?, 1, &["error ControllerUnavailable", "has not reacted"]);
+
+    let labels = json!({"upgrade.cattle.io/controller": "system-upgrade-controller"});
+    let pod = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "suc", "image": "suc"}]}});
+    let spec = json!({"selector": {"matchLabels": labels}, "template": pod});
+    cluster.api.create(DEPLOYMENT, &json!({"metadata": {"name": "suc"}, "spec": spec}))?;
+    cluster.wait_until(DEPLOYMENT, "suc", "is ready", |suc| suc["status"]["readyReplicas"] == 1)?;
+    let (code, output) = wait(&cluster, &[])?;
+    assert!(code == 0 && output.lines().last().is_some_and(|last| last.contains("Not confirmed")), "{output}");
+    Ok(())
+}
+
+#[test]
+fn a_version_that_is_set_back_is_not_done_until_its_jobs_and_cordons_are_gone() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let (kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
+    cluster.add_nodes([worker("worker-1")])?;
+    let mut plan = agent_plan();
+    plan["spec"]["drain"] = json!({"force": true});
+    cluster.api.create(PLAN, &plan)?;
+    assert_ends(&wait(&cluster, &[])?, 0, &["Done"]);
+    kubelet.set("worker-1", Behaviour::HoldDrain);
+    let start_the_old_version = || {
+        cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"version": OLD_VERSION}}))?;
+        cluster.wait_until(NODE, "worker-1", "is cordoned", |node| node["spec"]["unschedulable"] == true).map(drop)
+    };
+    let paste_the_fix = |reason: &str| {
+        let report = check(&cluster)?.1;
+        cluster.shell(report["plans"][0]["findings"].find("reason", reason)["fixes"][0]["command"].text())?;
+        assert_ends(&wait(&cluster, &[])?, 0, &["Done"]);
+        assert!(agent_jobs(&cluster)?.iter().all(|job| job.is("Complete")));
+        assert_ne!(cluster.api.get(NODE, "worker-1")?["spec"]["unschedulable"], true);
+        anyhow::Ok(())
+    };
+
+    start_the_old_version()?;
+    paste_the_fix("VersionDowngrade")?;
+
+    start_the_old_version()?;
+    cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"version": NEW_VERSION}}))?;
+    assert_ends(&wait(&cluster, &["--grace", "1s"])?, 1, &["error StaleJob", "still has a Job of an earlier spec"]);
+    paste_the_fix("StaleJob")?;
+
+    cluster.kubectl("cordon worker-1")?;
+    assert_ends(&wait(&cluster, &["--grace", "1s"])?, 1, &["error NodeLeftCordoned", "kubectl uncordon node/worker-1"]);
+    assert_ends(&wait(&cluster, &["--ignore", "NodeLeftCordoned"])?, 0, &["Done"]);
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::facts::{Facts, NodeView};
 use crate::model::{Condition, Node, PriorityClass, Taint, Toleration};
 use crate::scheduling::{Objection, barring_taints, near_miss};
-use crate::{Finding, Reason, text};
+use crate::{Finding, Fix, Reason, text};
 
 /// The taints that bar the pod and are there to stay.
 pub(crate) fn lasting_taints<'a>(node: &'a Node, tolerations: &[Toleration]) -> Vec<&'a Taint> {
@@ -69,4 +69,9 @@ pub(crate) fn misnamed(node: &NodeView) -> Option<&'static str> {
     node.misnamed.then_some(
         "The node's name is not its kubernetes.io/hostname label, so SUC deletes each Job that it makes for it.",
     )
+}
+
+pub(crate) fn left_cordoned<'a>(nodes: impl IntoIterator<Item = &'a str>, detail: &str) -> Finding {
+    let command = format!("kubectl uncordon {}", text::nodes(nodes));
+    Finding::new(Reason::NodeLeftCordoned, detail).fix([Fix::command("If the node is fit to run pods", command)])
 }

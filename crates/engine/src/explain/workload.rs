@@ -4,7 +4,7 @@ use super::fit::{daemon_fits, fit};
 use super::{Explanation, Fit, eviction};
 use crate::facts::{Facts, PodView};
 use crate::model::{Job, Pod, PodSpec, Selector};
-use crate::scheduling::{Candidate, Placement, storage};
+use crate::scheduling::{Candidate, Placement, storage, volume_limits};
 use crate::{Finding, Fix, Key, Kind, NotChecked, PodInfo, Reason, Report, rules, text};
 
 /// How many of a workload's unscheduled pods are tried on every node.
@@ -79,6 +79,11 @@ pub(super) fn explain(facts: &Facts, report: Report, kind: Kind, key: &Key) -> O
     if let Some(unknown) = pod.has_claims().then(|| storage(facts).err()).flatten() {
         explanation.not_checked.push(unknown.entry(facts, None));
     }
+    if waiting.len() > MOST_TRIED && !explanation.stuck && matches!(kind, Kind::Deployment | Kind::StatefulSet) {
+        let why = format!("only the first {MOST_TRIED} of {} are compared with the template", waiting.len());
+        explanation.not_checked.push(NotChecked { check: "Unscheduled pods".into(), why, plan: None });
+    }
+    explanation.not_checked.extend(volume_limits(facts, pod).map(|unknown| unknown.entry(facts, None)));
     if pod.is_unrendered {
         let why = "the pod has a `${…}` or `{{ }}` where its place is decided: render the file first".into();
         explanation.not_checked.push(NotChecked { check: "Unrendered values".into(), why, plan: None });

@@ -128,6 +128,12 @@ impl<'a> Facts<'a> {
         lookup(&self.upgrades.jobs, plan.namespace(), plan.name()).filter(|job| job.is_current(plan)).collect()
     }
 
+    /// The Plan's Jobs that can still run, whichever rollout they belong to.
+    pub fn unfinished_jobs_of(&self, plan: &Plan) -> impl Iterator<Item = &'a Job> + use<'a> {
+        let jobs = lookup(&self.upgrades.jobs, plan.namespace(), plan.name());
+        jobs.filter(|job| !job.succeeded() && job.failure().is_none() && !job.metadata.is_deleting())
+    }
+
     /// What an earlier evaluation said of the Plan's Jobs.
     pub fn remembered(&self, plan: &Plan) -> &'a [JobReport] {
         let key = plan.metadata.key();
@@ -138,18 +144,18 @@ impl<'a> Facts<'a> {
     /// The controller's report on the Plan as it now is, if there is one. The controller itself has its own memory.
     pub fn report_of(&self, plan: &Plan) -> Option<&'a PlanReport> {
         let report = self.last_report_of(plan).filter(|_| !plan.unapplied)?;
-        (report.status.observed_generation == plan.metadata.generation).then_some(report)
+        (report.plan_uid() == plan.metadata.uid && report.status.observed_generation == plan.metadata.generation)
+            .then_some(report)
     }
 
-    /// The same, though the Plan may have been edited since.
+    /// The same, though the Plan may have been edited, or deleted and created again, since.
     pub fn last_report_of(&self, plan: &Plan) -> Option<&'a PlanReport> {
         if !self.policy.reports || plan.metadata.uid.is_empty() {
             return None;
         }
         // A cluster need not run the controller, so it is no gap if this cannot be had.
         _ = self.all(Kind::PlanReport, Scope::Namespace(plan.namespace().into()));
-        let report = self.get(|layer| &layer.reports, &plan.metadata.key())?;
-        report.metadata.controller().is_some_and(|owner| plan.metadata.is(&owner.name, &owner.uid)).then_some(report)
+        self.get(|layer| &layer.reports, &plan.metadata.key())
     }
 
     /// The Job's pods, oldest first.

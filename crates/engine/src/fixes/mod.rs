@@ -1,6 +1,7 @@
 //! Keeps only the patches that are proven to work, and turns them into commands.
 
 pub(crate) mod leave_out;
+pub(crate) mod old_jobs;
 pub(crate) mod retry;
 mod trials;
 
@@ -41,13 +42,15 @@ pub(crate) fn prove(rollout: &Rollout, findings: &mut [Finding]) {
             fixes.retain(|fix| fix.patch.is_some());
         }
         for fix in &mut fixes {
-            if let Some(patch) = &fix.patch {
-                // Single quotes keep the JSON readable, and every shell takes what is between them literally.
-                let json = text::json(patch).replace('\'', r"'\''");
-                fix.command = Some(format!("{} --type merge -p '{json}'", kubectl("patch", rollout.plan)));
-                let all: Vec<String> = fix.caution.take().into_iter().chain(cautions.clone()).collect();
-                fix.caution = (!all.is_empty()).then(|| all.join(" "));
+            let Some(patch) = fix.patch.clone() else { continue };
+            if let Some(patched) = patched(rollout.plan, &patch) {
+                old_jobs::remove_after(rollout, patched, fix);
             }
+            // Single quotes keep the JSON readable, and every shell takes what is between them literally.
+            let json = text::json(&patch).replace('\'', r"'\''");
+            let afterwards = fix.afterwards.as_ref().map(|command| format!(" && {command}")).unwrap_or_default();
+            fix.command = Some(format!("{} --type merge -p '{json}'{afterwards}", kubectl("patch", rollout.plan)));
+            cautions.iter().for_each(|caution| fix.warn(Some(caution.clone())));
         }
         finding.fixes = fixes;
     }

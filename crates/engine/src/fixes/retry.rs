@@ -4,8 +4,8 @@ use super::kubectl;
 use crate::model::{Plan, label};
 use crate::{Fix, text};
 
-/// A selector of more nodes than this is no command to paste.
-const MOST_NODES: usize = 10;
+/// Linux limits one argument to 128 KiB, so more nodes than this are split over several commands.
+const NODES_PER_SELECTOR: usize = 400;
 
 /// The command that makes SUC apply the Plan's Jobs again. SUC copies no `cattle.io/` annotation to a Job, so this
 /// one replaces none that is running. It retries no failed Job that still exists: see [`retry_failed_command`].
@@ -24,9 +24,11 @@ pub fn retry_failed_command(plan: &Plan, nodes: &[&str]) -> String {
 
 /// By label, so that it still works once the Job has been cleaned up.
 fn delete_jobs(plan: &Plan, nodes: &[&str]) -> String {
-    let nodes = nodes[..nodes.len().min(MOST_NODES)].join(",");
-    let selector = format!("{}={},{} in ({nodes})", label::PLAN, plan.name(), label::NODE);
-    format!("kubectl{} delete jobs -l {}", super::namespace_flag(plan), text::shell(&selector))
+    let delete = |nodes: &[&str]| {
+        let selector = format!("{}={},{} in ({})", label::PLAN, plan.name(), label::NODE, nodes.join(","));
+        format!("kubectl{} delete jobs -l {}", super::namespace_flag(plan), text::shell(&selector))
+    };
+    nodes.chunks(NODES_PER_SELECTOR).map(delete).collect::<Vec<_>>().join(" && ")
 }
 
 /// For nodes that hold a slot. `failed` are those whose failed Job still exists.
@@ -43,15 +45,15 @@ pub(crate) fn retry(plan: &Plan, failed: &[&str]) -> Fix {
     }
 }
 
-/// For a node that is marked done. Its finished Job goes first, or SUC would mark it again.
-pub(crate) fn redo(plan: &Plan, node: &str) -> Fix {
-    let (name, unmark) = (text::shell(&format!("node/{node}")), text::shell(&format!("{}-", plan.hash_label())));
-    let command = format!("{} && kubectl label {name} {unmark}", delete_jobs(plan, &[node]));
+/// For nodes that are marked done. Their finished Jobs go first, or SUC would mark them again.
+pub(crate) fn redo(plan: &Plan, nodes: &[&str]) -> Fix {
+    let (names, unmark) = (text::nodes(nodes.iter().copied()), text::shell(&format!("{}-", plan.hash_label())));
+    let command = format!("{} && kubectl label {names} {unmark}", delete_jobs(plan, nodes));
     let when = if plan.status.applying.is_empty() {
         "It waits for the Plan's window."
     } else {
         "While another node holds a slot, it does not wait for the Plan's window."
     };
-    let description = format!("Once the cause is gone, have SUC upgrade {node} again");
+    let description = format!("Once the cause is gone, have SUC upgrade {} again", text::some(nodes, 3));
     Fix { caution: (!plan.spec.window.is_null()).then(|| when.into()), ..Fix::command(&description, command) }
 }

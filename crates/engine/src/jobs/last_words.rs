@@ -5,6 +5,7 @@ use jiff::SignedDuration;
 use super::{Step, containers};
 use crate::causes::meanings::{self, LEAD};
 use crate::distribution::Distribution;
+use crate::facts::Unknown;
 use crate::facts::logs::{self, LogSource};
 use crate::model::{Job, Pod, StoredFinding};
 use crate::rollout::Rollout;
@@ -37,6 +38,11 @@ pub(super) fn failure(rollout: &Rollout, job: &Job, detail: &str, source: Option
     let has_failed = |other: &&&Job| rollout.facts.pods_of(other).iter().any(|pod| pod.status.phase == "Failed");
     let before = rollout.jobs.iter().take_while(|other| other.metadata.name != job.metadata.name);
     let is_read = before.filter(has_failed).take(MOST_JOBS).count() < MOST_JOBS;
+    if !is_read {
+        rollout
+            .unknowns
+            .add(Unknown::of_plan("Logs", format!("only the logs of the first {MOST_JOBS} failed Jobs are read")));
+    }
     let (log, detail) = match is_read.then(|| read(rollout, job, &source)).flatten() {
         Some((log, Some(meaning))) => (log, format!("{detail} {meaning}")),
         Some((log, None)) => (log, detail.into()),

@@ -4,7 +4,7 @@
 use super::placement::once_overdue;
 use crate::causes::pull;
 use crate::fixes::namespace_flag;
-use crate::model::{Job, Pod};
+use crate::model::{Job, Pod, label};
 use crate::rollout::Rollout;
 use crate::{Finding, Fix, Reason, text};
 
@@ -16,10 +16,16 @@ pub(super) fn in_the_way(rollout: &Rollout, job: &Job, holder: &Pod) -> Option<F
     if !is_superseded || has_begun || meta.is_deleting() {
         return None;
     }
+    if meta.label(label::VERSION).is_some_and(|version| version != plan.version()) {
+        return Some(Finding::new(
+            Reason::StaleJob,
+            "The pod waits until the Job of the Plan's earlier version is gone.",
+        ));
+    }
     let old = text::shell(&format!("job/{}", meta.controller()?.name));
     let command = format!("kubectl{} delete {old}", namespace_flag(plan));
     let finding = |reason, why: &str| {
-        let detail = format!("The pod waits for the Job of the Plan's earlier version, which {why}.");
+        let detail = format!("The pod waits for the Job of the Plan's earlier spec, which {why}.");
         let fix = Fix::command("SUC leaves that Job until its deadline. To let the new one start", command.clone());
         Finding::new(reason, detail).fix([fix])
     };

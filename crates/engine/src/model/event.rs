@@ -56,7 +56,13 @@ impl Event {
         let upgrade = self.involved_object.name.starts_with("apply-");
         match self.involved_object.kind.as_str() {
             "Plan" => self.reason == "ResolveFailed" || self.is_warning_of_suc(),
-            "Job" => upgrade && matches!(&*self.reason, "FailedCreate" | "SuccessfulCreate"),
+            "Job" => {
+                upgrade
+                    && matches!(
+                        &*self.reason,
+                        "FailedCreate" | "SuccessfulCreate" | "DeadlineExceeded" | "BackoffLimitExceeded"
+                    )
+            }
             // SUC's own pod, by the name of its stock Deployment.
             "Pod" if self.involved_object.name.contains("system-upgrade") && !upgrade => self.reason == "Failed",
             "Pod" => upgrade && matches!(&*self.reason, "Scheduled" | "Started" | "Failed" | "FailedMount"),

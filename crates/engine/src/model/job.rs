@@ -37,6 +37,25 @@ impl Job {
         same && !self.metadata.is_deleting()
     }
 
+    /// The version that it installs, spelled as an image tag.
+    pub fn version(&self) -> &str {
+        self.metadata.label(label::VERSION).unwrap_or_default()
+    }
+
+    /// Whether it installs another version than the Plan now has.
+    pub fn is_stale(&self, plan: &Plan) -> bool {
+        let wanted = plan.version();
+        !self.version().is_empty() && !wanted.is_empty() && self.version() != wanted
+    }
+
+    pub fn has_step(&self, name: &str) -> bool {
+        self.spec.template.spec.all_containers().any(|container| container.name == name)
+    }
+
+    pub fn cordons(&self) -> bool {
+        self.has_step("cordon") || self.has_step("drain")
+    }
+
     pub fn is_paused(&self) -> bool {
         self.spec.parallelism == Some(0)
     }

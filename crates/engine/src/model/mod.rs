@@ -10,6 +10,7 @@ mod longhorn;
 mod meta;
 mod node;
 mod plan;
+mod plan_steps;
 mod pod;
 mod report;
 mod selector;

@@ -13,6 +13,7 @@ api_structs! {
     }
 
     pub struct PlanReportStatus {
+        pub plan_uid: String,
         pub observed_generation: Option<i64>,
         #[serde(deserialize_with = "readable")]
         pub findings: Vec<StoredFinding>,
@@ -56,6 +57,12 @@ fn readable<'de, D: Deserializer<'de>, T: for<'a> Deserialize<'a>>(from: D) -> R
 }
 
 impl PlanReport {
+    /// The UID of the Plan that it describes. Reports from before 0.3.0 have it only in their owner reference.
+    pub(crate) fn plan_uid(&self) -> &str {
+        let owner = self.metadata.controller().filter(|_| self.status.plan_uid.is_empty());
+        owner.map_or(&self.status.plan_uid, |owner| &owner.uid)
+    }
+
     pub(crate) fn prune(&mut self) {
         self.status.jobs.append(&mut self.status.memory.lost_jobs);
         self.status.history.retain(|incident| incident.resolved.is_none() && !incident.log.is_empty());

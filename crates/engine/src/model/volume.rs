@@ -1,6 +1,6 @@
 //! Persistent storage, as far as it ties a pod to some nodes.
 
-use super::{Meta, NodeTerms, Resources, Scalar, Selector, api_structs};
+use super::{Meta, NodeTerms, Present, Resources, Scalar, Selector, api_structs};
 
 api_structs! {
     /// A `PersistentVolumeClaim`, or a StatefulSet's template for one.
@@ -29,7 +29,9 @@ api_structs! {
     }
 
     pub struct PersistentVolumeSpec {
-        pub node_affinity: VolumeAffinity,
+        /// Whether a CSI driver provides it. Its options may hold secrets.
+pub csi: Option<Present>,
+pub node_affinity: VolumeAffinity,
         pub storage_class_name: String,
         pub access_modes: Vec<String>,
         pub volume_mode: Option<String>,

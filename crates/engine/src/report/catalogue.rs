@@ -144,6 +144,15 @@ macro_rules! entries { ($then:ident) => { $then! {
             minutes, or in plain files, which have no age.",
         fix: "Check the URL, and DNS, proxy and certificates from SUC's pod. Or set `spec.version`."
     }
+    StaleJob by stale_job {
+        Rollout, Error, urgent: false, at "",
+        hint: "Delete the Job and uncordon its node.",
+        meaning: "An unfinished Job installs a version that the Plan no longer has. SUC does not delete such a Job when \
+            the version changes, so it can still drain its node and install that version. The controller reports it \
+            after ten seconds, or after the grace period if its upgrade step is already running.",
+        fix: "Run the command that the finding gives. It deletes those Jobs, and uncordons each node that SUC is not \
+            upgrading again. Every fix that changes a Plan's version does the same."
+    }
     LegacyRoleLabel by legacy_role_label {
         Selection, Error, urgent: true, at "spec.nodeSelector",
         hint: "Select on node-role.kubernetes.io/control-plane.",
@@ -193,8 +202,8 @@ macro_rules! entries { ($then:ident) => { $then! {
         meaning: "SUC marks a node done when its Job succeeds, whatever the kubelet runs. A k3s or RKE2 node is marked \
             done, has had five minutes to restart, and is still older than the Plan's version; or a tag on the upgrade \
             image makes that certain. Of any other image, planwatch knows only that the Job succeeded.",
-        fix: "Remove the tag, or see on the node whether the service restarted. Then run the command that redoes that \
-            one node."
+        fix: "Remove the tag, or see on the node whether the service restarted. Then run the command that has SUC \
+            upgrade those nodes again."
     }
     ServiceAccountMissing by service_account_missing {
         Start, Error, urgent: false, at "spec.serviceAccountName",
@@ -328,11 +337,12 @@ macro_rules! entries { ($then:ident) => { $then! {
         fix: "Read SUC's log with the command that the finding gives. If it shows no error, restart SUC."
     }
     QuorumAtRisk by quorum_at_risk {
-        Rollout, Warning, urgent: true, at "spec.concurrency",
+        Rollout, Error, urgent: true, at "spec.concurrency",
         hint: "Restart fewer members at once, with all of them up.",
         meaning: "With the members that are down, and the Plans that run beside it, the rollout can take etcd below its \
             quorum. The members are the nodes labelled `node-role.kubernetes.io/etcd`. One or two have no safe way, and \
-            get no finding. It is info for an unknown image with no cordon or drain, which may restart nothing.",
+            get no finding. It is an error when the concurrency of a k3s or RKE2 Plan alone restarts too many, and \
+            otherwise a warning. It is info for an unknown image with no cordon or drain, which may restart nothing.",
         fix: "Bring the members back first, lower `spec.concurrency`, or keep the Plans apart. Any other fix after which \
             quorum is at risk says so."
     }
@@ -371,7 +381,7 @@ macro_rules! entries { ($then:ident) => { $then! {
         fix: "Give the server Plan the same version, and the agent Plan a `prepare` step that waits for it."
     }
     VersionSkip by version_skip {
-        Rollout, Warning, urgent: true, at "spec.version",
+        Rollout, Error, urgent: true, at "spec.version",
         hint: "Upgrade one minor version at a time.",
         meaning: "A k3s or RKE2 Plan takes a node forward by more than one minor version, which Kubernetes does not support. \
             An agent that catches up with the servers may.",

@@ -31,6 +31,9 @@ pub struct Finding {
     /// the `PlanReport`, and nowhere else.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub log: Vec<String>,
+    /// How many lines [`Self::hide_log`] has removed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hidden_log_lines: Option<usize>,
     pub fixes: Vec<Fix>,
     /// The severity that it had before `--ignore` made it info.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -72,6 +75,7 @@ impl Finding {
             message: detail.clone(),
             evidence: None,
             log: Vec::new(),
+            hidden_log_lines: None,
             fixes: Vec::new(),
             accepted: None,
             field: entry.field.into(),
@@ -123,6 +127,13 @@ impl Finding {
     pub fn grace(&self, usual: SignedDuration) -> Option<SignedDuration> {
         let lasting = self.own_severity() == Severity::Info || (self.urgent && self.reason.entry().urgent);
         (!lasting).then(|| if self.urgent { self.settling.min(usual) } else { usual })
+    }
+
+    /// Removes the log's lines, for output that others may read.
+    pub fn hide_log(&mut self) {
+        if !self.log.is_empty() {
+            self.hidden_log_lines = Some(std::mem::take(&mut self.log).len());
+        }
     }
 
     pub fn names(&self, node: &str) -> bool {

@@ -18,6 +18,9 @@ pub struct Fix {
     pub patch: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
+    /// The command to run once `lines` have been applied from a file. `command` already ends with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub afterwards: Option<String>,
     /// What else to know before applying it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caution: Option<String>,
@@ -34,6 +37,11 @@ impl Fix {
 
     pub(crate) fn command(description: &str, command: String) -> Self {
         Self { description: description.into(), command: Some(command), ..Self::default() }
+    }
+
+    /// Adds a sentence to its caution.
+    pub(crate) fn warn(&mut self, sentence: Option<String>) {
+        self.caution = self.caution.take().into_iter().chain(sentence).reduce(|first, next| format!("{first} {next}"));
     }
 
     /// Marks it as one that can lose data, and says how.

@@ -98,6 +98,14 @@ impl Report {
         self.plans.iter().flat_map(|plan| &plan.findings).chain(&self.findings)
     }
 
+    /// Removes every line of a container's log.
+    pub fn hide_logs(&mut self) {
+        for plan in &mut self.plans {
+            let obstacles = plan.standing.iter_mut().flat_map(|standing| &mut standing.obstacles);
+            plan.findings.iter_mut().chain(obstacles).for_each(Finding::hide_log);
+        }
+    }
+
     /// Leaves out what it says of the Plans that are not `wanted`. They have had their part in the verdicts.
     pub fn narrow(&mut self, wanted: impl Fn(&Key) -> bool) {
         let others: BTreeSet<String> =

@@ -11,9 +11,19 @@ use crate::model::{Drain, Plan, PlanSecret, Scalar};
 /// The volumes that SUC mounts in every container, each with its path.
 pub(crate) const OWN_MOUNTS: [(&str, &str); 2] = [("host-root", "/host"), ("pod-info", "/run/system-upgrade/pod")];
 
-/// The name of a Secret's volume. SUC cuts a long one short, and ends it with a digest.
+/// The name of a Secret's volume.
 pub(crate) fn secret_volume(secret: &PlanSecret) -> String {
-    let name = format!("secret-{}", secret.name);
+    shortened(format!("secret-{}", secret.name))
+}
+
+/// The name of the Job that upgrades a node in the Plan's current rollout.
+pub(crate) fn job_name(plan: &Plan, node: &str) -> String {
+    let host = node.split('.').next().unwrap_or(node);
+    shortened(format!("apply-{}-on-{host}-with-{}", plan.name(), plan.status.latest_hash))
+}
+
+/// SUC cuts a long name short, and ends it with a digest.
+fn shortened(name: String) -> String {
     if name.len() < 64 {
         return name;
     }

@@ -22,6 +22,7 @@ pub(crate) mod slots;
 pub(crate) mod standing;
 pub(crate) mod steps;
 pub(crate) mod timing;
+pub(crate) mod uptake;
 pub(crate) mod version;
 pub(crate) mod window;
 

@@ -8,7 +8,7 @@ use super::window::Window;
 use super::{Rollout, hash};
 use crate::Progress;
 use crate::facts::Clock;
-use crate::model::{Condition, Plan};
+use crate::model::{Condition, Plan, PlanSpec};
 
 pub(crate) struct Owed<'a> {
     pub what: String,
@@ -37,11 +37,21 @@ pub(super) fn unread_spec<'a>(plan: &Plan) -> Option<Owed<'a>> {
         None => {
             format!("SUC has not picked up version {}, and is still on {}.", plan.spec.version, status.latest_version)
         }
-        Some(_) if hash::expected(plan).is_some_and(is_stale) => "SUC has not picked up the Plan's last change.".into(),
+        Some(hash) if hash::expected(plan).is_some_and(is_stale) || lacks_secrets(plan, hash) => {
+            "SUC has not picked up the Plan's last change.".into()
+        }
         Some(_) => return None,
     };
     let identity = format!("generation {}", plan.metadata.generation.unwrap_or_default());
     Some(Owed { what, node: None, since: plan.edited_at(), identity })
+}
+
+/// Whether SUC's hash is the one that the Plan would have without its Secrets, which SUC hashes too.
+fn lacks_secrets(plan: &Plan, hash: &str) -> bool {
+    !hash::hashed_secrets(&plan.spec).is_empty() && {
+        let without = Plan { spec: PlanSpec { secrets: Vec::new(), ..plan.spec.clone() }, ..plan.clone() };
+        hash::expected(&without).is_some_and(|without| without == hash)
+    }
 }
 
 fn unanswered_job<'a>(rollout: &Rollout<'a>) -> Option<Owed<'a>> {

@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use jiff::SignedDuration;
 
+use super::job::job_name;
 use super::{Rollout, Selected};
 use crate::causes::node::misnamed;
+use crate::model::{Event, Meta};
 use crate::{JobReport, JobState, Kind, Progress};
 
 /// SUC makes a Job within moments of listing its node. One that is missing for this long was cleaned up.
@@ -30,11 +32,25 @@ pub(crate) fn abandoned<'a>(rollout: &Rollout<'a>) -> Vec<(Selected<'a>, bool)> 
     let jobless = rollout.nodes().filter(|node| {
         node.progress == Progress::Applying && !with_job.contains(node.name()) && misnamed(node).is_none()
     });
-    let failed = |name: &str| reported || last_failure(rollout, name).is_some();
+    let failed =
+        |name: &str| reported || last_failure(rollout, name).is_some() || failure_event(rollout, name).is_some();
     jobless.map(|node| (node, failed(node.name()))).filter(|(_, failed)| *failed || is_quiet()).collect()
 }
 
 /// The node's failed Job, if an earlier evaluation saw one.
 pub(crate) fn last_failure<'a>(rollout: &Rollout<'a>, node: &str) -> Option<&'a JobReport> {
     rollout.remembered().iter().find(|job| job.node == node && job.state == JobState::Failed)
+}
+
+/// The Event that says that the node's Job failed, unless a Job of that name has created a pod since.
+pub(crate) fn failure_event<'a>(rollout: &Rollout<'a>, node: &str) -> Option<&'a Event> {
+    let plan = rollout.plan;
+    let job = Meta { name: job_name(plan, node), namespace: plan.namespace().into(), ..Meta::default() };
+    let events = rollout.facts.events_of(&job);
+    let failure =
+        *events.iter().rfind(|event| matches!(&*event.reason, "DeadlineExceeded" | "BackoffLimitExceeded"))?;
+    let is_of_a_retry =
+        |event: &&Event| event.involved_object.uid != failure.involved_object.uid && event.time() >= failure.time();
+    // A Plan that is deleted and created again gives its Jobs the same names.
+    (failure.time() >= plan.metadata.creation_timestamp && !events.iter().any(is_of_a_retry)).then_some(failure)
 }

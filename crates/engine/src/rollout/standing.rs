@@ -2,24 +2,19 @@
 
 use std::collections::HashSet;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use super::owed::unread_spec;
-use super::{Rollout, Selected, hash};
-use crate::model::{Condition, Job};
-use crate::{Finding, JobState, PlanVerdict, Progress, Reason, Severity, Step};
-
-/// What SUC gets for an edit that may leave no trace in the Plan's status.
-const UPTAKE: SignedDuration = SignedDuration::from_secs(10);
-/// For this long after `LatestResolved` was last updated, a stock SUC asks no channel, not even a new one.
-const POLL: SignedDuration = SignedDuration::from_mins(15);
+use super::uptake::{Uptake, uptake};
+use super::{Rollout, Selected};
+use crate::causes::node::left_cordoned;
+use crate::model::Job;
+use crate::{Finding, Fix, JobState, PlanVerdict, Progress, Reason, Severity, Step, text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Standing {
     /// SUC has picked up the present spec, and every node is done on it.
     pub is_done: bool,
-    /// Why the Plan's status cannot be taken for that of its present spec.
-    pub unread: Option<String>,
+    pub uptake: Uptake,
     pub nodes: Vec<NodeStanding>,
     /// The findings that keep the rollout from its end for as long as they stand, root cause first.
     pub obstacles: Vec<Finding>,
@@ -41,33 +36,67 @@ pub enum Stage {
     Job(JobState, Option<Step>),
     /// SUC has marked it done, and its kubelet is still old.
     Unconfirmed,
+    /// SUC has marked it done, and a Job of an earlier spec can still run there.
+    EarlierJob,
+    /// SUC has marked it done, and it is still cordoned.
+    Cordoned,
     Done,
 }
 
 pub(crate) fn standing(rollout: &Rollout, verdict: &PlanVerdict) -> Standing {
-    let owed = unanswered_edit(rollout);
-    // The marks on the nodes are those of an earlier spec.
-    let place = |node| if owed.is_some() { (Stage::Pending, None) } else { place(rollout, verdict, node) };
+    let (facts, key, uptake) = (rollout.facts, verdict.key(), uptake(rollout));
+    let accepts = |reason| facts.options.accepts(reason, Some(&key));
+    let earlier = facts.unfinished_jobs_of(rollout.plan).filter(|job| !job.is_current(rollout.plan));
+    let earlier: HashSet<&str> = earlier.filter(|_| !accepts(Reason::StaleJob)).map(Job::node).collect();
+    let is_cordoned = |node: Selected| {
+        let is_ours = rollout.plan.cordons() && !facts.holds_a_slot(&node) && !accepts(Reason::NodeLeftCordoned);
+        node.spec.unschedulable && is_ours
+    };
+    let place = |node: Selected| match place(rollout, verdict, node) {
+        // The labels on the nodes are those of an earlier spec.
+        _ if matches!(uptake, Uptake::Behind(_)) => (Stage::Pending, None),
+        (Stage::Done, _) if earlier.contains(node.name()) => (Stage::EarlierJob, None),
+        (Stage::Done, _) if is_cordoned(node) => (Stage::Cordoned, None),
+        other => other,
+    };
     let nodes = rollout.nodes().map(|node| {
         let (stage, since) = place(node);
         NodeStanding { name: node.name().into(), stage, since }
     });
     let nodes: Vec<NodeStanding> = nodes.collect();
     let left: HashSet<&str> = nodes.iter().filter(|node| node.stage != Stage::Done).map(|node| &*node.name).collect();
-    let unread = owed.or_else(|| traceless_edit(rollout, verdict));
-
-    let accepts_none = rollout.facts.options.accepts(Reason::NoNodesSelected, Some(&verdict.key()));
+    let accepts_none = accepts(Reason::NoNodesSelected);
     let obstacle = |found: &Finding| {
         // No node is no success, even where it is no fault of the Plan's.
         let is_empty = found.reason == Reason::NoNodesSelected && !accepts_none;
-        let is_held = |name: &String| left.contains(&**name) && rollout.is_held_by(found, name);
+        let is_held =
+            |name: &String| earlier.contains(&**name) || (left.contains(&**name) && rollout.is_held_by(found, name));
         let is_ahead = found.halts || found.nodes.is_empty() || found.nodes.iter().any(is_held);
         (is_empty || (found.is_error() && is_ahead)).then(|| found.clone().severity(Severity::Error))
     };
-    let is_through = left.is_empty() && rollout.plan.status.applying.is_empty() && (accepts_none || !nodes.is_empty());
-    let is_done = is_through && unread.is_none();
-    let obstacles = verdict.findings.iter().filter(|_| !is_done).filter_map(obstacle).collect();
-    Standing { is_done, unread, nodes, obstacles }
+    let is_through = left.is_empty() && earlier.is_empty() && rollout.plan.status.applying.is_empty();
+    let is_done = is_through && (accepts_none || !nodes.is_empty()) && uptake.doubt().is_none();
+    let mut obstacles: Vec<Finding> = verdict.findings.iter().filter(|_| !is_done).filter_map(obstacle).collect();
+    let cordoned: Vec<&str> =
+        nodes.iter().filter(|node| node.stage == Stage::Cordoned).map(|node| &*node.name).collect();
+    // A node that someone cordons in the middle of a rollout stops no other node.
+    if !cordoned.is_empty() && cordoned.len() == left.len() {
+        let finding = left_cordoned(cordoned.iter().copied(), "The node is upgraded, but still cordoned.");
+        obstacles.push(finding.on(cordoned).severity(Severity::Error));
+    }
+    if uptake == Uptake::NoSignOfSuc && obstacles.is_empty() && !accepts(Reason::ControllerUnavailable) {
+        obstacles.push(no_sign_of_suc(rollout));
+    }
+    Standing { is_done, uptake, nodes, obstacles }
+}
+
+fn no_sign_of_suc(rollout: &Rollout) -> Finding {
+    let namespace = rollout.plan.namespace();
+    let detail = format!(
+        "SUC has not reacted to the Plan's last change, and no ready pod of SUC can be found in namespace {namespace}."
+    );
+    let command = format!("kubectl -n {} get deployments,pods", text::shell(namespace));
+    Finding::new(Reason::ControllerUnavailable, detail).fix([Fix::command("To see whether SUC is running", command)])
 }
 
 fn place(rollout: &Rollout, verdict: &PlanVerdict, node: Selected) -> (Stage, Option<Timestamp>) {
@@ -93,36 +122,4 @@ fn step_began(rollout: &Rollout, job: &Job) -> Option<Timestamp> {
     let ended = pod.iter().flat_map(|pod| &pod.status.init_container_statuses).filter(|step| step.has_succeeded());
     let ended = ended.filter_map(|step| step.state.terminated.as_ref()?.finished_at).max();
     ended.or(pod.and_then(|pod| pod.metadata.creation_timestamp)).or(job.metadata.creation_timestamp)
-}
-
-/// What the status proves that SUC has yet to take in.
-fn unanswered_edit(rollout: &Rollout) -> Option<String> {
-    let plan = rollout.plan;
-    if ["Validated", "LatestResolved"].iter().any(|kind| plan.condition(kind).is_some_and(Condition::is_false)) {
-        return Some("SUC has not accepted the Plan.".into());
-    }
-    let is_of_a_pin = plan.condition("LatestResolved").is_some_and(|resolved| resolved.reason == "Version");
-    let is_unasked = plan.spec.version.is_empty() && is_of_a_pin;
-    unread_spec(plan).map(|owed| owed.what).or_else(|| is_unasked.then(|| "SUC has not asked the channel yet.".into()))
-}
-
-/// A Plan's status has no generation, and its hash proves nothing where it covers a channel's answer or a Secret. All
-/// that can be known then is that SUC is up, and has had its time.
-fn traceless_edit(rollout: &Rollout, verdict: &PlanVerdict) -> Option<String> {
-    let (plan, facts) = (rollout.plan, rollout.facts);
-    let is_pinned = !plan.spec.version.is_empty();
-    if is_pinned && hash::expected(plan).is_some_and(|expected| expected == plan.status.latest_hash) {
-        return None;
-    }
-    let is_deaf = |found: &Finding| {
-        found.is_error() && matches!(found.reason, Reason::ControllerUnavailable | Reason::PlanNotResolved)
-    };
-    let resolved = plan.condition("LatestResolved").and_then(|resolved| resolved.last_update_time);
-    let asked_before = resolved.filter(|resolved| !is_pinned && Some(*resolved) < plan.edited_at());
-    if asked_before.is_some_and(|asked| !facts.is_older(asked, POLL + UPTAKE)) {
-        return Some("The Plan has changed since SUC asked its channel, and SUC asks again after 15 minutes.".into());
-    }
-    let is_fresh = plan.edited_at().is_some_and(|edited| !facts.is_older(edited, UPTAKE));
-    (is_fresh || verdict.findings.iter().any(is_deaf))
-        .then(|| "SUC may not have picked up the Plan's last change yet.".into())
 }

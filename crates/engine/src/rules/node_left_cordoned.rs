@@ -1,9 +1,10 @@
+use crate::Finding;
+use crate::causes::node::left_cordoned;
 use crate::rollout::slots::abandoned;
 use crate::rollout::{Rollout, by_pool};
-use crate::{Finding, Fix, Reason, text};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
-    if !rollout.plan.spec.cordon && rollout.plan.spec.drain.is_none() {
+    if !rollout.plan.cordons() {
         return Vec::new();
     }
     let failed =
@@ -12,12 +13,6 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let cordoned =
         failed.chain(gone).filter(|node| node.spec.unschedulable && !rollout.facts.is_upgrading(node.name()));
     by_pool(cordoned.map(|node| ((), node)), |(), pool| {
-        let nodes: Vec<String> =
-            pool.iter().take(10).map(|node| text::shell(&format!("node/{}", node.name()))).collect();
-        let fix = Fix::command(
-            "If the node is sound and the retry must wait",
-            format!("kubectl uncordon {}", nodes.join(" ")),
-        );
-        Finding::new(Reason::NodeLeftCordoned, "The node is still cordoned after its upgrade failed.").fix([fix])
+        left_cordoned(pool.iter().map(|node| node.name()), "The node is still cordoned after its upgrade failed.")
     })
 }

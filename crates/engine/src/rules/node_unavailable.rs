@@ -19,12 +19,10 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
             return finding.severity(Severity::Info);
         }
         let label = text::shell(&format!("{}=disabled", rollout.plan.hash_label()));
-        let skip = (pool.len() <= 10).then(|| {
-            let nodes: Vec<String> = pool.iter().map(|node| text::shell(&format!("node/{}", node.name()))).collect();
-            let command = format!("kubectl label --overwrite {} {label}", nodes.join(" "));
-            Fix { caution: strands(rollout, pool), ..Fix::command("To let the rollout go on without them", command) }
-        });
+        let command = format!("kubectl label --overwrite {} {label}", text::nodes(pool.iter().map(|node| node.name())));
+        let skip =
+            Fix { caution: strands(rollout, pool), ..Fix::command("To let the rollout go on without them", command) };
         let member = pool.iter().any(|node| node.has_label(label::ETCD) && node.not_ready().is_some());
-        finding.fix(member.then(|| Fix::advice("Bring the node back: it is an etcd member")).into_iter().chain(skip))
+        finding.fix(member.then(|| Fix::advice("Bring the node back: it is an etcd member")).into_iter().chain([skip]))
     })
 }

@@ -22,7 +22,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
             "The upgrade image is pinned to {pinned}, and SUC leaves a tag alone. Each Job succeeds, and no node gets {wanted}."
         );
         let unpin = Fix::set("To let spec.version choose the tag", "upgrade.image", repository);
-        let redo = behind().find(|node| node.is_upgraded()).map(|node| redo(plan, node.name()));
+        let marked: Vec<&str> = behind().filter(|node| node.is_upgraded()).map(Selected::name).collect();
+        let redo = (!marked.is_empty()).then(|| redo(plan, &marked));
         let finding = Finding { urgent: true, ..finding(detail) }.at("spec.upgrade.image").fix([unpin]).fix(redo);
         return Some(finding.on(behind().map(Selected::name)))
             .filter(|found| !found.nodes.is_empty())
@@ -41,7 +42,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         let service = if Distribution::of_plan(plan) == Some(Distribution::K3s) { "k3s*" } else { "rke2-*" };
         finding(detail).fix([
             Fix::command(&restart, format!("systemctl status {}", text::shell(service))),
-            redo(plan, pool[0].name()),
+            redo(plan, &pool.iter().map(|node| node.name()).collect::<Vec<_>>()),
         ])
     })
 }

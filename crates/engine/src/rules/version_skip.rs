@@ -13,8 +13,12 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let agents_may = servers.peek().is_some() && servers.all(|server| skipping(server).is_none());
     let behind = rollout.remaining().filter(|node| node.server || !agents_may);
     by_pool(behind.filter_map(|node| Some((skipping(&node)?, node.view))), |own: Minor, _| {
+        let skipped: Vec<String> =
+            (own.1 + 1..target.1).take(20).map(|minor| Minor(own.0, minor).to_string()).collect();
+        let more = target.1 - own.1 - 1 - skipped.len() as u64;
+        let skipped = skipped.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() };
         let detail =
-            format!("The node runs {own} and the Plan installs {}, skipping {}.", rollout.target_name(), own.next());
-        Finding::new(Reason::VersionSkip, detail).at(rollout.version_field())
+            format!("The node runs {own} and the Plan installs {}, skipping {skipped}.", rollout.target_name());
+        Finding { stalls: false, ..Finding::new(Reason::VersionSkip, detail) }.at(rollout.version_field())
     })
 }

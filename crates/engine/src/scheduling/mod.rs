@@ -23,4 +23,4 @@ pub(crate) use objection::{Objection, near_miss};
 pub(crate) use placement::Placement;
 pub(crate) use resources::{Amounts, requests};
 pub(crate) use unmodelled::{UNRENDERED, is_unrendered};
-pub(crate) use volumes::storage;
+pub(crate) use volumes::{storage, volume_limits};

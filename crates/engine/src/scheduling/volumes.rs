@@ -2,7 +2,7 @@
 
 use super::Objection;
 use crate::PodInfo;
-use crate::facts::{Facts, Known};
+use crate::facts::{Facts, Known, Unknown};
 use crate::model::{Claim, Node, NodeTerms, PersistentVolume, Scalar, StorageClass, TopologyLabel};
 use crate::{Key, Kind, Scope};
 
@@ -31,6 +31,17 @@ pub(super) struct Volumes<'a> {
 /// Whether the claims and volumes are all known. Asking is what gets them read.
 pub(crate) fn storage(facts: &Facts) -> Known<()> {
     facts.all(Kind::PersistentVolumeClaim, Scope::Cluster).and(facts.all(Kind::PersistentVolume, Scope::Cluster))
+}
+
+/// What is not known of a pod that has a CSI volume, or will get one: it may not fit where everything else does.
+pub(crate) fn volume_limits(facts: &Facts, pod: &PodInfo) -> Option<Unknown> {
+    let is_csi = |(_, binding): &(&str, Binding)| match binding {
+        Binding::Bound(volume) => volume.spec.csi.is_some(),
+        Binding::Waiting(class, _) => !class.provisioner.contains('/'),
+        Binding::Nowhere(_) => false,
+    };
+    let why = "a node's limit on attached volumes and a CSI driver's free capacity are not read";
+    Volumes::new(facts, pod).claims.iter().any(is_csi).then(|| Unknown::new("Room for CSI volumes", why))
 }
 
 impl<'a> Volumes<'a> {

@@ -17,6 +17,7 @@ mod progress;
 mod quorum;
 mod reasons;
 mod rehearsal;
+mod safety;
 mod suc_restarts;
 mod timing;
 mod verdicts;

@@ -31,8 +31,7 @@ pub fn page(title: &str, explanation: &Explanation, wide: bool) -> String {
     }
     for fix in &explanation.fixes {
         page.gap();
-        page.paragraph(2, PLAIN, &format!("{}:", fix.description));
-        fix.command.iter().for_each(|command| page.line(4, BOLD, command));
+        page.fix(2, fix, wide);
     }
     table::findings(&mut page, &explanation.findings, wide);
     table::jobs(&mut page, &explanation.jobs, wide);

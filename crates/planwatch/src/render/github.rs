@@ -3,6 +3,7 @@
 use planwatch_engine::{Finding, Report, Severity, text};
 
 use super::headline::headline;
+use super::page::{FixPart, fix_lines};
 use super::{change, not_checked};
 
 /// GitHub shows this many annotations of each level from one step, and drops the rest in silence.
@@ -17,7 +18,8 @@ struct Annotation {
     severity: Severity,
     place: String,
     title: String,
-    lines: Vec<String>,
+    /// Each is a line, or the lines of one fix.
+    blocks: Vec<Vec<String>>,
 }
 
 /// GitHub reads `%0A` as a newline, and a line that starts with `::` as a command.
@@ -31,37 +33,41 @@ fn property(words: &str) -> String {
 
 impl Annotation {
     fn new(severity: Severity, title: impl Into<String>, lines: Vec<String>) -> Self {
-        Self { severity, place: String::new(), title: title.into(), lines }
+        Self {
+            severity,
+            place: String::new(),
+            title: title.into(),
+            blocks: lines.into_iter().map(|line| vec![line]).collect(),
+        }
     }
 
     fn of(owner: &str, finding: &Finding) -> Self {
         let place = finding.location.as_ref().filter(|place| place.file != "<stdin>");
         let place =
             place.map(|place| format!("file={},line={},", property(place.file.trim_start_matches("./")), place.line));
-        let fixes = finding.fixes.iter().flat_map(|fix| {
-            let command = fix.command.iter().filter(|_| fix.patch.is_none());
-            [format!("{}:", fix.description)]
-                .into_iter()
-                .chain(fix.lines.iter().chain(command).map(|line| format!("  {line}")))
-                .chain(fix.caution.clone().filter(|_| fix.loses_data))
+        let fixes = finding.fixes.iter().map(|fix| {
+            let indented = |(part, words)| if part == FixPart::Words { words } else { format!("  {words}") };
+            fix_lines(fix, false).into_iter().map(indented).collect()
         });
         let (title, lines) =
-            (format!("{} in {owner}", finding.reason), [finding.message.clone()].into_iter().chain(fixes));
-        Self { place: place.unwrap_or_default(), ..Self::new(finding.severity, title, lines.collect()) }
+            (format!("{} in {owner}", finding.reason), [vec![finding.message.clone()]].into_iter().chain(fixes));
+        Self { severity: finding.severity, place: place.unwrap_or_default(), title, blocks: lines.collect() }
     }
 
-    /// Lines go whole or not at all, since half a command is worse than none.
+    /// A fix is shown whole or not at all: half a command, or a command without its caution, is worse than none.
     fn command(&self) -> String {
         let (mut shown, mut bytes) = (Vec::new(), 0);
-        for line in &self.lines {
-            let line = data(&if shown.is_empty() { text::clip(line, MOST_BYTES / 8) } else { line.clone() });
-            bytes += line.len() + "%0A".len();
+        for lines in &self.blocks {
+            let line =
+                |line: &String| data(&if shown.is_empty() { text::clip(line, MOST_BYTES / 8) } else { line.clone() });
+            let block = lines.iter().map(line).collect::<Vec<_>>().join("%0A");
+            bytes += block.len() + "%0A".len();
             if bytes > MOST_BYTES && !shown.is_empty() {
-                let rest = text::count(self.lines.len() - shown.len(), "more line");
+                let rest = text::count(self.blocks[shown.len()..].iter().map(Vec::len).sum(), "more line");
                 shown.push(format!("… and {rest}: see -o wide"));
                 break;
             }
-            shown.push(line);
+            shown.push(block);
         }
         let level = if self.severity == Severity::Info { "notice".into() } else { self.severity.to_string() };
         format!("::{level} {}title={}::{}\n", self.place, property(&self.title), shown.join("%0A"))
@@ -92,9 +98,9 @@ pub fn annotations(clusters: &[Checked]) -> String {
         summaries
             .iter_mut()
             .zip(parts)
-            .for_each(|(summary, lines)| summary.lines.extend(lines.into_iter().map(within)));
+            .for_each(|(summary, lines)| summary.blocks.extend(lines.into_iter().map(|line| vec![within(line)])));
     }
-    let summaries: Vec<Annotation> = summaries.into_iter().filter(|summary| !summary.lines.is_empty()).collect();
+    let summaries: Vec<Annotation> = summaries.into_iter().filter(|summary| !summary.blocks.is_empty()).collect();
     let levels = [(Severity::Error, 0), (Severity::Warning, 0), (Severity::Info, summaries.len())];
     let shown = levels.into_iter().flat_map(|(severity, reserved)| {
         at_most(MOST_OF_A_LEVEL - reserved, findings.extract_if(.., |own| own.severity == severity).collect())
@@ -106,7 +112,7 @@ pub fn annotations(clusters: &[Checked]) -> String {
 fn at_most(room: usize, mut annotations: Vec<Annotation>) -> Vec<Annotation> {
     if annotations.len() > room {
         let rest = annotations.split_off(room - 1);
-        let lines = rest.iter().map(|own| text::clip(&format!("{}: {}", own.title, own.lines[0]), 200)).collect();
+        let lines = rest.iter().map(|own| text::clip(&format!("{}: {}", own.title, own.blocks[0][0]), 200)).collect();
         annotations.push(Annotation::new(rest[0].severity, format!("{} more findings", rest.len()), lines));
     }
     annotations

@@ -14,8 +14,10 @@ pub mod rollout;
 pub mod table;
 pub mod wait;
 
-use planwatch_engine::Report;
-use serde::Serialize;
+use planwatch_engine::{Report, text};
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use serde_saphyr::DoubleQuoted;
 
 use crate::args::Format;
 use crate::console;
@@ -62,10 +64,25 @@ fn age(report: &Report) -> Option<String> {
 }
 
 pub fn json(value: &impl Serialize) -> std::io::Result<String> {
-    Ok(serde_json::to_string_pretty(value)? + "\n")
+    Ok(text::escape_active(&serde_json::to_string_pretty(value)?) + "\n")
 }
 
 /// The JSON's content, as YAML.
 pub fn yaml(value: &impl Serialize) -> std::io::Result<String> {
-    serde_saphyr::to_string(&serde_json::to_value(value)?).map_err(std::io::Error::other)
+    let document = serde_saphyr::to_string(&Yaml(&serde_json::to_value(value)?)).map_err(std::io::Error::other)?;
+    Ok(text::escape_active(&document))
+}
+
+/// Puts each string that needs an escape in double quotes, the only style of YAML that has escapes.
+struct Yaml<'a>(&'a Value);
+
+impl Serialize for Yaml<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::String(words) if words.contains(text::is_active) => DoubleQuoted(words).serialize(to),
+            Value::Array(items) => to.collect_seq(items.iter().map(Yaml)),
+            Value::Object(fields) => to.collect_map(fields.iter().map(|(key, value)| (key, Yaml(value)))),
+            other => other.serialize(to),
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::io::Write as _;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use clap::builder::styling::{AnsiColor, Style};
-use planwatch_engine::{Finding, Location, Severity, text};
+use planwatch_engine::{Finding, Fix, Location, Severity, text};
 
 const WIDTH: usize = 100;
 pub const BOLD: Style = Style::new().bold();
@@ -96,9 +96,16 @@ impl Page {
         let is_at_fault = finding.severity > Severity::Info && !finding.field.is_empty();
         finding.location.iter().filter(|_| is_at_fault).for_each(|place| self.snippet(place));
         self.evidence(4, finding);
-        if !finding.log.is_empty() {
+        self.log(&finding.log, finding.hidden_log_lines);
+    }
+
+    /// The last lines of a container's log, or how to see them.
+    pub fn log(&mut self, lines: &[String], hidden: Option<usize>) {
+        if hidden.is_some() {
+            self.line(4, DIM, "The log may hold secrets, so it is shown only on a terminal or with --show-logs.");
+        } else if !lines.is_empty() {
             self.line(4, DIM, "The log ends:");
-            finding.log.iter().for_each(|line| self.line(6, DIM, &format!("| {line}")));
+            lines.iter().for_each(|line| self.line(6, DIM, &format!("| {line}")));
         }
     }
 
@@ -128,15 +135,39 @@ impl Page {
         if finding.fixes.is_empty() {
             self.paragraph(indent, PLAIN, finding.reason.entry().hint);
         }
-        for fix in &finding.fixes {
-            let command = fix.command.as_ref().filter(|_| wide || fix.patch.is_none());
-            let end = if fix.lines.is_empty() && command.is_none() { '.' } else { ':' };
-            self.paragraph(indent, PLAIN, &format!("{}{end}", fix.description));
-            fix.lines.iter().chain(command).for_each(|line| self.line(indent + 2, BOLD, line));
-        }
-        // Every patch has the cautions of its Plan, and one may have its own before those.
-        if let Some(caution) = finding.fixes.iter().filter_map(|fix| fix.caution.as_ref()).max_by_key(|all| all.len()) {
-            self.paragraph(indent, DIM, caution);
+        finding.fixes.iter().for_each(|fix| self.fix(indent, fix, wide));
+    }
+
+    /// One fix, with its caution directly under it.
+    pub fn fix(&mut self, indent: usize, fix: &Fix, wide: bool) {
+        for (part, words) in fix_lines(fix, wide) {
+            match part {
+                FixPart::Words => self.paragraph(indent, PLAIN, &words),
+                FixPart::Code => self.line(indent + 2, BOLD, &words),
+                FixPart::Caution => self.paragraph(indent + 2, DIM, &words),
+            }
         }
     }
+}
+
+#[derive(PartialEq)]
+pub enum FixPart {
+    Words,
+    /// A command, or lines for the Plan's file.
+    Code,
+    Caution,
+}
+
+/// A fix in the order in which every format prints it. With `wide`, a patch is given as a command too.
+pub fn fix_lines(fix: &Fix, wide: bool) -> Vec<(FixPart, String)> {
+    let command = fix.command.as_ref().filter(|_| wide || fix.patch.is_none());
+    let end = if fix.lines.is_empty() && command.is_none() { '.' } else { ':' };
+    let mut lines = vec![(FixPart::Words, format!("{}{end}", fix.description))];
+    lines.extend(fix.lines.iter().chain(command).map(|line| (FixPart::Code, line.clone())));
+    if let Some(afterwards) = fix.afterwards.clone().filter(|_| command.is_none()) {
+        lines.push((FixPart::Words, "Once that is applied, remove the old version's Jobs and cordons:".into()));
+        lines.push((FixPart::Code, afterwards));
+    }
+    lines.extend(fix.caution.as_ref().map(|caution| (FixPart::Caution, format!("Caution: {caution}"))));
+    lines
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use jiff::{SignedDuration, Timestamp};
 use planwatch_controller::{Grace, Record};
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Finding, Ignore, Key, PlanVerdict, Report, text};
+use planwatch_engine::{Finding, Ignore, Key, PlanVerdict, Report, Uptake, text};
 use planwatch_source::Monitor;
 use tokio::signal::unix::SignalKind;
 
@@ -163,13 +163,24 @@ impl<'a> Follower<'a> {
             .collect()
     }
 
+    pub fn hide_logs(&mut self) {
+        self.report.hide_logs();
+    }
+
     pub fn ending(&self, end: End, timeout: Duration) -> Ending<'_> {
         let names = |is_meant: &dyn Fn(&PlanVerdict) -> bool| {
             let meant = self.report.plans.iter().filter(|verdict| is_meant(verdict));
             text::some(&meant.map(|verdict| table::name(&self.report, verdict)).collect::<Vec<_>>(), 5)
         };
         let is_stalled = |verdict: &PlanVerdict| self.plans.get(&verdict.key()).is_some_and(|own| own.is_stalled);
+        let is_assumed =
+            |verdict: &PlanVerdict| verdict.standing.as_ref().is_some_and(|own| own.uptake == Uptake::Assumed);
         let verdict = match end {
+            End::Done if self.report.plans.iter().any(is_assumed) => format!(
+                "Done: {}. Not confirmed: SUC is running, but nothing shows that it has seen the last change to {}.",
+                names(&|_| true),
+                names(&is_assumed)
+            ),
             End::Done => format!("Done: {}.", names(&|_| true)),
             End::Stalled => format!("Will not finish: {}.", names(&is_stalled)),
             End::TimedOut => {

@@ -35,6 +35,9 @@ pub async fn wait(cluster: &ClusterArgs, args: &WaitArgs) -> Result<ExitCode, Er
         _ = terminate.recv() => End::Signal(SignalKind::terminate()),
     };
     screen.erase()?;
+    if !args.logs.are_shown() {
+        follower.hide_logs();
+    }
     console::print(&render::wait::ending(&follower.ending(end, args.timeout)), true)?;
     Ok(ExitCode::from(match end {
         End::Done => 0,

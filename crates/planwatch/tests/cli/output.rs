@@ -27,19 +27,6 @@ fn explain_settles_a_daemonset_a_pending_replica_and_a_stopped_node() {
 }
 
 #[test]
-fn the_table_shows_a_fixs_own_caution_beside_that_of_its_plan() {
-    let servers = PLAN
-        .replace("name: agents", "name: servers\n  labels: {rancher-managed: 'true'}")
-        .replace("DoesNotExist", "Exists");
-    let agents = format!("{PLAN}  prepare: {{image: rancher/k3s-upgrade, args: [prepare, servers]}}\n");
-    let out = run("check --offline -f snapshot-1.yaml -f -", format!("{servers}---\n{agents}")).out;
-    let unwrapped = out.split_whitespace().collect::<Vec<_>>().join(" ");
-    for caution in ["If cp-1 is left out, Plan agents waits", "Rancher owns this Plan"] {
-        assert!(unwrapped.contains(caution), "{out}");
-    }
-}
-
-#[test]
 fn yaml_holds_what_json_holds() {
     for args in [CHECK, "explain node/edge-1 --offline -f snapshot-1.yaml"] {
         let yaml: Value = serde_saphyr::from_str(&run(&format!("{args} -o yaml"), "").out).unwrap();
@@ -119,5 +106,43 @@ fn a_pasted_command_hands_kubectl_the_name_and_the_patch_whole() {
         let target = format!("plans.upgrade.cattle.io/{name}");
         assert_eq!(words[..words.len() - 1], ["-n", "system-upgrade", "patch", &target, "--type", "merge", "-p"]);
         assert_eq!(serde_json::from_str::<Value>(words[7]).unwrap(), fix["patch"]);
+    }
+}
+
+#[test]
+fn each_caution_stands_under_its_own_fix_in_every_format() {
+    let servers = PLAN
+        .replace("name: agents", "name: servers\n  labels: {rancher-managed: 'true'}")
+        .replace("DoesNotExist", "Exists");
+    let agents = format!("{PLAN}  prepare: {{image: rancher/k3s-upgrade, args: [prepare, servers]}}\n");
+    let print = |format| {
+        run(&format!("check --offline -f snapshot-1.yaml -f - -o {format}"), format!("{servers}---\n{agents}"))
+    };
+    let report = print("json").json();
+    let findings = report["plans"][1]["findings"].as_array().unwrap();
+    let fixes =
+        findings.iter().find(|found| found["reason"] == "UntoleratedTaint").unwrap()["fixes"].as_array().unwrap();
+    assert!(fixes.len() > 1 && fixes[0]["caution"] != fixes[1]["caution"], "{fixes:#?}");
+    for format in ["table", "wide", "markdown", "github"] {
+        let out = print(format).out.replace("%0A", " ").split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut rest = out.split_once("cp-1").unwrap().1;
+        for words in fixes.iter().flat_map(|fix| [&fix["description"], &fix["caution"]]).filter_map(Value::as_str) {
+            rest = rest.split_once(words).unwrap_or_else(|| panic!("{format} lacks {words:?} in its place: {out}")).1;
+        }
+    }
+}
+
+#[test]
+fn json_and_yaml_escape_what_a_terminal_would_act_on_and_read_back_the_same() {
+    let hostile = "a\u{202e}b\u{9b}c\u{7f}d\u{200f}e\u{1b}[2J\nf";
+    let node = json!({
+        "apiVersion": "v1", "kind": "Node", "metadata": {"name": "down", "labels": {"kubernetes.io/hostname": "down"}},
+        "status": {"conditions": [{"type": "Ready", "status": "False", "message": hostile}]},
+    });
+    for format in ["json", "yaml"] {
+        let out = run(&format!("check --offline -f plan.yaml -f - -o {format}"), node.to_string()).out;
+        assert!(out.chars().all(|c| c == '\n' || !planwatch_engine::text::is_active(c)), "{out:?}");
+        let report: Value = serde_saphyr::from_str(&out).unwrap();
+        assert!(report["plans"][0]["findings"][0]["message"].as_str().unwrap().contains(hostile), "{out}");
     }
 }

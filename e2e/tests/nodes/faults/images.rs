@@ -42,13 +42,13 @@ fn cannot_be_pulled(scene: &Scene, version: &str, before: &str, after: &str) -> 
     ensure!(scene.is_cordoned()?, "the pull failed before the cordon");
 
     scene.change_plan(&json!({"version": NEW_VERSION}))?;
-    // The real SUC leaves the old Job, unless that happens to change now. The stand-in deletes it at once.
+    // SUC leaves the old Job, unless that happens to change now.
     scene.cluster.wait_for("the old Job is out of the way", || {
         let old = format!("upgrade.cattle.io/version={}", version.replace('+', "-"));
         if scene.cluster.api.select(JOB, &old)?.is_empty() {
             return Ok(());
         }
-        scene.paste(&scene.root_cause("ImagePullFailed", &[])?, "delete job/")
+        scene.paste(&scene.root_cause("StaleJob", &[])?, "delete jobs")
     })?;
     scene.wait_for_recovery()
 }

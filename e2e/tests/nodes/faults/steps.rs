@@ -66,7 +66,7 @@ pub fn a_steps_log_reaches_the_terminal_and_nothing_that_is_published(scene: &Sc
     // The controller has read the log too, so it had the chance to spread it.
     let report =
         cluster.wait_until(REPORT, scene.name, "holds the log", |report| report.to_string().contains(PLANTED))?;
-    let terminal = printed(&["check"])?;
+    let terminal = printed(&["check", "--show-logs"])?;
     ensure!(terminal.contains(PLANTED), "the log is not in:\n{terminal}");
     cluster.wait_for("the failure is announced", || {
         let is_it = |event: &Value| event["regarding"]["name"] == scene.name && event["reason"] == "ContainerFailed";
@@ -82,6 +82,7 @@ pub fn a_steps_log_reaches_the_terminal_and_nothing_that_is_published(scene: &Sc
         ("the metrics", scene.controller.get("/metrics")?.1, "ContainerFailed"),
         ("the controller's log", scene.controller.log()?, scene.name),
         ("a snapshot", printed(&["snapshot"])?, scene.name),
+        ("the output of a pipeline", printed(&["check"])?, "ContainerFailed"),
         ("the annotations", printed(&["check", "-o", "github"])?, "ContainerFailed"),
     ];
     for (place, text, expected) in published {

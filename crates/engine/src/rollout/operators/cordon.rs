@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use crate::PodInfo;
-use crate::facts::{Facts, NodeView};
+use crate::facts::{Facts, NodeView, Unknown};
 use crate::model::Selector;
 use crate::rollout::Rollout;
 use crate::rollout::rehearsal::{Health, health};
@@ -23,6 +23,11 @@ pub(in crate::rollout) struct Cordon<'c, 'a> {
 }
 
 impl<'a> Cordon<'_, 'a> {
+    /// Lists what the operator's decision also depends on, and planwatch does not read.
+    pub(super) fn note_unread(&self, check: &'static str, why: &str) {
+        self.rollout.unknowns.add(Unknown::new(check, why));
+    }
+
     /// Whether any Plan is at work on a node.
     pub(super) fn is_under_way(&self) -> bool {
         self.facts.plans().any(|plan| !plan.status.applying.is_empty())

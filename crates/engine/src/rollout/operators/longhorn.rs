@@ -224,7 +224,12 @@ impl<'l> Longhorn<'l> {
                 && (facts.holds_a_slot(node) || facts.pods_on(node).any(|pod| is_instance_manager(pod)))
         };
         let is_moving = cordon.node.spec.unschedulable && volume.others.iter().any(is_new);
-        is_moving || (!volume.is_strictly_local() && facts.nodes.iter().any(is_free))
+        let has_a_node = !volume.is_strictly_local() && facts.nodes.iter().any(is_free);
+        if has_a_node && matches!(self.policy(), EVICT | EVICT_LAST) {
+            let why = "a node is assumed to have room for a replica: free space, tags and a volume's own anti-affinity are not read";
+            cordon.note_unread("Longhorn's budgets", why);
+        }
+        is_moving || has_a_node
     }
 
     fn fixes(&self, policy: &str, volumes: &[Volume], worst: Cover) -> Vec<Fix> {
@@ -244,7 +249,7 @@ impl<'l> Longhorn<'l> {
             _ => {}
         }
         let (lone, ailing): (Vec<&Volume>, Vec<&Volume>) = volumes.iter().partition(|volume| volume.others.is_empty());
-        for volume in lone.iter().filter(|volume| self.can_evict(volume)).take(3) {
+        for volume in lone.iter().filter(|volume| self.can_evict(volume)) {
             let command =
                 patch(self.budget, "volumes.longhorn.io", volume.name, &json!({ "spec": { "numberOfReplicas": 2 } }));
             let caution = Some("Longhorn builds it while the volume is attached.".into());

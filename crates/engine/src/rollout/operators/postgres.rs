@@ -66,6 +66,8 @@ impl Database<'_> {
                 self.crowded("has no second ready instance on a node that is not cordoned", ailing.is_empty()),
             );
         }
+        cordon
+            .note_unread("CloudNativePG's budgets", "whether the replica that must take over is streaming is not read");
         // The operator waits for an instance that runs and is not ready, but not for one that is Pending.
         (!ailing.is_empty() && ailing.iter().all(|pod| pod.status.phase == "Running"))
             .then(|| self.unready("has an instance that is not ready, and does not switch over until it is"))

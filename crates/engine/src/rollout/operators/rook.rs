@@ -36,6 +36,7 @@ pub(super) fn hold(cordon: &Cordon, budget: &Budget, pod: &PodInfo) -> Option<Ho
 }
 
 fn osd(cordon: &Cordon, budget: &Budget, osds: &[&PodInfo]) -> Option<String> {
+    cordon.note_unread("Rook's budgets", "only Ceph knows whether its placement groups are clean");
     let is_barred = budget.metadata.name != OSD;
     // Once the groups are clean without an OSD, Rook leaves it out of the budget over all.
     let counts = |pod: &PodInfo| {

@@ -7,8 +7,8 @@ use foldhash::{HashMap, HashSet};
 use super::eviction::{Drains, Fate};
 use super::stage::Stage;
 use super::{NodeDrain, Obstacle, Shortfall, Stall};
-use crate::facts::{Facts, NodeView, PodId};
-use crate::scheduling::Candidate;
+use crate::facts::{Facts, NodeView, PodId, Unknown};
+use crate::scheduling::{Candidate, volume_limits};
 
 /// The scheduler scores a sample of a large cluster too.
 const SAMPLE: usize = 8;
@@ -106,6 +106,12 @@ impl<'a> Play<'_, 'a> {
                 self.stage.placement.cordon(slot.node, false);
                 self.retry(Some(slot.node));
             }
+        }
+        if self.stage.facts.nodes.len() > LARGE && self.drains.has_guarded_pods() {
+            let why = format!(
+                "above {LARGE} nodes fewer of the scheduler's choices are tried, so a possible stall can be missed"
+            );
+            self.drains.rollout.unknowns.add(Unknown::new("DrainBlocked", why));
         }
         (told, stalls)
     }
@@ -240,15 +246,26 @@ impl<'a> Play<'_, 'a> {
         let nodes = only.map_or_else(|| candidate.nodes(), |node| [node.index].into());
         let most = if self.is_guarded(id) { nodes.len() } else { nodes.len().min(MOST_TRIED) };
         let (mut fitting, mut unsure, start) = (Vec::new(), most < nodes.len(), self.cursor);
+        let mut doubt = None;
         for node in (start..start + most).map(|at| &facts.nodes[nodes[at % nodes.len()]]) {
             self.cursor += 1;
-            match candidate.verdict(node).fits() {
+            let verdict = candidate.verdict(node);
+            doubt = doubt.or(verdict.doubt);
+            match verdict.fits() {
                 Some(true) => fitting.push(node),
                 Some(false) => {}
                 None => unsure = true,
             }
             if fitting.len() >= (if is_large { 2 } else { SAMPLE }) || (candidate.is_in_doubt() && unsure) {
                 break;
+            }
+        }
+        if self.is_guarded(id) {
+            let unknowns = &self.drains.rollout.unknowns;
+            volume_limits(facts, pod).into_iter().for_each(|unknown| unknowns.add(unknown));
+            if let Some(what) = doubt.filter(|_| fitting.is_empty()) {
+                let why = format!("an evicted pod is assumed to fit on another node, although that depends on {what}");
+                unknowns.add(Unknown::new("DrainBlocked", why));
             }
         }
         let score = |node: &&NodeView<'a>| {

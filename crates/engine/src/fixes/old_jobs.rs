@@ -1,0 +1,62 @@
+//! Removes the Jobs of a version that a Plan no longer has, and their cordons. SUC removes neither.
+
+use std::collections::BTreeSet;
+
+use super::namespace_flag;
+use crate::facts::Facts;
+use crate::model::{Job, Plan, label};
+use crate::rollout::{Rollout, Selection, hash};
+use crate::{Fix, Progress, text};
+
+/// Deletes every Job of another version than the Plan's. Then uncordons those of `nodes` that get no new Job at once.
+pub(crate) fn removal(facts: &Facts, plan: &Plan, nodes: &[&str]) -> String {
+    let selector = format!("{}={},{}!={}", label::PLAN, plan.name(), label::VERSION, plan.version());
+    // With `foreground`, kubectl waits until the pods are gone, so none can cordon its node after the uncordon.
+    let delete =
+        format!("kubectl{} delete jobs --cascade=foreground -l {}", namespace_flag(plan), text::shell(&selector));
+    let cordons = plan.cordons() || facts.unfinished_jobs_of(plan).any(Job::cordons);
+    let is_left_alone = |name: &&&str| {
+        facts.node(name).is_some_and(|node| {
+            let progress = Selection::new(plan, [node]).selected.first().map(|(_, progress)| *progress);
+            // Without the new hash, a node that has been upgraded before may already count as done.
+            let may_be_done = plan.hash().is_none() && node.has_label(&plan.hash_label());
+            progress != Some(Progress::Applying) || may_be_done
+        })
+    };
+    let nodes: BTreeSet<&str> = nodes.iter().filter(|_| cordons).filter(is_left_alone).copied().collect();
+    if nodes.is_empty() { delete } else { format!("{delete} && kubectl uncordon {}", text::nodes(nodes)) }
+}
+
+/// The caution for deleting these Jobs, if one is in its upgrade step.
+pub(crate) fn interruption(facts: &Facts, jobs: &[&Job]) -> Option<String> {
+    let is_upgrading = |job: &&&Job| {
+        let pods = facts.pods_of(job);
+        let mut steps = pods.iter().filter(|pod| pod.is_live()).flat_map(|pod| &pod.status.container_statuses);
+        steps.any(|step| step.state.running.is_some())
+    };
+    let nodes: Vec<&str> = jobs.iter().filter(is_upgrading).map(|job| job.node()).collect();
+    (!nodes.is_empty()).then(|| {
+        format!(
+            "This interrupts the upgrade step on {}. Check which version runs there afterwards.",
+            text::some(&nodes, 3)
+        )
+    })
+}
+
+/// Adds the removal to a fix whose patch changes the version of a Plan that has Jobs or cordons under way.
+pub(super) fn remove_after(rollout: &Rollout, mut patched: Plan, fix: &mut Fix) {
+    let (facts, plan) = (rollout.facts, rollout.plan);
+    if patched.version() == plan.version() || patched.version().is_empty() {
+        return;
+    }
+    let jobs: Vec<&Job> = facts.unfinished_jobs_of(plan).filter(|job| job.is_stale(&patched)).collect();
+    let in_progress = rollout.nodes().filter(|node| node.progress == Progress::Applying).map(|node| node.name());
+    let nodes: Vec<&str> = jobs.iter().map(|job| job.node()).chain(in_progress).collect();
+    if nodes.is_empty() {
+        return;
+    }
+    patched.status.latest_hash = hash::expected(&patched).unwrap_or_default();
+    patched.status.latest_version = patched.version();
+    fix.afterwards = Some(removal(facts, &patched, &nodes));
+    fix.warn(interruption(facts, &jobs));
+}

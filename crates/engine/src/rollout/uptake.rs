@@ -1,0 +1,113 @@
+//! Whether SUC has seen a Plan's latest edit. A Plan's status has no observedGeneration, so that takes other evidence.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::owed::unread_spec;
+use super::{Rollout, hash};
+use crate::distribution::Release;
+use crate::model::{Condition, Event, Plan};
+
+/// How long a running SUC gets to act on an edit that may leave no trace in the Plan's status.
+const REACTION: SignedDuration = SignedDuration::from_secs(10);
+/// For this long after `LatestResolved` was last updated, a stock SUC asks no channel, not even a new one.
+const POLL: SignedDuration = SignedDuration::from_mins(15);
+/// SUC renews the Event of a failure that goes on within this time.
+const RENEWAL: SignedDuration = SignedDuration::from_mins(10);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Uptake {
+    /// The Plan's hash, or a move that SUC made after the edit, proves that SUC has seen it.
+    #[default]
+    Confirmed,
+    /// The status is that of an earlier spec, for this reason.
+    Behind(String),
+    /// SUC may still act on the edit, for this reason.
+    Awaited(String),
+    /// The edit may need no answer. SUC is running, and has had time to give one.
+    Assumed,
+    /// The edit may need no answer, but nothing shows that SUC is running.
+    NoSignOfSuc,
+}
+
+impl Uptake {
+    /// Why the Plan's status cannot be trusted yet.
+    pub fn doubt(&self) -> Option<&str> {
+        match self {
+            Self::Confirmed | Self::Assumed => None,
+            Self::Behind(why) | Self::Awaited(why) => Some(why),
+            Self::NoSignOfSuc => {
+                Some("Nothing shows that SUC has seen the Plan's last change, or that SUC is running.")
+            }
+        }
+    }
+}
+
+pub(crate) fn uptake(rollout: &Rollout) -> Uptake {
+    let (plan, facts) = (rollout.plan, rollout.facts);
+    if let Some(why) = behind(plan) {
+        return Uptake::Behind(why);
+    }
+    let is_pinned = !plan.spec.version.is_empty();
+    if is_pinned && hash::expected(plan).is_some_and(|expected| expected == plan.status.latest_hash) {
+        return Uptake::Confirmed;
+    }
+    // The earliest moment at which SUC acts on the edit.
+    let mut due = plan.edited_at();
+    let asked = plan.condition("LatestResolved").and_then(|resolved| resolved.last_update_time);
+    if let Some(asked) = asked.filter(|asked| !is_pinned && Some(*asked) < due) {
+        due = due.max(asked.checked_add(POLL).ok());
+        if due.is_some_and(|due| !facts.has_passed(due)) {
+            let why = "The Plan has changed since SUC asked its channel, and SUC asks again after 15 minutes.";
+            return Uptake::Awaited(why.into());
+        }
+    }
+    if let Some(failure) = recent_failure(rollout, due) {
+        return Uptake::Awaited(format!("SUC fails to process the Plan: {}", failure.message));
+    }
+    if last_move(plan).is_some_and(|moved| Some(moved) >= due) {
+        Uptake::Confirmed
+    } else if due.is_some_and(|due| !facts.is_older(due, REACTION)) {
+        Uptake::Awaited("SUC may not have picked up the Plan's last change yet.".into())
+    } else if is_suc_running(rollout, due) {
+        Uptake::Assumed
+    } else {
+        Uptake::NoSignOfSuc
+    }
+}
+
+/// What in the status proves that SUC has not processed the present spec.
+fn behind(plan: &Plan) -> Option<String> {
+    if ["Validated", "LatestResolved"].iter().any(|kind| plan.condition(kind).is_some_and(Condition::is_false)) {
+        return Some("SUC has not accepted the Plan.".into());
+    }
+    let was_pinned = plan.condition("LatestResolved").is_some_and(|resolved| resolved.reason == "Version");
+    let resolved = Release::parse(&plan.status.latest_version).map(|release| release.minor());
+    let is_of_another_channel = Release::minor_of_channel(plan).zip(resolved).is_some_and(|(named, own)| named != own);
+    let is_unasked = plan.spec.version.is_empty() && (was_pinned || is_of_another_channel);
+    unread_spec(plan).map(|owed| owed.what).or_else(|| is_unasked.then(|| "SUC has not asked the channel yet.".into()))
+}
+
+/// When SUC last changed one of the Plan's conditions.
+fn last_move(plan: &Plan) -> Option<Timestamp> {
+    let of_suc = plan.status.conditions.iter().filter(|own| Plan::SUC_CONDITIONS.contains(&&*own.kind));
+    of_suc.filter_map(|own| own.last_update_time).max()
+}
+
+/// A channel that fails, or a Secret that is missing, leaves the old status in place. Only an Event shows it.
+fn recent_failure<'a>(rollout: &Rollout<'a>, since: Option<Timestamp>) -> Option<&'a Event> {
+    let (plan, facts) = (rollout.plan, rollout.facts);
+    let is_recent =
+        |time: Timestamp| Some(time) >= since && Some(time) > last_move(plan) && !facts.is_older(time, RENEWAL);
+    let mut events = facts.events_of(&plan.metadata).into_iter();
+    events.rfind(|event| {
+        matches!(&*event.reason, "ResolveFailed" | "ValidateFailed") && event.time().is_some_and(is_recent)
+    })
+}
+
+/// Whether SUC has moved another Plan since then, or else has a ready pod.
+fn is_suc_running(rollout: &Rollout, since: Option<Timestamp>) -> bool {
+    let (facts, namespace) = (rollout.facts, rollout.plan.namespace());
+    let has_moved = facts.plans_in(namespace).filter_map(last_move).any(|moved| Some(moved) > since);
+    let controllers = facts.upgrade_controllers(namespace).unwrap_or_default();
+    has_moved || controllers.iter().any(|controller| controller.status.ready_replicas > 0)
+}
