@@ -19,6 +19,9 @@ metadata:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
   labels:
     app.kubernetes.io/name: planwatch
   name: planreports.planwatch.dev
@@ -61,7 +64,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: What planwatch knows of the Plan with the same name. It stays
-          current while the Plan's conditions are held.
+          current while the Plan's conditions are held, and is kept for 30 days after
+          the Plan is deleted.
         properties:
           apiVersion:
             type: string
@@ -71,8 +75,29 @@ spec:
             type: object
           status:
             properties:
+              deletions:
+                description: The last ten times that the Plan was deleted, oldest
+                  first.
+                items:
+                  properties:
+                    deleted:
+                      description: When the controller found the Plan gone, or when
+                        the next one was created if that was earlier.
+                      format: date-time
+                      type: string
+                    recreated:
+                      description: When a Plan of the same name was created. Absent
+                        while there is none.
+                      format: date-time
+                      type: string
+                    uid:
+                      description: The UID of the Plan that was deleted.
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
               diagnosis:
-                description: The reason of RolloutHealthy.
+                description: The reason of RolloutHealthy, or PlanDeleted.
                 type: string
               findings:
                 description: The findings that are past their grace, root cause first.
@@ -126,6 +151,10 @@ spec:
                       items:
                         type: string
                       type: array
+                    omittedFixes:
+                      description: How many fixes were too long to store. planwatch
+                        check prints them.
+                      type: integer
                     omittedNodes:
                       type: integer
                     reason:
@@ -233,6 +262,10 @@ spec:
                       items:
                         type: string
                       type: array
+                    omittedFixes:
+                      description: How many more were too long to store. planwatch
+                        check prints them while the cause lasts.
+                      type: integer
                     omittedJobs:
                       type: integer
                     omittedNodes:
@@ -327,6 +360,8 @@ spec:
               omitted:
                 description: How many entries each capped list leaves out.
                 properties:
+                  deletions:
+                    type: integer
                   findings:
                     type: integer
                   history:
@@ -339,6 +374,13 @@ spec:
                     type: integer
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              planUid:
+                description: The UID of the Plan that was judged.
+                type: string
+              reportsOnly:
+                description: Why planwatch writes no conditions to the Plan. Absent
+                  when it writes them.
+                type: string
               retryCommand:
                 description: The command that makes SUC apply the Plan's Jobs again.
                 type: string
@@ -391,6 +433,10 @@ spec:
               schedulable:
                 description: The status of NodesSchedulable.
                 type: string
+              staleConditions:
+                description: Present while the Plan has conditions that planwatch
+                  no longer updates. It says how to remove them.
+                type: string
             type: object
             x-kubernetes-preserve-unknown-fields: true
         type: object
@@ -409,7 +455,10 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConditions:
-  - expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$')
+  - expression: |-
+      request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$') || (
+        authorizer.group('planwatch.dev').resource('policies').namespace(request.namespace).check('confine').allowed() &&
+        !authorizer.group('planwatch.dev').resource('policies').namespace(request.namespace).check('exempt').allowed())
     name: is-planwatch
   matchConstraints:
     resourceRules:
@@ -458,7 +507,10 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConditions:
-  - expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$')
+  - expression: |-
+      request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$') || (
+        authorizer.group('planwatch.dev').resource('policies').check('confine').allowed() &&
+        !authorizer.group('planwatch.dev').resource('policies').check('exempt').allowed())
     name: is-planwatch
   matchConstraints:
     resourceRules:
@@ -468,6 +520,8 @@ spec:
       - '*'
       operations:
       - UPDATE
+      resourceNames:
+      - plans.upgrade.cattle.io
       resources:
       - customresourcedefinitions
   validations:
@@ -513,7 +567,10 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConditions:
-  - expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$')
+  - expression: |-
+      request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$') || (
+        authorizer.group('planwatch.dev').resource('policies').namespace(request.namespace).check('confine').allowed() &&
+        !authorizer.group('planwatch.dev').resource('policies').namespace(request.namespace).check('exempt').allowed())
     name: is-planwatch
   matchConstraints:
     matchPolicy: Exact
@@ -635,6 +692,7 @@ rules:
   - watch
   - create
   - update
+  - delete
 - apiGroups:
   - planwatch.dev
   resources:
@@ -647,6 +705,12 @@ rules:
   - events
   verbs:
   - create
+- apiGroups:
+  - planwatch.dev
+  resources:
+  - policies
+  verbs:
+  - confine
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -676,6 +740,22 @@ rules:
   - plans/status
   verbs:
   - patch
+- apiGroups:
+  - planwatch.dev
+  resources:
+  - policies
+  verbs:
+  - confine
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - planwatch-status
+  resources:
+  - clusterrolebindings
+  - rolebindings
+  verbs:
+  - delete
+  - give-up
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -710,6 +790,22 @@ rules:
   - list
   - watch
   - patch
+- apiGroups:
+  - planwatch.dev
+  resources:
+  - policies
+  verbs:
+  - confine
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - planwatch-columns
+  resources:
+  - clusterrolebindings
+  - rolebindings
+  verbs:
+  - delete
+  - give-up
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

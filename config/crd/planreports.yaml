@@ -3,6 +3,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: planreports.planwatch.dev
+  annotations:
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: planwatch.dev
   names:
@@ -47,7 +50,7 @@ spec:
       openAPIV3Schema:
         description: >-
           What planwatch knows of the Plan with the same name. It stays current while the
-          Plan's conditions are held.
+          Plan's conditions are held, and is kept for 30 days after the Plan is deleted.
         type: object
         x-kubernetes-preserve-unknown-fields: true
         properties:
@@ -61,6 +64,9 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
             properties:
+              planUid:
+                type: string
+                description: The UID of the Plan that was judged.
               observedGeneration:
                 type: integer
                 format: int64
@@ -70,7 +76,7 @@ spec:
                 description: The status of NodesSchedulable.
               diagnosis:
                 type: string
-                description: The reason of RolloutHealthy.
+                description: The reason of RolloutHealthy, or PlanDeleted.
               message:
                 type: string
                 description: The message of RolloutHealthy.
@@ -84,6 +90,14 @@ spec:
               retryCommand:
                 type: string
                 description: The command that makes SUC apply the Plan's Jobs again.
+              reportsOnly:
+                type: string
+                description: Why planwatch writes no conditions to the Plan. Absent when it writes them.
+              staleConditions:
+                type: string
+                description: >-
+                  Present while the Plan has conditions that planwatch no longer updates. It says
+                  how to remove them.
               nodes:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -152,6 +166,9 @@ spec:
                         description: >-
                           A JSON merge patch for the Plan, or a command, or both when the command applies
                           the patch.
+                    omittedFixes:
+                      type: integer
+                      description: How many fixes were too long to store. planwatch check prints them.
                     accepted:
                       type: string
                       description: The severity before --ignore made it info.
@@ -288,6 +305,11 @@ spec:
                           A JSON merge patch for the Plan, or a command, or both when the command applies
                           the patch.
                       description: The fixes that were offered with the message.
+                    omittedFixes:
+                      type: integer
+                      description: >-
+                        How many more were too long to store. planwatch check prints them while the
+                        cause lasts.
                     log:
                       type: array
                       items:
@@ -358,6 +380,26 @@ spec:
                             format: int64
                       description: The slowest nodes, slowest first.
                 description: The last ten rollouts, oldest first.
+              deletions:
+                type: array
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    uid:
+                      type: string
+                      description: The UID of the Plan that was deleted.
+                    deleted:
+                      type: string
+                      format: date-time
+                      description: >-
+                        When the controller found the Plan gone, or when the next one was created if
+                        that was earlier.
+                    recreated:
+                      type: string
+                      format: date-time
+                      description: When a Plan of the same name was created. Absent while there is none.
+                description: The last ten times that the Plan was deleted, oldest first.
               omitted:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -371,6 +413,8 @@ spec:
                   notChecked:
                     type: integer
                   history:
+                    type: integer
+                  deletions:
                     type: integer
                 description: How many entries each capped list leaves out.
               memory:

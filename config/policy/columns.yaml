@@ -6,12 +6,20 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConditions:
-  # In any namespace, so that moving the install does not leave it unconfined.
+  # planwatch's roles grant the verb `confine`. Nothing grants `exempt` but a wildcard, which an administrator has.
+  # The name covers the roles of 0.2.0 and earlier, which lack the verb.
   - name: is-planwatch
-    expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$')
+    expression: |-
+      request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$') || (
+        authorizer.group('planwatch.dev').resource('policies').check('confine').allowed() &&
+        !authorizer.group('planwatch.dev').resource('policies').check('exempt').allowed())
   matchConstraints:
     resourceRules:
-    - {apiGroups: [apiextensions.k8s.io], apiVersions: ["*"], operations: [UPDATE], resources: [customresourcedefinitions]}
+    - apiGroups: [apiextensions.k8s.io]
+      apiVersions: ["*"]
+      operations: [UPDATE]
+      resources: [customresourcedefinitions]
+      resourceNames: [plans.upgrade.cattle.io]
   variables:
   - {name: new, expression: dyn(object.spec)}
   - {name: old, expression: dyn(oldObject.spec)}

@@ -6,9 +6,13 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConditions:
-  # In any namespace, so that moving the install does not leave it unconfined.
+  # planwatch's roles grant the verb `confine`. Nothing grants `exempt` but a wildcard, which an administrator has.
+  # The name covers the roles of 0.2.0 and earlier, which lack the verb.
   - name: is-planwatch
-    expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$')
+    expression: |-
+      request.userInfo.username.matches('^system:serviceaccount:[^:]+:planwatch$') || (
+        authorizer.group('planwatch.dev').resource('policies').namespace(request.namespace).check('confine').allowed() &&
+        !authorizer.group('planwatch.dev').resource('policies').namespace(request.namespace).check('exempt').allowed())
   matchConstraints:
     resourceRules:
     - {apiGroups: [upgrade.cattle.io], apiVersions: ["*"], operations: [UPDATE], resources: [plans/status]}

@@ -8,9 +8,11 @@ rules:
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events, serviceaccounts], verbs: [list, watch]}
-- {apiGroups: [planwatch.dev], resources: [planreports], verbs: [get, list, watch, create, update]}
+- {apiGroups: [planwatch.dev], resources: [planreports], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [planwatch.dev], resources: [planreports/status], verbs: [update]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+# Grants nothing. The policy planwatch-events applies to whoever has this verb, whatever the ServiceAccount is called.
+- {apiGroups: [planwatch.dev], resources: [policies], verbs: [confine]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

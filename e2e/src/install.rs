@@ -32,9 +32,9 @@ pub fn has_policies(cluster: &Cluster) -> Result<bool> {
     Ok(version["minor"].text().trim_end_matches('+').parse::<u32>()? >= 30)
 }
 
-/// Applies the manifest for the cluster's version. No container runs: start a `Controller` with the kubeconfig.
+/// Applies the manifest that writes conditions on the cluster's version. No container runs: start a `Controller` with the kubeconfig.
 pub fn install(cluster: &Cluster) -> Result<Installed> {
-    install_from(cluster, if has_policies(cluster)? { "install.yaml" } else { "install-below-1.30.yaml" })
+    install_from(cluster, if has_policies(cluster)? { "install.yaml" } else { "install-unconfined.yaml" })
 }
 
 /// Applies a file of `manifests/`, and waits until its rights and policies are in force.
@@ -43,10 +43,7 @@ pub fn install_from(cluster: &Cluster, manifest: &str) -> Result<Installed> {
     // The context's namespace is no obstacle, since every object names its own.
     let applied = cluster.kubectl(&format!("apply -f {}", shlex::try_quote(&path.to_string_lossy())?))?;
     cluster.wait_for_crd("planreports.planwatch.dev")?;
-    let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}});
-    let answer = cluster.api.send("POST", "/api/v1/namespaces/planwatch/serviceaccounts/planwatch/token", &request)?;
-    let token = answer["status"]["token"].as_str().context("no token")?.to_owned();
-    let kubeconfig = cluster.kubeconfig_with("serviceaccount", &cluster.url(), &token)?;
+    let Installed { kubeconfig, token } = sign_in(cluster, "planwatch", "planwatch")?;
 
     // The API server learns of each kind in order, so the last of a kind stands for the rest.
     let own = Api::connect(&kubeconfig)?;
@@ -67,6 +64,15 @@ pub fn install_from(cluster: &Cluster, manifest: &str) -> Result<Installed> {
         })?;
     }
     Ok(Installed { kubeconfig, token })
+}
+
+/// Gets a token for a `ServiceAccount`.
+pub fn sign_in(cluster: &Cluster, namespace: &str, name: &str) -> Result<Installed> {
+    let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}});
+    let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token");
+    let answer = cluster.api.send("POST", &path, &request)?;
+    let token = answer["status"]["token"].as_str().context("no token")?.to_owned();
+    Ok(Installed { kubeconfig: cluster.kubeconfig_with("serviceaccount", &cluster.url(), &token)?, token })
 }
 
 /// `helm`, `kustomize` or `prometheus`: the one in `PATH`, or else a pinned version from conda-forge.

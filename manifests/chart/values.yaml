@@ -9,11 +9,14 @@ image:
 
 # Serve the Plans of this namespace alone. Empty means all.
 watchNamespace: ""
-# Write the two conditions to each Plan. Off, it has no right to write to a Plan or its CRD.
+# Write the two conditions to each Plan. Off, it has no permission to write to a Plan or its CRD.
+# Below Kubernetes 1.30 this also needs allowUnconfined.
 planStatus: true
 # Keep the columns on the Plan CRD. `auto` is on from Kubernetes 1.30, unless watchNamespace is set.
-# Below 1.30 no policy can confine that right, which is then root on every node.
 planColumns: auto
+# Below Kubernetes 1.30, grant those permissions although no admission policy confines them. Whoever holds planwatch's
+# token can then choose what SUC runs, which is root on every node.
+allowUnconfined: false
 # List pods and disruption budgets in every namespace. Off, the checks that need them are notChecked.
 listPods: true
 # With listPods, also list volumes, Deployments, StatefulSets and Longhorn's replicas and settings, to rehearse drains.

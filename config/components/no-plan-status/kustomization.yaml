@@ -1,8 +1,12 @@
-# Takes away the right to write to a Plan. PlanReports, Events and metrics go on.
+# Removes the permission to write to a Plan. PlanReports, Events and metrics go on.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
-- target: {kind: ".*Role.*|ValidatingAdmissionPolicy.*", name: "planwatch-status"}
+# The role stays, empty, so that `kubectl apply` removes the permission from an earlier install.
+- target: {kind: ClusterRole, name: planwatch-status}
+  patch: |-
+    - {op: replace, path: /rules, value: []}
+- target: {kind: ".*RoleBinding|ValidatingAdmissionPolicy.*", name: "planwatch-status"}
   patch: "{$patch: delete, kind: Any, metadata: {name: any}}"
 - target: {kind: Deployment}
   patch: |-

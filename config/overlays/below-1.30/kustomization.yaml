@@ -1,9 +1,5 @@
-# Kubernetes below 1.30 has no admission policies. The CRD right goes, and plans/status is unconfined.
+# Below Kubernetes 1.30 nothing can confine a write to a Plan, so planwatch runs with reports only.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [../../default]
-components: [../../components/no-columns]
+resources: [../reports-only]
 sortOptions: {order: fifo}
-patches:
-- target: {kind: "ValidatingAdmissionPolicy.*", name: ".*"}
-  patch: "{$patch: delete, kind: Any, metadata: {name: any}}"

@@ -14,7 +14,7 @@ mod serve;
 mod settings;
 mod write;
 
-pub use record::{Grace, Incident, Record};
+pub use record::{Deletion, Grace, Incident, Record};
 pub use run::{Error, run};
 pub use settings::Settings;
 pub use write::reports::records;

@@ -10,11 +10,12 @@ use jiff::Timestamp;
 use planwatch_engine::model::Plan;
 use planwatch_engine::{Key, Kind, PlanVerdict, text};
 use planwatch_source::{Cache, Cluster, Monitor, Update};
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc, watch};
 
 use crate::serve::{Metrics, Server};
 use crate::settings::Settings;
-use crate::write::{Context, NodePublisher, Publisher, columns, reports};
+use crate::write::confinement::{Confinement, reports_only_by_flag};
+use crate::write::{Context, NodePublisher, Publisher, Retention, columns, reports};
 
 const BUSY_TICK: Duration = Duration::from_millis(200);
 const IDLE_TICK: Duration = Duration::from_secs(5);
@@ -46,8 +47,25 @@ pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
     tokio::spawn(columns::keep(cluster.clone(), columns, Arc::clone(&cache), Arc::clone(&metrics)));
     tokio::spawn(reports::watch_deletions(cluster.clone(), settings.namespace.clone(), Arc::clone(&cache), deleted));
 
-    let cx = Context { cluster: &cluster, cache: &cache, settings: &settings, metrics: &metrics };
     let mut controller = Controller::default();
+    let (sender, reports_only) = watch::channel(reports_only_by_flag(settings.plan_status));
+    let confinement = Confinement {
+        cluster: cluster.clone(),
+        namespace: settings.namespace.clone(),
+        cache: Arc::clone(&cache),
+        reports_only: sender,
+    };
+    tokio::spawn(confinement.run());
+    let retention = Retention {
+        cluster: cluster.clone(),
+        namespace: settings.namespace.clone(),
+        cache: Arc::clone(&cache),
+        metrics: Arc::clone(&metrics),
+        wake: Arc::clone(&controller.plan_deleted),
+    };
+    tokio::spawn(retention.run());
+
+    let cx = Context { cluster: &cluster, cache: &cache, settings: &settings, metrics: &metrics, reports_only };
     loop {
         let cost = controller.pass(&cx, &mut monitor).await;
         // Resting as long as the evaluation took lets a burst of changes gather, and leaves the watches their share.
@@ -81,11 +99,15 @@ struct Controller {
     publishers: BTreeMap<Key, Publisher>,
     nodes: NodePublisher,
     has_judged: bool,
+    plan_deleted: Arc<Notify>,
 }
 
 impl Controller {
     /// Has one stored report read again, or all of them.
     fn doubt_reports(&mut self, which: Option<&Key>) {
+        if which.is_none() {
+            self.plan_deleted.notify_one();
+        }
         for (key, publisher) in &mut self.publishers {
             publisher.loaded &= which.is_some_and(|which| which != key);
         }
@@ -98,7 +120,11 @@ impl Controller {
             // A finalizer can keep a deleted Plan for good. Its series would go on alerting, with nothing to update them.
             let live = |key: &Key| cached.plan(key).filter(|plan| !plan.metadata.is_deleting());
             let lives = |key: &Key, own: &mut Publisher| live(key).is_some_and(|plan| plan.metadata.uid == own.uid);
+            let before = self.publishers.len();
             self.publishers.retain(lives);
+            if self.publishers.len() < before {
+                self.plan_deleted.notify_one();
+            }
             let keys = if cached.stale().is_none() { cached.snapshot.keys(Kind::Plan) } else { Vec::new() };
             keys.iter().filter_map(live).cloned().collect()
         };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use jiff::Timestamp;
-use planwatch_controller::{Incident, Record, records};
+use planwatch_controller::{Deletion, Incident, Record, records};
 use planwatch_engine::{Key, Kind, RecordedRollout, text};
 use planwatch_source::{Cluster, Query, list};
 use serde::Serialize;
@@ -33,6 +33,10 @@ pub struct PlanHistory {
     pub rollouts: Vec<Timed<RecordedRollout>>,
     pub incidents: Vec<Timed<Incident>>,
     pub omitted_incidents: usize,
+    /// Whether the Plan is gone, and only its report is left.
+    pub deleted: bool,
+    pub deletions: Vec<Deletion>,
+    pub omitted_deletions: usize,
 }
 
 #[derive(Serialize)]
@@ -44,7 +48,7 @@ pub struct Timed<T> {
 }
 
 impl PlanHistory {
-    fn new(Key { namespace, name }: Key, record: Record, now: Timestamp) -> Self {
+    fn new(Key { namespace, name }: Key, record: Record, deleted: bool, now: Timestamp) -> Self {
         let seconds = |start, end: Option<Timestamp>| end.unwrap_or(now).duration_since(start).as_secs().max(0);
         let rollouts =
             record.rollouts.into_iter().map(|entry| Timed { seconds: seconds(entry.start, entry.end), entry });
@@ -56,6 +60,9 @@ impl PlanHistory {
             rollouts: rollouts.collect(),
             incidents: incidents.collect(),
             omitted_incidents: record.omitted.history,
+            deleted,
+            deletions: record.deletions,
+            omitted_deletions: record.omitted.deletions,
         }
     }
 }
@@ -78,11 +85,15 @@ async fn read(cluster: &Cluster, wanted: Wanted<'_>) -> Result<History, Error> {
         records => records?,
     };
     let plans = match list::list(cluster, &Query::all(Kind::Plan, wanted.namespace)).await {
-        Err(error) if error.code() == Some(404) => return Err(planwatch_source::Error::NoPlanCrd.into()),
+        Err(error) if error.code() == Some(404) && records.is_empty() => {
+            return Err(planwatch_source::Error::NoPlanCrd.into());
+        }
+        Err(error) if error.code() == Some(404) => Vec::new(),
         plans => plans?,
     };
-    let plans = plans.into_iter().map(|plan| plan.map_or_else(|(key, _)| key, |plan| plan.metadata().key()));
-    let known = Vec::from_iter(plans.chain(records.keys().cloned()).collect::<BTreeSet<Key>>());
+    let existing: BTreeSet<Key> =
+        plans.into_iter().map(|plan| plan.map_or_else(|(key, _)| key, |plan| plan.metadata().key())).collect();
+    let known = Vec::from_iter(existing.iter().chain(records.keys()).cloned().collect::<BTreeSet<Key>>());
     wanted.find_in(&known)?;
 
     records.retain(|plan, _| wanted.has(plan));
@@ -91,13 +102,16 @@ async fn read(cluster: &Cluster, wanted: Wanted<'_>) -> Result<History, Error> {
     if records.is_empty() {
         let place = wanted.namespace.map(|name| format!(" in namespace {name}")).unwrap_or_default();
         return Err(Error::Input(match &not_recorded[..] {
-            [] => format!("there is no Plan{place}, and a Plan's history is deleted with it"),
+            [] => format!("there is no Plan{place}, and no PlanReport of a deleted one"),
             plans => {
                 format!("there is no PlanReport for {}: is planwatch's controller running?", text::some(plans, 10))
             }
         }));
     }
     let now = Timestamp::now();
-    let plans = records.into_iter().map(|(plan, record)| PlanHistory::new(plan, record, now));
+    let plans = records.into_iter().map(|(plan, record)| {
+        let deleted = !existing.contains(&plan);
+        PlanHistory::new(plan, record, deleted, now)
+    });
     Ok(History { plans: plans.collect(), not_recorded })
 }

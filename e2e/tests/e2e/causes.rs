@@ -62,7 +62,7 @@ fn causes_of_one_plan(cluster: &Cluster, kubelet: &Kubelet) -> Result<()> {
     cluster.kubectl("-n default delete deployment full")?;
     cluster.kubectl("-n default delete poddisruptionbudget database")?;
     // The drain is still held: only reading the budgets again can clear this one.
-    expect(cluster, "budget", "Healthy", "")?;
+    expect(cluster, "budget", "RollingOut", "")?;
     kubelet.set("budget", Behaviour::Succeed);
     ["account", "class", "second", "third", "budget", "full"].iter().try_for_each(|name| expect_done(cluster, name))
 }

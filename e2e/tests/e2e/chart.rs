@@ -31,7 +31,7 @@ fn try_helm(cluster: Option<&Cluster>, arguments: &str) -> Result<Outcome> {
     Outcome::of(&mut helm)
 }
 
-fn helm(cluster: Option<&Cluster>, arguments: &str) -> Result<String> {
+pub fn helm(cluster: Option<&Cluster>, arguments: &str) -> Result<String> {
     let outcome = try_helm(cluster, arguments)?;
     ensure!(outcome.code == Some(0), "helm {arguments}: {}", outcome.stderr);
     Ok(outcome.stdout)
@@ -45,7 +45,13 @@ fn installed(cluster: &Cluster) -> Result<BTreeMap<String, Value>> {
     let list: Value = serde_json::from_str(
         &cluster.kubectl(&format!("get {kinds} -A -l app.kubernetes.io/name=planwatch -o json"))?,
     )?;
-    let entries = list["items"].items().iter().cloned().map(|mut object| {
+    // Helm deletes the roles and bindings that a manifest can only leave empty.
+    let grants = |object: &&Value| match object["kind"].text() {
+        "ClusterRole" => !object["rules"].items().is_empty(),
+        "ClusterRoleBinding" => !object["subjects"].items().is_empty(),
+        _ => true,
+    };
+    let entries = list["items"].items().iter().filter(grants).cloned().map(|mut object| {
         let key = format!("{} {}/{}", object["kind"].text(), object["metadata"]["namespace"].text(), object.name());
         let assigned = ["/metadata", "/status", "/secrets", "/spec/clusterIP", "/spec/clusterIPs"];
         for pointer in assigned.into_iter().chain(["/spec/template/spec/containers/0/args"]) {
@@ -62,7 +68,11 @@ fn the_chart_installs_the_same_rights_policies_and_pod_as_each_manifest() -> Res
     let variants: &[_] = if has_policies(&cluster)? {
         &[("install.yaml", ""), ("install-namespaced.yaml", "--set watchNamespace=system-upgrade")]
     } else {
-        &[("install-below-1.30.yaml", ""), ("install-reports-only.yaml", "--set planStatus=false")]
+        &[
+            ("install-below-1.30.yaml", ""),
+            ("install-unconfined.yaml", "--set allowUnconfined=true"),
+            ("install-reports-only.yaml", "--set planStatus=false"),
+        ]
     };
     for (manifest, values) in variants {
         helm(
@@ -86,6 +96,7 @@ fn the_chart_installs_the_same_rights_policies_and_pod_as_each_manifest() -> Res
             // One by one, since deleting the namespace with them would take long.
             cluster.kubectl(&format!("delete {kind} {name} --namespace={namespace}"))?;
         }
+        cluster.kubectl("delete clusterroles,clusterrolebindings -l app.kubernetes.io/name=planwatch")?;
     }
     Ok(())
 }
@@ -98,7 +109,7 @@ fn a_release_in_any_namespace_works_confined_upgrades_and_keeps_the_reports_at_u
     cluster.api.create(PLAN, &agent_plan())?;
     let restricted = json!({"pod-security.kubernetes.io/enforce": "restricted"});
     cluster.api.create(NAMESPACES, &json!({"metadata": {"name": "ops", "labels": restricted}}))?;
-    let values = "grace=3s,logFormat=json,ignore={TaintDrift,NodeFull:system-upgrade/agent-plan},image.tag=dev";
+    let values = "allowUnconfined=true,grace=3s,logFormat=json,ignore={TaintDrift,NodeFull:system-upgrade/agent-plan},image.tag=dev";
     helm(Some(&cluster), &format!("install watcher CHART -n ops --set {values}"))?;
 
     // The program runs with the pod's own flags and identity, on a port of the harness.
@@ -210,7 +221,7 @@ fn policies_and_the_right_to_the_crd_begin_with_kubernetes_1_30() -> Result<()> 
     for (flags, policies, columns) in [
         ("--kube-version v1.30.0-eks-1", true, true),
         ("--kube-version v1.29.4+k3s1", false, false),
-        ("--kube-version v1.29.4+k3s1 --set planColumns=true", false, true),
+        ("--kube-version v1.29.4+k3s1 --set planColumns=true,allowUnconfined=true", false, true),
     ] {
         let text = helm(None, &format!("template planwatch CHART {flags}"))?;
         assert_eq!(text.contains("kind: ValidatingAdmissionPolicy"), policies, "{flags}");
@@ -242,6 +253,7 @@ fn bad_values_are_refused_by_name_and_every_reason_can_be_ignored() -> Result<()
         "grace=",
         "logFormat=xml",
         "planStatus=no",
+        "planColumns=true --kube-version v1.29.4",
         "planColumns=true,planStatus=false",
         "watchNamespace=System_Upgrade",
         "watchNamespaces=a",

@@ -75,7 +75,7 @@ fn a_node_that_never_comes_back_is_unavailable_once_its_pod_is_evicted_and_the_g
     let report = wait_for_report(&cluster, "names a node", |report| report["diagnosis"] == UNAVAILABLE)?;
     assert_eq!(report["findings"].find("reason", UNAVAILABLE)["nodes"], json!([other]));
     kubelet.set(other, Behaviour::Hold);
-    cluster.wait_until(REPORT, AGENTS, "is healthy again", |report| report["status"]["diagnosis"] == "Healthy")?;
+    cluster.wait_until(REPORT, AGENTS, "is healthy again", |report| report["status"]["diagnosis"] == "RollingOut")?;
 
     // What the taint eviction controller does when the pod's toleration runs out.
     let evicted = jiff::Timestamp::now();

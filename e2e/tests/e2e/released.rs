@@ -1,4 +1,5 @@
-//! The metrics of 0.1.0, which users' alerts and dashboards read. Lines may be added, and never removed.
+//! The metrics of 0.1.0 (commit 0b5c737) and 0.2.0 (commit 52d9d9c), which are the same, and which users' alerts and
+//! dashboards read. Lines may be added, and never removed.
 
 use anyhow::{Result, ensure};
 use planwatch_e2e::{

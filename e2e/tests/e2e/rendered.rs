@@ -12,6 +12,7 @@ fn the_install_manifests_are_up_to_date() -> Result<()> {
         ("config/overlays/below-1.30", "install-below-1.30"),
         ("config/overlays/namespaced", "install-namespaced"),
         ("config/overlays/reports-only", "install-reports-only"),
+        ("config/overlays/unconfined", "install-unconfined"),
     ] {
         let path = shipped(&format!("manifests/{name}.yaml"));
         let text = format!("# Rendered from {folder} by `make manifests`.\n{}", render(folder)?);

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use planwatch_e2e::{
-    Cluster, Controller, Kubelet, Suc,
+    Cluster, Controller, Kubelet, Options, Suc,
     api::{Api, CRD, EVENT, JOB, Kind, NAMESPACES, NODE, PLAN, POD, REPORT},
     install::{has_policies, install, install_from, shipped},
     json::Json,
@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const ROLE: Kind = Kind::global("/apis/rbac.authorization.k8s.io/v1", "clusterroles");
+pub const ROLE: Kind = Kind::global("/apis/rbac.authorization.k8s.io/v1", "clusterroles");
 const SECRET: Kind = Kind::namespaced("/api/v1", "secrets");
 const BY_RBAC: &str = "\"system:serviceaccount:planwatch:planwatch\" cannot";
 
@@ -269,12 +269,12 @@ fn assert_a_refusal_ends_though_the_pod_is_unseen(cluster: &Cluster) -> Result<(
     cluster.kubectl("delete quota none")?;
     let report = wait_for_report(cluster, "has a running Job", |report| report["jobs"][0]["state"] == "Running")?;
     assert_eq!(report["jobs"][0]["step"], Value::Null);
-    wait_for_report(cluster, "is healthy", |report| report["diagnosis"] == "Healthy").map(drop)
+    wait_for_report(cluster, "is healthy", |report| report["diagnosis"] == "RollingOut").map(drop)
 }
 
 #[test]
 fn the_namespaced_install_serves_one_namespace_and_can_see_no_other_plans() -> Result<()> {
-    let cluster = Cluster::start()?;
+    let cluster = Cluster::start_with(Options { version: Some("1.34.3".into()), ..Options::default() })?;
     let _suc = Suc::start(&cluster)?;
     add_troubled_nodes(&cluster)?;
     cluster.api.create(NAMESPACES, &json!({"metadata": {"name": "other"}}))?;
@@ -282,11 +282,6 @@ fn the_namespaced_install_serves_one_namespace_and_can_see_no_other_plans() -> R
     foreign["metadata"]["namespace"] = json!("other");
     let foreign = other.create(PLAN, &foreign)?;
     cluster.api.create(PLAN, &agent_plan())?;
-    if !has_policies(&cluster)? {
-        assert_refused(install_from(&cluster, "install-namespaced.yaml").map(drop), "ValidatingAdmissionPolicy");
-        // docs/security.md warns that the rights are granted all the same.
-        return cluster.kubectl("get rolebinding planwatch-status").map(drop);
-    }
     let installed = install_from(&cluster, "install-namespaced.yaml")?;
     let controller = start_as_shipped(&cluster, &installed)?;
 
@@ -328,11 +323,10 @@ fn the_installs_without_policies_hold_only_the_rights_that_they_admit_to() -> Re
     assert_refused(own.patch(PLAN, "agent-plan/status", &json!({})), BY_RBAC);
     drop(controller);
 
-    let installed = install_from(&cluster, "install-below-1.30.yaml")?;
+    let installed = install_from(&cluster, "install-unconfined.yaml")?;
     let _controller = start_as_shipped(&cluster, &installed)?;
     wait_for_verdict(&cluster, AGENTS, TAINT)?;
     assert_refused(own.patch(CRD, PLAN_CRD, &json!({})), BY_RBAC);
-    // docs/security.md warns of this.
     let unconfined = own.patch(PLAN, "agent-plan/status?dryRun=All", &json!({"status": {"applying": ["any"]}}))?;
     assert_eq!(unconfined["status"]["applying"], json!(["any"]));
     Ok(())

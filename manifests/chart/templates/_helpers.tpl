@@ -19,17 +19,23 @@
 {{- if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}true{{ end -}}
 {{- end -}}
 
+{{/* Not empty if planwatch writes the conditions. */}}
+{{- define "planwatch.status" -}}
+{{- if and .Values.planStatus (or (include "planwatch.policies" .) .Values.allowUnconfined) }}true{{ end -}}
+{{- end -}}
+
 {{/* Not empty if planwatch keeps the columns. */}}
 {{- define "planwatch.columns" -}}
 {{- if kindIs "string" .Values.planColumns -}}
   {{- if and .Values.planStatus (include "planwatch.policies" .) (not .Values.watchNamespace) }}true{{ end -}}
 {{- else if .Values.planColumns -}}
   {{- if not .Values.planStatus }}{{ fail "planColumns needs planStatus, since the columns show the conditions" }}{{ end -}}
+  {{- if not (include "planwatch.status" .) }}{{ fail "below Kubernetes 1.30, planColumns needs allowUnconfined: no policy confines the permission to patch the Plan CRD, which is root on every node" }}{{ end -}}
   true
 {{- end -}}
 {{- end -}}
 
 {{/* The writes that are on. Each has a role, and a policy of the same name. */}}
 {{- define "planwatch.writes" -}}
-{{- list (ternary "status" "" .Values.planStatus) (empty (include "planwatch.columns" .) | ternary "" "columns") | compact | toJson -}}
+{{- list (empty (include "planwatch.status" .) | ternary "" "status") (empty (include "planwatch.columns" .) | ternary "" "columns") | compact | toJson -}}
 {{- end -}}

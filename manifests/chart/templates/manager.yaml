@@ -27,7 +27,7 @@
 {{- $args := list
   (print "--grace=" $values.grace)
   (print "--log-format=" $values.logFormat)
-  (printf "--plan-status=%t" $values.planStatus)
+  (include "planwatch.status" . | empty | not | printf "--plan-status=%t")
   (include "planwatch.columns" . | empty | not | printf "--plan-columns=%t") }}
 {{- with $values.watchNamespace }}{{ $args = append $args (print "--namespace=" .) }}{{ end }}
 {{- range $values.ignore }}{{ $args = append $args (print "--ignore=" .) }}{{ end }}

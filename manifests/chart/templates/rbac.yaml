@@ -1,4 +1,3 @@
-{{- /* The name is no value: the policies confine the ServiceAccount by it, in whichever namespace it is. */ -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -14,6 +13,12 @@ metadata:
 {{- if $only }}{{ $files = append $files "overlays/namespaced/rbac" }}{{ end }}
 {{- range $files }}
 {{- range include "planwatch.load" (list $ .) | fromJsonArray }}
+  {{- /* The controller gives up an unconfined permission only if its role has the rule for that. */}}
+  {{- if and .rules $.Values.allowUnconfined (not (include "planwatch.policies" $)) }}
+    {{- $rules := list }}
+    {{- range .rules }}{{ if not (has "give-up" .verbs) }}{{ $rules = append $rules . }}{{ end }}{{ end }}
+    {{- $_ := set . "rules" $rules }}
+  {{- end }}
   {{- /* For one namespace, the changes of config/overlays/namespaced. */}}
   {{- $id := and $only (print .kind "/" .metadata.name) }}
   {{- if has $id (list "ClusterRoleBinding/planwatch-plans" "ClusterRoleBinding/planwatch-status") }}

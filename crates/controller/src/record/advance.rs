@@ -51,13 +51,14 @@ impl Record {
             .collect();
         self.omitted.not_checked = cap(&mut self.not_checked, MOST_FINDINGS);
 
-        let desired = conditions::judge(&self.findings, &self.jobs, &verdict.gaps);
+        let desired = conditions::judge(plan, &self.findings, &self.jobs, &verdict.gaps);
         // A failed Job that comes to light late tells of the past, not of a change to a node.
         let is_of_past = |job: &JobReport| {
             job.state == JobState::Failed && job.cause.is_some_and(|cause| cause.name() == desired.schedulable.reason)
         };
         let turned = self.schedulable == "True" && desired.schedulable.status == "False";
         let drifted = !edited && turned && !self.jobs.iter().any(is_of_past);
+        self.plan_uid.clone_from(&plan.metadata.uid);
         self.observed_generation = plan.metadata.generation;
         self.schedulable = desired.schedulable.status.into();
         self.diagnosis.clone_from(&desired.healthy.reason);

@@ -4,17 +4,38 @@ use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::model::Plan;
 use planwatch_engine::{Gaps, JobState, Kind, Reason, Severity, text};
 
-use super::event::{PendingEvent, Subject, digest};
+use super::event::{MOST_NOTE_BYTES, PendingEvent, Subject, digest};
 use super::finding::ReportedFinding;
 use super::outbox::{Outbox, Told};
 use super::status::Record;
 
 /// Events expire in an hour, so a standing error is said again well before.
 const REPEAT: SignedDuration = SignedDuration::from_mins(30);
+const COMMAND_OMITTED: &str = "The command is too long for an Event: `planwatch check` prints it.";
 
 fn identity(finding: &ReportedFinding) -> String {
     let place = if finding.nodes.is_empty() { finding.message.clone() } else { finding.nodes.join(",") };
     digest(&format!("{} {} {place} {}", finding.reason, finding.severity, finding.omitted_nodes))
+}
+
+/// A command that is cut short is another command, so one that does not fit in an Event is left out, and the note says so.
+fn with_command(note: &str, command: &str) -> String {
+    let fits = note.len() + " ".len() + command.len() <= MOST_NOTE_BYTES;
+    format!("{note} {}", if fits { command } else { COMMAND_OMITTED })
+}
+
+fn note(finding: &ReportedFinding) -> String {
+    let mut note = finding.summary();
+    if finding.reason.awaits_a_retry() {
+        let command = finding.fixes.iter().find_map(|fix| fix.command.as_deref());
+        if let Some(command) = command.or((finding.omitted_fixes > 0).then_some(COMMAND_OMITTED)) {
+            note = with_command(&note, command);
+        }
+    }
+    match &finding.evidence {
+        Some(evidence) => format!("{note} {evidence}"),
+        None => note,
+    }
 }
 
 /// Queues what is new in the record, as far as the Plan's allowance goes. The rest is still new next time.
@@ -26,15 +47,6 @@ pub fn announce(record: &mut Record, plan: &Plan, gaps: &Gaps, now: Timestamp) {
         .filter(|found| found.severity > Severity::Info)
         .map(|found| (found, identity(found)))
         .collect();
-    let note = |finding: &ReportedFinding| {
-        let retry =
-            finding.fixes.iter().filter(|_| finding.reason.awaits_a_retry()).find_map(|fix| fix.command.as_deref());
-        [Some(finding.summary().as_str()), retry, finding.evidence.as_deref()]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
 
     for (finding, digest) in &alarms {
         if outbox.told.iter().all(|told| told.digest != *digest)
@@ -47,11 +59,10 @@ pub fn announce(record: &mut Record, plan: &Plan, gaps: &Gaps, now: Timestamp) {
         outbox.drift = (!outbox.tell(plan, true, "DriftDetected", &drift, now)).then_some(drift);
     }
     let held = record.held && record.findings.iter().any(|finding| finding.severity == Severity::Error);
-    let hold = format!(
-        "The Plan's conditions are held: {}. The PlanReport is current. To retry: {}",
-        record.held_because, record.retry_command
-    );
+    let hold = format!("The Plan's conditions are held: {}. The PlanReport is current. To retry:", record.held_because);
+    let hold = with_command(&hold, &record.retry_command);
     outbox.told_held = held && (outbox.told_held || outbox.tell(plan, true, "ConditionsHeld", &hold, now));
+    outbox.tell_of_stale_conditions(record, plan, now);
 
     let mut told = std::mem::take(&mut outbox.told);
     let mut cleared: Vec<Reason> =
@@ -85,6 +96,16 @@ pub fn announce(record: &mut Record, plan: &Plan, gaps: &Gaps, now: Timestamp) {
 }
 
 impl Outbox {
+    /// Repeated like an error, so that `kubectl describe` always shows it beside the conditions.
+    fn tell_of_stale_conditions(&mut self, record: &Record, plan: &Plan, now: Timestamp) {
+        let is_due = self.told_stale.is_none_or(|at| now.duration_since(at).abs() >= REPEAT);
+        if record.stale_conditions.is_empty() {
+            self.told_stale = None;
+        } else if is_due && self.tell(plan, true, "ConditionsStale", &record.stale_conditions, now) {
+            self.told_stale = Some(now);
+        }
+    }
+
     /// A Job hears once that it is stuck and once that it failed, for each cause that is past its grace.
     fn tell_of_jobs(&mut self, record: &Record, plan: &Plan, now: Timestamp) {
         self.told_of_jobs.retain(|told| record.jobs.iter().any(|job| told.starts_with(&digest(&job.uid))));

@@ -6,6 +6,7 @@ use planwatch_engine::{Gaps, JobReport, JobState, NotChecked, Severity};
 use serde_json::{Value, json};
 
 use super::finding::ReportedFinding;
+use super::status::Record;
 
 /// Rancher, Fleet and Flux read meaning into other names, such as Ready, Stalled and Unschedulable.
 const SCHEDULABLE: &str = "NodesSchedulable";
@@ -26,7 +27,7 @@ pub struct Conditions {
     pub healthy: Desired,
 }
 
-pub fn judge(findings: &[ReportedFinding], jobs: &[JobReport], gaps: &Gaps) -> Conditions {
+pub fn judge(plan: &Plan, findings: &[ReportedFinding], jobs: &[JobReport], gaps: &Gaps) -> Conditions {
     let verdict = |kind: &'static str, cause: Option<&ReportedFinding>, blind: Option<&NotChecked>, fine: &str| {
         let (status, reason, message) = match (cause, blind) {
             (Some(cause), _) => ("False", cause.reason.name(), cause.summary()),
@@ -43,6 +44,8 @@ pub fn judge(findings: &[ReportedFinding], jobs: &[JobReport], gaps: &Gaps) -> C
         finding.severity == Severity::Warning && failures.any(|job| job.cause == Some(finding.reason))
     };
     let error = findings.iter().find(|finding| finding.severity == Severity::Error);
+    // The conditions may be held in the middle of a rollout, and must not read `Healthy` if it then fails.
+    let fine = if plan.status.applying.is_empty() { "Healthy" } else { "RollingOut" };
     Conditions {
         schedulable: verdict(
             SCHEDULABLE,
@@ -50,12 +53,26 @@ pub fn judge(findings: &[ReportedFinding], jobs: &[JobReport], gaps: &Gaps) -> C
             gaps.of_scheduling(),
             "AllNodesSchedulable",
         ),
-        healthy: verdict(HEALTHY, error.or_else(|| findings.iter().find(failed)), gaps.of_rollout(), "Healthy"),
+        healthy: verdict(HEALTHY, error.or_else(|| findings.iter().find(failed)), gaps.of_rollout(), fine),
     }
 }
 
 pub fn is_ours(kind: &str) -> bool {
     kind == SCHEDULABLE || kind == HEALTHY
+}
+
+impl Record {
+    /// Notes why planwatch writes no conditions, if that is so, and whether earlier ones are still on the Plan.
+    pub fn note_reports_only(&mut self, plan: &Plan, why: Option<&str>) {
+        self.reports_only = why.unwrap_or_default().into();
+        self.stale_conditions.clear();
+        if let Some(why) = why.filter(|_| plan.status.conditions.iter().any(|condition| is_ours(&condition.kind))) {
+            self.stale_conditions = format!(
+                "The Plan's conditions {SCHEDULABLE} and {HEALTHY}, and the columns that show them, are stale: {why}. \
+                 The PlanReport is current. To remove them, run: planwatch cleanup"
+            );
+        }
+    }
 }
 
 impl Desired {

@@ -72,7 +72,7 @@ fn crd() -> Value {
         json!({"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1}),
     ];
     let schema = json!({
-        "description": "What planwatch knows of the Plan with the same name. It stays current while the Plan's conditions are held.",
+        "description": "What planwatch knows of the Plan with the same name. It stays current while the Plan's conditions are held, and is kept for 30 days after the Plan is deleted.",
         "type": "object",
         KEEP_UNKNOWN: true,
         "properties": {
@@ -82,7 +82,14 @@ fn crd() -> Value {
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": "planreports.planwatch.dev"},
+        "metadata": {
+            "name": "planreports.planwatch.dev",
+            // Deleting the CRD deletes every report, so Flux and Argo CD are told to leave it.
+            "annotations": {
+                "kustomize.toolkit.fluxcd.io/prune": "disabled",
+                "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+            },
+        },
         "spec": {
             "group": "planwatch.dev",
             "names": {"kind": "PlanReport", "listKind": "PlanReportList", "plural": "planreports", "singular": "planreport"},

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// The API server refuses a longer note.
-const MOST_NOTE_BYTES: usize = 1024;
+pub const MOST_NOTE_BYTES: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subject {

@@ -27,6 +27,9 @@ pub struct ReportedFinding {
     pub log: Vec<String>,
     #[serde(default)]
     pub fixes: Vec<Fix>,
+    /// How many fixes were too long to store. `planwatch check` prints them.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub omitted_fixes: usize,
     /// The severity before --ignore made it info.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<Severity>,
@@ -36,6 +39,7 @@ impl From<Finding> for ReportedFinding {
     fn from(finding: Finding) -> Self {
         let Finding { reason, severity, mut nodes, message, evidence, log, mut fixes, accepted, .. } = finding;
         let omitted_nodes = cap(&mut nodes, MOST_NODES);
+        let offered = fixes.len();
         fixes.retain(|fix| fix.command.as_ref().is_none_or(|command| command.len() <= MOST_FIX_BYTES));
         Self {
             reason,
@@ -45,6 +49,7 @@ impl From<Finding> for ReportedFinding {
             message: text::clip(&message, 700),
             evidence,
             log,
+            omitted_fixes: offered - fixes.len(),
             fixes,
             accepted,
         }
@@ -81,6 +86,11 @@ pub fn keep_logs(findings: &mut [ReportedFinding], published: &[ReportedFinding]
             }
         }
     }
+}
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+pub fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// Shortens a list, and says by how much.

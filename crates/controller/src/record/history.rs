@@ -5,7 +5,7 @@ use planwatch_engine::{Fix, JobReport, JobState, Reason, Severity, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::finding::{MOST_NODES, ReportedFinding, cap};
+use super::finding::{MOST_NODES, ReportedFinding, cap, is_zero};
 use super::status::Record;
 
 const MOST_INCIDENTS: usize = 30;
@@ -37,6 +37,9 @@ pub struct Incident {
     /// The fixes that were offered with the message.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fixes: Vec<Fix>,
+    /// How many more were too long to store. `planwatch check` prints them while the cause lasts.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub omitted_fixes: usize,
     /// The last lines of the container that it was about. They may hold secrets.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub log: Vec<String>,
@@ -93,6 +96,7 @@ impl Incident {
         }
         if self.fixes.is_empty() || self.message != message {
             self.fixes = fitting(&finding.fixes);
+            self.omitted_fixes = finding.omitted_fixes.saturating_add(finding.fixes.len() - self.fixes.len());
         }
         self.evidence = self.evidence.take().or_else(|| finding.evidence.clone());
         self.severity = self.severity.max(Some(finding.severity));
@@ -126,6 +130,10 @@ fn fitting(fixes: &[Fix]) -> Vec<Fix> {
     fixes.iter().filter(fits).cloned().collect()
 }
 
+pub fn whole_seconds(time: Timestamp) -> Timestamp {
+    Timestamp::from_second(time.as_second()).unwrap_or(time)
+}
+
 /// Opens, extends and resolves incidents, oldest first. Returns how many old ones it had to drop.
 pub fn update(
     history: &mut Vec<Incident>,
@@ -134,8 +142,7 @@ pub fn update(
     may_hide: impl Fn(Reason) -> bool,
     now: Timestamp,
 ) -> usize {
-    let whole = |time: Timestamp| Timestamp::from_second(time.as_second()).unwrap_or(time);
-    let (now, version) = (whole(now), version.map(|version| text::clip(version, 200)));
+    let (now, version) = (whole_seconds(now), version.map(|version| text::clip(version, 200)));
     let mut open = Vec::new();
     for finding in findings.iter().filter(|finding| finding.severity > Severity::Info) {
         let known = history.iter().rposition(|incident| incident.continues(finding, version.as_deref(), now));
@@ -149,8 +156,9 @@ pub fn update(
                 message: finding.message.clone(),
                 evidence: None,
                 fixes: Vec::new(),
+                omitted_fixes: 0,
                 log: Vec::new(),
-                began: memory.grace.since(finding).map(whole).filter(|since| *since < now),
+                began: memory.grace.since(finding).map(whole_seconds).filter(|since| *since < now),
                 first_seen: now,
                 resolved: None,
                 jobs: Vec::new(),

@@ -7,6 +7,7 @@ mod conditions;
 #[cfg(test)]
 mod crd;
 mod debounce;
+mod deletion;
 mod event;
 mod finding;
 mod grace;
@@ -26,6 +27,7 @@ pub use advance::Observation;
 pub use announce::announce;
 pub use conditions::{Conditions, is_ours};
 pub use debounce::Debounce;
+pub use deletion::Deletion;
 pub use event::{PendingEvent, Subject};
 pub use finding::ReportedFinding;
 pub use grace::Grace;

@@ -22,6 +22,9 @@ pub struct Outbox {
     /// Digests of what has been said of the Jobs that still exist.
     pub(super) told_of_jobs: Vec<String>,
     pub(super) told_held: bool,
+    /// When the Plan last got the Event `ConditionsStale`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) told_stale: Option<Timestamp>,
     /// A change of verdict that is still to be told.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drift: Option<String>,

@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::model::Plan;
 use planwatch_engine::{JobReport, NodeTime, PlanVerdict, RecordedRollout};
 
@@ -23,7 +23,7 @@ pub fn update(rollouts: &mut Vec<RecordedRollout>, plan: &Plan, verdict: &PlanVe
     }
     if rollouts.last().is_none_or(|last| last.end.is_some()) {
         // A node that joins later, or is redone, is a rollout of its own.
-        let ended = rollouts.last().filter(|last| last.hash == hash).and_then(|last| last.end);
+        let ended = rollouts.last().filter(|last| last.hash == hash).and_then(|last| last_second(last, plan));
         rollouts.extend(made_after(ended).min().map(|start| RecordedRollout {
             version: verdict.versions.target.clone().unwrap_or_default(),
             hash: hash.into(),
@@ -48,6 +48,15 @@ pub fn update(rollouts: &mut Vec<RecordedRollout>, plan: &Plan, verdict: &PlanVe
     rollouts.drain(..rollouts.len().saturating_sub(MOST_ROLLOUTS));
 }
 
+/// The last second in which a Job of this ended rollout can have been created. A Plan can be deleted, created again and
+/// given a Job within one second.
+fn last_second(rollout: &RecordedRollout, plan: &Plan) -> Option<Timestamp> {
+    match plan.metadata.creation_timestamp.filter(|created| rollout.start < *created) {
+        Some(created) => created.checked_sub(SignedDuration::from_secs(1)).ok(),
+        None => rollout.end,
+    }
+}
+
 fn time_nodes(rollout: &mut RecordedRollout, jobs: &[&JobReport]) {
     let nodes = &mut rollout.nodes;
     let is_sampling = nodes.len() < SAMPLE;
@@ -62,7 +71,7 @@ fn time_nodes(rollout: &mut RecordedRollout, jobs: &[&JobReport]) {
     nodes.truncate(SAMPLE);
 }
 
-fn end(rollout: &mut RecordedRollout, at: Timestamp) {
+pub fn end(rollout: &mut RecordedRollout, at: Timestamp) {
     rollout.end = Timestamp::from_second(at.max(rollout.start).as_second()).ok();
     rollout.nodes.truncate(SLOWEST);
 }

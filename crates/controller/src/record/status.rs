@@ -6,7 +6,8 @@ use planwatch_engine::{Counts, Forecast, Gaps, JobReport, JobState, NotChecked, 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::finding::ReportedFinding;
+use super::deletion::Deletion;
+use super::finding::{ReportedFinding, is_zero};
 use super::grace::Grace;
 use super::history::Incident;
 use super::outbox::Outbox;
@@ -14,11 +15,14 @@ use super::outbox::Outbox;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Record {
+    /// The UID of the Plan that was judged.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub plan_uid: String,
     /// The generation of the Plan that was judged.
     pub observed_generation: Option<i64>,
     /// The status of `NodesSchedulable`.
     pub schedulable: String,
-    /// The reason of `RolloutHealthy`.
+    /// The reason of `RolloutHealthy`, or `PlanDeleted`.
     pub diagnosis: String,
     /// The message of `RolloutHealthy`.
     pub message: String,
@@ -29,6 +33,12 @@ pub struct Record {
     /// The command that makes SUC apply the Plan's Jobs again.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub retry_command: String,
+    /// Why planwatch writes no conditions to the Plan. Absent when it writes them.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reports_only: String,
+    /// Present while the Plan has conditions that planwatch no longer updates. It says how to remove them.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub stale_conditions: String,
     pub nodes: Counts,
     /// The findings that are past their grace, root cause first.
     pub findings: Vec<ReportedFinding>,
@@ -41,6 +51,9 @@ pub struct Record {
     /// The last ten rollouts, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rollouts: Vec<RecordedRollout>,
+    /// The last ten times that the Plan was deleted, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deletions: Vec<Deletion>,
     /// How many entries each capped list leaves out.
     pub omitted: Omitted,
     /// The controller's own state, which lets it carry on after a restart. It is no interface.
@@ -56,6 +69,8 @@ pub struct Omitted {
     pub stalls_on: usize,
     pub not_checked: usize,
     pub history: usize,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub deletions: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

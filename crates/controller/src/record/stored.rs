@@ -3,6 +3,7 @@
 //! [`read`] never fails: it passes over what it cannot decode. [`rewrite`] lays a record over the stored status, so
 //! that what was passed over stays where it was. No stored type has to know of this.
 
+use planwatch_engine::redact;
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
@@ -18,6 +19,7 @@ const OF_A_GENERATION: [&str; 2] = ["findings", "jobs"];
 /// does a list's entry that cannot do without it.
 pub fn read(status: &Value) -> Record {
     let mut rest = status.clone();
+    redact_strings(&mut rest);
     loop {
         let error = match serde_path_to_error::deserialize(&rest) {
             Ok(record) => return record,
@@ -26,6 +28,20 @@ pub fn read(status: &Value) -> Record {
         if !remove(&mut rest, &error.path().iter().collect::<Vec<_>>()) {
             return Record::default();
         }
+    }
+}
+
+/// Removes the credentials from every URL, in known and unknown fields alike. Says whether there were any.
+pub fn redact_strings(value: &mut Value) -> bool {
+    let any = |found: bool, inner: &mut Value| redact_strings(inner) || found;
+    match value {
+        Value::String(text) => {
+            let redacted = redact::text(text).into_owned();
+            std::mem::replace(text, redacted) != *text
+        }
+        Value::Array(items) => items.iter_mut().fold(false, any),
+        Value::Object(fields) => fields.values_mut().fold(false, any),
+        _ => false,
     }
 }
 
@@ -45,12 +61,15 @@ fn remove(from: &mut Value, path: &[&Segment]) -> bool {
     }
 }
 
-/// The status that holds `record`, and all of `stored` that [`read`] passes over.
+/// The status that holds `record`, and all of `stored` that [`read`] passes over, with no credentials.
 pub fn rewrite(stored: &Value, record: &Record) -> serde_json::Result<Value> {
-    let understood = read(stored);
-    let own = serde_json::to_value(record)?;
-    let mut status = merge(stored, &serde_json::to_value(&understood)?, own.clone());
-    if understood.observed_generation != record.observed_generation {
+    let (mut stored, mut own) = (stored.clone(), serde_json::to_value(record)?);
+    // Before the merge, which matches entries by their text.
+    redact_strings(&mut stored);
+    redact_strings(&mut own);
+    let understood = read(&stored);
+    let mut status = merge(&stored, &serde_json::to_value(&understood)?, own.clone());
+    if understood.observed_generation != record.observed_generation || understood.deletions != record.deletions {
         for list in OF_A_GENERATION {
             status[list] = own[list].clone();
         }

@@ -4,10 +4,25 @@ use serde_json::{Value, json};
 
 use super::stored::{read, rewrite};
 
-/// PlanReports as commit 0b5c737 wrote them to an API server, in the course of a Job's failure.
-fn released() -> Vec<Value> {
-    let list: Value = serde_json::from_str(include_str!("../../tests/fixtures/planreports-0b5c737.json")).unwrap();
+/// PlanReports as commits 0b5c737 and 52d9d9c wrote them to an API server, in the course of a Job's failure.
+const RELEASED: [&str; 2] = [
+    include_str!("../../tests/fixtures/planreports-0b5c737.json"),
+    include_str!("../../tests/fixtures/planreports-52d9d9c.json"),
+];
+/// The channel of one Plan in the second file.
+const CHANNEL: &str = "https://me:hunter2@example.com/channels/stable?token=hunter2";
+
+fn statuses(file: &str) -> Vec<Value> {
+    let list: Value = serde_json::from_str(file).unwrap();
     list["items"].as_array().unwrap().iter().map(|report| report["status"].clone()).collect()
+}
+
+fn without_credentials(file: &str) -> String {
+    file.replace(CHANNEL, "https://REDACTED@example.com/channels/stable?REDACTED")
+}
+
+fn released() -> Vec<Value> {
+    RELEASED.iter().flat_map(|file| statuses(&without_credentials(file))).collect()
 }
 
 /// Every value that holds no other, by its JSON pointer. The API server drops nulls, and so does this.
@@ -34,13 +49,21 @@ fn rewritten(stored: &Value) -> Value {
 }
 
 #[test]
-fn the_reports_of_the_released_version_open_whole() {
-    let statuses = released();
-    for list in ["/findings", "/jobs", "/history", "/memory/grace", "/memory/news/outbox", "/memory/lostJobs"] {
-        assert!(statuses.iter().any(|status| status.pointer(&format!("{list}/0")).is_some()), "none has {list}");
-    }
-    for status in statuses {
-        assert_holds(&serde_json::to_value(read(&status)).unwrap(), &status);
+fn the_reports_of_the_released_versions_open_whole_but_for_their_credentials() {
+    let lists = [
+        ["/findings", "/jobs", "/history", "/memory/grace", "/memory/news/outbox", "/memory/lostJobs"],
+        ["/findings", "/jobs", "/history/0/fixes", "/rollouts/0/nodes", "/memory/grace", "/memory/lostJobs"],
+    ];
+    assert!(RELEASED[1].contains(CHANNEL));
+    for (file, lists) in RELEASED.into_iter().zip(lists) {
+        let stored = statuses(file);
+        for list in lists {
+            assert!(stored.iter().any(|status| status.pointer(&format!("{list}/0")).is_some()), "none has {list}");
+        }
+        for (status, expected) in stored.iter().zip(statuses(&without_credentials(file))) {
+            assert_holds(&serde_json::to_value(read(status)).unwrap(), &expected);
+            assert_eq!(leaves(&rewritten(status)), leaves(&rewritten(&expected)));
+        }
     }
 }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use planwatch_engine::{Coverage, Key, Kind, Options, Snapshot, evaluate};
+use planwatch_engine::{Coverage, Finding, Fix, Key, Kind, Options, Reason, Severity, Snapshot, evaluate};
 use serde_json::{Value, json};
 
-use super::{Debounce, Observation, Record, announce, hold};
+use super::{Debounce, Observation, Record, ReportedFinding, announce, history, hold};
 
 #[derive(Default)]
 struct Story {
@@ -198,7 +198,7 @@ fn a_failed_job_counts_as_such_only_while_its_node_is_in_the_plan() {
     assert_eq!(story.record.job_states().collect::<Vec<_>>(), ["failed"]);
     let labels = json!({"kubernetes.io/hostname": "a", "plan.upgrade.cattle.io/os": "disabled"});
     story.put(Kind::Node, &json!({"metadata": {"name": "a", "labels": labels}}));
-    assert_eq!(story.wait(1), "Healthy");
+    assert_eq!(story.wait(1), "RollingOut");
     assert_eq!(story.record.job_states().collect::<Vec<_>>(), ["accepted"]);
 }
 
@@ -330,4 +330,36 @@ fn a_rollout_is_recorded_by_its_jobs_own_times() {
             {"version": "v2", "hash": "third", "start": at(600), "nodesLeft": 2, "nodes": []},
         ])
     );
+}
+
+#[test]
+fn fixes_that_are_too_long_to_store_are_counted_and_no_event_holds_half_a_command() {
+    let fix = |bytes| Fix { command: Some(format!("kubectl {}", "x".repeat(bytes))), ..Fix::default() };
+    let story = Story::new();
+    for (sizes, in_finding, in_incident) in [(&[2000, 2000, 5000][..], 1, 2), (&[5000], 1, 1)] {
+        let fixes = sizes.iter().copied().map(fix).collect();
+        let finding = Finding { severity: Severity::Error, fixes, ..Finding::new(Reason::RetryNeeded, "It waits.") };
+        let mut record = Record { findings: vec![ReportedFinding::from(finding)], ..Record::default() };
+        let mut incidents = Vec::new();
+        history::update(&mut incidents, &record, None, |_| false, story.now);
+        assert_eq!((record.findings[0].omitted_fixes, incidents[0].omitted_fixes), (in_finding, in_incident));
+
+        let plan = story.snapshot.plans.values().next().unwrap();
+        announce(&mut record, plan, &planwatch_engine::Gaps::default(), story.now);
+        let note = &record.memory.outbox.queue[0].note;
+        assert!(note.ends_with("`planwatch check` prints it.") && !note.contains("xx"), "{note}");
+    }
+}
+
+#[test]
+fn an_open_incident_continues_once_its_credentials_are_removed() {
+    let message = |url: &str| format!("The channel {url} does not resolve.");
+    let leak = message("https://me:hunter2@example.com/v1?token=hunter2");
+    let incident = json!({"reason": "PlanNotResolved", "message": leak, "firstSeen": "1970-01-01T00:00:00Z"});
+    let mut incidents = super::stored::read(&json!({"history": [incident]})).history;
+    let clean = message("https://REDACTED@example.com/v1?REDACTED");
+    let finding = Finding { severity: Severity::Error, ..Finding::new(Reason::PlanNotResolved, &clean) };
+    let record = Record { findings: vec![finding.into()], ..Record::default() };
+    history::update(&mut incidents, &record, None, |_| false, Timestamp::UNIX_EPOCH);
+    assert_eq!(incidents.iter().map(|own| (&own.message, own.resolved)).collect::<Vec<_>>(), [(&clean, None)]);
 }

@@ -20,6 +20,10 @@ const PEACE: Duration = Duration::from_mins(5);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_secs(5);
 
+pub fn crd_url() -> String {
+    format!("{CRDS}/{PLAN_CRD}")
+}
+
 fn ours() -> [Value; 2] {
     let column = |name: &str, path: &str, description: &str| json!({ "name": name, "type": "string", "jsonPath": path, "description": description });
     [
@@ -56,12 +60,12 @@ fn patch(crd: &Value, wanted: bool) -> Option<Value> {
 
 /// Adds or removes the columns, and says whether that took a write.
 pub async fn set(cluster: &Cluster, wanted: bool) -> Result<bool, Error> {
-    let url = format!("{CRDS}/{PLAN_CRD}");
+    let url = crd_url();
     let Some(patch) = patch(&cluster.get(&url).await?, wanted) else { return Ok(false) };
     cluster.patch(&url, &patch).await.map(|_| true)
 }
 
-/// Below 1.30 no admission policy can confine the right to patch the CRD, so there the columns are opt-in.
+/// Below 1.30 no admission policy can confine the permission to patch the CRD, so there the columns are opt-in.
 async fn can_be_confined(cluster: &Cluster) -> bool {
     let mut retry = Backoff::new(FIRST_RETRY, LAST_RETRY);
     loop {

@@ -2,10 +2,11 @@
 
 use jiff::Timestamp;
 use planwatch_engine::model::{Plan, label};
-use planwatch_engine::{Key, Kind, Snapshot};
-use planwatch_source::{Cluster, Error, Query, list, path, without_spec};
+use planwatch_engine::{Kind, Snapshot};
+use planwatch_source::{Cluster, Error, Query, list, without_spec};
 use serde_json::{Value, json};
 
+use super::plans;
 use crate::record::{Conditions, hold, is_ours};
 
 pub enum Written {
@@ -17,16 +18,12 @@ pub enum Written {
     Outdated,
 }
 
-fn plan_path(key: &Key) -> String {
-    format!("{}/{}", path(Kind::Plan.api_version(), Some(&key.namespace), Kind::Plan.plural()), key.name)
-}
-
 /// Sets planwatch's conditions, or with `None` removes them, if the hold rule allows.
 ///
 /// It sends the whole list under the resourceVersion that it read. That is right whether the CRD declares the list
 /// atomic or a map, and loses no other writer's condition.
 pub async fn write(cluster: &Cluster, judged: &Plan, desired: Option<&Conditions>) -> Result<Written, Error> {
-    let url = plan_path(&judged.metadata.key());
+    let url = plans::url(&judged.metadata.key());
     let text = cluster.get_text(&url).await?;
     let (live, plan): (Value, Plan) = (serde_json::from_str(&text)?, without_spec(&text));
     if (&plan.metadata.uid, plan.metadata.generation) != (&judged.metadata.uid, judged.metadata.generation) {

@@ -1,7 +1,9 @@
 //! What every writer is given.
 
 use planwatch_source::{Cache, Cluster};
+use tokio::sync::watch;
 
+use super::confinement::ReportsOnly;
 use crate::serve::Metrics;
 use crate::settings::Settings;
 
@@ -10,4 +12,5 @@ pub struct Context<'a> {
     pub cache: &'a Cache,
     pub settings: &'a Settings,
     pub metrics: &'a Metrics,
+    pub reports_only: watch::Receiver<ReportsOnly>,
 }

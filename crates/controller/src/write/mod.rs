@@ -3,14 +3,18 @@
 mod cleanup;
 pub mod columns;
 mod conditions;
+pub mod confinement;
 mod context;
 mod events;
 mod other_writer;
+mod plans;
 mod publisher;
 pub mod reports;
+mod retention;
 mod retry;
 
 pub use cleanup::{Cleaned, cleanup};
 pub use context::Context;
 pub use events::NodePublisher;
 pub use publisher::Publisher;
+pub use retention::Retention;

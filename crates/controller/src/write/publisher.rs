@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
 use planwatch_engine::{Gaps, Report};
+use planwatch_source::Error;
 
 use super::conditions::{self, Written};
 use super::context::Context;
-use super::events;
 use super::other_writer::OtherWriter;
 use super::reports::{self, Stored};
 use super::retry::Retry;
+use super::{events, plans};
 use crate::record::{Conditions, Debounce, Observation, Record, announce, hold};
 
 /// SUC goes first with a new or edited Plan: a write during its first pass costs an extra paused Job.
@@ -64,7 +65,7 @@ impl Publisher {
         if self.loaded || !self.report.is_due() {
             return false;
         }
-        let outcome = reports::load(cx.cluster, plan).await;
+        let outcome = load_report(cx, plan).await;
         let Ok(stored) = outcome else {
             self.report.note(outcome, "report", plan.name(), cx.metrics);
             return false;
@@ -80,6 +81,7 @@ impl Publisher {
             cx.cache.relist();
         }
         let adopted = foreign.map(|found| self.record = found.clone()).is_some();
+        self.record.continue_with(plan, Timestamp::now());
         (self.stored, self.loaded) = (stored, true);
         adopted
     }
@@ -111,14 +113,20 @@ impl Publisher {
     }
 
     pub async fn write_conditions(&mut self, cx: &Context<'_>, plan: &Plan, desired: &Conditions) {
+        let reports_only = *cx.reports_only.borrow();
+        self.record.note_reports_only(plan, reports_only);
+        if reports_only.is_some() {
+            (self.conditions, self.other_writer) = Default::default();
+            return self.record.note_hold(plan, None);
+        }
         let differ = !desired.are_on(plan);
         if !self.other_writer.allows(cx.cache, plan, desired) {
             return;
         }
-        let relevant = cx.settings.plan_status && (differ || self.record.awaits_a_retry());
+        let relevant = differ || self.record.awaits_a_retry();
         // The cache says when not to bother. Only a live list says when it is safe.
         let mut held = relevant.then(|| hold::reason(plan, &cx.cache.lock().snapshot, Timestamp::now())).flatten();
-        if relevant && differ && held.is_none() {
+        if differ && held.is_none() {
             if !self.conditions.is_due() || !self.other_writer.pause.is_due() {
                 return;
             }
@@ -157,7 +165,8 @@ impl Publisher {
 
     /// Stores the record if it has changed. False means that it lost a race.
     async fn store(&mut self, cx: &Context<'_>, plan: &Plan) -> bool {
-        let (record, known) = (&self.record, self.stored.as_ref().map(|stored| &stored.record));
+        let known = self.stored.as_ref().filter(|stored| !stored.needs_migration()).map(|stored| &stored.record);
+        let record = &self.record;
         let only_progress = known.is_some_and(|known| {
             (&known.findings, &known.memory.outbox, known.held)
                 == (&record.findings, &record.memory.outbox, record.held)
@@ -168,10 +177,12 @@ impl Publisher {
         if !self.loaded || !self.report.is_due() || known == Some(record) || too_soon {
             return true;
         }
-        let outcome = reports::store(cx.cluster, plan, &mut self.stored, record).await;
+        let outcome = reports::store(cx.cluster, &plan.metadata.key(), self.stored.as_ref(), record).await;
         let conflict = outcome.as_ref().is_err_and(|error| error.code() == Some(409));
-        self.loaded = self.report.note(outcome, "report", plan.name(), cx.metrics).is_some();
+        let written = self.report.note(outcome, "report", plan.name(), cx.metrics);
+        self.loaded = written.is_some();
         if self.loaded {
+            self.stored = written;
             cx.metrics.wrote("report");
             tracing::debug!(plan = %plan.metadata.key(), "wrote the report");
             self.stored_at = Some(Instant::now());
@@ -189,4 +200,17 @@ impl Publisher {
             || self.conditions.is_owed()
             || self.events.is_owed()
     }
+}
+
+/// Fails with a conflict if the report is that of a deleted or replaced Plan, and this process' watch has not shown that yet.
+async fn load_report(cx: &Context<'_>, plan: &Plan) -> Result<Option<Stored>, Error> {
+    let key = plan.metadata.key();
+    let stored = reports::load(cx.cluster, &key).await?;
+    let differs = |stored: &Stored| stored.record.is_of_earlier_plan(plan) || stored.record.is_of_deleted_plan();
+    if stored.as_ref().is_some_and(differs)
+        && plans::live_uid(cx.cluster, &key).await?.as_ref() != Some(&plan.metadata.uid)
+    {
+        return Err(Error::Refused { code: 409, message: format!("Plan {key} has been deleted") });
+    }
+    Ok(stored)
 }

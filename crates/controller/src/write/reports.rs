@@ -6,14 +6,13 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use kube::runtime::watcher::Event;
-use planwatch_engine::model::Plan;
-use planwatch_engine::{Key, Kind};
+use planwatch_engine::Key;
 use planwatch_source::{Backoff, Cache, Cluster, Error, path, watch};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::record::Record;
-use crate::record::stored::{read, rewrite};
+use crate::record::stored::{read, redact_strings, rewrite};
 
 const API_VERSION: &str = "planwatch.dev/v1alpha1";
 
@@ -21,8 +20,8 @@ fn collection(namespace: Option<&str>) -> String {
     path(API_VERSION, namespace, "planreports")
 }
 
-fn url(plan: &Plan) -> String {
-    format!("{}/{}", collection(Some(plan.namespace())), plan.name())
+fn url(key: &Key) -> String {
+    format!("{}/{}", collection(Some(&key.namespace)), key.name)
 }
 
 /// A PlanReport as the API server last showed it.
@@ -30,75 +29,101 @@ pub struct Stored {
     metadata: Value,
     /// With all that `record` leaves out. As text it takes a fraction of the memory.
     status: String,
+    has_credentials: bool,
     pub record: Record,
 }
 
 impl Stored {
     fn from_json(mut report: Value) -> Self {
-        let status = report["status"].take();
+        let mut status = report["status"].take();
         let mut metadata = report["metadata"].take();
         if let Some(metadata) = metadata.as_object_mut() {
             metadata.remove("managedFields");
         }
-        Self { metadata, record: read(&status), status: status.to_string() }
-    }
-
-    fn belongs_to(&self, plan: &Plan) -> bool {
-        self.metadata["ownerReferences"][0]["uid"] == plan.metadata.uid.as_str()
-    }
-}
-
-fn object(plan: &Plan, mut metadata: Value) -> Value {
-    let owner = json!({ "apiVersion": Kind::Plan.api_version(), "kind": "Plan", "name": plan.name(), "uid": plan.metadata.uid, "controller": true });
-    metadata["name"] = plan.name().into();
-    metadata["ownerReferences"] = json!([owner]);
-    json!({ "apiVersion": API_VERSION, "kind": "PlanReport", "metadata": metadata })
-}
-
-/// The Plan's report, if it has one. That of an earlier Plan with its name comes back empty.
-pub async fn load(cluster: &Cluster, plan: &Plan) -> Result<Option<Stored>, Error> {
-    match cluster.get(&url(plan)).await {
-        Ok(report) => {
-            let stored = Stored::from_json(report);
-            Ok(Some(if stored.belongs_to(plan) { stored } else { Stored { record: Record::default(), ..stored } }))
+        let has_credentials = redact_strings(&mut status);
+        let mut record = read(&status);
+        // Up to 0.2.0 a report named its Plan only as its owner.
+        if record.plan_uid.is_empty() {
+            let owner = metadata["ownerReferences"].as_array().into_iter().flatten().find(|owner| is_plan(owner));
+            record.plan_uid = owner.and_then(|owner| owner["uid"].as_str()).unwrap_or_default().into();
         }
+        Self { metadata, status: status.to_string(), has_credentials, record }
+    }
+
+    /// Whether it must be written even if its record has not changed.
+    pub fn needs_migration(&self) -> bool {
+        self.has_credentials || migrated(&self.metadata).is_some()
+    }
+}
+
+fn is_plan(owner: &Value) -> bool {
+    owner["kind"] == "Plan"
+}
+
+/// The metadata without credentials and without a Plan as its owner, if it has either. The garbage collector would
+/// delete the report with that owner.
+fn migrated(metadata: &Value) -> Option<Value> {
+    let mut migrated = metadata.clone();
+    redact_strings(&mut migrated);
+    if let Some(owners) = migrated.get_mut("ownerReferences").and_then(Value::as_array_mut) {
+        owners.retain(|owner| !is_plan(owner));
+    }
+    (migrated != *metadata).then_some(migrated)
+}
+
+fn object(metadata: Value) -> Value {
+    let mut report = json!({ "apiVersion": API_VERSION, "kind": "PlanReport" });
+    report["metadata"] = metadata;
+    report
+}
+
+/// The report with this name, if there is one. It may be that of an earlier Plan.
+pub async fn load(cluster: &Cluster, key: &Key) -> Result<Option<Stored>, Error> {
+    match cluster.get(&url(key)).await {
+        Ok(report) => Ok(Some(Stored::from_json(report))),
         Err(error) if error.code() == Some(404) => Ok(None),
         Err(error) => Err(error),
     }
 }
 
+/// The reports of one namespace, or of all.
+pub async fn load_all(cluster: &Cluster, namespace: Option<&str>) -> Result<BTreeMap<Key, Stored>, Error> {
+    let mut list = cluster.get(&collection(namespace)).await?;
+    let entry = |report: &mut Value| {
+        let field = |name| report["metadata"][name].as_str().unwrap_or_default();
+        (Key::new(field("namespace"), field("name")), Stored::from_json(report.take()))
+    };
+    Ok(list.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten().map(entry).collect())
+}
+
 /// What the reports of one namespace, or of all, have on record.
 pub async fn records(cluster: &Cluster, namespace: Option<&str>) -> Result<BTreeMap<Key, Record>, Error> {
-    let list = cluster.get(&collection(namespace)).await?;
-    let entry = |report: &Value| {
-        let field = |name| report["metadata"][name].as_str().unwrap_or_default();
-        (Key::new(field("namespace"), field("name")), read(&report["status"]))
-    };
-    Ok(list["items"].as_array().into_iter().flatten().map(entry).collect())
+    Ok(load_all(cluster, namespace).await?.into_iter().map(|(key, stored)| (key, stored.record)).collect())
 }
 
 /// Stores the record under the resourceVersion of `stored`, so that two processes cannot undo each other's history.
-pub async fn store(cluster: &Cluster, plan: &Plan, stored: &mut Option<Stored>, record: &Record) -> Result<(), Error> {
-    let mut status = Value::Null;
-    let metadata = match stored {
-        Some(own) if own.belongs_to(plan) => {
-            status = serde_json::from_str(&own.status)?;
-            own.metadata.clone()
-        }
-        Some(inherited) => {
-            // The status goes first: were the process to die in between, the earlier Plan's history must not pass for this one's.
-            let mut emptied = object(plan, inherited.metadata.clone());
-            emptied["status"] = json!({});
-            let mut emptied = cluster.replace(&format!("{}/status", url(plan)), &emptied).await?;
-            cluster.replace(&url(plan), &object(plan, emptied["metadata"].take())).await?["metadata"].take()
-        }
-        None => cluster.create(&collection(Some(plan.namespace())), &object(plan, json!({}))).await?["metadata"].take(),
+pub async fn store(cluster: &Cluster, key: &Key, stored: Option<&Stored>, record: &Record) -> Result<Stored, Error> {
+    let (metadata, status) = if let Some(stored) = stored {
+        (stored.metadata.clone(), serde_json::from_str(&stored.status)?)
+    } else {
+        let empty = object(json!({ "name": key.name }));
+        (cluster.create(&collection(Some(&key.namespace)), &empty).await?["metadata"].take(), Value::Null)
     };
-    let mut report = object(plan, metadata);
+    let mut report = object(metadata);
     report["status"] = rewrite(&status, record)?;
-    let written = cluster.replace(&format!("{}/status", url(plan)), &report).await?;
-    *stored = Some(Stored { record: record.clone(), ..Stored::from_json(written) });
-    Ok(())
+    // The status goes first, so that the report names its Plan's UID before it loses the ownerReference.
+    let mut written = cluster.replace(&format!("{}/status", url(key)), &report).await?;
+    if let Some(metadata) = migrated(&written["metadata"]) {
+        written["metadata"] = metadata;
+        written = cluster.replace(&url(key), &written).await?;
+    }
+    Ok(Stored { record: record.clone(), ..Stored::from_json(written) })
+}
+
+/// Deletes the report, unless it has changed since it was read.
+pub async fn delete(cluster: &Cluster, key: &Key, stored: &Stored) -> Result<(), Error> {
+    let preconditions = json!({ "uid": stored.metadata["uid"], "resourceVersion": stored.metadata["resourceVersion"] });
+    cluster.delete(&url(key), &json!({ "preconditions": preconditions })).await
 }
 
 /// Sends the key of each deleted report, and `None` after each list: any of them may have gone while no watch ran.

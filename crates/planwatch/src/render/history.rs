@@ -1,12 +1,18 @@
-//! `history` for a person: each Plan's rollouts and incidents in the order in which they began.
+//! `history` for a person: each Plan's rollouts, incidents and deletions in the order in which they began.
 
 use jiff::Timestamp;
-use planwatch_controller::Incident;
+use planwatch_controller::{Deletion, Incident};
 use planwatch_engine::{Finding, Reason, RecordedRollout, Severity, Versions, text};
 
 use super::page::{BOLD, DIM, PLAIN, Page, style};
 use super::rollout::versions;
 use crate::history::{History, PlanHistory, Timed};
+
+enum Entry<'a> {
+    Deletion(&'a Deletion),
+    Rollout(&'a Timed<RecordedRollout>),
+    Incident(&'a Timed<Incident>),
+}
 
 pub fn history(history: &History, wide: bool) -> String {
     let mut page = Page::default();
@@ -15,16 +21,19 @@ pub fn history(history: &History, wide: bool) -> String {
         page.gap();
         let name = if is_one { plan.name.clone() } else { format!("{}/{}", plan.namespace, plan.name) };
         page.heading(0, BOLD, &name, &headline(plan));
-        let mut incidents: Vec<_> = plan.incidents.iter().collect();
-        incidents.sort_by_key(|own| own.entry.start());
-        let mut incidents = incidents.into_iter().peekable();
-        for past in &plan.rollouts {
-            while let Some(earlier) = incidents.next_if(|own| own.entry.start() < past.entry.start) {
-                incident(&mut page, earlier, wide);
+        // The sort is stable, so a deletion comes before what the new Plan began in the same second.
+        let mut entries: Vec<_> = plan.deletions.iter().map(|own| (own.deleted, Entry::Deletion(own))).collect();
+        entries.extend(plan.rollouts.iter().map(|own| (own.entry.start, Entry::Rollout(own))));
+        entries.extend(plan.incidents.iter().map(|own| (own.entry.start(), Entry::Incident(own))));
+        entries.sort_by_key(|(start, _)| *start);
+        let is_deletion = |end: Option<Timestamp>| plan.deletions.iter().any(|own| Some(own.deleted) == end);
+        for (_, entry) in entries {
+            match entry {
+                Entry::Deletion(own) => deletion(&mut page, own),
+                Entry::Rollout(own) => rollout(&mut page, own, is_deletion(own.entry.end), wide),
+                Entry::Incident(own) => incident(&mut page, own, is_deletion(own.entry.resolved), wide),
             }
-            rollout(&mut page, past, wide);
         }
-        incidents.for_each(|later| incident(&mut page, later, wide));
     }
     if !history.not_recorded.is_empty() {
         page.gap();
@@ -36,28 +45,50 @@ pub fn history(history: &History, wide: bool) -> String {
 fn headline(plan: &PlanHistory) -> String {
     let (rollouts, incidents) =
         (text::count(plan.rollouts.len(), "rollout"), text::count(plan.incidents.len(), "incident"));
-    match plan.omitted_incidents {
-        0 => format!("{rollouts} and {incidents} on record"),
-        older => format!("{rollouts} and {incidents} on record, and {older} older that it no longer keeps"),
+    let mut parts = vec![format!("{rollouts} and {incidents} on record")];
+    if plan.omitted_incidents > 0 {
+        parts.push(format!(", and {} older that it no longer keeps", plan.omitted_incidents));
     }
+    if plan.omitted_deletions > 0 {
+        parts.push(format!("; {} not shown", text::count(plan.omitted_deletions, "earlier deletion")));
+    }
+    if plan.deleted {
+        parts.push("; the Plan is deleted".into());
+    }
+    parts.concat()
 }
 
 /// In UTC, as Kubernetes gives its times, so that they can be held against its logs.
+fn time(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+fn deletion(page: &mut Page, deletion: &Deletion) {
+    page.gap();
+    page.heading(2, BOLD, "Plan deleted", &format!("{} UTC", time(deletion.deleted)));
+    if let Some(recreated) = deletion.recreated {
+        page.hanging(4, "Created again: ", PLAIN, &format!("{} UTC", time(recreated)));
+    }
+    if let Some(until) = deletion.kept_until() {
+        page.hanging(4, "History kept until: ", PLAIN, &format!("{} UTC", time(until)));
+    }
+}
+
 fn span(start: Timestamp, end: Option<Timestamp>, seconds: i64) -> String {
-    let time = |time: Timestamp| time.strftime("%Y-%m-%d %H:%M:%S").to_string();
     match end {
         Some(end) => format!("{} to {} UTC, {}", time(start), time(end), text::duration(seconds)),
         None => format!("since {} UTC, {} so far", time(start), text::duration(seconds)),
     }
 }
 
-fn rollout(page: &mut Page, Timed { entry, seconds }: &Timed<RecordedRollout>, wide: bool) {
+fn rollout(page: &mut Page, Timed { entry, seconds }: &Timed<RecordedRollout>, deleted: bool, wide: bool) {
     page.gap();
     let step = versions(&Versions { current: entry.from.clone(), target: Some(entry.version.clone()) });
     let left = text::count(entry.nodes_left, "node");
     let outcome = match (entry.end, entry.nodes_left) {
         (None, _) => format!("not over, {left} left"),
         (Some(_), 0) => "finished".into(),
+        (Some(_), _) if deleted => format!("cut short by the Plan's deletion, {left} left"),
         (Some(_), _) => format!("cut short by a change to the Plan, {left} left"),
     };
     page.heading(2, BOLD, &format!("rollout {step}"), &outcome);
@@ -78,13 +109,16 @@ fn some(names: &[String], omitted: usize, most: usize) -> String {
     }
 }
 
-fn incident(page: &mut Page, Timed { entry, seconds }: &Timed<Incident>, wide: bool) {
+fn incident(page: &mut Page, Timed { entry, seconds }: &Timed<Incident>, deleted: bool, wide: bool) {
     page.gap();
     let title = format!("{} {}", entry.severity.map_or("incident".into(), |own| own.to_string()), entry.reason);
     let nodes = some(&entry.nodes, entry.omitted_nodes, if wide { usize::MAX } else { 6 });
     page.heading(2, style(entry.severity.unwrap_or(Severity::Error)), &title, &nodes);
     let version = entry.version.as_ref().map(|version| format!("; the Plan was for {version}")).unwrap_or_default();
     page.hanging(4, "When: ", PLAIN, &(span(entry.start(), entry.resolved, *seconds) + &version));
+    if deleted {
+        page.hanging(4, "Ended: ", PLAIN, "the Plan was deleted while the cause remained");
+    }
     page.hanging(4, "Cause: ", PLAIN, &entry.message);
     if let Some(evidence) = &entry.evidence {
         page.hanging(4, "Seen: ", DIM, evidence);
@@ -102,5 +136,9 @@ fn incident(page: &mut Page, Timed { entry, seconds }: &Timed<Incident>, wide: b
         page.line(4, DIM, "The fix at the time:");
         let offered = Finding { severity: Severity::Error, fixes: entry.fixes.clone(), ..Finding::new(*reason, "") };
         page.fixes(&offered, wide);
+    }
+    if entry.omitted_fixes > 0 {
+        let note = format!("{}. `planwatch check` prints every fix while the cause lasts.", entry.omitted_fixes);
+        page.hanging(4, "Fixes too long to store: ", PLAIN, &note);
     }
 }

@@ -10,6 +10,7 @@ pub(crate) mod pages;
 mod proxy;
 mod query;
 mod tls;
+mod write;
 
 pub use cluster::Cluster;
 pub(crate) use cluster::WATCH_SECONDS;

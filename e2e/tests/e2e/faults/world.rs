@@ -163,14 +163,22 @@ impl World {
         set_tainted(&self.cluster, FLIPPED, self.tainted)
     }
 
-    /// Makes the agent Plan anew, with the node tainted. It inherits neither history nor Events.
+    /// Makes the agent Plan anew, with the node tainted. It continues the incident, and gets Events of its own.
     pub fn recreate_plan(&mut self) -> Result<()> {
         ensure!(self.tainted, "a Plan that was never blocked has no history to compare");
         self.cluster.api.delete(PLAN, AGENTS)?;
-        let plan =
-            self.cluster.wait_for("the Plan is made again", || self.cluster.api.create(PLAN, &waiting_plan()))?;
-        (self.earned, self.first_seen) = (vec![TAINT], json!({"after": plan["metadata"]["creationTimestamp"]}));
+        self.cluster.wait_for("the Plan is made again", || self.cluster.api.create(PLAN, &waiting_plan()))?;
+        self.earned = vec![TAINT];
         Ok(())
+    }
+
+    /// Deletes the agent Plan and its report, and makes the Plan anew.
+    pub fn start_over(&mut self) -> Result<()> {
+        self.cluster.api.delete(PLAN, AGENTS)?;
+        wait_for_report(&self.cluster, "says that the Plan is gone", |report| report["diagnosis"] == "PlanDeleted")?;
+        self.cluster.api.delete(REPORT, AGENTS)?;
+        self.first_seen = Value::Null;
+        self.recreate_plan()
     }
 
     pub fn wait_for_hits(&self, least: usize) -> Result<()> {
@@ -206,6 +214,8 @@ impl World {
             anyhow::Ok(report)
         };
         let mut agents = report(AGENTS)?;
+        let uid = agents["status"].as_object_mut().and_then(|status| status.remove("planUid")).unwrap_or_default();
+        agents["status"].as_object_mut().map(|status| status.remove("deletions"));
         for incident in agents["status"]["history"].as_array_mut().into_iter().flatten() {
             incident.as_object_mut().map(|incident| incident.remove("began"));
             (incident["firstSeen"], incident["resolved"]) = (Value::Null, incident["resolved"].is_string().into());
@@ -218,7 +228,7 @@ impl World {
         Ok(json!({
             "conditions": conditions.collect::<Value>(),
             "report": agents["status"],
-            "owned": agents["metadata"]["ownerReferences"][0]["uid"] == plan["metadata"]["uid"],
+            "isOfPlan": uid == plan["metadata"]["uid"],
             "metrics": metrics,
             "ready": [controller.get("/readyz")?.0, controller.counter("planwatch_ready")?],
             "columns": (["Schedulable", "Diagnosis"].map(|name| columns.find("name", name).is_object())),
@@ -248,8 +258,7 @@ impl World {
             report["memory"]["news"]["outbox"] == json!([])
         })?;
         let first_seen = &report["history"][0]["firstSeen"];
-        if let Some(created) = self.first_seen["after"].as_str() {
-            assert!(first_seen.text() >= created, "{fault}: the history is that of an earlier Plan");
+        if self.first_seen.is_null() {
             self.first_seen = first_seen.clone();
         }
         assert_eq!(*first_seen, self.first_seen, "{fault}: history is lost");

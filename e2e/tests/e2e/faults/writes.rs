@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use planwatch_e2e::{
     Controller,
-    api::{CRD, PLAN, REPORT},
+    api::{CRD, PLAN},
     json::Json,
     proxy::{Fault, Proxy},
     suc::PLAN_CRD,
@@ -31,10 +31,7 @@ fn a_kill_after_any_write_a_racing_writer_and_a_second_process_lose_and_double_n
         }
         world.cluster.api.patch(CRD, PLAN_CRD, &json!({"spec": {"versions": versions}})).map(drop)
     })?;
-    kill_after(&mut world, "POST", "/planreports", |world| {
-        world.recreate_plan()?;
-        world.cluster.api.delete(REPORT, AGENTS)
-    })?;
+    kill_after(&mut world, "POST", "/planreports", World::start_over)?;
     unreadable_report(&mut world)?;
     race(&mut world)?;
     stubborn_writer(&mut world)?;

@@ -1,0 +1,819 @@
+# Rendered from config/overlays/unconfined by `make manifests`.
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+    pod-security.kubernetes.io/enforce: restricted
+    pod-security.kubernetes.io/warn: restricted
+  name: planwatch
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planreports.planwatch.dev
+spec:
+  group: planwatch.dev
+  names:
+    kind: PlanReport
+    listKind: PlanReportList
+    plural: planreports
+    singular: planreport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.schedulable
+      name: Schedulable
+      type: string
+    - jsonPath: .status.diagnosis
+      name: Diagnosis
+      type: string
+    - jsonPath: .status.nodes.selected
+      name: Selected
+      type: integer
+    - jsonPath: .status.nodes.upgraded
+      name: Upgraded
+      type: integer
+    - jsonPath: .status.nodes.blocked
+      name: Blocked
+      type: integer
+    - jsonPath: .status.held
+      name: Held
+      type: boolean
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: What planwatch knows of the Plan with the same name. It stays
+          current while the Plan's conditions are held, and is kept for 30 days after
+          the Plan is deleted.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          status:
+            properties:
+              deletions:
+                description: The last ten times that the Plan was deleted, oldest
+                  first.
+                items:
+                  properties:
+                    deleted:
+                      description: When the controller found the Plan gone, or when
+                        the next one was created if that was earlier.
+                      format: date-time
+                      type: string
+                    recreated:
+                      description: When a Plan of the same name was created. Absent
+                        while there is none.
+                      format: date-time
+                      type: string
+                    uid:
+                      description: The UID of the Plan that was deleted.
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              diagnosis:
+                description: The reason of RolloutHealthy, or PlanDeleted.
+                type: string
+              findings:
+                description: The findings that are past their grace, root cause first.
+                items:
+                  description: A finding that is past its grace.
+                  properties:
+                    accepted:
+                      description: The severity before --ignore made it info.
+                      type: string
+                    evidence:
+                      description: Another component's own words.
+                      type: string
+                    fixes:
+                      items:
+                        description: A JSON merge patch for the Plan, or a command,
+                          or both when the command applies the patch.
+                        properties:
+                          caution:
+                            description: What else to know before applying it.
+                            type: string
+                          command:
+                            type: string
+                          description:
+                            type: string
+                          lines:
+                            description: The lines to write into the Plan's file,
+                              as YAML.
+                            items:
+                              type: string
+                            type: array
+                          losesData:
+                            description: Applying it can lose data, in the way that
+                              caution says.
+                            type: boolean
+                          patch:
+                            description: A JSON merge patch for the Plan.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    log:
+                      description: The last lines of the container that it is about,
+                        as first seen. They may hold secrets.
+                      items:
+                        type: string
+                      type: array
+                    message:
+                      type: string
+                    nodes:
+                      items:
+                        type: string
+                      type: array
+                    omittedFixes:
+                      description: How many fixes were too long to store. planwatch
+                        check prints them.
+                      type: integer
+                    omittedNodes:
+                      type: integer
+                    reason:
+                      type: string
+                    severity:
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              forecast:
+                description: What will become of the nodes that are not upgraded yet.
+                properties:
+                  best:
+                    description: With worst, the bounds, when the UIDs or the hash
+                      that fix SUC's order are missing.
+                    properties:
+                      neverReached:
+                        type: integer
+                      willUpgrade:
+                        type: integer
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  neverReached:
+                    type: integer
+                  stallsOn:
+                    items:
+                      type: string
+                    type: array
+                  willUpgrade:
+                    type: integer
+                  worst:
+                    properties:
+                      neverReached:
+                        type: integer
+                      willUpgrade:
+                        type: integer
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              held:
+                description: The Plan's conditions cannot be written, because that
+                  would make SUC start a Job.
+                type: boolean
+              heldBecause:
+                type: string
+              history:
+                description: Incidents, oldest first.
+                items:
+                  properties:
+                    began:
+                      description: When its grace began, if it had one.
+                      format: date-time
+                      type: string
+                    evidence:
+                      description: Another component's own words, as first seen.
+                      type: string
+                    firstSeen:
+                      description: When it was first reported.
+                      format: date-time
+                      type: string
+                    fixes:
+                      description: The fixes that were offered with the message.
+                      items:
+                        description: A JSON merge patch for the Plan, or a command,
+                          or both when the command applies the patch.
+                        properties:
+                          caution:
+                            description: What else to know before applying it.
+                            type: string
+                          command:
+                            type: string
+                          description:
+                            type: string
+                          lines:
+                            description: The lines to write into the Plan's file,
+                              as YAML.
+                            items:
+                              type: string
+                            type: array
+                          losesData:
+                            description: Applying it can lose data, in the way that
+                              caution says.
+                            type: boolean
+                          patch:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    jobs:
+                      description: The Jobs that failed of it.
+                      items:
+                        type: string
+                      type: array
+                    log:
+                      description: The last lines of the container that it was about.
+                        They may hold secrets.
+                      items:
+                        type: string
+                      type: array
+                    message:
+                      type: string
+                    nodes:
+                      items:
+                        type: string
+                      type: array
+                    omittedFixes:
+                      description: How many more were too long to store. planwatch
+                        check prints them while the cause lasts.
+                      type: integer
+                    omittedJobs:
+                      type: integer
+                    omittedNodes:
+                      type: integer
+                    reason:
+                      type: string
+                    resolved:
+                      format: date-time
+                      type: string
+                    severity:
+                      description: The worst that it has been.
+                      type: string
+                    version:
+                      description: The Plan's version when it was first seen.
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              jobs:
+                items:
+                  properties:
+                    cause:
+                      type: string
+                    created:
+                      format: date-time
+                      type: string
+                    finished:
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in words.
+                      type: string
+                    name:
+                      type: string
+                    node:
+                      type: string
+                    seconds:
+                      description: How long a Job that has succeeded took, without
+                        its wait for another Plan.
+                      format: int64
+                      type: integer
+                    state:
+                      description: Running, Stuck, Failed or Succeeded.
+                      type: string
+                    step:
+                      description: Admission, Scheduling, Prepare, Cordon, Drain or
+                        Upgrade.
+                      type: string
+                    uid:
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              memory:
+                description: The controller's own state, which lets it carry on after
+                  a restart. It is no interface.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              message:
+                description: The message of RolloutHealthy.
+                type: string
+              nodes:
+                properties:
+                  applying:
+                    type: integer
+                  blocked:
+                    type: integer
+                  selected:
+                    type: integer
+                  upgraded:
+                    type: integer
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              notChecked:
+                items:
+                  properties:
+                    check:
+                      type: string
+                    plan:
+                      description: The Plan that it concerns, as NAMESPACE/NAME. Without
+                        one it concerns them all.
+                      type: string
+                    why:
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              observedGeneration:
+                description: The generation of the Plan that was judged.
+                format: int64
+                type: integer
+              omitted:
+                description: How many entries each capped list leaves out.
+                properties:
+                  deletions:
+                    type: integer
+                  findings:
+                    type: integer
+                  history:
+                    type: integer
+                  jobs:
+                    type: integer
+                  notChecked:
+                    type: integer
+                  stallsOn:
+                    type: integer
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              planUid:
+                description: The UID of the Plan that was judged.
+                type: string
+              reportsOnly:
+                description: Why planwatch writes no conditions to the Plan. Absent
+                  when it writes them.
+                type: string
+              retryCommand:
+                description: The command that makes SUC apply the Plan's Jobs again.
+                type: string
+              rollouts:
+                description: The last ten rollouts, oldest first.
+                items:
+                  properties:
+                    end:
+                      description: When its last Job succeeded, or the Plan moved
+                        on. Absent while it goes on.
+                      format: date-time
+                      type: string
+                    from:
+                      description: The versions that the nodes ran before.
+                      items:
+                        type: string
+                      type: array
+                    hash:
+                      description: SUC's hash of the Plan.
+                      type: string
+                    nodeSeconds:
+                      description: The median time of a node's Job.
+                      format: int64
+                      type: integer
+                    nodes:
+                      description: The slowest nodes, slowest first.
+                      items:
+                        properties:
+                          node:
+                            type: string
+                          seconds:
+                            format: int64
+                            type: integer
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    nodesLeft:
+                      description: How many nodes it has not upgraded. If it has ended
+                        with some, the Plan changed first.
+                      type: integer
+                    start:
+                      description: When its first Job was made.
+                      format: date-time
+                      type: string
+                    version:
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              schedulable:
+                description: The status of NodesSchedulable.
+                type: string
+              staleConditions:
+                description: Present while the Plan has conditions that planwatch
+                  no longer updates. It says how to remove them.
+                type: string
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-cluster
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-cluster
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-cluster
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-plans
+rules:
+- apiGroups:
+  - upgrade.cattle.io
+  resources:
+  - plans
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  - serviceaccounts
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - planwatch.dev
+  resources:
+  - planreports
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
+- apiGroups:
+  - planwatch.dev
+  resources:
+  - planreports/status
+  verbs:
+  - update
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - planwatch.dev
+  resources:
+  - policies
+  verbs:
+  - confine
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-plans
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-plans
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-status
+rules:
+- apiGroups:
+  - upgrade.cattle.io
+  resources:
+  - plans/status
+  verbs:
+  - patch
+- apiGroups:
+  - planwatch.dev
+  resources:
+  - policies
+  verbs:
+  - confine
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-status
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-status
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-columns
+rules: []
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-pods
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-pods
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-pods
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-rehearsal
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  - persistentvolumes
+  verbs:
+  - list
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  verbs:
+  - list
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  - statefulsets
+  verbs:
+  - list
+- apiGroups:
+  - longhorn.io
+  resources:
+  - replicas
+  - settings
+  verbs:
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-rehearsal
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-rehearsal
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-reviews
+rules:
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-reviews
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-reviews
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch
+  namespace: planwatch
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: planwatch
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: planwatch
+    spec:
+      containers:
+      - args:
+        - run
+        - --listen=:8080
+        - --plan-columns=false
+        image: planwatch:0.3.0
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: metrics
+          timeoutSeconds: 5
+        name: planwatch
+        ports:
+        - containerPort: 8080
+          name: metrics
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: metrics
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 256Mi
+          requests:
+            cpu: 10m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: planwatch
+      tolerations:
+      - effect: NoSchedule
+        key: node.kubernetes.io/unschedulable
+        operator: Exists
+      - effect: NoSchedule
+        key: node-role.kubernetes.io/control-plane
+        operator: Exists
+      - effect: NoSchedule
+        key: node-role.kubernetes.io/master
+        operator: Exists
+      - key: CriticalAddonsOnly
+        operator: Exists
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch
+  namespace: planwatch
+spec:
+  ports:
+  - name: metrics
+    port: 8080
+    targetPort: metrics
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: planwatch
