@@ -1,6 +1,6 @@
 //! Stands between planwatch and the API server, and breaks what a test tells it to.
 //!
-//! It listens on loopback in plain HTTP and has no identity: the API server sees the caller's own token.
+//! It listens on loopback with the API server's certificate, and has no identity of its own: the API server sees the caller's own token.
 
 use std::{
     convert::Infallible,
@@ -21,8 +21,13 @@ use hyper::{
 };
 use hyper_util::rt::TokioIo;
 use kube::config::{AuthInfo, KubeConfigOptions, Kubeconfig};
+use rustls::{
+    ServerConfig,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, runtime::Runtime, time::sleep};
+use tokio_rustls::TlsAcceptor;
 
 use crate::Cluster;
 
@@ -50,6 +55,8 @@ impl Call {
 pub enum Fault {
     /// Answers with this code, and closes open watches.
     Refuse(u16),
+    /// Answers with this code and this page, as a gateway would. Open watches go on.
+    Page(u16, &'static str),
     /// Keeps the connection open and never sends on it again, even once the fault is over.
     Silence,
     /// Holds a request, or a watch's events, until the fault is over.
@@ -105,8 +112,8 @@ impl Proxy {
             (config.auth_info, config.proxy_url, config.default_retry) = (AuthInfo::default(), None, false);
             anyhow::Ok((kube::Client::try_from(config)?, TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?))
         })?;
-        let (url, shared) = (format!("http://{}", listener.local_addr()?), Shared::default());
-        runtime.spawn(serve(listener, client, shared.clone()));
+        let (url, shared) = (format!("https://{}", listener.local_addr()?), Shared::default());
+        runtime.spawn(serve(listener, acceptor(cluster)?, client, shared.clone()));
         Ok(Self { url, shared, _runtime: runtime })
     }
 
@@ -132,12 +139,27 @@ impl Proxy {
     }
 }
 
-async fn serve(listener: TcpListener, client: kube::Client, shared: Shared) {
+/// planwatch sends its token only over TLS.
+fn acceptor(cluster: &Cluster) -> Result<TlsAcceptor> {
+    let certificate = CertificateDer::from_pem_file(cluster.sandbox().path("certs/apiserver.crt"))?;
+    let key = PrivateKeyDer::from_pem_file(cluster.sandbox().path("certs/apiserver.key"))?;
+    #[expect(deprecated, reason = "it is the provider that the API client links")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    Ok(Arc::new(config.with_no_client_auth().with_single_cert(vec![certificate], key)?).into())
+}
+
+async fn serve(listener: TcpListener, tls: TlsAcceptor, client: kube::Client, shared: Shared) {
     while let Ok((stream, _)) = listener.accept().await {
         let _ = stream.set_nodelay(true);
         let (client, shared) = (client.clone(), shared.clone());
         let service = service_fn(move |request| forward(request, client.clone(), shared.clone()));
-        tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+        let handshake = tls.accept(stream);
+        tokio::spawn(async move {
+            if let Ok(stream) = handshake.await {
+                let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+            }
+        });
     }
 }
 
@@ -152,12 +174,15 @@ async fn forward(request: Request<Incoming>, client: kube::Client, shared: Share
     let watch = head.uri.query().is_some_and(|query| query.contains("watch=true"));
     let call = Call { method: head.method.to_string(), path: head.uri.path().into(), watch };
     let fault = shared.fault_for(&call);
-    if matches!(fault, Some(Fault::Refuse(_) | Fault::Silence | Fault::Delay | Fault::Answer(_))) {
+    if matches!(fault, Some(Fault::Refuse(_) | Fault::Page(..) | Fault::Silence | Fault::Delay | Fault::Answer(_))) {
         shared.hit();
     }
     match fault {
         Some(Fault::Refuse(code)) => {
             return Ok(Response::builder().status(code).body(Full::from(status(code).to_string()).boxed_unsync())?);
+        }
+        Some(Fault::Page(code, page)) => {
+            return Ok(Response::builder().status(code).body(Full::from(page).boxed_unsync())?);
         }
         Some(Fault::Silence) => pending().await,
         Some(Fault::Answer(bytes)) => return Ok(Response::new(Full::from(bytes).boxed_unsync())),

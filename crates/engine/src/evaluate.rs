@@ -86,12 +86,6 @@ pub(crate) fn report(facts: &mut Facts) -> Report {
     }
 }
 
-/// Whether the same snapshot may get another report later: a few rules wait for something to last.
-#[deprecated = "a report's `valid_until` says when"]
-pub fn depends_on_time(snapshot: &Snapshot) -> bool {
-    evaluate(snapshot, &Options::default(), Timestamp::UNIX_EPOCH).valid_until.is_some()
-}
-
 /// What can be said of a Plan without knowing how the others fare.
 fn judge(rollout: &Rollout) -> PlanVerdict {
     let mut findings = rules::check(rollout);

@@ -25,8 +25,6 @@ mod scheduling;
 pub mod text;
 mod validation;
 
-#[expect(deprecated, reason = "it was released")]
-pub use evaluate::depends_on_time;
 pub use evaluate::{evaluate, evaluate_with};
 pub use explain::{Eviction, Explanation, Fit, PodFate, Why, explain, explain_with};
 pub use facts::access::{Access, Right, access_needs};
@@ -37,10 +35,8 @@ pub use facts::pod_info::{Interner, PodInfo};
 pub use facts::pod_store::PodStore;
 pub use facts::probes::{Platform, Probe, Probed};
 pub use facts::snapshot::{ClusterName, Coverage, Key, Page};
-pub use fixes::patched;
+use fixes::patched;
 pub use fixes::retry::{retry_command, retry_failed_command};
-#[expect(deprecated, reason = "it was released")]
-pub use jobs::wants_pods;
 pub use jobs::{JobReport, JobState, Step};
 pub use options::{Ignore, Options};
 pub use report::catalogue::{Entry, Group, Reason, Severity};

@@ -4,17 +4,14 @@ use std::process::ExitCode;
 
 use jiff::Timestamp;
 use planwatch_engine::{Coverage, Snapshot};
-use planwatch_source::files;
-use planwatch_source::list::{self, Extent};
+use planwatch_source::{files, list};
 
 use crate::args::{ClusterArgs, DataFormat, SnapshotArgs};
 use crate::{Error, console, input, render};
 
 pub async fn snapshot(cluster: &ClusterArgs, args: &SnapshotArgs) -> Result<ExitCode, Error> {
     let live = cluster.connection().open().await?;
-    let snapshot =
-        input::with_progress(&live, list::packed_snapshot(&live, cluster.namespace.as_deref(), Extent::Workloads))
-            .await?;
+    let snapshot = input::with_progress(&live, list::snapshot(&live, cluster.namespace.as_deref())).await?;
     for coverage in snapshot.coverage.values() {
         if let Coverage::Unreadable(why) = coverage {
             console::say(&format!("warning: the snapshot is not whole: {why}"));

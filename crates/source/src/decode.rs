@@ -38,10 +38,10 @@ pub(crate) fn key_of_listed(object: &Listed) -> Key {
 
 /// Decodes and prunes an object, or says which one it was and where it went wrong.
 pub(crate) fn decode(kind: Kind, json: &str) -> Listed {
-    kind.decode(&mut serde_json::Deserializer::from_str(json)).or_else(|error| {
+    kind.decode(&mut serde_json::Deserializer::from_str(json)).or_else(|_| {
         // The CRD of older SUCs keeps nulls, which SUC reads as absent fields.
         let failed = |why| (key_of(&identity(json)), why);
-        let Lean(value) = serde_json::from_str(json).map_err(|_| failed(error.to_string()))?;
+        let Lean(value) = serde_json::from_str(json).map_err(|error| failed(error.to_string()))?;
         decode_traced(kind, &value).map_err(|(path, why)| failed(format!("{path}: {why}")))
     })
 }
@@ -62,7 +62,7 @@ pub(crate) fn decode_traced(kind: Kind, value: &Value) -> Result<Object, (String
 pub(crate) fn insert(snapshot: &mut Snapshot, kind: Kind, object: Listed) -> bool {
     match object {
         Ok(object) => snapshot.insert(object),
-        Err((key, why)) => snapshot.insert_undecodable(kind, key, why),
+        Err((key, why)) => snapshot.insert_undecodable(kind, key, &why),
     }
 }
 

@@ -6,7 +6,7 @@ use futures::future::join_all;
 use jiff::Timestamp;
 use planwatch_engine::{Coverage, Kind, Need, Read, Scope, Snapshot, access_needs};
 
-use crate::api::pages::Pace;
+use crate::api::pages::PageSize;
 pub use crate::api::pages::{list, probe};
 use crate::api::{Cluster, Error, Query};
 pub use crate::decode::Listed;
@@ -26,7 +26,7 @@ pub enum Extent {
 #[derive(Clone, Copy)]
 pub enum Namespaces<'a> {
     Only(&'a str),
-    /// All of them. Where a right is missing for that, the one named here will do.
+    /// All of them. Where a permission is missing for that, the one named here will do.
     All(Option<&'a str>),
 }
 
@@ -84,31 +84,19 @@ fn add(
 }
 
 /// Reads all that any evaluation may need, for the Plans and workloads of one namespace or of all.
-pub async fn snapshot(cluster: &Cluster, namespace: Option<&str>, extent: Extent) -> Result<Snapshot, Error> {
-    everything(cluster, namespace, extent, false).await
-}
-
-/// The same in a fraction of the memory: all pods but SUC's are in `other_pods`, and not in `pods`.
-pub async fn packed_snapshot(cluster: &Cluster, namespace: Option<&str>, extent: Extent) -> Result<Snapshot, Error> {
-    everything(cluster, namespace, extent, true).await
-}
-
-async fn everything(
-    cluster: &Cluster,
-    namespace: Option<&str>,
-    extent: Extent,
-    packs: bool,
-) -> Result<Snapshot, Error> {
-    let mut snapshot = upgrades(cluster, namespace.map_or(Namespaces::All(None), Namespaces::Only), extent).await?;
+/// All pods but SUC's are in `other_pods`.
+pub async fn snapshot(cluster: &Cluster, namespace: Option<&str>) -> Result<Snapshot, Error> {
+    let mut snapshot =
+        upgrades(cluster, namespace.map_or(Namespaces::All(None), Namespaces::Only), Extent::Workloads).await?;
     let own = || namespace.map_or(Scope::Cluster, |namespace| Scope::Namespace(namespace.into()));
     let scope = |kind: Kind| match kind {
-        Kind::Job | Kind::Deployment | Kind::DaemonSet | Kind::StatefulSet => (extent == Extent::Workloads).then(own),
+        Kind::Job | Kind::Deployment | Kind::DaemonSet | Kind::StatefulSet => Some(own()),
         // What takes room on a node counts whatever its namespace.
         _ => (kind == Kind::Pod || kind.read() == Read::OnDemand).then_some(Scope::Cluster),
     };
     let mut gatherer = Gatherer::once(cluster);
     // It lists every kind at once, and large pages of them all would be most of its memory.
-    (gatherer.packs, gatherer.pace) = (packs, Pace::Gentle);
+    gatherer.page_size = PageSize::Small;
     gatherer.meet(Kind::ALL.iter().filter_map(|kind| Some(Need::List(*kind, scope(*kind)?)))).await?;
     snapshot.absorb(gatherer.gathered);
     let mut reviewer = Gatherer::once(cluster);

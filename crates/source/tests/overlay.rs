@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
 use planwatch_engine::{Kind, Options, Snapshot, evaluate};
-use planwatch_source::files::{Input, save};
+use planwatch_source::files::{Input, snapshot_header, snapshot_items};
 use serde_json::{Value, json};
 
 fn read(texts: &[String]) -> Snapshot {
@@ -16,7 +16,8 @@ fn read(texts: &[String]) -> Snapshot {
 }
 
 fn saved(objects: &Value) -> Value {
-    save(&read(&[objects.to_string()]), Timestamp::UNIX_EPOCH)
+    let snapshot = read(&[objects.to_string()]);
+    with(snapshot_header(&snapshot, Timestamp::UNIX_EPOCH), "items", snapshot_items(&snapshot).collect())
 }
 
 fn over(snapshot: &Value, file: &Value) -> Snapshot {
@@ -170,13 +171,83 @@ fn a_plan_that_suc_has_never_served_gets_no_hash() {
 }
 
 #[test]
-fn a_finding_holds_only_the_start_of_a_file_that_is_all_on_one_line() {
-    let plan = with(with(plan(), "spec.concurrency", json!(0)), "metadata.annotations.note", json!("é".repeat(50_000)));
-    let (mut input, file) = (Input::default(), plan.to_string());
-    input.add("file", &file).unwrap();
+fn a_finding_holds_only_the_start_of_a_long_line() {
+    let mut input = Input::default();
+    input.add("file", &with(plan(), "spec.serviceAccountName", json!("é".repeat(50_000))).to_string()).unwrap();
     let assembled = input.assemble(None, None);
     let mut report = evaluate(&assembled.snapshot, &Options::default(), Timestamp::UNIX_EPOCH);
     assembled.origins.locate(&mut report);
     let quoted = &report.plans[0].findings[0].location.as_ref().unwrap().text;
-    assert!(quoted.len() <= 1024 && file.starts_with(quoted.trim_end_matches('…')), "{} bytes", quoted.len());
+    assert!(quoted.len() <= 1024 && quoted.starts_with(r#""serviceAccountName": "é"#), "{quoted}");
+}
+
+#[test]
+fn a_channel_that_differs_only_in_its_credentials_is_another_channel() {
+    let url = |token| json!(format!("https://me:canary@example.com/stable?token={token}"));
+    let follows = |token| with(with(plan(), "spec.version", Value::Null), "spec.channel", url(token));
+    let new = running(follows("canary"));
+    assert!(!new.to_string().contains("canary"));
+    let mut old = new.clone();
+    old["items"][0]["spec"]["channel"] = url("canary");
+    old["items"][0]["channelDigest"].take();
+    for snapshot in [new, old] {
+        assert_eq!(effect(&snapshot, &follows("canary")), [false; 3]);
+        assert_eq!(effect(&snapshot, &follows("other")), [true; 3]);
+    }
+}
+
+/// An entry of `managedFields` that owns the label `team` and the annotation `note`, and one field of the spec.
+fn manager(name: &str, operation: &str, of_spec: &str) -> Value {
+    let metadata = json!({"f:labels": {".": {}, "f:team": {}}, "f:annotations": {"f:note": {}}});
+    json!({"manager": name, "operation": operation, "fieldsV1": {"f:metadata": metadata, "f:spec": {of_spec: {}}}})
+}
+
+#[test]
+fn removing_a_label_or_annotation_is_an_edit_if_the_last_apply_set_it() {
+    let file = with(plan(), "metadata.labels", json!({"team": "a"}));
+    let managed = |managers: &[Value]| with(file.clone(), "metadata.managedFields", json!(managers));
+    let applied = |last: Value| {
+        let mut stored = file.clone();
+        stored["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] = last.to_string().into();
+        stored
+    };
+    let flux = manager("kustomize-controller", "Apply", "f:upgrade");
+    for (stored, is_edit) in [
+        (applied(file.clone()), true),
+        (managed(std::slice::from_ref(&flux)), true),
+        (managed(&[manager("helm", "Update", "f:upgrade")]), true),
+        (applied(json!({"metadata": {"annotations": {}}})), false),
+        (managed(&[flux, manager("someone", "Apply", "f:concurrency")]), false),
+        (managed(&[manager("kubectl-create", "Update", "f:upgrade")]), false),
+        (file.clone(), false),
+    ] {
+        let snapshot = running(stored.clone());
+        assert_eq!(effect(&snapshot, &file), [false; 3], "{stored}");
+        for field in ["metadata.labels", "metadata.annotations"] {
+            assert_eq!(
+                effect(&snapshot, &with(file.clone(), field, Value::Null)),
+                [is_edit, is_edit, false],
+                "{stored}"
+            );
+        }
+        assert_eq!(only(&over(&snapshot, &plan())).metadata.labels.is_empty(), is_edit, "{stored}");
+    }
+}
+
+#[test]
+fn a_plain_file_loses_every_label_that_the_next_one_lacks() {
+    let after = read(&[with(plan(), "metadata.labels", json!({"team": "a"})).to_string(), plan().to_string()]);
+    assert!(only(&after).unapplied && only(&after).metadata.labels.is_empty());
+}
+
+#[test]
+fn what_a_deployment_tool_adds_as_it_applies_is_no_edit() {
+    let labels = json!({"kustomize.toolkit.fluxcd.io/name": "plans", "app.kubernetes.io/instance": "plans",
+        "app.kubernetes.io/managed-by": "Helm"});
+    let mut stored = with(plan(), "metadata.labels", labels);
+    for key in ["argocd.argoproj.io/tracking-id", "meta.helm.sh/release-name"] {
+        stored["metadata"]["annotations"][key] = json!("plans");
+    }
+    stored["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] = stored.to_string().into();
+    assert_eq!(effect(&running(stored), &plan()), [false; 3]);
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod alerting;
+mod applies;
 mod causes;
 mod chart;
 mod check;
@@ -13,6 +14,7 @@ mod explain;
 mod faults;
 mod fixes;
 mod forecast;
+mod gateway;
 mod harness;
 mod health;
 mod healthy;
@@ -32,6 +34,7 @@ mod rights;
 mod rollback;
 mod rollout;
 mod scheduler;
+mod secrets;
 mod service;
 mod sharing;
 mod snapshot;

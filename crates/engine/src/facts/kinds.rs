@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::model::{
-    Budget, Claim, Event, HeldReplica, Job, Meta, Named, Node, PersistentVolume, Plan, PlanReport, Pod, PriorityClass,
-    Replica, Setting, StorageClass, Workload, label,
+    Budget, Claim, Condition, Event, HeldReplica, Job, Meta, Named, Node, PersistentVolume, Plan, PlanReport, Pod,
+    PriorityClass, Replica, Setting, StorageClass, Workload, label,
 };
-use crate::{Answer, ClusterName, Coverage, JobReport, Key, Need, Page, PodStore};
+use crate::{Answer, ClusterName, Coverage, JobReport, Key, Need, Page, PodStore, redact};
 
 /// When the objects of a kind that bear on upgrades are read. Any others are read when a rule asks for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,11 +158,6 @@ macro_rules! kinds {
                 keys
             }
 
-            /// Gives back room: a map that was filled in the order of its keys is half empty.
-            pub fn compact(&mut self) {
-                $(self.$field = std::mem::take(&mut self.$field).into_iter().collect();)*
-            }
-
             /// Takes over the objects of another snapshot that this one lacks.
             pub fn merge(&mut self, mut other: Self) {
                 $(other.$field.append(&mut self.$field);
@@ -270,6 +265,26 @@ impl Object {
             Self::ServiceAccount(account) => account.metadata = account.metadata.identity(),
             _ => {}
         }
+        self.redact_messages();
         self
+    }
+
+    /// Other components quote URLs, with their credentials, in their messages. A Plan redacts itself as it is decoded.
+    fn redact_messages(&mut self) {
+        match self {
+            Self::Event(event) => redact::in_place(&mut event.message),
+            Self::Job(job) => job.status.conditions.iter_mut().for_each(Condition::redact),
+            Self::Node(node) => node.status.conditions.iter_mut().for_each(Condition::redact),
+            Self::Pod(pod) => {
+                let status = &mut pod.status;
+                redact::in_place(&mut status.message);
+                status.conditions.iter_mut().for_each(Condition::redact);
+                let containers = status.init_container_statuses.iter_mut().chain(&mut status.container_statuses);
+                for waiting in containers.filter_map(|container| container.state.waiting.as_mut()) {
+                    redact::in_place(&mut waiting.message);
+                }
+            }
+            _ => {}
+        }
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Clock, Facts, Known, Unknown};
 use crate::model::{ContainerStatus, Pod};
-use crate::{Answer, Need, text};
+use crate::{Answer, Need, redact, text};
 
 const CHECK: &str = "Logs";
 const MOST_LINES: usize = 10;
@@ -64,7 +64,7 @@ pub(crate) fn tail(log: &str) -> Vec<String> {
     let lines = log.lines().map(str::trim_end).filter(|line| !line.is_empty()).rev().enumerate();
     // A shell's trace would crowd out what the script said. Its very last line may be the command that failed.
     let said = lines.filter(|(back, line)| !is_trace(line) || (*back == 0 && !line.starts_with("+ exit")));
-    let plain = |line: &str| text::plain(&text::clip(line, MOST_LINE_BYTES).replace('\t', " "));
+    let plain = |line: &str| text::plain(&text::clip(&redact::text(line), MOST_LINE_BYTES).replace('\t', " "));
     let mut tail: Vec<String> =
         said.take(MOST_LINES).map(|(_, line)| text::clip(&plain(line), MOST_LINE_BYTES)).collect();
     tail.reverse();

@@ -1,8 +1,10 @@
 //! Lays an object from a file over the cluster's, leaving what `kubectl apply` would leave.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
-use crate::model::{Drain, Meta, Plan, PlanContainer, PlanSecret, PlanSpec, PlanStatus, Workload, label};
+use crate::model::{Drain, Meta, Plan, PlanContainer, PlanSecret, PlanSpec, PlanStatus, Workload, applied, label};
 use crate::rollout::hash;
 use crate::{Object, Snapshot};
 
@@ -46,10 +48,16 @@ impl Snapshot {
 
     fn edit_plan(&mut self, old: &Plan, new: &mut Plan) {
         inherit(&old.metadata, &mut new.metadata);
+        let removed = removed_keys(old, new);
+        new.metadata.labels.retain(|key, _| removed.is_empty() || !removed.contains(&applied::label_digest(key)));
         (new.status, new.edited) = (old.status.clone(), old.edited);
         let spec = comparable(&new.spec, old);
-        let (same_rollout, same_pods) = (is_same_rollout(old, new, &spec), makes_same_pods(old, new, &spec));
-        let is_unchanged = same_rollout && same_pods && marshalled(&spec) == marshalled(&comparable(&old.spec, old));
+        let same_rollout = is_same_rollout(old, new, &spec);
+        let same_pods = removed.is_empty() && makes_same_pods(old, new, &spec);
+        let is_unchanged = same_rollout
+            && same_pods
+            && old.channel_digest == new.channel_digest
+            && marshalled(&spec) == marshalled(&comparable(&old.spec, old));
         new.unapplied = old.unapplied || !is_unchanged;
         if is_unchanged {
             return;
@@ -90,7 +98,15 @@ fn edit_workload(old: Option<&Workload>, new: &mut Workload) {
 }
 
 fn follows_same_channel(old: &Plan, new: &Plan) -> bool {
-    old.spec.version.is_empty() && new.spec.version.is_empty() && old.spec.channel == new.spec.channel
+    old.spec.version.is_empty()
+        && new.spec.version.is_empty()
+        && old.spec.channel == new.spec.channel
+        && old.channel_digest == new.channel_digest
+}
+
+/// The digests of the keys of the labels and annotations that applying `new` removes from the Jobs' pods.
+fn removed_keys(old: &Plan, new: &Plan) -> BTreeSet<String> {
+    old.digests.as_ref().zip(new.digests.as_ref()).map(|(old, new)| &old.applied_keys - &new.keys).unwrap_or_default()
 }
 
 /// Whether SUC's hash stays. `spec` is the new Plan's, made [`comparable`].

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Facts, Known, Unknown};
+use crate::redact::SecretUrl;
 use crate::rollout::image::ImageReference;
 use crate::{Answer, Key, Need};
 
@@ -11,7 +12,7 @@ pub enum Probe {
     /// An image in its registry. `reference` is a tag or a digest.
     Image { host: String, repository: String, reference: String },
     /// A channel's version. `latest` is the one that SUC has, so no answer is used that is older than SUC's.
-    Channel { url: String, latest: String },
+    Channel { url: SecretUrl, latest: String },
     /// A dry run of a Plan from a file: of an edit if the cluster has the Plan, and else of its creation.
     Plan { key: Key, exists: bool },
     /// A dry run of this pod, given as JSON.

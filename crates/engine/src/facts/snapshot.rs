@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Answer, Kind, Need, Snapshot};
+use crate::{Answer, Kind, Need, Snapshot, redact};
 
 /// An object's place among those of its kind. The namespace is empty for a cluster-scoped one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,7 +39,13 @@ pub enum Coverage {
 #[derive(Deserialize)]
 pub struct Page<T> {
     pub metadata: PageMeta,
+    #[serde(deserialize_with = "null_as_empty", bound = "T: Deserialize<'de>")]
     pub items: Vec<T>,
+}
+
+/// Go writes an empty list as `null`.
+fn null_as_empty<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Vec<T>, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
 #[derive(Deserialize)]
@@ -97,8 +103,8 @@ impl Snapshot {
     }
 
     /// Records that an object is there but does not decode, and says whether that is news.
-    pub fn insert_undecodable(&mut self, kind: Kind, key: Key, why: String) -> bool {
-        let entry = (kind, key);
+    pub fn insert_undecodable(&mut self, kind: Kind, key: Key, why: &str) -> bool {
+        let (entry, why) = ((kind, key), redact::decode_error(why));
         if self.undecodable.get(&entry) == Some(&why) {
             return false;
         }

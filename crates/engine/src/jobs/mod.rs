@@ -10,8 +10,6 @@ mod restarts;
 mod superseded;
 mod vanished;
 
-use std::collections::BTreeSet;
-
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -21,7 +19,7 @@ use crate::fixes::retry::retry;
 use crate::model::Job;
 use crate::rollout::{Rollout, Selected};
 use crate::scheduling::barring_taints;
-use crate::{Finding, Kind, Need, Options, PlanVerdict, Reason, Scope, Severity, Snapshot};
+use crate::{Finding, Kind, PlanVerdict, Reason, Severity};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct JobReport {
@@ -200,11 +198,4 @@ fn absorb(findings: &mut Vec<Finding>, predicted: usize, mut cause: Finding, nod
         Some(known) => *known = Finding { urgent: known.urgent || cause.urgent, ..known.clone() }.on([node]),
         None => findings.push(cause.on([node])),
     }
-}
-
-/// The nodes whose other pods could explain an upgrade pod: it found no place there, or is draining it.
-#[deprecated = "a report's `needs` say what to read"]
-pub fn wants_pods(snapshot: &Snapshot) -> BTreeSet<String> {
-    let needs = crate::evaluate(snapshot, &Options::default(), jiff::Timestamp::UNIX_EPOCH).needs.into_iter();
-    needs.filter_map(|need| if let Need::List(_, Scope::Node(node)) = need { Some(node) } else { None }).collect()
 }

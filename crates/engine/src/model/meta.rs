@@ -114,6 +114,10 @@ impl Condition {
         self.status == "False"
     }
 
+    pub(crate) fn redact(&mut self) {
+        crate::redact::in_place(&mut self.message);
+    }
+
     /// The condition in its owner's words, without its times.
     pub fn quote(&self) -> String {
         let why: Vec<&str> =

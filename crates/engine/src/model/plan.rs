@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::applied::{self, Manager};
 use super::{Condition, Labels, Meta, Scalar, Selector, Taint, Toleration, admitted, api_structs, condition, label};
 use crate::distribution::Distribution;
+use crate::redact::{self, SecretUrl};
 use crate::rollout::hash;
 
 api_structs! {
@@ -28,6 +30,12 @@ api_structs! {
         pub unapplied: bool,
         /// When its spec was last written, by the API server's own record.
         pub edited: Option<Timestamp>,
+        /// `spec.channel` as it was written, if redacting changed it. A snapshot does not hold it.
+        #[serde(skip)]
+        pub secret_channel: Option<SecretUrl>,
+        /// The digest of that URL, which tells apart two channels that are redacted alike.
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub channel_digest: String,
     }
 
     /// Stands for the parts of a Plan that may hold credentials, so that an edit to them still shows.
@@ -36,6 +44,11 @@ api_structs! {
         pub containers: String,
         /// One for each annotation that SUC copies to its pods.
         pub pod_metadata: BTreeSet<String>,
+        /// One for the key of each label and annotation that SUC copies, and that an apply without it would remove.
+        pub applied_keys: BTreeSet<String>,
+        /// One for the key of each label and annotation that SUC copies.
+        #[serde(skip)]
+        pub keys: BTreeSet<String>,
         /// Of what the digest annotation adds to SUC's hash. Empty if that is nothing.
         pub hashed_fields: String,
         /// SUC's hash for `spec.version`, where it can be told from the Plan alone.
@@ -51,6 +64,7 @@ api_structs! {
         unknown_fields: Vec<UnknownField>,
         digests: Option<PlanDigests>,
         edited: Option<Timestamp>,
+        channel_digest: String,
     }
 
     struct WholeMeta {
@@ -60,16 +74,6 @@ api_structs! {
         managed_fields: Vec<Manager>,
         #[serde(flatten)]
         rest: Meta,
-    }
-
-    struct Manager {
-        time: Option<Timestamp>,
-        fields_v1: ManagedFields,
-    }
-
-    struct ManagedFields {
-        #[serde(rename = "f:spec")]
-        spec: Option<super::Present>,
     }
 
     pub struct UnknownField {
@@ -83,6 +87,7 @@ api_structs! {
         pub node_selector: Option<Selector>,
         pub tolerations: Vec<Toleration>,
         pub version: String,
+        /// Without its credentials.
         pub channel: String,
         pub service_account_name: String,
         pub priority_class_name: String,
@@ -189,12 +194,22 @@ impl std::ops::Deref for OptionalText {
 }
 
 impl From<WholePlan> for Plan {
-    fn from(WholePlan { metadata, spec, status, unknown_fields, digests, edited }: WholePlan) -> Self {
+    fn from(whole: WholePlan) -> Self {
+        let WholePlan { metadata, spec, status, unknown_fields, digests, edited, channel_digest } = whole;
         let WholeMeta { labels, annotations, managed_fields, rest } = metadata;
-        let edits = managed_fields.into_iter().filter(|manager| manager.fields_v1.spec.is_some());
-        let edited = edits.filter_map(|manager| manager.time).max().or(edited);
-        let digests = digests.or_else(|| Some(hash::digests(&spec, &labels, &annotations)));
-        Self { metadata: Meta { labels, ..rest }, spec, status, unknown_fields, digests, edited, ..Self::default() }
+        let metadata = Meta { labels, ..rest };
+        let edited = managed_fields.iter().filter_map(Manager::spec_written_at).max().or(edited);
+        let digests = digests.or_else(|| {
+            Some(PlanDigests {
+                applied_keys: applied::removable_keys(&metadata, &annotations, &managed_fields),
+                keys: applied::keys(&metadata.labels, &annotations),
+                ..hash::digests(&spec, &metadata.labels, &annotations)
+            })
+        });
+        let mut plan =
+            Self { metadata, spec, status, unknown_fields, digests, edited, channel_digest, ..Self::default() };
+        plan.redact();
+        plan
     }
 }
 
@@ -285,6 +300,29 @@ impl Plan {
         judged(self) == judged(other)
     }
 
+    /// The channel's URL for a request to it. There is none if only a redacted one is known.
+    pub(crate) fn channel_url(&self) -> Option<SecretUrl> {
+        let plain = || (!redact::is_redacted(&self.spec.channel)).then(|| SecretUrl::new(self.spec.channel.clone()));
+        self.secret_channel.clone().or_else(plain)
+    }
+
+    /// Removes the channel's credentials from the spec, and from what SUC has copied to the status.
+    pub fn redact(&mut self) {
+        self.status.latest_version = redact::version(&self.status.latest_version, &self.spec.channel);
+        if self.spec.version.contains("://") {
+            self.spec.version = redact::url(&self.spec.version);
+        }
+        let redacted = redact::url(&self.spec.channel);
+        if redacted != self.spec.channel {
+            let written = std::mem::replace(&mut self.spec.channel, redacted);
+            self.channel_digest = hash::sha224(&[&written]);
+            self.secret_channel = Some(SecretUrl::new(written));
+        }
+        // No rule quotes the other conditions. The controller must see its own as they are stored, to correct them.
+        let of_suc = self.status.conditions.iter_mut().filter(|own| Self::SUC_CONDITIONS.contains(&&*own.kind));
+        of_suc.for_each(Condition::redact);
+    }
+
     /// Drops the commands, arguments and env values that no rule reads, as they may hold credentials.
     pub(crate) fn prune(&mut self) {
         let kept = if self.waits_for().is_some() { 2 } else { usize::from(self.waits_for_nobody()) };
@@ -299,6 +337,8 @@ impl Plan {
                     && env.name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
                 if is_plain && env.value_from.is_null() {
                     env.name = "_".into();
+                } else if let Some((name, _value)) = env.name.split_once('=') {
+                    env.name = format!("{name}=…");
                 }
             }
         }

@@ -52,7 +52,9 @@ api_structs! {
 
 /// The entries that this version can read. A later one may have written the report.
 fn readable<'de, D: Deserializer<'de>, T: for<'a> Deserialize<'a>>(from: D) -> Result<Vec<T>, D::Error> {
-    Ok(Vec::<Value>::deserialize(from)?.iter().filter_map(|entry| T::deserialize(entry).ok()).collect())
+    let mut entries = Vec::<Value>::deserialize(from)?;
+    entries.iter_mut().for_each(crate::redact::json);
+    Ok(entries.iter().filter_map(|entry| T::deserialize(entry).ok()).collect())
 }
 
 impl PlanReport {

@@ -6,9 +6,11 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::Selection;
-use crate::facts::Facts;
+use crate::facts::{Facts, Unknown};
 use crate::model::Plan;
 use crate::{Need, NotChecked, Options, Probe, Probed, Progress, Snapshot};
+
+const REDACTED_URL: &str = "its URL is redacted in the input: add the Plan's file with -f, or check the cluster";
 
 pub(crate) struct Resolved<'a> {
     /// A copy only if a channel has a version that SUC has not.
@@ -30,7 +32,8 @@ pub(crate) fn resolve<'a>(
     let facts = Facts::new(snapshot, gathered, options, now);
     for plan in facts.plans().filter(|plan| follows_a_channel(plan) && has_work(&facts, plan)) {
         let (key, latest) = (plan.metadata.key(), &plan.status.latest_version);
-        match facts.probe(Probe::Channel { url: plan.spec.channel.clone(), latest: latest.clone() }) {
+        let url = plan.channel_url().ok_or_else(|| Unknown::of_plan("The channel", REDACTED_URL));
+        match url.and_then(|url| facts.probe(Probe::Channel { url, latest: latest.clone() })) {
             Ok(Probed::Version(version)) if version != latest && !is_passed_over(&facts, plan) => {
                 resolved.snapshot.to_mut().plans.insert(key, Box::new(at_version(plan, version)));
             }

@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha224};
 
 use crate::model::{Labels, Plan, PlanDigests, PlanSpec};
+use crate::redact;
 
 /// Lists the dotted paths of more fields to hash, with commas between.
 const ANNOTATION: &str = "upgrade.cattle.io/digest";
 
-fn sha224(parts: &[&str]) -> String {
+pub(crate) fn sha224(parts: &[&str]) -> String {
     Sha224::digest(parts.concat()).iter().fold(String::new(), |mut hex, byte| {
         let _ = write!(hex, "{byte:02x}");
         hex
@@ -23,6 +24,10 @@ pub(crate) fn is_copied(key: &str) -> bool {
     !key.contains("cattle.io/")
 }
 
+pub(crate) fn is_copied_annotation(key: &str) -> bool {
+    is_copied(key) && !key.contains("kubectl.kubernetes.io/")
+}
+
 /// The names of the Secrets whose content is in the hash.
 pub(crate) fn hashed_secrets(spec: &PlanSpec) -> Vec<&str> {
     spec.secrets.iter().filter(|secret| !secret.ignore_updates).map(|secret| &*secret.name).collect()
@@ -31,7 +36,11 @@ pub(crate) fn hashed_secrets(spec: &PlanSpec) -> Vec<&str> {
 /// The hash that SUC will give the Plan, unless that depends on something unknown, such as a Secret's content.
 pub(crate) fn expected(plan: &Plan) -> Option<String> {
     let (digests, version) = (plan.digests.as_ref()?, plan.version());
-    if version.is_empty() || !plan.unrendered.is_empty() || !hashed_secrets(&plan.spec).is_empty() {
+    if version.is_empty()
+        || redact::is_redacted(&version)
+        || !plan.unrendered.is_empty()
+        || !hashed_secrets(&plan.spec).is_empty()
+    {
         return None;
     }
     let plain = || digests.hashed_fields.is_empty().then(|| sha224(&[&version, &plan.spec.service_account_name]));
@@ -44,8 +53,7 @@ pub(crate) fn digests(spec: &PlanSpec, labels: &Labels, annotations: &Labels) ->
         let values: Vec<_> = container.envs.iter().map(|env| [&env.name, &env.value]).collect();
         json!([container.command, container.args, values])
     });
-    let copied: BTreeMap<_, _> =
-        annotations.iter().filter(|(key, _)| is_copied(key) && !key.contains("kubectl.kubernetes.io/")).collect();
+    let copied: BTreeMap<_, _> = annotations.iter().filter(|(key, _)| is_copied_annotation(key)).collect();
     let mut digests = PlanDigests {
         containers: sha224(&[&containers.collect::<Value>().to_string()]),
         pod_metadata: copied.iter().map(|(key, value)| sha224(&[key, "=", value])).collect(),

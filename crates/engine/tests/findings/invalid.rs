@@ -63,7 +63,7 @@ fn a_plan_that_stops_suc_is_the_cause_on_the_others_of_its_namespace() {
 fn a_plan_that_planwatch_cannot_decode_stops_the_others_only_once_it_is_stored() {
     let (mut snapshot, key) = (Cluster::healthy().snapshot(), Key::new("system-upgrade", "typo"));
     let why = r#"spec.concurrency: invalid type: string "1", expected i64"#;
-    snapshot.insert_undecodable(Kind::Plan, key.clone(), why.into());
+    snapshot.insert_undecodable(Kind::Plan, key.clone(), why);
     let plans = evaluate(&snapshot, &Options::default(), now()).plans;
     assert!(plans[0].findings[0].message.contains("spec.concurrency of Plan typo"), "{plans:?}");
     assert!(plans[1].findings[0].fixes[0].description.contains("a whole number"), "{plans:?}");

@@ -199,6 +199,14 @@ fn of_two_keys_alike_the_last_wins() {
 }
 
 #[test]
+fn a_merge_overrides_the_keys_above_it_and_of_several_maps_the_first_wins() {
+    let codes = ["<<: {concurrency: 0}", "<<: [{concurrency: 1}, {concurrency: 0}]", "<<: {}\n  <<: [{}]"]
+        .map(|merge| check(format!("{PLAN}  {merge}\n")).out.contains("ZeroConcurrency"));
+    assert_eq!(codes, [true, false, false]);
+    check(format!("{PLAN}  <<: text\n")).refused("only maps can be merged");
+}
+
+#[test]
 fn a_miscased_kind_is_named() {
     let out = check(format!("{PLAN}---\n{{apiVersion: v1, kind: node, metadata: {{name: x}}}}")).out;
     assert!(out.contains("document 2 of <stdin> looks like a Node"), "{out}");

@@ -7,11 +7,24 @@ use crate::run::finish;
 use crate::server::{Home, Server, tls};
 
 #[test]
-fn a_server_without_a_scheme_is_plain_http_and_gets_no_token() {
+fn a_server_without_tls_gets_no_credentials() {
     let server = Server::start(None);
-    Home::new(&json!({"server": server.address}), &json!({"token": "secret"})).snapshot().json();
-    let requests = server.requests();
-    assert!(!requests.is_empty() && requests.iter().all(|request| !request.head.contains("secret")));
+    for address in [server.address.clone(), format!("http://me:secret@{}", server.address)] {
+        for user in [
+            json!({"token": "secret"}),
+            json!({"tokenFile": "config"}),
+            json!({"username": "me", "password": "secret"}),
+            json!({"exec": {"command": "/bin/sh", "args": ["-c", "echo 'status: {token: secret}'"]}}),
+            json!({"auth-provider": {"name": "oidc", "config": {"id-token": "secret"}}}),
+        ] {
+            Home::new(&json!({"server": address}), &user).snapshot().json();
+            let heads: String = server.requests().into_iter().map(|request| request.head).collect();
+            assert!(
+                heads.contains("/nodes") && !heads.contains("authorization:") && !heads.contains("secret"),
+                "{heads}"
+            );
+        }
+    }
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Drives the binary offline, as a user at a shell or in CI does.
 #![allow(clippy::unwrap_used)]
 
+mod api_errors;
 mod credentials;
 mod docs;
 mod input;
 mod kubeconfig;
+mod memory;
 mod output;
 mod overlay;
 mod preview;
@@ -13,5 +15,6 @@ mod pull_request;
 mod registry;
 mod released;
 mod run;
+mod secrets;
 mod server;
 mod wording;

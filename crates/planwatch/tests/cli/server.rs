@@ -33,7 +33,10 @@ pub struct Request {
     pub certificate: Option<CertificateDer<'static>>,
 }
 
-/// Answers every request with an empty list, and one with the token `revoked` with 401.
+/// The status, with any headers on further lines, and the body.
+pub type Answer = (&'static str, String);
+
+/// Unless a script says otherwise, answers every request with an empty list, and one with the token `revoked` with 401.
 pub struct Server {
     pub address: String,
     requests: mpsc::Receiver<Request>,
@@ -42,6 +45,12 @@ pub struct Server {
 impl Server {
     /// With a certificate, it speaks TLS.
     pub fn start(own: Option<&str>) -> Self {
+        Self::scripted(own, |_| None)
+    }
+
+    /// `script` gets each request's path and query, in lower case.
+    pub fn scripted(own: Option<&str>, script: impl Fn(&str) -> Option<Answer> + Send + Sync + 'static) -> Self {
+        let script = Arc::new(script);
         let config = own.map(|own| {
             let mut roots = RootCertStore::empty();
             roots.add(certificate("ca.crt")).unwrap();
@@ -62,7 +71,7 @@ impl Server {
         let (address, (sender, requests)) = (listener.local_addr().unwrap().to_string(), mpsc::channel());
         thread::spawn(move || {
             for mut socket in listener.incoming().flatten() {
-                let (config, sender) = (config.clone(), sender.clone());
+                let (config, sender, script) = (config.clone(), sender.clone(), script.clone());
                 let record =
                     move |head: &String, certificate| sender.send(Request { head: head.clone(), certificate }).is_ok();
                 thread::spawn(move || {
@@ -70,11 +79,11 @@ impl Server {
                         let mut stream = StreamOwned::new(ServerConnection::new(config).unwrap(), socket);
                         let head = read_head(&mut stream);
                         record(&head, stream.conn.peer_certificates().map(|chain| chain[0].clone()));
-                        answer(&mut stream, &head);
+                        answer(&mut stream, &head, &*script);
                     } else {
                         let head = read_head(&mut socket);
                         record(&head, None);
-                        answer(&mut socket, &head);
+                        answer(&mut socket, &head, &*script);
                     }
                 });
             }
@@ -104,14 +113,18 @@ fn read_head(stream: &mut impl Read) -> String {
     lines.collect::<Vec<_>>().join("\n").to_lowercase()
 }
 
-fn answer(stream: &mut impl Write, head: &str) {
-    let (code, body) = if head.contains("bearer revoked") {
-        (401, json!({"kind": "Status", "status": "Failure", "code": 401, "message": "Unauthorized"}))
-    } else {
-        (200, json!({"metadata": {"resourceVersion": "1"}, "items": []}))
-    };
-    let length = body.to_string().len();
-    let text = format!("HTTP/1.1 {code} -\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{body}");
+fn answer(stream: &mut impl Write, head: &str, script: &impl Fn(&str) -> Option<Answer>) {
+    let (status, body) = script(head.split(' ').nth(1).unwrap_or_default()).unwrap_or_else(|| {
+        if head.contains("bearer revoked") {
+            (
+                "401 -",
+                json!({"kind": "Status", "status": "Failure", "code": 401, "message": "Unauthorized"}).to_string(),
+            )
+        } else {
+            ("200 -", json!({"metadata": {"resourceVersion": "1"}, "items": []}).to_string())
+        }
+    });
+    let text = format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len());
     let _ = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
 }
 

@@ -1,12 +1,11 @@
 //! Requests to the API server.
 
-use std::pin::Pin;
 use std::time::Duration;
 
-use futures::io::{AsyncBufRead, AsyncReadExt, copy_buf};
+use futures::io::copy_buf;
 use http::{Method, Request};
 use kube::Client;
-use planwatch_engine::ClusterName;
+use planwatch_engine::{ClusterName, redact};
 use serde_json::Value;
 
 use super::error::Error;
@@ -90,23 +89,18 @@ impl Cluster {
     }
 
     async fn request(&self, method: Method, path: &str, content_type: &str, body: Vec<u8>) -> Result<String, Error> {
-        self.in_time(async { self.open(method, path, content_type, body).await?.text().await }).await
-    }
-
-    /// `request_text` would hold a page of a list three times over, and show nothing of it before its end.
-    pub(super) async fn open(
-        &self,
-        method: Method,
-        path: &str,
-        content_type: &str,
-        body: Vec<u8>,
-    ) -> kube::Result<Incoming> {
         let request = Request::builder().method(method).uri(path).header(http::header::CONTENT_TYPE, content_type);
-        let stream = self.client.request_stream(request.body(body).map_err(kube::Error::HttpError)?).await?;
-        Ok(Incoming { stream: Box::pin(stream), bytes: Vec::new() })
+        self.in_time(async {
+            // `request_text` would hold a page of a list three times over.
+            let stream = self.client.request_stream(request.body(body).map_err(kube::Error::HttpError)?).await?;
+            let mut bytes = Vec::new();
+            copy_buf(stream, &mut bytes).await.map_err(kube::Error::ReadEvents)?;
+            String::from_utf8(bytes).map_err(kube::Error::FromUtf8)
+        })
+        .await
     }
 
-    pub(super) async fn in_time<T>(&self, work: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+    async fn in_time<T>(&self, work: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
         match tokio::time::timeout(self.timeout, work).await {
             Ok(answer) => answer.map_err(|error| self.explain(&error)),
             Err(_) => Err(Error::Timeout { server: self.server.clone(), seconds: self.timeout.as_secs_f32() }),
@@ -119,7 +113,9 @@ impl Cluster {
             kube::Error::Api(status) if status.code == 403 && status.message.contains("cannot impersonate") => {
                 Error::Credentials(status.message.trim().into())
             }
-            kube::Error::Api(status) => Error::Refused { code: status.code, message: status.message.trim().into() },
+            kube::Error::Api(status) => {
+                Error::Refused { code: status.code, message: redact::text(status.message.trim()).into() }
+            }
             kube::Error::Auth(error) => Error::Config(error.to_string()),
             kube::Error::SerdeError(error) => Error::Garbled(error.to_string()),
             kube::Error::Service(cause) if let Some(own) = cause.downcast_ref::<Error>() => own.clone(),
@@ -129,24 +125,5 @@ impl Cluster {
                 Error::Unreachable { server: self.server.clone(), why: why + &route }
             }
         }
-    }
-}
-
-/// An answer whose body is still coming.
-pub(super) struct Incoming {
-    stream: Pin<Box<dyn AsyncBufRead + Send>>,
-    bytes: Vec<u8>,
-}
-
-impl Incoming {
-    /// Waits for this many more bytes, or for the end, and gives all that has come.
-    pub async fn read(&mut self, most: u64) -> kube::Result<&[u8]> {
-        copy_buf((&mut self.stream).take(most), &mut self.bytes).await.map_err(kube::Error::ReadEvents)?;
-        Ok(&self.bytes)
-    }
-
-    pub async fn text(mut self) -> kube::Result<String> {
-        self.read(u64::MAX).await?;
-        String::from_utf8(self.bytes).map_err(kube::Error::FromUtf8)
     }
 }

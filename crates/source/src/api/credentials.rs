@@ -19,7 +19,7 @@ use tower::BoxError;
 
 use super::error::Error;
 use super::exec::{self, Credential};
-use super::tls;
+use super::{refusals, tls};
 
 /// The kubelet replaces a ServiceAccount's token well before it expires.
 const TOKEN_FILE_LIFETIME: SignedDuration = SignedDuration::from_secs(50);
@@ -122,7 +122,17 @@ impl Authenticator {
         Ok(session.clone())
     }
 
-    async fn send(self: Arc<Self>, mut request: Request<Body>) -> Result<Response<Body>, BoxError> {
+    async fn send(self: Arc<Self>, request: Request<Body>) -> Result<Response<Body>, BoxError> {
+        let path = request.uri().path().to_owned();
+        let response = self.send_signed(request).await?;
+        let groups = async {
+            let request = Request::get("/apis").body(Body::empty()).ok()?;
+            self.send_signed(request).await.ok()
+        };
+        Ok(refusals::screen(&path, response, groups).await?)
+    }
+
+    async fn send_signed(&self, mut request: Request<Body>) -> Result<Response<Body>, BoxError> {
         let session = self.session().await?;
         if let Some(header) = &session.authorization {
             request.headers_mut().insert(AUTHORIZATION, header.clone());

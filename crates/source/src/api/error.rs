@@ -12,6 +12,9 @@ pub enum Error {
     Timeout { server: String, seconds: f32 },
     #[error("the API server refused the request ({code}): {message}")]
     Refused { code: u16, message: String },
+    /// A proxy, a gateway or a login page answered. That says nothing about permissions or objects.
+    #[error("a proxy or another server answered in place of the API server, with HTTP status {status}")]
+    Intercepted { status: http::StatusCode },
     #[error("the API server's answer does not decode: {0}")]
     Garbled(String),
     #[error("the cluster has no Plan CRD (plans.upgrade.cattle.io): is system-upgrade-controller installed?")]
@@ -19,7 +22,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// The HTTP status, if the API server answered.
+    /// The HTTP status, if the API server itself answered.
     pub fn code(&self) -> Option<u16> {
         if let Self::Refused { code, .. } = self { Some(*code) } else { None }
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 use http::Uri;
 use kube::Config;
 use kube::config::{AuthInfo, ExecAuthCluster, Kubeconfig};
+use planwatch_engine::redact;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::error::Error;
@@ -68,9 +69,10 @@ pub(super) fn resolve(file: Kubeconfig, name: &str) -> Result<(Config, Option<St
 
     let server = cluster.server.as_deref().ok_or_else(|| failed("its cluster has no server".into()))?;
     let url = url(server, &["https", "http"]);
-    let mut config = Config::new(url.ok_or_else(|| failed(format!("the server {server:?} is not an HTTP(S) URL")))?);
-    if !server.contains("://") {
-        // Whoever forgot `https://` did not mean to send a token in the clear.
+    let invalid = || failed(format!("the server {:?} is not an HTTP(S) URL", redact::url(server)));
+    let mut config = Config::new(url.ok_or_else(invalid)?);
+    if config.cluster_url.scheme_str() != Some("https") {
+        // Like kubectl, send no credentials without TLS, and run no plugin to get them.
         let AuthInfo { impersonate, impersonate_uid, impersonate_groups, impersonate_user_extra, .. } = user;
         user = AuthInfo {
             impersonate,

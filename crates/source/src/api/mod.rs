@@ -9,6 +9,7 @@ mod kubeconfig;
 pub(crate) mod pages;
 mod proxy;
 mod query;
+mod refusals;
 mod tls;
 
 pub use cluster::Cluster;

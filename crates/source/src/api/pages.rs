@@ -1,36 +1,42 @@
 //! Lists objects, in pages.
 
+use std::collections::HashSet;
 use std::panic::resume_unwind;
 use std::time::{Duration, Instant};
 
-use futures::FutureExt;
-use futures::future::{OptionFuture, try_join3};
-use http::Method;
+use futures::future::try_join;
 use kube::api::ListParams;
 use planwatch_engine::{Kind, Page};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::cluster::Incoming;
 use super::{Cluster, Error, Query};
 use crate::decode::{Listed, decode};
 
 const PAGE: u32 = 500;
 const FIRST_PAGE_OF_PODS: u32 = 64;
-/// The bytes that are sure to hold the metadata of a page that starts with it.
-const HEAD: u64 = 4096;
 const LARGEST_PAGE: u128 = 24 << 20;
 /// On a slow link a page must still come well within the request's timeout.
 const LONGEST_PAGE: Duration = Duration::from_secs(2);
 
-/// What a list spares.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Pace {
-    /// Time: pages grow, as etcd walks the rest of the list for each, and while one comes in, the last is decoded and
-    /// the next is asked for.
-    Brisk,
-    /// Memory: one small page is held at a time.
-    Gentle,
+pub(crate) enum PageSize {
+    /// For speed. Pages grow, since etcd walks the rest of the list for each, and the next is read while one is decoded.
+    Large,
+    /// For low memory use. One small page is held at a time.
+    Small,
+}
+
+/// The continue tokens that a list has followed.
+#[derive(Default)]
+pub(crate) struct Tokens(HashSet<String>);
+
+impl Tokens {
+    /// Fails on a token that came before, since that list would never end.
+    pub fn follow(&mut self, token: &str) -> Result<(), Error> {
+        let repeated = || Error::Garbled("a list repeats its continue token".into());
+        self.0.insert(token.into()).then_some(()).ok_or_else(repeated)
+    }
 }
 
 /// What a list has brought so far.
@@ -41,25 +47,24 @@ struct Progress {
     time: Duration,
 }
 
-impl Pace {
+impl PageSize {
     /// The size of the next page. A page is held whole, so it is kept small beside what came before.
     fn limit(self, kind: Kind, Progress { objects, bytes, time }: Progress) -> u32 {
         match self {
-            Self::Brisk => {
+            Self::Large => {
                 let fit = |most: u128, spent: u128| (most * u128::from(objects) / spent.max(1)).try_into();
                 let fits = [fit(LARGEST_PAGE, bytes as u128), fit(LONGEST_PAGE.as_millis(), time.as_millis())];
                 fits.into_iter().flatten().fold(objects / 6, u32::min).max(PAGE)
             }
-            Self::Gentle if kind == Kind::Pod => (objects / 8).clamp(FIRST_PAGE_OF_PODS, PAGE),
-            Self::Gentle => PAGE,
+            Self::Small if kind == Kind::Pod => (objects / 8).clamp(FIRST_PAGE_OF_PODS, PAGE),
+            Self::Small => PAGE,
         }
     }
 }
 
-fn url(query: &Query, limit: u32, continue_token: Option<String>) -> Result<String, Error> {
+fn url(query: &Query, limit: Option<u32>, continue_token: Option<String>) -> Result<String, Error> {
     let (label_selector, field_selector) = (query.labels.clone(), query.fields.clone());
-    let params =
-        ListParams { label_selector, field_selector, limit: Some(limit), continue_token, ..ListParams::default() };
+    let params = ListParams { label_selector, field_selector, limit, continue_token, ..ListParams::default() };
     // SUC's few pods are asked of the API server's cache. With an older etcd it would read every pod to find them.
     let is_needle = query.kind == Kind::Pod && query.labels.is_some();
     let params = if is_needle { ListParams { limit: None, ..params }.match_any() } else { params };
@@ -70,75 +75,72 @@ fn url(query: &Query, limit: u32, continue_token: Option<String>) -> Result<Stri
 
 /// Whether the query is allowed, at the cost of one object.
 pub async fn probe(cluster: &Cluster, query: &Query) -> Result<(), Error> {
-    cluster.get_text(&url(query, 1, None)?).await.map(drop)
+    cluster.get_text(&url(query, Some(1), None)?).await.map(drop)
 }
 
 pub async fn list(cluster: &Cluster, query: &Query) -> Result<Vec<Listed>, Error> {
-    let mut objects = Vec::new();
-    each(cluster, query, Pace::Brisk, |object| objects.push(object)).await?;
-    Ok(objects)
+    fold(cluster, query, PageSize::Large, Vec::push).await
 }
 
-/// Hands on each object as its page comes in.
-pub(crate) async fn each(
+/// Adds each object to the result as its page comes in.
+///
+/// When a continue token has expired, the list starts again with an empty result. The last try asks for it all at once.
+pub(crate) async fn fold<T: Default>(
     cluster: &Cluster,
     query: &Query,
-    pace: Pace,
+    size: PageSize,
+    mut add: impl FnMut(&mut T, Listed),
+) -> Result<T, Error> {
+    let mut sizes = [Some(size), Some(size), None].into_iter();
+    loop {
+        let mut result = T::default();
+        match each(cluster, query, sizes.next().flatten(), |object| add(&mut result, object)).await {
+            Err(error) if error.code() == Some(410) && sizes.len() > 0 => {}
+            outcome => return outcome.map(|()| result),
+        }
+    }
+}
+
+/// Reads the list once. Without a `size` it sets no limit.
+async fn each(
+    cluster: &Cluster,
+    query: &Query,
+    size: Option<PageSize>,
     mut take: impl FnMut(Listed),
 ) -> Result<(), Error> {
     let kind = query.kind;
-    let mut hand_on = |page: Page<Listed>| {
-        page.items.into_iter().filter(|object| object.as_ref().map_or(true, query.keep)).for_each(&mut take);
+    let mut hand_on = |items: Vec<Listed>| {
+        items.into_iter().filter(|object| object.as_ref().map_or(true, query.keep)).for_each(&mut take);
     };
-    let (started, mut so_far) = (Instant::now(), Progress::default());
-    let (mut coming, mut undecoded) = (Some(begin(cluster, query, pace.limit(kind, so_far), None).await?), None);
-    while let Some(Begun { body, limit, token }) = coming {
-        let next = token.map(|token| begin(cluster, query, pace.limit(kind, so_far), Some(token)));
-        let (next, text) = (OptionFuture::from(next).map(Option::transpose), cluster.in_time(body.text()));
-        if pace == Pace::Brisk {
-            let earlier = async {
-                let Some(text): Option<String> = undecoded.take() else { return Ok(()) };
-                let page = tokio::task::spawn_blocking(move || decode_page(kind, &text)).await;
-                page.unwrap_or_else(|error| resume_unwind(error.into_panic())).map(&mut hand_on)
-            };
-            let (next, text, ()) = try_join3(next, text, earlier).await?;
-            so_far.bytes += text.len();
-            (coming, undecoded) = (next, Some(text));
-        } else {
-            let page = decode_page(kind, &text.await?)?;
-            hand_on(page);
-            coming = next.await?;
-        }
-        (so_far.objects, so_far.time) = (so_far.objects.saturating_add(limit), started.elapsed());
-    }
-    undecoded.map_or(Ok(()), |text| decode_page(kind, &text).map(hand_on))
-}
-
-/// A page of which enough has come to ask for the next.
-struct Begun {
-    body: Incoming,
-    limit: u32,
-    token: Option<String>,
-}
-
-async fn begin(cluster: &Cluster, query: &Query, limit: u32, token: Option<String>) -> Result<Begun, Error> {
-    let url = url(query, limit, token)?;
-    let work = async {
-        let mut body = cluster.open(Method::GET, &url, "application/json", Vec::new()).await?;
-        let page = match without_items(body.read(HEAD).await?) {
-            Some(page) => page,
-            None => serde_json::from_slice(body.read(u64::MAX).await?).map_err(kube::Error::SerdeError)?,
+    let (started, mut so_far, mut tokens) = (Instant::now(), Progress::default(), Tokens::default());
+    let mut limit = size.map(|size| size.limit(kind, so_far));
+    let mut text = cluster.get_text(&url(query, limit, None)?).await?;
+    loop {
+        let objects = so_far.objects.saturating_add(limit.unwrap_or_default());
+        so_far = Progress { objects, bytes: so_far.bytes + text.len(), time: started.elapsed() };
+        limit = size.map(|size| size.limit(kind, so_far));
+        let mut next_page = async |token: Option<String>| {
+            let Some(token) = token.filter(|token| !token.is_empty()) else { return Ok(None) };
+            tokens.follow(&token)?;
+            cluster.get_text(&url(query, limit, Some(token))?).await.map(Some)
         };
-        Ok(Begun { body, limit, token: page.metadata.next.filter(|token| !token.is_empty()) })
-    };
-    cluster.in_time(work).await
-}
-
-/// What the start of a page says, if its metadata stands ahead of its items, as in the built-in kinds.
-fn without_items(start: &[u8]) -> Option<Page<IgnoredAny>> {
-    let start = String::from_utf8_lossy(start);
-    let (head, _) = start.split_once(r#"},"items":["#)?;
-    serde_json::from_str(&format!(r#"{head}}},"items":[]}}"#)).ok()
+        let next = if size == Some(PageSize::Large) {
+            let token = serde_json::from_str::<Page<IgnoredAny>>(&text)?.metadata.next;
+            let decoding = tokio::task::spawn_blocking(move || decode_page(kind, &text));
+            let decoded = async {
+                let page = decoding.await.unwrap_or_else(|error| resume_unwind(error.into_panic()));
+                page.map(|page| hand_on(page.items))
+            };
+            try_join(next_page(token), decoded).await?.0
+        } else {
+            let Page { metadata, items } = decode_page(kind, &text)?;
+            drop(text);
+            hand_on(items);
+            next_page(metadata.next).await?
+        };
+        let Some(next) = next else { return Ok(()) };
+        text = next;
+    }
 }
 
 /// One pass over the text decodes a sound page. Only one that has a bad item is taken apart, which costs a second.
@@ -155,23 +157,15 @@ mod tests {
 
     #[test]
     fn a_page_grows_with_the_list_unless_it_would_be_too_large_or_too_slow() {
-        let limit = |pace: Pace, objects, each: usize, seconds| {
+        let limit = |size: PageSize, objects, each: usize, seconds| {
             let (bytes, time) = (objects as usize * each, Duration::from_secs(seconds));
-            pace.limit(Kind::Pod, Progress { objects, bytes, time })
+            size.limit(Kind::Pod, Progress { objects, bytes, time })
         };
-        assert_eq!(limit(Pace::Brisk, 0, 0, 0), 500);
-        assert_eq!(limit(Pace::Brisk, 12_000, 4096, 1), 2000);
-        assert_eq!(limit(Pace::Brisk, 120_000, 4096, 10), 6144);
-        assert_eq!(limit(Pace::Brisk, 120_000, 4096, 300), 800);
-        assert_eq!(limit(Pace::Brisk, 120_000, 4096, 3000), 500);
-        assert_eq!([0, 120_000].map(|objects| limit(Pace::Gentle, objects, 4096, 1)), [64, 500]);
-    }
-
-    #[test]
-    fn the_token_for_the_next_page_is_taken_from_the_start_of_one_only_if_it_stands_there() {
-        let token = |start: &str| without_items(start.as_bytes()).map(|page| page.metadata.next);
-        assert_eq!(token(r#"{"metadata":{"continue":"a"},"items":[{"meta"#), Some(Some("a".into())));
-        assert_eq!(token(r#"{"metadata":{},"items":[{"meta"#), Some(None));
-        assert_eq!(token(r#"{"items":[{"spec":{"x":{},"items":[]}}],"metadata":{"continue":"b"}}"#), None);
+        assert_eq!(limit(PageSize::Large, 0, 0, 0), 500);
+        assert_eq!(limit(PageSize::Large, 12_000, 4096, 1), 2000);
+        assert_eq!(limit(PageSize::Large, 120_000, 4096, 10), 6144);
+        assert_eq!(limit(PageSize::Large, 120_000, 4096, 300), 800);
+        assert_eq!(limit(PageSize::Large, 120_000, 4096, 3000), 500);
+        assert_eq!([0, 120_000].map(|objects| limit(PageSize::Small, objects, 4096, 1)), [64, 500]);
     }
 }

@@ -4,17 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::text::clip;
 use planwatch_engine::{Key, Kind, Location, NotChecked, Object, Report, Snapshot};
 use serde_json::Value;
 
 use super::lines::Lines;
 use super::saved::Saved;
-use super::{Input, documents};
+use super::{Input, documents, snippet};
 use crate::decode::{Listed, insert, key_of_listed};
-
-/// Of the line that a finding quotes. Compact JSON has the whole file on one.
-const MOST_LINE_BYTES: usize = 1024;
+use crate::lean::Lean;
 
 pub struct Assembled {
     pub snapshot: Snapshot,
@@ -30,9 +27,16 @@ pub struct Assembled {
 pub struct Origins {
     /// Each file's name and text.
     files: Vec<(String, String)>,
-    /// The file, the document in it, and the path within that.
-    plans: BTreeMap<Key, (usize, usize, String)>,
+    plans: BTreeMap<Key, Origin>,
     pub skipped: Vec<NotChecked>,
+}
+
+struct Origin {
+    file: usize,
+    /// The document in the file, and the path within that.
+    place: (usize, String),
+    /// The Plan as it was written, in JSON.
+    written: String,
 }
 
 /// The namespaces that have a Plan of each name.
@@ -115,7 +119,10 @@ impl Input {
                     Err((own, _)) => own.clone_from(&key),
                 }
                 if found.kind == Kind::Plan
-                    && origins.plans.insert(key.clone(), (index, found.place.0, found.place.1)).is_some()
+                    && origins
+                        .plans
+                        .insert(key.clone(), Origin { file: index, place: found.place, written: found.written })
+                        .is_some()
                 {
                     let why =
                         format!("the Plan is given more than once, and only the last, in {}, is judged", file.name);
@@ -151,39 +158,36 @@ impl Origins {
         self.plans.contains_key(plan)
     }
 
-    /// Each Plan as it was written, or null if its file was too large to keep.
+    /// Each Plan as it was written.
     pub fn documents(&self) -> BTreeMap<Key, Value> {
-        let mut parsed = BTreeMap::new();
-        let written = self.plans.iter().map(|(key, (file, document, within))| {
-            let documents =
-                parsed.entry(file).or_insert_with(|| documents::parse(&self.files[*file].1).unwrap_or_default());
-            let pointer: String = within.split_terminator('.').flat_map(|step| ["/", step]).collect();
-            let plan = documents.get(*document).and_then(|document| document.value.pointer(&pointer));
-            (key.clone(), plan.cloned().unwrap_or_default())
-        });
-        written.collect()
+        let parsed = |origin: &Origin| serde_json::from_str(&origin.written).ok().map(|Lean(plan)| plan);
+        self.plans.iter().filter_map(|(key, origin)| Some((key.clone(), parsed(origin)?))).collect()
     }
 
     /// Points each finding of a Plan from a file at the line of its field.
     pub fn locate(&self, report: &mut Report) {
         let mut parsed: BTreeMap<usize, (Vec<Lines>, Vec<&str>)> = BTreeMap::new();
         for plan in report.plans.iter_mut().filter(|plan| !plan.findings.is_empty()) {
-            let Some((file, document, within)) = self.plans.get(&plan.key()) else { continue };
+            let Some(Origin { file, place: (document, within), .. }) = self.plans.get(&plan.key()) else { continue };
             let (name, text) = &self.files[*file];
             let (documents, rows) =
                 parsed.entry(*file).or_insert_with(|| (documents::lines(text), text.lines().collect()));
             let Some(lines) = documents.get(*document) else { continue };
-            let find = |field: &str| lines.find(&format!("{within}{field}"));
+            let depth = within.matches('.').count();
+            let find =
+                |field: &str| lines.find(&format!("{within}{field}")).into_iter().skip(depth).collect::<Vec<_>>();
             for finding in &mut plan.findings {
                 // Tolerations that are not there have no line. The selector that reaches the taint has.
-                let absent = finding.field == "spec.tolerations" && find(&finding.field) == find("spec");
+                let absent = finding.field == "spec.tolerations" && find(&finding.field).len() < 2;
                 let field = if absent {
                     "spec.nodeSelector"
                 } else {
                     Some(&*finding.field).filter(|own| !own.is_empty()).unwrap_or("metadata.name")
                 };
-                finding.location = find(field).or_else(|| find("kind")).and_then(|line| {
-                    let text = clip(rows.get(line.checked_sub(1)?)?, MOST_LINE_BYTES);
+                let entries = Some(find(field)).filter(|own| !own.is_empty()).unwrap_or_else(|| find("kind"));
+                finding.location = entries.last().and_then(|entry| {
+                    let line = entry.start().line;
+                    let text = snippet::of(&entries, rows.get(line.checked_sub(1)?)?);
                     Some(Location { file: name.clone(), line, text })
                 });
             }

@@ -1,54 +1,111 @@
-//! Where in its file each value stands.
+//! Where in its file each value stands, and how it is written.
 
-use std::collections::BTreeMap;
-
-use serde_saphyr::granit_parser::Event;
+use serde_json::Value;
+use serde_saphyr::granit_parser::{Event, ScalarStyle, StructureStyle};
 
 use super::yaml;
 
-/// The keys or items of a value, each with its line and its own.
+/// A value, with the place where it begins.
 #[derive(Default)]
-pub(super) struct Lines(BTreeMap<String, (usize, Lines)>);
+pub(super) struct Lines {
+    pub line: usize,
+    pub column: usize,
+    pub form: Form,
+}
+
+#[derive(Default)]
+pub(super) enum Form {
+    Scalar(String, ScalarStyle),
+    /// `flow_end` is the line of the closing bracket, if it has brackets.
+    Collection {
+        is_map: bool,
+        flow_end: Option<usize>,
+        entries: Vec<Entry>,
+    },
+    #[default]
+    Alias,
+}
+
+/// An entry of a map, or an item of a list.
+pub(super) struct Entry {
+    pub key: Option<Lines>,
+    pub value: Lines,
+}
+
+impl Entry {
+    /// Its key, or the item itself.
+    pub fn start(&self) -> &Lines {
+        self.key.as_ref().unwrap_or(&self.value)
+    }
+
+    /// Its key as text. An item has none.
+    pub fn name(&self) -> Option<&str> {
+        self.key.as_ref().map(|key| if let Form::Scalar(text, _) = &key.form { text } else { "" })
+    }
+}
+
+/// A scalar in the quotes that it was written in.
+pub(super) fn spelled(text: &str, style: ScalarStyle) -> String {
+    match style {
+        ScalarStyle::Plain => text.into(),
+        ScalarStyle::SingleQuoted => format!("'{}'", text.replace('\'', "''")),
+        _ => Value::from(text).to_string(),
+    }
+}
+
+/// An event, with its line and column.
+type Placed<'a> = (Event<'a>, usize, usize);
 
 impl Lines {
-    /// Those of each document of a YAML text that has been parsed before, and so is within the limits.
+    /// Those of each document of a YAML text. The parser limits the depth.
     pub fn of(text: &str, lines_before: usize) -> Vec<Self> {
         let events = yaml::events(text).map_while(Result::ok);
-        let mut events = events.map(|(event, span)| (event, lines_before + span.start.line()));
+        let mut events = events.map(|(event, span)| (event, lines_before + span.start.line(), span.start.col()));
         let mut documents = Vec::new();
-        while let Some((event, _)) = events.next() {
-            if event.is_node() {
-                documents.push(Self::within(&event, &mut events));
+        while let Some(first) = events.next() {
+            if first.0.is_node() {
+                documents.push(Self::within(first, &mut events));
             }
         }
         documents
     }
 
-    /// Reads to the end of the value that `first` begins.
-    fn within<'a>(first: &Event, events: &mut impl Iterator<Item = (Event<'a>, usize)>) -> Self {
-        let mut lines = BTreeMap::new();
-        let is_map = matches!(first, Event::MappingStart(..));
-        while (is_map || matches!(first, Event::SequenceStart(..)))
-            && let Some((event, line)) = events.next().filter(|(event, _)| event.is_node())
-        {
-            let inner = Self::within(&event, events);
+    /// Reads to the end of the value that the event begins.
+    fn within<'a>((first, line, column): Placed<'a>, events: &mut impl Iterator<Item = Placed<'a>>) -> Self {
+        let (is_map, style) = match first {
+            Event::MappingStart(style, ..) => (true, style),
+            Event::SequenceStart(style, ..) => (false, style),
+            Event::Scalar(text, style, ..) => return Self { line, column, form: Form::Scalar(text.into(), style) },
+            _ => return Self { line, column, form: Form::Alias },
+        };
+        let (mut entries, mut flow_end) = (Vec::new(), None);
+        while let Some(next) = events.next() {
+            if !next.0.is_node() {
+                flow_end = (style == StructureStyle::Flow).then_some(next.1);
+                break;
+            }
+            let inner = Self::within(next, events);
             if !is_map {
-                lines.insert(lines.len().to_string(), (line, inner));
-            } else if let Some((value, _)) = events.next() {
-                let key = event.scalar().map_or("", |(key, _)| key);
-                lines.insert(key.to_owned(), (line, Self::within(&value, events)));
+                entries.push(Entry { key: None, value: inner });
+            } else if let Some(value) = events.next() {
+                entries.push(Entry { key: Some(inner), value: Self::within(value, events) });
             }
         }
-        Self(lines)
+        Self { line, column, form: Form::Collection { is_map, flow_end, entries } }
     }
 
-    /// The line of the value at a dotted path, or of the nearest one around it that is there.
-    pub fn find(&self, path: &str) -> Option<usize> {
+    /// The entries on the way to a dotted path, as far as they are there.
+    pub fn find(&self, path: &str) -> Vec<&Entry> {
+        let Form::Collection { is_map, entries, .. } = &self.form else { return Vec::new() };
         // A key may have dots of its own.
         let mut ends = path.match_indices('.').map(|(at, _)| at).chain([path.len()]);
-        ends.find_map(|end| {
-            let (line, inner) = self.0.get(&path[..end])?;
-            path.get(end + 1..).and_then(|rest| inner.find(rest)).or(Some(*line))
-        })
+        let found = ends.find_map(|end| {
+            let step = &path[..end];
+            let by_key = || entries.iter().rfind(|entry| entry.name() == Some(step));
+            let entry = if *is_map { by_key() } else { entries.get(step.parse::<usize>().ok()?) }?;
+            let inner = path.get(end + 1..).map(|rest| entry.value.find(rest)).unwrap_or_default();
+            Some([vec![entry], inner].concat())
+        });
+        found.unwrap_or_default()
     }
 }

@@ -4,8 +4,10 @@ mod assemble;
 mod documents;
 mod lines;
 mod objects;
+mod raw;
 mod saved;
 mod schema;
+mod snippet;
 mod template;
 mod yaml;
 
@@ -15,10 +17,10 @@ use std::path::{Path, PathBuf};
 
 pub use assemble::{Assembled, Origins};
 use documents::{Document, Fault};
-use objects::{Found, Haul};
+use objects::{Found, Haul, Head};
 use planwatch_engine::{Kind, NotChecked};
-pub use saved::{header as snapshot_header, items as snapshot_items, save};
-use template::{has_directive, has_placeholder, is_templated};
+pub use saved::{header as snapshot_header, items as snapshot_items};
+use template::{has_directive, has_placeholder};
 use yaml::{MOST_ALIASED, MOST_ALIASED_BYTES, MOST_DEPTH};
 
 /// The most that one file may hold. It admits a dump of 5,000 nodes.
@@ -79,16 +81,17 @@ fn is_dangling(path: &Path) -> bool {
     path.is_symlink() && matches!(path.try_exists(), Ok(false))
 }
 
-fn refusal(file: &str, text: &str, Fault { why, line, too_big }: Fault) -> Error {
+fn refusal(file: &str, text: &str, fault: Fault) -> Error {
     let file = file.to_owned();
-    if too_big {
-        Error::TooBig { file, why }
-    } else if has_directive(text, line) {
-        Error::Template { file }
-    } else if has_placeholder(text, line) {
-        Error::Malformed { file, why: format!("{why}; put the ${{…}} in quotes, or fill it in first") }
-    } else {
-        Error::Malformed { file, why }
+    match fault {
+        Fault::TooBig(why) => Error::TooBig { file, why },
+        Fault::Unusable(why) => Error::Unusable { file, why },
+        Fault::Template => Error::Template { file },
+        Fault::Malformed { line, .. } if has_directive(text, line) => Error::Template { file },
+        Fault::Malformed { why, line } if has_placeholder(text, line) => {
+            Error::Malformed { file, why: format!("{why}; put the ${{…}} in quotes, or fill it in first") }
+        }
+        Fault::Malformed { why, .. } => Error::Malformed { file, why },
     }
 }
 
@@ -163,25 +166,20 @@ impl Input {
     /// Reads one file's text.
     pub fn add(&mut self, name: &str, text: &str) -> Result<(), Error> {
         let file = || name.to_owned();
-        let documents = documents::parse(text).map_err(|fault| refusal(name, text, fault))?;
-        let mut haul = Haul::default();
-        for (index, Document { value: mut document, flaw, items }) in documents.into_iter().enumerate() {
-            let before = haul.found.len() + haul.strays.len();
-            let is_of_suc = document["apiVersion"].as_str().is_some_and(|own| own.starts_with(Kind::Plan.group()));
-            if let Some(header) = saved::Header::of(&document) {
-                let header =
-                    if self.saved.is_some() { Err("only one snapshot can be read at a time".into()) } else { header };
-                let saved = header.and_then(|header| items.finish(header, document["items"].take()));
-                self.saved = Some(saved.map_err(|why| Error::Unusable { file: file(), why })?);
-            } else if is_of_suc && document["kind"] == "Plan" && is_templated(&document) {
-                return Err(Error::Template { file: file() });
+        let (mut haul, mut index) = (Haul::default(), 0);
+        let take = |Document { json, flaw }: Document| {
+            let (head, before) = (Head::of(json, ("", "")), haul.found.len() + haul.strays.len());
+            if !saved::is_snapshot(&head) {
+                objects::collect(&head, (index, ""), &mut haul)?;
+            } else if self.saved.is_none() {
+                self.saved = Some(saved::Saved::read(json, head.items)?);
             } else {
-                objects::collect(document, ("", ""), (index, String::new()), &mut haul);
+                return Err(Fault::Unusable("only one snapshot can be read at a time".into()));
             }
-            if let Some(flaw) = flaw.filter(|_| is_of_suc || haul.found.len() + haul.strays.len() > before) {
-                return Err(refusal(name, text, flaw));
-            }
-        }
+            index += 1;
+            flaw.filter(|_| head.is_of_suc() || haul.found.len() + haul.strays.len() > before).map_or(Ok(()), Err)
+        };
+        documents::each(text, take).map_err(|fault| refusal(name, text, fault))?;
         let Haul { found: objects, strays, bound, .. } = haul;
         self.bound.extend(bound);
         self.skipped.extend(strays.into_iter().map(|(index, kind)| {

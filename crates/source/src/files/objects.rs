@@ -3,7 +3,15 @@
 use planwatch_engine::{Key, Kind, Object};
 use serde_json::Value;
 
+use super::documents::Fault;
+use super::raw::Raw;
+use super::template::is_templated;
+use super::yaml::MOST_DEPTH;
 use crate::decode::{Listed, decode_traced};
+use crate::lean::Lean;
+
+/// The most text of which a tree of values is built. The API server refuses an object of more than 3 MiB.
+const MOST_OBJECT_BYTES: usize = 8 << 20;
 
 /// An object, and the path to it within its document.
 #[derive(Clone)]
@@ -12,8 +20,10 @@ pub(super) struct Found {
     /// The index of its document, and the dotted path to it in that, with a dot at the end.
     pub place: (usize, String),
     pub object: Listed,
-    /// It has a UID, and so was read from a cluster.
+    /// It is a Plan with a UID, and so was read from a cluster.
     pub is_stored: bool,
+    /// A Plan from a plain file as it was written, in JSON, for its dry run.
+    pub written: String,
 }
 
 /// What the documents of a file hold.
@@ -28,54 +38,121 @@ pub(super) struct Haul {
     pub is_snapshot: bool,
 }
 
-/// `of_list` is the type of a typed list such as `NodeList`, whose items do not state their own.
-pub(super) fn collect(mut value: Value, of_list: (&str, &str), place: (usize, String), haul: &mut Haul) {
-    let text = |key: &str, inherited: &str| value[key].as_str().unwrap_or(inherited).to_owned();
-    let (api_version, kind) = (text("apiVersion", of_list.0), text("kind", of_list.1));
-    let items = match (&mut value, kind.strip_suffix("List")) {
-        (Value::Array(items), _) => Some((std::mem::take(items), "", "")),
-        (Value::Object(map), Some(of)) => {
-            map.get_mut("items").and_then(Value::as_array_mut).map(|items| (std::mem::take(items), of, "items."))
-        }
-        _ => None,
-    };
-    if let Some((items, of, key)) = items {
-        for (index, item) in items.into_iter().enumerate() {
-            let path = format!("{}{key}{index}.", place.1);
-            collect(item, (&api_version, of), (place.0, path), haul);
-        }
-        return;
+/// The top-level fields that say what a document is.
+pub(super) struct Head<'a> {
+    whole: Raw<'a>,
+    pub api_version: String,
+    pub kind: String,
+    pub items: Raw<'a>,
+    /// Only on a pod of a snapshot.
+    pub alike: Raw<'a>,
+    pub metadata: Raw<'a>,
+    spec: Raw<'a>,
+    subjects: Raw<'a>,
+}
+
+impl<'a> Head<'a> {
+    /// `of_list` is the type of a typed list such as `NodeList`, whose items do not state their own.
+    pub fn of(whole: Raw<'a>, of_list: (&str, &str)) -> Self {
+        let [api_version, kind, items, alike, metadata, spec, subjects] =
+            whole.fields(["apiVersion", "kind", "items", "alike", "metadata", "spec", "subjects"]);
+        let api_version = api_version.text().unwrap_or_else(|| of_list.0.into());
+        let kind = kind.text().unwrap_or_else(|| of_list.1.into());
+        Self { whole, api_version, kind, items, alike, metadata, spec, subjects }
     }
-    let group = api_version.split_once('/').map_or("", |(group, _)| group);
-    let is_it = |known: &&Kind| {
-        let served = match known {
-            Kind::Plan => api_version == known.api_version(),
-            Kind::Event => matches!(group, "" | "events.k8s.io"),
-            _ => known.group() == group,
-        };
-        known.name() == kind && served
-    };
-    // A kustomization's `target` or a Helm value can have a `kind` too. An object has metadata.
-    let is_object = !api_version.is_empty() && (kind == "Plan" || value["metadata"].is_object());
-    if let Some(&kind) = Kind::ALL.iter().find(is_it).filter(|_| is_object) {
-        let is_stored = value["metadata"]["uid"].is_string();
-        haul.found.push(Found { kind, place, is_stored, object: decode(kind, value, haul.is_snapshot) });
-    } else if group == "rbac.authorization.k8s.io" {
-        let accounts = value["subjects"].as_array().into_iter().flatten().filter(|own| own["kind"] == "ServiceAccount");
-        haul.bound.extend(accounts.filter_map(|account| account["name"].as_str()).map(String::from));
-    } else if is_meant_as_plan(&value) {
-        haul.strays.push((place.0, Kind::Plan));
-    } else if value["metadata"]["name"].is_string() {
-        let is_meant = |known: &&Kind| known.name().eq_ignore_ascii_case(&kind) && known.group() == group;
-        haul.strays.extend(Kind::ALL.iter().find(is_meant).map(|kind| (place.0, *kind)));
+
+    pub fn is_of_suc(&self) -> bool {
+        self.api_version.starts_with(Kind::Plan.group())
+    }
+
+    fn is_meant_as_plan(&self) -> bool {
+        let [upgrade, selector, concurrency] = self.spec.fields(["upgrade", "nodeSelector", "concurrency"]);
+        upgrade.field("image").text().is_some() && (self.is_of_suc() || selector.is_map() || concurrency.is_number())
     }
 }
 
-fn is_meant_as_plan(value: &Value) -> bool {
-    let spec = &value["spec"];
-    let is_of_suc = value["apiVersion"].as_str().is_some_and(|version| version.starts_with(Kind::Plan.group()));
-    spec["upgrade"]["image"].is_string()
-        && (is_of_suc || spec["nodeSelector"].is_object() || spec["concurrency"].is_number())
+/// Decodes one object at a time, and builds nothing of the kinds that are not read.
+pub(super) fn collect(head: &Head, place: (usize, &str), haul: &mut Haul) -> Result<(), Fault> {
+    let Head { whole, api_version, kind, metadata, .. } = head;
+    let list = match kind.strip_suffix("List") {
+        _ if whole.is_list() => Some((*whole, "", "")),
+        Some(of) if head.items.is_list() => Some((head.items, of, "items.")),
+        _ => None,
+    };
+    if let Some((items, of, key)) = list {
+        if place.1.matches('.').count() > MOST_DEPTH {
+            return Err(Fault::TooBig("it is nested too deep".into()));
+        }
+        return items.each(|index, item| {
+            if !item.is_map() && !item.is_list() {
+                return Ok(());
+            }
+            collect(&Head::of(item, (api_version, of)), (place.0, &format!("{}{key}{index}.", place.1)), haul)
+        });
+    }
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let is_it = |known: &&Kind| {
+        known.name() == kind
+            && match known {
+                Kind::Plan => api_version == known.api_version(),
+                Kind::Event => matches!(group, "" | "events.k8s.io"),
+                _ => known.group() == group,
+            }
+    };
+    // A kustomization's `target` or a Helm value can have a `kind` too. An object has metadata.
+    let is_object = !api_version.is_empty() && (kind == "Plan" || metadata.is_map());
+    if let Some(&kind) = Kind::ALL.iter().find(is_it).filter(|_| is_object) {
+        let is_document = place.1.is_empty() && !haul.is_snapshot;
+        let object = read(kind, head, is_document, haul.is_snapshot)?;
+        let is_stored = kind == Kind::Plan && metadata.field("uid").text().is_some();
+        let written = if kind == Kind::Plan && !haul.is_snapshot { whole.0.into() } else { String::new() };
+        haul.found.push(Found { kind, place: (place.0, place.1.into()), object, is_stored, written });
+    } else if group == "rbac.authorization.k8s.io" {
+        head.subjects.each(|_, subject| {
+            let [kind, name] = subject.fields(["kind", "name"]).map(Raw::text);
+            haul.bound.extend(name.filter(|_| kind.as_deref() == Some("ServiceAccount")));
+            Ok(())
+        })?;
+    } else if head.is_meant_as_plan() {
+        haul.strays.push((place.0, Kind::Plan));
+    } else if metadata.field("name").text().is_some() {
+        let is_meant = |known: &&Kind| known.name().eq_ignore_ascii_case(kind) && known.group() == group;
+        haul.strays.extend(Kind::ALL.iter().find(is_meant).map(|kind| (place.0, *kind)));
+    }
+    Ok(())
+}
+
+/// Only a Plan, whose every field is checked, and an object that does not decode as it stands, become a tree of values.
+fn read(kind: Kind, head: &Head, is_document: bool, is_saved: bool) -> Result<Listed, Fault> {
+    let direct = (kind != Kind::Plan).then(|| kind.decode(&mut serde_json::Deserializer::from_str(head.whole.0)).ok());
+    let mut object = if let Some(object) = direct.flatten().filter(|object| !object.metadata().name.is_empty()) {
+        Ok(object)
+    } else {
+        let value = tree(kind, head.whole)?;
+        if kind == Kind::Plan && is_document && is_templated(&value) {
+            return Err(Fault::Template);
+        }
+        decode(kind, value, is_saved)
+    };
+    if let Ok(Object::Node(node)) = &mut object
+        && !is_saved
+    {
+        // Applying `taints: null` removes a node's taints, while leaving the key out does not.
+        let [taints, unschedulable] = head.spec.fields(["taints", "unschedulable"]);
+        node.spec.states_taints = !taints.0.is_empty();
+        node.spec.states_unschedulable = !matches!(unschedulable.0, "" | "null");
+    }
+    Ok(object)
+}
+
+fn tree(kind: Kind, json: Raw) -> Result<Value, Fault> {
+    if json.0.len() > MOST_OBJECT_BYTES {
+        let (kind, size) = (kind.name(), MOST_OBJECT_BYTES >> 20);
+        return Err(Fault::Unusable(format!("it has a {kind} of more than {size} MiB, which no API server accepts")));
+    }
+    let Lean(value) = serde_json::from_str(json.0)
+        .map_err(|error| Fault::Malformed { why: format!("{error} of a {}", kind.name()), line: 0 })?;
+    Ok(value)
 }
 
 /// Whether a snapshot's Plan lost its arguments and annotations with no digest to stand for them, as in the first release.
@@ -115,11 +192,6 @@ fn decode(kind: Kind, mut value: Value, is_saved: bool) -> Listed {
                 (plan.unrendered, plan.unknown_fields) = (unrendered, unknown);
                 plan.digests.take_if(|_| is_saved && lacks_digests(&value));
                 return Ok(Object::Plan(plan));
-            }
-            Ok(Object::Node(mut node)) if !is_saved => {
-                node.spec.states_taints = !value["spec"]["taints"].is_null();
-                node.spec.states_unschedulable = !value["spec"]["unschedulable"].is_null();
-                return Ok(Object::Node(node));
             }
             Ok(object) => return Ok(object),
             Err((path, why)) if !leave_out(&mut value, &path, &unrendered) => {

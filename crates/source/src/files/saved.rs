@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use planwatch_engine::model::Pod;
-use planwatch_engine::{Answer, ClusterName, Coverage, Interner, Key, Kind, Need, PodInfo, Snapshot};
+use planwatch_engine::{Answer, ClusterName, Coverage, Interner, Key, Kind, Need, Object, PodInfo, Snapshot, redact};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::objects::{self, Found, Haul};
+use super::documents::Fault;
+use super::objects::{self, Found, Haul, Head};
+use super::raw::Raw;
+use crate::decode::decode;
 
 const API_VERSION: &str = "planwatch.dev/v1alpha1";
 /// Raise it only when an older planwatch would misread the file, and go on reading every earlier one.
@@ -49,20 +51,19 @@ fn known(name: &str) -> Option<Kind> {
     Kind::ALL.iter().copied().find(|kind| kind.name() == name)
 }
 
-pub(super) fn is_snapshot(document: &Map<String, Value>) -> bool {
-    let text = |key| document.get(key).and_then(Value::as_str).unwrap_or_default();
-    text("apiVersion").starts_with("planwatch.dev/") && text("kind") == "Snapshot"
+pub(super) fn is_snapshot(document: &Head) -> bool {
+    document.api_version.starts_with("planwatch.dev/") && document.kind == "Snapshot"
 }
 
 impl Header {
-    /// Reads a document's header, if the document is a snapshot.
-    pub fn of(document: &Value) -> Option<Result<Self, String>> {
-        is_snapshot(document.as_object()?).then(|| match document["formatVersion"].as_u64() {
-            Some(newer) if newer > FORMAT_VERSION => {
+    fn read(document: Raw) -> Result<Self, String> {
+        match document.field("formatVersion").0.parse::<u64>() {
+            Ok(newer) if newer > FORMAT_VERSION => {
                 Err(format!("it is a snapshot in format {newer}, which needs a newer planwatch"))
             }
-            _ => Self::deserialize(document).map_err(|error| format!("the snapshot's header is damaged: {error}")),
-        })
+            _ => serde_json::from_str(document.0)
+                .map_err(|error| format!("the snapshot's header is damaged: {}", without_position(&error))),
+        }
     }
 
     pub fn restore(self, snapshot: &mut Snapshot) {
@@ -76,7 +77,7 @@ impl Header {
         snapshot.answers.extend(kept.filter(|kept| is_kept(&kept.need)).map(|kept| (kept.need, kept.answer)));
         for (kind, namespace, name, why) in self.undecodable {
             if let Some(kind) = known(&kind) {
-                snapshot.insert_undecodable(kind, Key { namespace, name }, why);
+                snapshot.insert_undecodable(kind, Key { namespace, name }, &why);
             }
         }
     }
@@ -93,53 +94,38 @@ pub(super) struct Saved {
 /// The name, the node and the time of creation of each pod that is otherwise like an item.
 type Alike = Vec<(String, String, Option<Timestamp>)>;
 
-/// A snapshot's items, decoded one at a time. Held as documents, they would take ten times the file's size.
-#[derive(Default)]
-pub(super) struct Items {
-    haul: Haul,
-    pods: Vec<PodInfo>,
-    interner: Interner,
-    damage: Option<String>,
-}
-
-impl Items {
-    pub fn add(&mut self, mut item: Value) {
-        let Some(alike) = item.as_object_mut().and_then(|item| item.shift_remove("alike")) else {
-            self.haul.is_snapshot = true;
-            return objects::collect(item, ("", ""), Default::default(), &mut self.haul);
-        };
-        match Pod::deserialize(&item).and_then(|first| Ok((first, Alike::deserialize(alike)?))) {
-            Ok((first, alike)) => {
-                let first = self.interner.info(first);
-                let replica =
-                    |(name, node, created): &(String, String, _)| self.interner.alike(&first, name, node, *created);
-                self.pods.extend(alike.iter().map(replica));
-                self.pods.push(first);
+impl Saved {
+    pub fn read(document: Raw, items: Raw) -> Result<Self, Fault> {
+        let header = Header::read(document).map_err(Fault::Unusable)?;
+        let mut haul = Haul { is_snapshot: true, ..Haul::default() };
+        let (mut pods, mut interner) = (Vec::new(), Interner::default());
+        items.each(|_, item| {
+            let head = Head::of(item, ("", ""));
+            if matches!(head.alike.0, "" | "null") {
+                return objects::collect(&head, (0, ""), &mut haul);
             }
-            Err(error) => {
-                self.damage
-                    .get_or_insert(format!("the snapshot's pod {} is damaged: {error}", item["metadata"]["name"]));
+            let damaged = |why: &str| {
+                Fault::Unusable(format!("the snapshot's pod {} is damaged: {why}", head.metadata.field("name").0))
+            };
+            let alike: Alike =
+                serde_json::from_str(head.alike.0).map_err(|error| damaged(&without_position(&error)))?;
+            if let Object::Pod(first) = decode(Kind::Pod, item.0).map_err(|(_, why)| damaged(&why))? {
+                let first = interner.info(*first);
+                pods.extend(alike.iter().map(|(name, node, created)| interner.alike(&first, name, node, *created)));
+                pods.push(first);
             }
-        }
-    }
-
-    /// `rest` has the items that were left in the document.
-    pub fn finish(mut self, header: Header, rest: Value) -> Result<Saved, String> {
-        for item in if let Value::Array(items) = rest { items } else { Vec::new() } {
-            self.add(item);
-        }
-        self.damage.map_or(Ok(Saved { header, objects: self.haul.found, pods: self.pods }), Err)
+            Ok(())
+        })?;
+        Ok(Self { header, objects: haul.found, pods })
     }
 }
 
-/// The snapshot as one document. It holds only what the engine's model holds.
-pub fn save(snapshot: &Snapshot, taken_at: Timestamp) -> Value {
-    let mut document = header(snapshot, taken_at);
-    document["items"] = items(snapshot).collect();
-    document
+/// The line and column are those in the JSON of one value, and not in the file.
+fn without_position(error: &serde_json::Error) -> String {
+    error.to_string().replace(&format!(" at line {} column {}", error.line(), error.column()), "")
 }
 
-/// That document without its `items`.
+/// The snapshot's document without its `items`. It holds only what the engine's model holds.
 pub fn header(snapshot: &Snapshot, taken_at: Timestamp) -> Value {
     let broken = snapshot
         .undecodable
@@ -164,6 +150,10 @@ pub fn header(snapshot: &Snapshot, taken_at: Timestamp) -> Value {
 /// Its `items`, made one at a time. Replicas share one.
 pub fn items(snapshot: &Snapshot) -> impl Iterator<Item = Value> {
     let item = |kind: Kind, mut object: Value| {
+        // The model keeps planwatch's own conditions as they are stored, and an older release did not redact them.
+        if kind == Kind::Plan {
+            redact::json(&mut object["status"]["conditions"]);
+        }
         drop_defaults(&mut object);
         typed(kind.api_version(), kind.name(), object)
     };

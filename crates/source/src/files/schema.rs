@@ -36,6 +36,40 @@ fn join(parent: &str, child: &str) -> String {
     if parent.is_empty() { child.into() } else { format!("{parent}.{child}") }
 }
 
+/// A key such as `TOKEN=abc`, or `value:abc` without its space, holds a value that may be secret.
+pub(super) fn shown_key(key: &str) -> String {
+    key.find(['=', ':']).map_or_else(|| key.into(), |at| format!("{}…", &key[..=at]))
+}
+
+/// Whether a snippet may show the scalar at this path of keys.
+pub(super) fn may_show_scalar(path: &[&str]) -> bool {
+    #[rustfmt::skip]
+    const OF_SECURITY_CONTEXT: &[&str] = &[
+        "add", "allowPrivilegeEscalation", "drop", "hostProcess", "level", "localhostProfile", "privileged",
+        "procMount", "readOnlyRootFilesystem", "role", "runAsGroup", "runAsNonRoot", "runAsUser", "runAsUserName",
+        "type", "user",
+    ];
+    match path {
+        ["metadata", "name" | "namespace"] => true,
+        [.., "labels" | "matchLabels" | "postCompleteLabels", _] => may_show_collection(&path[..path.len() - 1]),
+        ["spec", "prepare" | "upgrade", "securityContext", .., last] => OF_SECURITY_CONTEXT.contains(last),
+        ["metadata" | "spec"] | ["spec", "prepare" | "upgrade"] => false,
+        _ => is_known_and_public(path),
+    }
+}
+
+/// Whether a snippet may show the keys of the map, or the items of the list, at this path of keys.
+pub(super) fn may_show_collection(path: &[&str]) -> bool {
+    path == ["metadata", "labels"] || may_show_scalar(path) || is_known_and_public(path)
+}
+
+fn is_known_and_public(path: &[&str]) -> bool {
+    let Some((last, parent)) = path.split_last() else { return false };
+    let parent = parent.join(".");
+    !path.iter().any(|key| ["args", "command", "envs", "status"].contains(key))
+        && FIELDS.iter().any(|(own, known)| *own == parent && known.contains(last))
+}
+
 /// `shape` is `path` without its list indexes.
 pub(super) fn unknown_fields(value: &Value, shape: &str, path: &str, found: &mut Vec<UnknownField>) {
     let Some((_, known)) = FIELDS.iter().find(|(own, _)| *own == shape) else { return };
@@ -46,7 +80,8 @@ pub(super) fn unknown_fields(value: &Value, shape: &str, path: &str, found: &mut
         if known.contains(&key.as_str()) {
             unknown_fields(item, &join(shape, key), &join(path, key), found);
         } else {
-            found.push(UnknownField { path: join(path, key), likely: likely(key, shape, path, known) });
+            let key = shown_key(key);
+            found.push(UnknownField { path: join(path, &key), likely: likely(&key, shape, path, known) });
         }
     }
 }

@@ -27,9 +27,13 @@ pub(super) async fn fetch(cluster: &Cluster, access: &Access) -> Result<Answer, 
             Some(allowed) => return Ok(Answer::Allowed(allowed)),
             None => "the API server's access review holds no verdict".into(),
         },
+        // Such as a gateway that lets only reads through.
+        Err(Error::Intercepted { status }) if matches!(status.as_u16(), 405 | 501) => {
+            format!("an access review is refused with status {}", status.as_u16())
+        }
         Err(error) => match error.code() {
             Some(403) => "missing the right to create subjectaccessreviews.authorization.k8s.io cluster-wide".into(),
-            // Such as a gateway that lets only reads through. The other codes may pass.
+            // The other codes may pass.
             Some(code @ (400 | 404..=407 | 415 | 422 | 501)) => {
                 format!("an access review is refused with status {code}")
             }

@@ -1,11 +1,10 @@
 //! The objects that are listed on demand.
 
 use std::collections::{BTreeMap, HashSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use planwatch_engine::{Answer, Interner, Key, Kind, Need, Object, PodInfo, Scope, Snapshot};
 
-use crate::api::pages::{self, Pace};
+use crate::api::pages::{self, PageSize};
 use crate::api::{Cluster, Error, Query};
 use crate::decode::{Listed, insert, key_of_listed};
 
@@ -13,23 +12,18 @@ use crate::decode::{Listed, insert, key_of_listed};
 pub(super) struct List {
     objects: Vec<Listed>,
     pods: Vec<PodInfo>,
-    /// The [`mark`] of each object that is held already, as it is.
-    unchanged: Vec<u64>,
+    /// The key of each object that is held already, as it is.
+    unchanged: Vec<Key>,
     /// The same for the pods, by their positions in the store.
     unchanged_pods: Vec<usize>,
 }
 
-/// Stands for a key, at a fraction of its size. Were two alike, a deleted object would linger beside the other.
-fn mark(kind: Kind, key: &Key) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one((kind, key))
-}
-
-/// `packs` has the pods kept as `PodInfo`s, and not whole. What is `held` from an earlier list is not kept twice.
+/// Pods are kept as `PodInfo`s. What is `held` from an earlier list is not kept twice.
 pub(super) async fn fetch(
     cluster: &Cluster,
     kind: Kind,
     scope: &Scope,
-    (packs, pace): (bool, Pace),
+    size: PageSize,
     held: &Snapshot,
 ) -> Result<(Answer, List), Error> {
     // SUC's own objects are read already, and a stale copy here would outlive them.
@@ -47,33 +41,35 @@ pub(super) async fn fetch(
         }
     };
     let earlier = if kind == Kind::Pod && *scope == Scope::Cluster { held.other_pods.pods() } else { &[] };
-    let (mut list, mut interner) = (List::default(), Interner::knowing(earlier));
-    let take = |object| match object {
-        Ok(Object::Pod(pod)) if packs => {
+    let mut interner = Interner::knowing(earlier);
+    let add = |list: &mut List, object| match object {
+        Ok(Object::Pod(pod)) => {
             let pod = interner.info(*pod);
             match held.other_pods.position_of(&pod) {
                 Some(position) => list.unchanged_pods.push(position),
                 None => list.pods.push(pod),
             }
         }
-        Ok(object) if held.holds(&object) => list.unchanged.push(mark(kind, &object.metadata().key())),
+        Ok(object) if held.holds(&object) => list.unchanged.push(object.metadata().key()),
         other => list.objects.push(other),
     };
-    match pages::each(cluster, &query, pace, take).await {
-        Ok(()) => Ok((Answer::Listed, list)),
-        Err(error) if kind.is_custom() && is_not_installed(cluster, kind, &error).await => {
+    match pages::fold(cluster, &query, size, add).await {
+        Ok(list) => Ok((Answer::Listed, list)),
+        Err(error) if kind.is_custom() && is_not_installed(cluster, kind, &error).await? => {
             Ok((Answer::Listed, List::default()))
         }
         Err(error) => Ok((Answer::Unavailable(query.lack(&error, "list").ok_or(error)?), List::default())),
     }
 }
 
-/// The API server checks the right before it looks for the kind, so after a 403 only discovery can tell.
-async fn is_not_installed(cluster: &Cluster, kind: Kind, error: &Error) -> bool {
-    let discovery = format!("/apis/{}", kind.api_version());
-    match error.code() {
-        Some(403) => cluster.get_text(&discovery).await.is_err_and(|error| error.code() == Some(404)),
-        code => code == Some(404),
+/// The API server checks the permission before it looks for the kind, so after a 403 only discovery can tell.
+async fn is_not_installed(cluster: &Cluster, kind: Kind, error: &Error) -> Result<bool, Error> {
+    if error.code() != Some(403) {
+        return Ok(error.code() == Some(404));
+    }
+    match cluster.get_text(&format!("/apis/{}", kind.api_version())).await {
+        Ok(_) => Ok(false),
+        Err(error) => error.code().map(|code| code == 404).ok_or(error),
     }
 }
 
@@ -116,20 +112,19 @@ pub(super) fn replace(gathered: &mut Snapshot, listed: Vec<(Need, List)>) -> boo
     let scopes = Scopes::by_kind(&needs);
     // The pods go first, while their positions hold.
     let mut changed = scopes.get(&Kind::Pod).is_some_and(|scopes| replace_pods(gathered, &mut lists, scopes));
-    let mut fresh = HashSet::new();
+    let mut fresh: BTreeMap<Kind, HashSet<Key>> = BTreeMap::new();
     for (need, list) in needs.iter().zip(lists) {
         let Need::List(kind, _) = *need else { continue };
+        let fresh = fresh.entry(kind).or_default();
         fresh.extend(list.unchanged);
         for object in list.objects {
-            fresh.insert(mark(kind, &key_of_listed(&object)));
+            fresh.insert(key_of_listed(&object));
             changed |= insert(gathered, kind, object);
         }
     }
     for (kind, scopes) in scopes {
-        changed |= remove(gathered, kind, |key| scopes.hold(key) && !fresh.contains(&mark(kind, key)));
-    }
-    if changed {
-        gathered.compact();
+        let fresh = fresh.remove(&kind).unwrap_or_default();
+        changed |= remove(gathered, kind, |key| scopes.hold(key) && !fresh.contains(key));
     }
     changed
 }

@@ -10,7 +10,7 @@ use kube::api::LogParams;
 use planwatch_engine::{Answer, LogSource, Need};
 use tokio::task::JoinHandle;
 
-use crate::api::Cluster;
+use crate::api::{Cluster, Error};
 
 /// The API server asks a kubelet, which may be the very thing that is down.
 const TIME_LIMIT: Duration = Duration::from_secs(2);
@@ -69,13 +69,14 @@ impl Tails {
 pub(super) async fn fetch(cluster: &Cluster, source: &LogSource) -> Answer {
     let read = tokio::time::timeout(TIME_LIMIT, read(cluster, source)).await;
     Answer::Unavailable(match read {
-        Ok(Some((StatusCode::OK, log))) if !is_excuse(&log) => return Answer::tail(&log),
-        Ok(Some((StatusCode::OK | StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND, _))) => {
+        Ok(Some(Ok((StatusCode::OK, log)))) if !is_excuse(&log) => return Answer::tail(&log),
+        Ok(Some(Ok((StatusCode::OK | StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND, _)))) => {
             "the log is no longer on the node".into()
         }
-        Ok(Some((StatusCode::FORBIDDEN, _))) => {
+        Ok(Some(Ok((StatusCode::FORBIDDEN, _)))) => {
             format!("missing the right to get pods/log in namespace {}", source.namespace)
         }
+        Ok(Some(Err(error @ Error::Intercepted { .. }))) => error.to_string(),
         Ok(_) => "the API server cannot get the log from the node".into(),
         Err(_) => format!("the log did not come in {} s", TIME_LIMIT.as_secs()),
     })
@@ -86,7 +87,7 @@ fn is_excuse(log: &[u8]) -> bool {
     log.starts_with(b"unable to retrieve container logs for ")
 }
 
-async fn read(cluster: &Cluster, source: &LogSource) -> Option<(StatusCode, Vec<u8>)> {
+async fn read(cluster: &Cluster, source: &LogSource) -> Option<Result<(StatusCode, Vec<u8>), Error>> {
     let options = LogParams {
         container: Some(source.container.clone()),
         previous: source.previous,
@@ -99,7 +100,10 @@ async fn read(cluster: &Cluster, source: &LogSource) -> Option<(StatusCode, Vec<
     let [namespace, pod] = [&source.namespace, &source.pod].map(|name| Some(name).filter(is_name));
     let pods = kube::core::Request::new(format!("/api/v1/namespaces/{}/pods", namespace?));
     let request: Request<Vec<u8>> = pods.logs(pod?, &options).ok()?;
-    let (head, mut body) = cluster.client.send(request.map(Into::into)).await.ok()?.into_parts();
+    let (head, mut body) = match cluster.client.send(request.map(Into::into)).await {
+        Ok(response) => response.into_parts(),
+        Err(error) => return Some(Err(cluster.explain(&error))),
+    };
     let mut log = Vec::new();
     // A kubelet keeps to `limitBytes` only roughly, and what stands between may not at all.
     while head.status.is_success()
@@ -109,5 +113,5 @@ async fn read(cluster: &Cluster, source: &LogSource) -> Option<(StatusCode, Vec<
         log.extend(frame.ok()?.into_data().unwrap_or_default());
     }
     log.truncate(MOST_BYTES as usize);
-    Some((head.status, log))
+    Some(Ok((head.status, log)))
 }

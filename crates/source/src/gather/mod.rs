@@ -16,7 +16,7 @@ use planwatch_engine::{Answer, Key, Kind, Need, Scope, Snapshot, text};
 use probing::Probing;
 use serde_json::Value;
 
-use crate::api::pages::Pace;
+use crate::api::pages::PageSize;
 use crate::api::{Cluster, Error};
 use crate::probes::{DryRuns, Prober, Probes};
 
@@ -71,9 +71,7 @@ pub struct Gatherer {
     tails: logs::Tails,
     /// `gathered` is not what the last evaluation saw.
     changed: bool,
-    /// Whether the pods that it lists go to `other_pods`.
-    pub(crate) packs: bool,
-    pub(crate) pace: Pace,
+    pub(crate) page_size: PageSize,
     /// Whether an evaluation may cut its work short when it asks for a list. It is then sure to be called again.
     pub(crate) drafts: bool,
 }
@@ -107,8 +105,7 @@ impl Gatherer {
             fetched: BTreeMap::new(),
             tails: logs::Tails::default(),
             changed: true,
-            packs: true,
-            pace: if policy == Policy::Once { Pace::Brisk } else { Pace::Gentle },
+            page_size: if policy == Policy::Once { PageSize::Large } else { PageSize::Small },
             drafts: cluster.is_some() && policy == Policy::Once,
         }
     }
@@ -166,9 +163,9 @@ impl Gatherer {
 
     async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
         let Some(cluster) = self.cluster.clone() else { return Ok(()) };
-        let (manner, held) = ((self.packs, self.pace), &self.gathered);
+        let (size, held) = (self.page_size, &self.gathered);
         let fetches =
-            needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need, manner, held).await, need, lasts));
+            needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need, size, held).await, need, lasts));
         let (mut listed, started) = (Vec::new(), Instant::now());
         for (outcome, need, lasts) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
             // The dearer a list, the rarer: reading takes at most a small share of the API server's time.
@@ -206,11 +203,11 @@ impl Gatherer {
     }
 }
 
-async fn fetch(cluster: &Cluster, need: &Need, manner: (bool, Pace), held: &Snapshot) -> Result<(Answer, List), Error> {
+async fn fetch(cluster: &Cluster, need: &Need, size: PageSize, held: &Snapshot) -> Result<(Answer, List), Error> {
     match need {
         Need::Probe(_) => Ok((Answer::Unavailable(NO_PROBES.into()), List::default())),
-        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, manner, held).await,
-        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, manner, held).await,
+        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, size, held).await,
+        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, size, held).await,
         Need::Log(source) => Ok((logs::fetch(cluster, source).await, List::default())),
         Need::Access(question) => Ok((access::fetch(cluster, question).await?, List::default())),
     }

@@ -1,6 +1,6 @@
-//! Server-side dry runs, with the user's rights. Nothing is stored.
+//! Server-side dry runs, with the user's permissions. Nothing is stored.
 
-use planwatch_engine::{Key, Kind, Probed};
+use planwatch_engine::{Key, Kind, Probed, redact};
 use serde_json::{Value, json};
 
 use super::Outcome;
@@ -10,9 +10,6 @@ use crate::api::{Cluster, Error, path};
 pub(super) async fn plan(cluster: &Cluster, key: &Key, written: Option<&Value>, exists: bool) -> Outcome {
     // One that no file holds is the cluster's own, which has admitted it.
     let Some(written) = written else { return Ok(Probed::Admitted) };
-    if written.is_null() {
-        return Err(format!("the file of Plan {key} is too large to keep for a dry run"));
-    }
     let mut plan = json!({ "apiVersion": Kind::Plan.api_version(), "kind": "Plan", "metadata": { "name": key.name } });
     plan["spec"] = written["spec"].clone();
     for field in ["labels", "annotations"] {
@@ -22,7 +19,31 @@ pub(super) async fn plan(cluster: &Cluster, key: &Key, written: Option<&Value>, 
     }
     let plans = collection(Kind::Plan, &key.namespace)?;
     let path = if exists { format!("{plans}/{}", segment(&key.name)?) } else { plans };
-    verdict(cluster.dry_run(&path, exists, plan.to_string()).await)
+    verdict(cluster.dry_run(&path, exists, plan.to_string()).await.map_err(|error| match error {
+        Error::Refused { code, message } => Error::Refused { code, message: without_secrets(message, &plan) },
+        other => other,
+    }))
+}
+
+/// A policy may quote the commands, arguments, env values and annotations that it refuses.
+fn without_secrets(mut message: String, plan: &Value) -> String {
+    /// A shorter value may be a word of the message too, so it is replaced only in quotes.
+    const DISTINCT_BYTES: usize = 8;
+    let steps = ["prepare", "upgrade"].map(|step| &plan["spec"][step]);
+    let lists = |field: &'static str| steps.into_iter().filter_map(move |step| step[field].as_array()).flatten();
+    let annotations = plan["metadata"]["annotations"].as_object().into_iter().flat_map(|own| own.values());
+    let values = lists("command").chain(lists("args")).chain(lists("envs").map(|env| &env["value"]));
+    let mut secrets: Vec<&str> = values.chain(annotations).filter_map(Value::as_str).collect();
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    for secret in secrets.into_iter().filter(|secret| !secret.is_empty()) {
+        // The URLs in the message are redacted already.
+        let secret = redact::text(secret);
+        message = message.replace(&json!(secret).to_string(), &json!(redact::MASK).to_string());
+        if secret.len() >= DISTINCT_BYTES {
+            message = message.replace(&*secret, redact::MASK);
+        }
+    }
+    message
 }
 
 pub(super) async fn pod(cluster: &Cluster, namespace: &str, pod: &str) -> Outcome {
@@ -50,5 +71,18 @@ fn verdict(answer: Result<(), Error>) -> Outcome {
             Ok(Probed::Refused(message))
         }
         Err(error) => Err(format!("the dry run failed: {error}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_quotes_no_argument_env_value_or_annotation() {
+        let upgrade = json!({"args": ["pin", "--key=hunter2"], "envs": [{"name": "A", "value": "two\nlines"}]});
+        let plan = json!({"metadata": {"annotations": {"a": "open sesame"}}, "spec": {"upgrade": upgrade}});
+        let message = r#"pinned: "pin", --key=hunter2, "two\nlines" and open sesame"#;
+        assert_eq!(without_secrets(message.into(), &plan), r#"pinned: "REDACTED", REDACTED, "REDACTED" and REDACTED"#);
     }
 }

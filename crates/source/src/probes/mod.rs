@@ -8,7 +8,7 @@ mod registry;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use planwatch_engine::{Key, Probe, Probed, text};
+use planwatch_engine::{Key, Probe, Probed, redact, text};
 pub use registry::Mirror;
 use serde_json::Value;
 use tokio::sync::Semaphore;
@@ -49,7 +49,7 @@ impl Prober {
     pub async fn ask(&self, probe: &Probe) -> Outcome {
         let outcome = tokio::time::timeout(TIME_LIMIT, self.fetch(probe)).await;
         let outcome = outcome.unwrap_or_else(|_| Err(format!("no answer in {} s", TIME_LIMIT.as_secs())));
-        outcome.map_err(|why| text::clip(&text::plain(&why), 300))
+        outcome.map_err(|why| text::clip(&text::plain(&redact::text(&why)), 300))
     }
 
     async fn fetch(&self, probe: &Probe) -> Outcome {
@@ -58,7 +58,7 @@ impl Prober {
                 let _turn = self.turns.acquire().await;
                 registry::image(&self.probes.mirrors, host, repository, reference).await
             }
-            (Probe::Channel { url, latest }, _) => channel::version(url, latest).await,
+            (Probe::Channel { url, latest }, _) => channel::version(url.expose(), latest).await,
             (_, DryRuns::Never(why)) => Err((*why).into()),
             (Probe::Plan { key, exists }, DryRuns::In(cluster, plans)) => {
                 admission::plan(cluster, key, plans.get(key), *exists).await

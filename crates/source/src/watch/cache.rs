@@ -81,7 +81,7 @@ impl Cached {
                 if query.kind == Kind::Plan {
                     self.broken_plans.insert(key.clone(), without_spec(wire.json()));
                 }
-                self.snapshot.insert_undecodable(query.kind, key, why) || query.kind == Kind::Plan
+                self.snapshot.insert_undecodable(query.kind, key, &why) || query.kind == Kind::Plan
             }
         }
     }
@@ -121,7 +121,9 @@ pub fn without_spec(json: &str) -> Plan {
         status: PlanStatus,
     }
     let Outline { metadata, status } = serde_json::from_str(json).unwrap_or_default();
-    Plan { metadata, status, ..Plan::default() }
+    let mut plan = Plan { metadata, status, ..Plan::default() };
+    plan.redact();
+    plan
 }
 
 impl Cache {

@@ -6,13 +6,16 @@ use std::sync::OnceLock;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use kube::api::ObjectMeta;
+use kube::client::Body;
 use kube::core::DynamicResourceScope;
 use kube::runtime::watcher;
-use kube::{Api, Resource};
+use kube::{Api, Client, Resource};
 use planwatch_engine::Key;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tower::BoxError;
 
+use crate::api::pages::Tokens;
 use crate::api::{Cluster, Error, WATCH_SECONDS};
 use crate::decode::{identity, key_of};
 
@@ -78,6 +81,23 @@ impl Resource for Wire {
     }
 }
 
+/// A watcher follows continue tokens by itself, and would follow one that repeats for ever.
+fn refusing_repeated_tokens(client: Client) -> Client {
+    let (namespace, mut tokens) = (client.default_namespace().to_owned(), Tokens::default());
+    let send = move |request: http::Request<Body>| {
+        let token = request.uri().query().and_then(|query| query.split('&').find(|own| own.starts_with("continue=")));
+        if token.is_none() {
+            tokens = Tokens::default();
+        }
+        let (followed, client) = (token.map_or(Ok(()), |token| tokens.follow(token)), client.clone());
+        async move {
+            followed?;
+            Ok::<_, BoxError>(client.send(request).await?)
+        }
+    };
+    Client::new(tower::service_fn(send), namespace)
+}
+
 /// Lists and then watches a collection. The caller backs off after an error.
 pub fn watch(
     cluster: &Cluster,
@@ -85,7 +105,7 @@ pub fn watch(
     label_selector: Option<String>,
     field_selector: Option<String>,
 ) -> BoxStream<'static, Result<watcher::Event<Wire>, Error>> {
-    let api: Api<Wire> = Api::all_with(cluster.client.clone(), &path.to_owned());
+    let api: Api<Wire> = Api::all_with(refusing_repeated_tokens(cluster.client.clone()), &path.to_owned());
     let config = watcher::Config { label_selector, field_selector, ..watcher::Config::default() };
     let cluster = cluster.clone();
     let explain = move |error: watcher::Error| match error {
