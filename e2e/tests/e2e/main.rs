@@ -2,6 +2,7 @@
 
 mod access;
 mod alerting;
+mod applies;
 mod causes;
 mod chart;
 mod check;
@@ -14,6 +15,7 @@ mod explain;
 mod faults;
 mod fixes;
 mod forecast;
+mod gateway;
 mod harness;
 mod health;
 mod healthy;
@@ -34,6 +36,7 @@ mod rights;
 mod rollback;
 mod rollout;
 mod scheduler;
+mod secrets;
 mod service;
 mod sharing;
 mod snapshot;
