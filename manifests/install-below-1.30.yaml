@@ -115,6 +115,10 @@ spec:
                         description: A JSON merge patch for the Plan, or a command,
                           or both when the command applies the patch.
                         properties:
+                          afterwards:
+                            description: The command to run once lines have been applied
+                              from a file. command already ends with it.
+                            type: string
                           caution:
                             description: What else to know before applying it.
                             type: string
@@ -222,6 +226,10 @@ spec:
                         description: A JSON merge patch for the Plan, or a command,
                           or both when the command applies the patch.
                         properties:
+                          afterwards:
+                            description: The command to run once lines have been applied
+                              from a file. command already ends with it.
+                            type: string
                           caution:
                             description: What else to know before applying it.
                             type: string

@@ -157,6 +157,11 @@ spec:
                             description: A JSON merge patch for the Plan.
                           command:
                             type: string
+                          afterwards:
+                            type: string
+                            description: >-
+                              The command to run once lines have been applied from a file. command already
+                              ends with it.
                           caution:
                             type: string
                             description: What else to know before applying it.
@@ -295,6 +300,11 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                           command:
                             type: string
+                          afterwards:
+                            type: string
+                            description: >-
+                              The command to run once lines have been applied from a file. command already
+                              ends with it.
                           caution:
                             type: string
                             description: What else to know before applying it.

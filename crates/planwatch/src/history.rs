@@ -45,15 +45,31 @@ pub struct Timed<T> {
     pub entry: T,
     /// How long it lasted, or has lasted so far.
     pub seconds: i64,
+    /// How many lines of an incident's log were left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hidden_log_lines: Option<usize>,
+}
+
+impl<T> Timed<T> {
+    fn new(seconds: i64, entry: T) -> Self {
+        Self { entry, seconds, hidden_log_lines: None }
+    }
+}
+
+impl History {
+    fn hide_logs(&mut self) {
+        for incident in self.plans.iter_mut().flat_map(|plan| &mut plan.incidents) {
+            incident.hidden_log_lines = Some(std::mem::take(&mut incident.entry.log).len()).filter(|&lines| lines > 0);
+        }
+    }
 }
 
 impl PlanHistory {
     fn new(Key { namespace, name }: Key, record: Record, deleted: bool, now: Timestamp) -> Self {
         let seconds = |start, end: Option<Timestamp>| end.unwrap_or(now).duration_since(start).as_secs().max(0);
-        let rollouts =
-            record.rollouts.into_iter().map(|entry| Timed { seconds: seconds(entry.start, entry.end), entry });
+        let rollouts = record.rollouts.into_iter().map(|entry| Timed::new(seconds(entry.start, entry.end), entry));
         let incidents =
-            record.history.into_iter().map(|entry| Timed { seconds: seconds(entry.start(), entry.resolved), entry });
+            record.history.into_iter().map(|entry| Timed::new(seconds(entry.start(), entry.resolved), entry));
         Self {
             namespace,
             name,
@@ -70,7 +86,10 @@ impl PlanHistory {
 pub async fn history(cluster: &ClusterArgs, args: &HistoryArgs) -> Result<ExitCode, Error> {
     let wanted = Wanted { namespace: cluster.namespace.as_deref(), names: &args.plans };
     let live = cluster.connection().open().await?;
-    let history = with_progress(&live, read(&live, wanted)).await?;
+    let mut history = with_progress(&live, read(&live, wanted)).await?;
+    if !args.logs.are_shown() {
+        history.hide_logs();
+    }
     match args.output {
         ExplainFormat::Json => console::print(&render::json(&history)?, false)?,
         ExplainFormat::Yaml => console::print(&render::yaml(&history)?, false)?,

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use jiff::Timestamp;
-use planwatch_engine::{Coverage, Snapshot};
+use planwatch_engine::{Coverage, Snapshot, text};
 use planwatch_source::{files, list};
 
 use crate::args::{ClusterArgs, DataFormat, SnapshotArgs};
@@ -31,7 +31,11 @@ fn document(snapshot: &Snapshot, format: DataFormat, most_bytes: usize) -> Resul
     };
     for (index, item) in files::snapshot_items(snapshot).enumerate() {
         let separator = if index > 0 { "," } else { "" };
-        let rendered = if is_json { format!("{separator}\n    {item}") } else { render::yaml(&[item])? };
+        let rendered = if is_json {
+            format!("{separator}\n    {}", text::escape_active(&item.to_string()))
+        } else {
+            render::yaml(&[item])?
+        };
         text += &rendered;
         if text.len() + end.len() > most_bytes {
             let advice = if is_json { "" } else { "; -o json is shorter" };

@@ -243,7 +243,7 @@ fn a_version_that_is_set_back_is_not_done_until_its_jobs_and_cordons_are_gone() 
     plan["spec"]["drain"] = json!({"force": true});
     cluster.api.create(PLAN, &plan)?;
     assert_ends(&wait(&cluster, &[])?, 0, &["Done"]);
-    kubelet.set("worker-1", Behaviour::HoldDrain);
+    kubelet.set("worker-1", Behaviour::Hold);
     let start_the_old_version = || {
         cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"version": OLD_VERSION}}))?;
         cluster.wait_until(NODE, "worker-1", "is cordoned", |node| node["spec"]["unschedulable"] == true).map(drop)

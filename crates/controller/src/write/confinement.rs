@@ -59,7 +59,7 @@ impl Confinement {
     pub async fn run(self) {
         let mut last_error = String::new();
         loop {
-            let pause = match self.cache.unless_silent(self.check()).await {
+            let pause = match self.cache.unless_silent(Box::pin(self.check())).await {
                 Some(Ok(pause)) => pause,
                 Some(Err(error)) => {
                     let message = text::plain(&error.to_string());

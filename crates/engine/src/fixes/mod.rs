@@ -50,7 +50,9 @@ pub(crate) fn prove(rollout: &Rollout, findings: &mut [Finding]) {
             let json = text::json(&patch).replace('\'', r"'\''");
             let afterwards = fix.afterwards.as_ref().map(|command| format!(" && {command}")).unwrap_or_default();
             fix.command = Some(format!("{} --type merge -p '{json}'{afterwards}", kubectl("patch", rollout.plan)));
-            cautions.iter().for_each(|caution| fix.warn(Some(caution.clone())));
+            for caution in &cautions {
+                fix.warn(Some(caution.clone()));
+            }
         }
         finding.fixes = fixes;
     }

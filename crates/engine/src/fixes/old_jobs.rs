@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::namespace_flag;
 use crate::facts::Facts;
 use crate::model::{Job, Plan, label};
-use crate::rollout::{Rollout, Selection, hash};
+use crate::rollout::{Rollout, Selected, Selection, hash};
 use crate::{Fix, Progress, text};
 
 /// Deletes every Job of another version than the Plan's. Then uncordons those of `nodes` that get no new Job at once.
@@ -50,7 +50,7 @@ pub(super) fn remove_after(rollout: &Rollout, mut patched: Plan, fix: &mut Fix) 
         return;
     }
     let jobs: Vec<&Job> = facts.unfinished_jobs_of(plan).filter(|job| job.is_stale(&patched)).collect();
-    let in_progress = rollout.nodes().filter(|node| node.progress == Progress::Applying).map(|node| node.name());
+    let in_progress = rollout.nodes().filter(|node| node.progress == Progress::Applying).map(Selected::name);
     let nodes: Vec<&str> = jobs.iter().map(|job| job.node()).chain(in_progress).collect();
     if nodes.is_empty() {
         return;

@@ -29,7 +29,7 @@ const TOOL_DOMAINS: [&str; 13] = [
 /// Helm and Argo CD add these too, but people also write them.
 const TOOL_LABELS: [&str; 2] = ["app.kubernetes.io/instance", "app.kubernetes.io/managed-by"];
 
-type Fields = BTreeMap<String, Present>;
+type Fields = BTreeMap<String, Option<Present>>;
 
 api_structs! {
     /// An entry of `managedFields`.

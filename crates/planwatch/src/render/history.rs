@@ -81,7 +81,7 @@ fn span(start: Timestamp, end: Option<Timestamp>, seconds: i64) -> String {
     }
 }
 
-fn rollout(page: &mut Page, Timed { entry, seconds }: &Timed<RecordedRollout>, deleted: bool, wide: bool) {
+fn rollout(page: &mut Page, Timed { entry, seconds, .. }: &Timed<RecordedRollout>, deleted: bool, wide: bool) {
     page.gap();
     let step = versions(&Versions { current: entry.from.clone(), target: Some(entry.version.clone()) });
     let left = text::count(entry.nodes_left, "node");
@@ -109,7 +109,7 @@ fn some(names: &[String], omitted: usize, most: usize) -> String {
     }
 }
 
-fn incident(page: &mut Page, Timed { entry, seconds }: &Timed<Incident>, deleted: bool, wide: bool) {
+fn incident(page: &mut Page, Timed { entry, seconds, hidden_log_lines }: &Timed<Incident>, deleted: bool, wide: bool) {
     page.gap();
     let title = format!("{} {}", entry.severity.map_or("incident".into(), |own| own.to_string()), entry.reason);
     let nodes = some(&entry.nodes, entry.omitted_nodes, if wide { usize::MAX } else { 6 });
@@ -123,10 +123,7 @@ fn incident(page: &mut Page, Timed { entry, seconds }: &Timed<Incident>, deleted
     if let Some(evidence) = &entry.evidence {
         page.hanging(4, "Seen: ", DIM, evidence);
     }
-    if !entry.log.is_empty() {
-        page.line(4, DIM, "The log ended:");
-        entry.log.iter().for_each(|line| page.line(6, DIM, &format!("| {line}")));
-    }
+    page.log(&entry.log, *hidden_log_lines);
     if !entry.jobs.is_empty() {
         let failed = text::count(entry.jobs.len().saturating_add(entry.omitted_jobs), "failed Job");
         let names = some(&entry.jobs, entry.omitted_jobs, if wide { usize::MAX } else { 1 });

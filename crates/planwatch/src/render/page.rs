@@ -105,7 +105,9 @@ impl Page {
             self.line(4, DIM, "The log may hold secrets, so it is shown only on a terminal or with --show-logs.");
         } else if !lines.is_empty() {
             self.line(4, DIM, "The log ends:");
-            lines.iter().for_each(|line| self.line(6, DIM, &format!("| {line}")));
+            for line in lines {
+                self.line(6, DIM, &format!("| {line}"));
+            }
         }
     }
 

@@ -76,6 +76,16 @@ impl Cluster {
         self.write(Method::PATCH, path, kind, patch).await
     }
 
+    /// `options` is a `DeleteOptions`, which can hold preconditions.
+    pub async fn delete(&self, path: &str, options: &Value) -> Result<(), Error> {
+        self.request(Method::DELETE, path, "application/json", serde_json::to_vec(options)?).await.map(drop)
+    }
+
+    /// Asks whether the API server would accept a merge patch. Nothing is stored.
+    pub async fn try_patch(&self, path: &str, patch: &Value) -> Result<(), Error> {
+        self.dry_run(path, true, patch.to_string()).await
+    }
+
     /// Has the API server judge a creation, or a merge patch, and store nothing.
     pub(crate) async fn dry_run(&self, path: &str, is_patch: bool, body: String) -> Result<(), Error> {
         let (method, kind) =

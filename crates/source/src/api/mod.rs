@@ -11,7 +11,6 @@ mod proxy;
 mod query;
 mod refusals;
 mod tls;
-mod write;
 
 pub use cluster::Cluster;
 pub(crate) use cluster::WATCH_SECONDS;

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Raw<'a>(pub &'a str);
 
-impl<'a> Raw<'a> {
+impl Raw<'_> {
     pub fn is_map(self) -> bool {
         self.0.starts_with('{')
     }

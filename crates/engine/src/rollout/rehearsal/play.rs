@@ -262,7 +262,7 @@ impl<'a> Play<'_, 'a> {
         }
         if self.is_guarded(id) {
             let unknowns = &self.drains.rollout.unknowns;
-            volume_limits(facts, pod).into_iter().for_each(|unknown| unknowns.add(unknown));
+            unknowns.ask(volume_limits(facts, pod).map_or(Ok(()), Err));
             if let Some(what) = doubt.filter(|_| fitting.is_empty()) {
                 let why = format!("an evicted pod is assumed to fit on another node, although that depends on {what}");
                 unknowns.add(Unknown::new("DrainBlocked", why));
