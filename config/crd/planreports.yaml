@@ -1,4 +1,4 @@
-# Generated from crates/controller/src/record/status.rs by `make manifests`.
+# Generated from the Rust type of a PlanReport's status by `make manifests`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -118,6 +118,11 @@ spec:
                   properties:
                     reason:
                       type: string
+                    fingerprint:
+                      type: string
+                      description: >-
+                        Identifies the cause, whatever its wording and its nodes. Absent in entries
+                        from before planwatch had fingerprints.
                     severity:
                       type: string
                     nodes:
@@ -265,9 +270,14 @@ spec:
                   properties:
                     reason:
                       type: string
+                    fingerprint:
+                      type: string
+                      description: >-
+                        Identifies the cause, whatever its wording and its nodes. Absent in entries
+                        from before planwatch had fingerprints.
                     severity:
                       type: string
-                      description: The worst that it has been.
+                      description: The highest severity that it has had.
                     version:
                       type: string
                       description: The Plan's version when it was first seen.
@@ -340,7 +350,7 @@ spec:
                       type: array
                       items:
                         type: string
-                      description: The Jobs that failed of it.
+                      description: The Jobs that failed because of it.
                     omittedJobs:
                       type: integer
                 description: Incidents, oldest first.
@@ -431,5 +441,5 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 description: >-
-                  The controller's own state, which lets it carry on after a restart. It is no
-                  interface.
+                  The controller's own state, which lets it continue after a restart. Its format
+                  may change.

@@ -5,7 +5,7 @@
 //! (source)             (grace, history, …)  └─► serve/  health and metrics
 //! ```
 //!
-//! A [`record::Record`] is all that the controller knows of a Plan beyond the cluster's present. It is pure, and is
+//! A [`Record`](planwatch_engine::stored::Record) is all that the controller knows of a Plan beyond the cluster's present. It is pure, and is
 //! stored in the PlanReport, so a restarted or a second process carries on from the same state.
 
 mod record;
@@ -14,7 +14,7 @@ mod serve;
 mod settings;
 mod write;
 
-pub use record::{Deletion, Grace, Incident, Record};
+pub use record::{GracePeriod, note_jobs};
 pub use run::{Error, run};
 pub use settings::Settings;
 pub use write::reports::records;

@@ -12,6 +12,7 @@ use planwatch_engine::{Key, Kind, PlanVerdict, text};
 use planwatch_source::{Cache, Cluster, Monitor, Update};
 use tokio::sync::{Notify, mpsc, watch};
 
+use crate::record::GracePeriod;
 use crate::serve::{Metrics, Server};
 use crate::settings::Settings;
 use crate::write::confinement::{Confinement, reports_only_by_flag};

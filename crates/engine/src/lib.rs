@@ -22,6 +22,7 @@ mod report;
 mod rollout;
 mod rules;
 mod scheduling;
+pub mod stored;
 pub mod text;
 mod validation;
 
@@ -42,6 +43,7 @@ pub use options::{Ignore, Options};
 pub use report::catalogue::{Entry, Group, Reason, Severity};
 pub use report::changes::{Change, Changed, NewRollout, changes};
 pub use report::finding::{Finding, Location, sort_by_cause};
+pub use report::fingerprint::Fingerprint;
 pub use report::fix::Fix;
 pub use report::not_checked::{Gaps, NotChecked};
 pub use report::past::{NodeTime, RecordedRollout};

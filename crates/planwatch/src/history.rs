@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use jiff::Timestamp;
-use planwatch_controller::{Deletion, Incident, Record, records};
+use planwatch_controller::records;
+use planwatch_engine::stored::{Deletion, Incident, Record};
 use planwatch_engine::{Key, Kind, RecordedRollout, text};
 use planwatch_source::{Cluster, Query, list};
 use serde::Serialize;

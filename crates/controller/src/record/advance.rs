@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::model::Plan;
+use planwatch_engine::stored::{Record, ReportedFinding};
 use planwatch_engine::{JobReport, JobState, NotChecked, PlanVerdict, text};
 
 use super::conditions::{self, Conditions};
 use super::debounce::Debounce;
-use super::finding::{MOST_NODES, ReportedFinding, cap, keep_logs};
-use super::status::Record;
-use super::{history, rollouts};
+use super::finding::{MOST_NODES, blocks_upgrade_pod, cap, keep_logs, summary};
+use super::grace::GracePeriod;
+use super::{announce, history, rollouts, status};
 
 const MOST_FINDINGS: usize = 30;
 const MOST_JOBS: usize = 50;
@@ -25,76 +26,70 @@ pub struct Observation<'a> {
     pub now: Timestamp,
 }
 
-impl Record {
-    /// Takes in an evaluation, and gives the conditions that the Plan should have.
-    pub fn advance(&mut self, seen: &Observation, debounce: &mut Debounce) -> Conditions {
-        let Observation { plan, verdict, now, .. } = *seen;
-        let mut findings = self.memory.grace.filter(&verdict.findings, &self.findings, seen.grace, now);
-        self.omitted.findings = cap(&mut findings, MOST_FINDINGS);
-        keep_logs(&mut findings, &self.findings);
-        let edited = self.observed_generation != plan.metadata.generation;
-        self.findings = if edited { findings } else { debounce.settle(&self.findings, findings, now) };
-        self.note_jobs(plan, verdict);
+/// Takes in an evaluation, and gives the conditions that the Plan should have.
+pub fn advance(record: &mut Record, seen: &Observation, debounce: &mut Debounce) -> Conditions {
+    let Observation { plan, verdict, now, .. } = *seen;
+    let mut findings = record.memory.grace.filter(&verdict.findings, &record.findings, seen.grace, now);
+    record.omitted.findings = cap(&mut findings, MOST_FINDINGS);
+    keep_logs(&mut findings, &record.findings);
+    let edited = record.observed_generation != plan.metadata.generation;
+    let findings = if edited { findings } else { debounce.settle(&record.findings, findings, now) };
+    announce::adopt_fingerprints(&mut record.memory.outbox, &record.findings, &findings);
+    record.findings = findings;
+    note_jobs(record, plan, verdict);
 
-        rollouts::update(&mut self.rollouts, plan, verdict, now);
+    rollouts::update(&mut record.rollouts, plan, verdict, now);
 
-        self.nodes = verdict.counts;
-        self.forecast.clone_from(&verdict.forecast);
-        let stalls_on = self.forecast.as_mut().and_then(|forecast| forecast.stalls_on.as_mut());
-        self.omitted.stalls_on = stalls_on.map_or(0, |nodes| cap(nodes, MOST_NODES));
-        let own = plan.metadata.key().to_string();
-        self.not_checked = seen
-            .not_checked
-            .iter()
-            .filter(|entry| entry.plan.as_ref().is_none_or(|plan| *plan == own))
-            .cloned()
-            .collect();
-        self.omitted.not_checked = cap(&mut self.not_checked, MOST_FINDINGS);
+    record.nodes = verdict.counts;
+    record.forecast.clone_from(&verdict.forecast);
+    let stalls_on = record.forecast.as_mut().and_then(|forecast| forecast.stalls_on.as_mut());
+    record.omitted.stalls_on = stalls_on.map_or(0, |nodes| cap(nodes, MOST_NODES));
+    let key = plan.metadata.key().to_string();
+    record.not_checked =
+        seen.not_checked.iter().filter(|entry| entry.plan.as_ref().is_none_or(|plan| *plan == key)).cloned().collect();
+    record.omitted.not_checked = cap(&mut record.not_checked, MOST_FINDINGS);
 
-        let desired = conditions::judge(plan, &self.findings, &self.jobs, &verdict.gaps);
-        // A failed Job that comes to light late tells of the past, not of a change to a node.
-        let is_of_past = |job: &JobReport| {
-            job.state == JobState::Failed && job.cause.is_some_and(|cause| cause.name() == desired.schedulable.reason)
-        };
-        let turned = self.schedulable == "True" && desired.schedulable.status == "False";
-        let drifted = !edited && turned && !self.jobs.iter().any(is_of_past);
-        self.plan_uid.clone_from(&plan.metadata.uid);
-        self.observed_generation = plan.metadata.generation;
-        self.schedulable = desired.schedulable.status.into();
-        self.diagnosis.clone_from(&desired.healthy.reason);
-        self.message.clone_from(&desired.healthy.message);
-        let mut history = std::mem::take(&mut self.history);
-        let may_hide = |reason| self.may_hide(reason, &verdict.gaps);
-        let dropped = history::update(&mut history, self, verdict.versions.target.as_deref(), may_hide, now);
-        self.omitted.history = self.omitted.history.saturating_add(dropped);
-        self.history = history;
-        self.memory.outbox.drift =
-            if drifted { drift(&self.findings, seen.node_changes) } else { self.memory.outbox.drift.take() };
-        desired
-    }
+    let desired = conditions::judge(plan, &record.findings, &record.jobs, &verdict.gaps);
+    // A failed Job that is noticed late is not drift: no node has changed.
+    let failed_earlier = |job: &JobReport| {
+        job.state == JobState::Failed && job.cause.is_some_and(|cause| cause.name() == desired.schedulable.reason)
+    };
+    let turned = record.schedulable == "True" && desired.schedulable.status == "False";
+    let drifted = !edited && turned && !record.jobs.iter().any(failed_earlier);
+    record.plan_uid.clone_from(&plan.metadata.uid);
+    record.observed_generation = plan.metadata.generation;
+    record.schedulable = desired.schedulable.status.into();
+    record.diagnosis.clone_from(&desired.healthy.reason);
+    record.message.clone_from(&desired.healthy.message);
+    let mut history = std::mem::take(&mut record.history);
+    let may_hide = |reason| status::may_hide(record, reason, &verdict.gaps);
+    let dropped = history::update(&mut history, record, verdict.versions.target.as_deref(), may_hide, now);
+    record.omitted.history = record.omitted.history.saturating_add(dropped);
+    record.history = history;
+    record.memory.outbox.drift =
+        if drifted { drift(&record.findings, seen.node_changes) } else { record.memory.outbox.drift.take() };
+    desired
+}
 
-    /// Takes in only the Jobs, for [`Self::remembered`].
-    pub fn note_jobs(&mut self, plan: &Plan, verdict: &PlanVerdict) {
-        let before = std::mem::replace(&mut self.jobs, verdict.jobs.clone());
-        self.jobs.sort_by_key(|job| (job.state == JobState::Succeeded, job.cause.is_none()));
-        self.omitted.jobs = cap(&mut self.jobs, MOST_JOBS);
-        let lost = &mut self.memory.lost_jobs;
-        lost.extend(before.into_iter().filter(|job| job.state == JobState::Failed));
-        lost.retain(|old| {
-            plan.status.applying.contains(&old.node) && verdict.jobs.iter().all(|job| job.node != old.node)
-        });
-        lost.truncate(MOST_JOBS);
-    }
+/// Takes in only the Jobs, for [`Record::remembered`].
+pub fn note_jobs(record: &mut Record, plan: &Plan, verdict: &PlanVerdict) {
+    let before = std::mem::replace(&mut record.jobs, verdict.jobs.clone());
+    record.jobs.sort_by_key(|job| (job.state == JobState::Succeeded, job.cause.is_none()));
+    record.omitted.jobs = cap(&mut record.jobs, MOST_JOBS);
+    let lost = &mut record.memory.lost_jobs;
+    lost.extend(before.into_iter().filter(|job| job.state == JobState::Failed));
+    lost.retain(|old| plan.status.applying.contains(&old.node) && verdict.jobs.iter().all(|job| job.node != old.node));
+    lost.truncate(MOST_JOBS);
 }
 
 /// The change to a node that made a schedulable Plan unschedulable, if it was one.
 fn drift(findings: &[ReportedFinding], changes: &BTreeMap<String, String>) -> Option<String> {
     let cause = findings
         .iter()
-        .find(|found| found.bars_the_pod() && found.accepted.is_none())
+        .find(|found| blocks_upgrade_pod(found) && found.accepted.is_none())
         .filter(|found| found.reason.follows_from_a_node())?;
     let changed: Vec<String> =
         cause.nodes.iter().filter_map(|node| Some(format!("{node} {}", changes.get(node)?))).collect();
     let what = if changed.is_empty() { "A node changed".into() } else { text::some(&changed, 3) };
-    Some(format!("{what}, so NodesSchedulable is now False. {}", cause.summary()))
+    Some(format!("{what}, so NodesSchedulable is now False. {}", summary(cause)))
 }

@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 use planwatch_engine::model::{Condition, Plan};
+use planwatch_engine::stored::{Record, ReportedFinding};
 use planwatch_engine::{Gaps, JobReport, JobState, NotChecked, Severity};
 use serde_json::{Value, json};
 
-use super::finding::ReportedFinding;
-use super::status::Record;
+use super::finding::{blocks_upgrade_pod, summary};
 
 /// Rancher, Fleet and Flux read meaning into other names, such as Ready, Stalled and Unschedulable.
 const SCHEDULABLE: &str = "NodesSchedulable";
@@ -30,7 +30,7 @@ pub struct Conditions {
 pub fn judge(plan: &Plan, findings: &[ReportedFinding], jobs: &[JobReport], gaps: &Gaps) -> Conditions {
     let verdict = |kind: &'static str, cause: Option<&ReportedFinding>, blind: Option<&NotChecked>, fine: &str| {
         let (status, reason, message) = match (cause, blind) {
-            (Some(cause), _) => ("False", cause.reason.name(), cause.summary()),
+            (Some(cause), _) => ("False", cause.reason.name(), summary(cause)),
             (None, Some(blind)) => {
                 ("Unknown", "NotChecked", format!("{} are not checked: {}.", blind.check, blind.why))
             }
@@ -49,7 +49,7 @@ pub fn judge(plan: &Plan, findings: &[ReportedFinding], jobs: &[JobReport], gaps
     Conditions {
         schedulable: verdict(
             SCHEDULABLE,
-            findings.iter().find(|found| found.bars_the_pod()),
+            findings.iter().find(|found| blocks_upgrade_pod(found)),
             gaps.of_scheduling(),
             "AllNodesSchedulable",
         ),
@@ -61,17 +61,15 @@ pub fn is_ours(kind: &str) -> bool {
     kind == SCHEDULABLE || kind == HEALTHY
 }
 
-impl Record {
-    /// Notes why planwatch writes no conditions, if that is so, and whether earlier ones are still on the Plan.
-    pub fn note_reports_only(&mut self, plan: &Plan, why: Option<&str>) {
-        self.reports_only = why.unwrap_or_default().into();
-        self.stale_conditions.clear();
-        if let Some(why) = why.filter(|_| plan.status.conditions.iter().any(|condition| is_ours(&condition.kind))) {
-            self.stale_conditions = format!(
-                "The Plan's conditions {SCHEDULABLE} and {HEALTHY}, and the columns that show them, are stale: {why}. \
-                 The PlanReport is current. To remove them, run: planwatch cleanup"
-            );
-        }
+/// Notes why planwatch writes no conditions, if that is so, and whether earlier ones are still on the Plan.
+pub fn note_reports_only(record: &mut Record, plan: &Plan, why: Option<&str>) {
+    record.reports_only = why.unwrap_or_default().into();
+    record.stale_conditions.clear();
+    if let Some(why) = why.filter(|_| plan.status.conditions.iter().any(|condition| is_ours(&condition.kind))) {
+        record.stale_conditions = format!(
+            "The Plan's conditions {SCHEDULABLE} and {HEALTHY}, and the columns that show them, are stale: {why}. \
+             The PlanReport is current. To remove them, run: planwatch cleanup"
+        );
     }
 }
 
@@ -102,14 +100,16 @@ impl Conditions {
     pub fn are_contradicted_on(&self, plan: &Plan) -> bool {
         [&self.schedulable, &self.healthy]
             .iter()
-            .any(|own| plan.condition(own.kind).is_some_and(|found| !own.is(found)))
+            .any(|desired| plan.condition(desired.kind).is_some_and(|found| !desired.is(found)))
     }
 
     /// Whether the Plan has them, and after SUC's own: the Message column shows the first message that it finds.
     pub fn are_on(&self, plan: &Plan) -> bool {
         let mut ours = plan.status.conditions.iter().skip_while(|condition| !is_ours(&condition.kind));
         let is_sucs = |condition: &Condition| Plan::SUC_CONDITIONS.contains(&condition.kind.as_str());
-        [&self.schedulable, &self.healthy].iter().all(|own| plan.condition(own.kind).is_some_and(|found| own.is(found)))
+        [&self.schedulable, &self.healthy]
+            .iter()
+            .all(|desired| plan.condition(desired.kind).is_some_and(|found| desired.is(found)))
             && !ours.any(is_sucs)
     }
 }

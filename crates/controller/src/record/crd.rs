@@ -2,10 +2,9 @@
 
 use std::{env, fs};
 
+use planwatch_engine::stored::Record;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
-
-use super::status::Record;
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../config/crd/planreports.yaml");
 const KEEP_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
@@ -105,7 +104,7 @@ fn crd() -> Value {
 #[test]
 fn the_shipped_crd_is_up_to_date() {
     let yaml = serde_saphyr::to_string(&crd()).unwrap();
-    let text = format!("# Generated from crates/controller/src/record/status.rs by `make manifests`.\n{yaml}");
+    let text = format!("# Generated from the Rust type of a PlanReport's status by `make manifests`.\n{yaml}");
     if env::var("UPDATE").is_ok_and(|update| update == "1") {
         fs::write(FILE, &text).unwrap();
     }

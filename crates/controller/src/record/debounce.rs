@@ -1,8 +1,7 @@
 //! Gathers a run of small changes to the findings into one.
 
 use jiff::{SignedDuration, Timestamp};
-
-use super::finding::ReportedFinding;
+use planwatch_engine::stored::ReportedFinding;
 
 /// When only the nodes of standing findings change, as when a pool is tainted node by node, the change is published
 /// once it has been quiet for `QUIET`, or after `PATIENCE`.

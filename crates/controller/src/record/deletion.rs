@@ -1,115 +1,69 @@
 //! A record outlives its Plan, and continues when a Plan of the same name is created.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use planwatch_engine::stored::{Deletion, Omitted, Record};
 
 use super::history::whole_seconds;
 use super::rollouts;
-use super::status::{Omitted, Record};
 
-/// How long a PlanReport is kept after its Plan is deleted.
-const RETENTION: SignedDuration = SignedDuration::from_hours(30 * 24);
 const MOST_DELETIONS: usize = 10;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Deletion {
-    /// The UID of the Plan that was deleted.
-    #[serde(default)]
-    pub uid: String,
-    /// When the controller found the Plan gone, or when the next one was created if that was earlier.
-    #[schemars(with = "String", extend("format" = "date-time"))]
-    pub deleted: Timestamp,
-    /// When a Plan of the same name was created. Absent while there is none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "String", extend("format" = "date-time"))]
-    pub recreated: Option<Timestamp>,
+/// Ends the open incidents and the open rollout, and drops all that described the Plan's present state.
+pub fn note_deletion(record: &mut Record, at: Timestamp) {
+    if record.is_of_deleted_plan() {
+        return;
+    }
+    let at = whole_seconds(at);
+    let Record { plan_uid, mut history, mut rollouts, mut deletions, omitted, .. } = std::mem::take(record);
+    for incident in &mut history {
+        incident.resolved.get_or_insert(at.max(incident.first_seen));
+    }
+    if let Some(open) = rollouts.last_mut().filter(|last| last.end.is_none()) {
+        rollouts::end(open, at);
+    }
+    deletions.push(Deletion { uid: plan_uid.clone(), deleted: at, recreated: None });
+    let dropped = deletions.drain(..deletions.len().saturating_sub(MOST_DELETIONS)).count();
+    *record = Record {
+        plan_uid,
+        schedulable: "Unknown".into(),
+        diagnosis: "PlanDeleted".into(),
+        message: "The Plan was deleted. This report is kept for 30 days, and continues if the Plan returns.".into(),
+        history,
+        rollouts,
+        deletions,
+        omitted: Omitted {
+            history: omitted.history,
+            deletions: omitted.deletions.saturating_add(dropped),
+            ..Omitted::default()
+        },
+        ..Record::default()
+    };
 }
 
-impl Deletion {
-    /// When the PlanReport is deleted, unless the Plan has returned.
-    pub fn kept_until(&self) -> Option<Timestamp> {
-        self.deleted.checked_add(RETENTION).ok().filter(|_| self.recreated.is_none())
+/// Makes it the record of this Plan. Of an earlier Plan's record only the history, rollouts and deletions stay.
+pub fn continue_with(record: &mut Record, plan: &Plan, now: Timestamp) {
+    let created = plan.metadata.creation_timestamp.unwrap_or(now);
+    let is_new_plan = record.is_of_earlier_plan(&plan.metadata.uid);
+    if is_new_plan {
+        note_deletion(record, created);
     }
-}
-
-impl Record {
-    /// The Plan's deletion, while no Plan has replaced it.
-    fn open_deletion(&self) -> Option<&Deletion> {
-        self.deletions.last().filter(|last| last.recreated.is_none())
-    }
-
-    pub fn is_of_deleted_plan(&self) -> bool {
-        self.open_deletion().is_some()
-    }
-
-    pub fn has_expired(&self, now: Timestamp) -> bool {
-        self.open_deletion().and_then(Deletion::kept_until).is_some_and(|until| until <= now)
-    }
-
-    /// Ends the open incidents and the open rollout, and drops all that described the Plan's present state.
-    pub fn note_deletion(&mut self, at: Timestamp) {
-        if self.is_of_deleted_plan() {
-            return;
+    if let Some(open) = record.deletions.pop_if(|last| last.recreated.is_none()) {
+        // The same UID means that the Plan was only missing for a while, and never deleted.
+        if open.uid != plan.metadata.uid {
+            record.deletions.push(Deletion { recreated: Some(created.max(open.deleted)), ..open });
         }
-        let at = whole_seconds(at);
-        let Self { plan_uid, mut history, mut rollouts, mut deletions, omitted, .. } = std::mem::take(self);
-        for incident in &mut history {
-            incident.resolved.get_or_insert(at.max(incident.first_seen));
-        }
-        if let Some(open) = rollouts.last_mut().filter(|last| last.end.is_none()) {
-            rollouts::end(open, at);
-        }
-        deletions.push(Deletion { uid: plan_uid.clone(), deleted: at, recreated: None });
-        let dropped = deletions.drain(..deletions.len().saturating_sub(MOST_DELETIONS)).count();
-        *self = Self {
-            plan_uid,
-            schedulable: "Unknown".into(),
-            diagnosis: "PlanDeleted".into(),
-            message: "The Plan was deleted. This report is kept for 30 days, and continues if the Plan returns.".into(),
-            history,
-            rollouts,
-            deletions,
-            omitted: Omitted {
-                history: omitted.history,
-                deletions: omitted.deletions.saturating_add(dropped),
-                ..Omitted::default()
-            },
-            ..Self::default()
-        };
+        (record.schedulable, record.diagnosis, record.message) = Default::default();
     }
-
-    /// Whether it was written for an earlier Plan of the same name.
-    pub fn is_of_earlier_plan(&self, plan: &Plan) -> bool {
-        !self.plan_uid.is_empty() && self.plan_uid != plan.metadata.uid
-    }
-
-    /// Makes it the record of this Plan. Of an earlier Plan's record only the history, rollouts and deletions stay.
-    pub fn continue_with(&mut self, plan: &Plan, now: Timestamp) {
-        let created = plan.metadata.creation_timestamp.unwrap_or(now);
-        let is_new_plan = self.is_of_earlier_plan(plan);
-        if is_new_plan {
-            self.note_deletion(created);
-        }
-        if let Some(open) = self.deletions.pop_if(|last| last.recreated.is_none()) {
-            // The same UID means that the Plan was only missing for a while, and never deleted.
-            if open.uid != plan.metadata.uid {
-                self.deletions.push(Deletion { recreated: Some(created.max(open.deleted)), ..open });
-            }
-            (self.schedulable, self.diagnosis, self.message) = Default::default();
-        }
-        self.plan_uid.clone_from(&plan.metadata.uid);
-    }
+    record.plan_uid.clone_from(&plan.metadata.uid);
 }
 
 #[cfg(test)]
 mod tests {
+    use planwatch_engine::stored::read;
     use serde_json::json;
 
     use super::*;
-    use crate::record::stored::read;
 
     fn time(text: &str) -> Timestamp {
         text.parse().unwrap()
@@ -134,18 +88,18 @@ mod tests {
     fn a_report_expires_thirty_days_after_the_deletion_unless_the_plan_returns() {
         let (mut record, much_later) = (failing(), time("2030-01-01T00:00:00Z"));
         assert!(!record.has_expired(much_later));
-        record.note_deletion(time("2026-01-02T00:00:00Z"));
-        record.note_deletion(time("2026-01-20T00:00:00Z"));
+        note_deletion(&mut record, time("2026-01-02T00:00:00Z"));
+        note_deletion(&mut record, time("2026-01-20T00:00:00Z"));
         assert!(!record.has_expired(time("2026-01-31T23:59:59Z")));
         assert!(record.has_expired(time("2026-02-01T00:00:00Z")));
-        record.continue_with(&plan("new"), much_later);
+        continue_with(&mut record, &plan("new"), much_later);
         assert!(!record.has_expired(much_later));
     }
 
     #[test]
     fn a_plan_that_was_replaced_unseen_leaves_its_history_and_nothing_current() {
         let (mut record, created) = (failing(), time("2026-01-03T00:00:00Z"));
-        record.continue_with(&plan("new"), time("2026-01-04T00:00:00Z"));
+        continue_with(&mut record, &plan("new"), time("2026-01-04T00:00:00Z"));
         assert_eq!(record.deletions, [Deletion { uid: "old".into(), deleted: created, recreated: Some(created) }]);
         assert_eq!((record.history[0].resolved, record.rollouts[0].end), (Some(created), Some(created)));
         let Record { history, rollouts, deletions, .. } = record.clone();
@@ -155,10 +109,10 @@ mod tests {
     #[test]
     fn the_same_plan_is_not_recorded_as_deleted() {
         let (mut record, now) = (failing(), time("2026-01-04T00:00:00Z"));
-        record.continue_with(&plan("old"), now);
+        continue_with(&mut record, &plan("old"), now);
         assert_eq!(record, failing());
-        record.note_deletion(now);
-        record.continue_with(&plan("old"), now);
+        note_deletion(&mut record, now);
+        continue_with(&mut record, &plan("old"), now);
         assert_eq!(record.deletions, []);
     }
 }

@@ -1,12 +1,11 @@
 //! Incidents: what went wrong, where, for how long, and the Jobs that it cost.
 
 use jiff::{SignedDuration, Timestamp};
+use planwatch_engine::stored::{Incident, Record, ReportedFinding};
 use planwatch_engine::{Fix, JobReport, JobState, Reason, Severity, text};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::finding::{MOST_NODES, ReportedFinding, cap, is_zero};
-use super::status::Record;
+use super::finding::{MOST_NODES, cap};
+use super::grace::GracePeriod;
 
 const MOST_INCIDENTS: usize = 30;
 const MOST_JOBS: usize = 10;
@@ -15,112 +14,66 @@ const MOST_FIX_BYTES: usize = 3072;
 /// A cause that returns this soon reopens its incident, so a flapping taint cannot push the others out.
 const RELAPSE: SignedDuration = SignedDuration::from_mins(10);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Incident {
-    // Text, so that the incidents of a later version are listed and capped with the rest.
-    pub reason: String,
-    /// The worst that it has been.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub severity: Option<Severity>,
-    /// The Plan's version when it was first seen.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub version: Option<String>,
-    #[serde(default)]
-    pub nodes: Vec<String>,
-    #[serde(default)]
-    pub omitted_nodes: usize,
-    pub message: String,
-    /// Another component's own words, as first seen.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub evidence: Option<String>,
-    /// The fixes that were offered with the message.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub fixes: Vec<Fix>,
-    /// How many more were too long to store. `planwatch check` prints them while the cause lasts.
-    #[serde(default, skip_serializing_if = "is_zero")]
-    pub omitted_fixes: usize,
-    /// The last lines of the container that it was about. They may hold secrets.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub log: Vec<String>,
-    /// When its grace began, if it had one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "String", extend("format" = "date-time"))]
-    pub began: Option<Timestamp>,
-    /// When it was first reported.
-    #[schemars(with = "String", extend("format" = "date-time"))]
-    pub first_seen: Timestamp,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "String", extend("format" = "date-time"))]
-    pub resolved: Option<Timestamp>,
-    /// The Jobs that failed of it.
-    #[serde(default)]
-    pub jobs: Vec<String>,
-    #[serde(default)]
-    pub omitted_jobs: usize,
-}
-
-impl Incident {
-    /// When its cause first showed.
-    pub fn start(&self) -> Timestamp {
-        self.began.unwrap_or(self.first_seen)
+/// Whether the finding belongs to this incident.
+fn continues(incident: &Incident, finding: &ReportedFinding, version: Option<&str>, now: Timestamp) -> bool {
+    if incident.reason != finding.reason.name() {
+        return false;
     }
-
-    fn continues(&self, finding: &ReportedFinding, version: Option<&str>, now: Timestamp) -> bool {
-        let same_place = self.message == finding.message || finding.nodes.iter().any(|node| self.nodes.contains(node));
-        self.reason == finding.reason.name()
-            && match self.resolved {
-                None => same_place || self.nodes.is_empty(),
-                Some(resolved) => {
-                    let (old, new) = (cause(&self.message, &self.nodes), cause(&finding.message, &finding.nodes));
-                    // A log's meaning is added to the end.
-                    let same_cause = old.starts_with(new) || new.starts_with(old);
-                    let same_version = self.version.is_none() || self.version.as_deref() == version;
-                    same_place && same_cause && same_version && now.duration_since(resolved).abs() < RELAPSE
-                }
-            }
-    }
-
-    fn absorb(&mut self, finding: &ReportedFinding, jobs: &[JobReport]) {
-        let message = self.message.clone();
-        // The message that named the most nodes says the most about the incident.
-        if finding.nodes.iter().any(|node| !self.nodes.contains(node)) || finding.omitted_nodes > self.omitted_nodes {
-            self.message.clone_from(&finding.message);
+    let overlaps = finding.overlaps(&incident.nodes);
+    match (incident.resolved, incident.fingerprint.as_ref().zip(finding.fingerprint.as_ref())) {
+        // An earlier version of planwatch stored one of the two, without a fingerprint.
+        (resolved, None) => resolved.is_none() && overlaps,
+        // The nodes that they share may be among those that the incident omits.
+        (None, Some((old, new))) => {
+            old.same_cause(new) && (overlaps || incident.nodes.is_empty() || incident.omitted_nodes > 0)
         }
-        // A log can come later than its finding, and brings its meaning along.
-        if !finding.log.is_empty() && self.log.is_empty() {
-            self.log.clone_from(&finding.log);
-            if finding.message.starts_with(&self.message) {
-                self.message.clone_from(&finding.message);
-            }
+        (Some(resolved), Some((old, new))) => {
+            let same_cause = old == new || old.refines(new) || new.refines(old);
+            let same_version = incident.version.is_none() || incident.version.as_deref() == version;
+            overlaps && same_cause && same_version && now.duration_since(resolved).abs() < RELAPSE
         }
-        if self.fixes.is_empty() || self.message != message {
-            self.fixes = fitting(&finding.fixes);
-            self.omitted_fixes = finding.omitted_fixes.saturating_add(finding.fixes.len() - self.fixes.len());
-        }
-        self.evidence = self.evidence.take().or_else(|| finding.evidence.clone());
-        self.severity = self.severity.max(Some(finding.severity));
-        self.nodes.extend(finding.nodes.iter().cloned());
-        self.nodes.sort_unstable();
-        self.nodes.dedup();
-        self.omitted_nodes = cap(&mut self.nodes, MOST_NODES).max(finding.omitted_nodes).max(self.omitted_nodes);
-
-        let is_cost = |job: &&JobReport| {
-            let here = finding.omitted_nodes > 0 || finding.nodes.contains(&job.node);
-            job.state == JobState::Failed && job.cause == Some(finding.reason) && here && !self.jobs.contains(&job.name)
-        };
-        let new: Vec<String> = jobs.iter().filter(is_cost).map(|job| job.name.clone()).collect();
-        self.jobs.extend(new);
-        self.omitted_jobs = cap(&mut self.jobs, MOST_JOBS).max(self.omitted_jobs);
     }
 }
 
-/// A message without the nodes that it opens with.
-fn cause<'a>(message: &'a str, nodes: &[String]) -> &'a str {
-    message.split_once(": ").filter(|_| !nodes.is_empty()).map_or(message, |(_, cause)| cause)
+/// Adds the finding's nodes, log and failed Jobs to the incident.
+fn absorb(incident: &mut Incident, finding: &ReportedFinding, jobs: &[JobReport]) {
+    // Keep the message that names the most nodes, or that explains the cause further.
+    let has_spread = finding.nodes.iter().any(|node| !incident.nodes.contains(node))
+        || finding.omitted_nodes > incident.omitted_nodes;
+    let is_refined =
+        finding.fingerprint.as_ref().zip(incident.fingerprint.as_ref()).is_some_and(|(new, old)| new.refines(old));
+    let says_more = has_spread || is_refined;
+    if says_more {
+        incident.message.clone_from(&finding.message);
+    }
+    if finding.fingerprint.is_some() && (says_more || incident.fingerprint.is_none()) {
+        incident.fingerprint.clone_from(&finding.fingerprint);
+    }
+    if incident.log.is_empty() {
+        incident.log.clone_from(&finding.log);
+    }
+    if incident.fixes.is_empty() || says_more {
+        incident.fixes = fitting(&finding.fixes);
+        incident.omitted_fixes = finding.omitted_fixes.saturating_add(finding.fixes.len() - incident.fixes.len());
+    }
+    incident.evidence = incident.evidence.take().or_else(|| finding.evidence.clone());
+    incident.severity = incident.severity.max(Some(finding.severity));
+    incident.nodes.extend(finding.nodes.iter().cloned());
+    incident.nodes.sort_unstable();
+    incident.nodes.dedup();
+    incident.omitted_nodes =
+        cap(&mut incident.nodes, MOST_NODES).max(finding.omitted_nodes).max(incident.omitted_nodes);
+
+    let is_new_failure = |job: &&JobReport| {
+        let here = finding.omitted_nodes > 0 || finding.nodes.contains(&job.node);
+        job.state == JobState::Failed && job.cause == Some(finding.reason) && here && !incident.jobs.contains(&job.name)
+    };
+    let new: Vec<String> = jobs.iter().filter(is_new_failure).map(|job| job.name.clone()).collect();
+    incident.jobs.extend(new);
+    incident.omitted_jobs = cap(&mut incident.jobs, MOST_JOBS).max(incident.omitted_jobs);
 }
 
-/// A command that is cut short is another command, so a fix is kept whole or not at all.
+/// The fixes that fit. A truncated command could do something else, so a fix is kept whole or not at all.
 fn fitting(fixes: &[Fix]) -> Vec<Fix> {
     let mut room = MOST_FIX_BYTES;
     let fits = |fix: &&Fix| {
@@ -145,10 +98,13 @@ pub fn update(
     let (now, version) = (whole_seconds(now), version.map(|version| text::clip(version, 200)));
     let mut open = Vec::new();
     for finding in findings.iter().filter(|finding| finding.severity > Severity::Info) {
-        let known = history.iter().rposition(|incident| incident.continues(finding, version.as_deref(), now));
+        let candidates = history.iter().enumerate().filter(|(_, old)| continues(old, finding, version.as_deref(), now));
+        // Prefer a match by fingerprint, and then the latest incident.
+        let known = candidates.max_by_key(|(_, old)| old.fingerprint == finding.fingerprint).map(|(at, _)| at);
         let at = known.unwrap_or_else(|| {
             history.push(Incident {
                 reason: finding.reason.name().into(),
+                fingerprint: None,
                 severity: None,
                 version: version.clone(),
                 nodes: Vec::new(),
@@ -166,7 +122,7 @@ pub fn update(
             });
             history.len() - 1
         });
-        history[at].absorb(finding, jobs);
+        absorb(&mut history[at], finding, jobs);
         open.push(at);
     }
     for (at, incident) in history.iter_mut().enumerate() {

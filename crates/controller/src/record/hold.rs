@@ -3,9 +3,8 @@
 
 use jiff::Timestamp;
 use planwatch_engine::model::{Condition, Job, Node, Plan, label};
+use planwatch_engine::stored::Record;
 use planwatch_engine::{JobState, Snapshot, retry_failed_command};
-
-use super::status::Record;
 
 /// A finished Job this close to its TTL, in seconds, may be gone by the time SUC reacts.
 const TTL_MARGIN: i64 = 60;
@@ -22,10 +21,10 @@ pub fn reason(plan: &Plan, snapshot: &Snapshot, now: Timestamp) -> Option<String
         return None;
     }
     let hash_label = plan.hash_label();
-    let is_own = |job: &&Job| {
+    let is_current = |job: &&Job| {
         job.metadata.namespace == plan.namespace() && job.metadata.label(&hash_label) == Some(&plan.status.latest_hash)
     };
-    let jobs: Vec<&Job> = snapshot.jobs.values().map(|job| &**job).filter(is_own).collect();
+    let jobs: Vec<&Job> = snapshot.jobs.values().map(|job| &**job).filter(is_current).collect();
     plan.status.applying.iter().find_map(|hostname| {
         let named = snapshot.nodes.values().filter(|node| node.metadata.label(label::HOSTNAME) == Some(hostname));
         let mut nodes: Vec<&str> = named.map(|node| Node::name(node)).collect();
@@ -56,14 +55,12 @@ fn is_expiring(job: &Job, now: Timestamp) -> bool {
     job.spec.ttl_seconds_after_finished.is_some_and(|ttl| ttl.saturating_sub(age) <= TTL_MARGIN)
 }
 
-impl Record {
-    /// Notes why the Plan's conditions are held, if they are, and the way out.
-    pub fn note_hold(&mut self, plan: &Plan, why: Option<String>) {
-        self.held = why.is_some();
-        let failed = self.jobs.iter().filter(|job| job.state == JobState::Failed);
-        let failed: Vec<&str> = failed.map(|job| job.node.as_str()).collect();
-        self.retry_command =
-            if self.held || self.awaits_a_retry() { retry_failed_command(plan, &failed) } else { String::new() };
-        self.held_because = why.unwrap_or_default();
-    }
+/// Notes why the Plan's conditions are held, if they are, and the way out.
+pub fn note_hold(record: &mut Record, plan: &Plan, why: Option<String>) {
+    record.held = why.is_some();
+    let failed = record.jobs.iter().filter(|job| job.state == JobState::Failed);
+    let failed: Vec<&str> = failed.map(|job| job.node.as_str()).collect();
+    record.retry_command =
+        if record.held || record.awaits_a_retry() { retry_failed_command(plan, &failed) } else { String::new() };
+    record.held_because = why.unwrap_or_default();
 }

@@ -1,5 +1,4 @@
-//! All that the controller knows beyond the cluster's present, and all that it decides. There is no client here, and
-//! the time is an argument.
+//! Decides what a Plan's record, conditions and Events should be. There is no client here, and the time is an argument.
 
 mod advance;
 mod announce;
@@ -23,14 +22,11 @@ mod stored_tests;
 #[cfg(test)]
 mod tests;
 
-pub use advance::Observation;
+pub use advance::{Observation, advance, note_jobs};
 pub use announce::announce;
-pub use conditions::{Conditions, is_ours};
+pub use conditions::{Conditions, is_ours, note_reports_only};
 pub use debounce::Debounce;
-pub use deletion::Deletion;
-pub use event::{PendingEvent, Subject};
-pub use finding::ReportedFinding;
-pub use grace::Grace;
-pub use history::Incident;
+pub use deletion::{continue_with, note_deletion};
+pub use grace::GracePeriod;
 pub use node_events::NodeEvents;
-pub use status::Record;
+pub use status::job_states;

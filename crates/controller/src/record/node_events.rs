@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
+use planwatch_engine::stored::{Grace, PendingEvent, ReportedFinding, Subject};
 use planwatch_engine::{Finding, Kind, Reason, Severity};
 
-use super::event::{PendingEvent, Subject};
-use super::finding::ReportedFinding;
-use super::grace::Grace;
+use super::event::pending_event;
+use super::grace::GracePeriod;
 
 /// The findings that belong to no Plan. They have no report, so an Event's name is what keeps a restart from repeating it.
 #[derive(Default)]
@@ -32,7 +32,8 @@ impl NodeEvents {
             let uid = uid_of(name)?;
             let note = format!("{} {}", finding.detail, reason.entry().hint);
             let subject = Subject { kind: Kind::Node, name: name.clone(), uid };
-            Some(PendingEvent::new(subject, &note, finding.severity > Severity::Info, reason.name(), &note, now))
+            let identity = finding.fingerprint().to_string();
+            Some(pending_event(subject, &identity, finding.severity > Severity::Info, reason.name(), &note, now))
         };
         let standing = self.findings.iter().filter(|finding| finding.accepted.is_none());
         let mut events: Vec<PendingEvent> = standing

@@ -22,7 +22,7 @@ pub fn update(rollouts: &mut Vec<RecordedRollout>, plan: &Plan, verdict: &PlanVe
         end(old, made_after(Some(old.start)).min().unwrap_or(now));
     }
     if rollouts.last().is_none_or(|last| last.end.is_some()) {
-        // A node that joins later, or is redone, is a rollout of its own.
+        // A node that joins later, or is redone, is a rollout of its jobs.
         let ended = rollouts.last().filter(|last| last.hash == hash).and_then(|last| last_second(last, plan));
         rollouts.extend(made_after(ended).min().map(|start| RecordedRollout {
             version: verdict.versions.target.clone().unwrap_or_default(),
@@ -36,12 +36,12 @@ pub fn update(rollouts: &mut Vec<RecordedRollout>, plan: &Plan, verdict: &PlanVe
         }));
     }
     if let Some(open) = rollouts.last_mut().filter(|last| last.end.is_none()) {
-        let own: Vec<&JobReport> = verdict.jobs.iter().filter(|job| job.created >= Some(open.start)).collect();
-        time_nodes(open, &own);
+        let jobs: Vec<&JobReport> = verdict.jobs.iter().filter(|job| job.created >= Some(open.start)).collect();
+        time_nodes(open, &jobs);
         open.nodes_left = verdict.counts.selected - verdict.counts.upgraded;
         // SUC's word shows that the Nodes are not behind the Jobs.
         if open.nodes_left == 0 && plan.status.applying.is_empty() {
-            let last = own.iter().map(|job| job.finished.unwrap_or(now)).max();
+            let last = jobs.iter().map(|job| job.finished.unwrap_or(now)).max();
             end(open, last.unwrap_or(now));
         }
     }

@@ -1,8 +1,9 @@
 //! Statuses that an earlier version, a later one or an accident wrote.
 
+use planwatch_engine::stored::read;
 use serde_json::{Value, json};
 
-use super::stored::{read, rewrite};
+use super::stored::rewrite;
 
 /// PlanReports as commits 0b5c737 and 52d9d9c wrote them to an API server, in the course of a Job's failure.
 const RELEASED: [&str; 2] = [
@@ -21,7 +22,7 @@ fn without_credentials(file: &str) -> String {
     file.replace(CHANNEL, "https://REDACTED@example.com/channels/stable?REDACTED")
 }
 
-fn released() -> Vec<Value> {
+pub(super) fn released() -> Vec<Value> {
     RELEASED.iter().flat_map(|file| statuses(&without_credentials(file))).collect()
 }
 

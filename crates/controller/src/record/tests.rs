@@ -3,10 +3,15 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use planwatch_engine::{Coverage, Finding, Fix, Key, Kind, Options, Reason, Severity, Snapshot, evaluate};
+use planwatch_engine::stored::{Record, read};
+use planwatch_engine::{
+    Coverage, Finding, Fingerprint, Fix, Key, Kind, Options, PlanVerdict, Reason, Severity, Snapshot, evaluate,
+};
 use serde_json::{Value, json};
 
-use super::{Debounce, Observation, Record, ReportedFinding, announce, history, hold};
+use super::finding::reported;
+use super::stored_tests::released;
+use super::{Debounce, NodeEvents, Observation, advance, announce, history, hold, job_states};
 
 #[derive(Default)]
 struct Story {
@@ -15,7 +20,7 @@ struct Story {
     debounce: Debounce,
     now: Timestamp,
     /// The reasons of the Events so far.
-    told: Vec<String>,
+    events: Vec<String>,
 }
 
 impl Story {
@@ -72,10 +77,10 @@ impl Story {
             let (verdict, node_changes, grace) = (&report.plans[0], &BTreeMap::new(), SignedDuration::from_mins(5));
             let seen =
                 Observation { plan, verdict, not_checked: &report.not_checked, node_changes, grace, now: self.now };
-            self.record.advance(&seen, &mut self.debounce);
+            advance(&mut self.record, &seen, &mut self.debounce);
             announce(&mut self.record, plan, &verdict.gaps, self.now);
             let sent = self.record.memory.outbox.queue.drain(..).map(|event| serde_json::to_value(event).unwrap());
-            self.told.extend(sent.map(|event| event["reason"].as_str().unwrap().to_owned()));
+            self.events.extend(sent.map(|event| event["reason"].as_str().unwrap().to_owned()));
             self.now += SignedDuration::from_secs(1);
         }
         &self.record.diagnosis
@@ -91,7 +96,7 @@ fn an_outage_is_reported_after_the_grace_and_cleared_a_minute_after_its_end() {
     story.node("a", true, &json!([]));
     assert_eq!(story.wait(60), "NodeUnavailable");
     assert_eq!(story.wait(1), "Healthy");
-    assert_eq!(story.told, ["NodeUnavailable", "DriftDetected", "FindingCleared"]);
+    assert_eq!(story.events, ["NodeUnavailable", "DriftDetected", "FindingCleared"]);
 }
 
 #[test]
@@ -119,7 +124,7 @@ fn nodes_that_restart_in_turn_do_not_add_up_to_an_outage() {
         story.node(up, true, &json!([]));
         assert_eq!(story.wait(240), "Healthy");
     }
-    assert_eq!((story.told.len(), story.record.history.len()), (0, 0));
+    assert_eq!((story.events.len(), story.record.history.len()), (0, 0));
 }
 
 #[test]
@@ -169,11 +174,11 @@ fn a_cause_that_only_a_job_shows_is_named_and_not_cleared_until_the_job_is_repla
     story.snapshot.pods.clear();
     assert_eq!(story.wait(5), "RetryNeeded");
     assert!(story.record.message.contains("failed of ImagePullFailed"), "{}", story.record.message);
-    assert!(!story.told.contains(&"FindingCleared".into()) && story.record.history[0].resolved.is_none());
+    assert!(!story.events.contains(&"FindingCleared".into()) && story.record.history[0].resolved.is_none());
     story.plan(&json!({"latestHash": "h"}));
     assert_eq!(story.wait(1), "Healthy");
     assert!(story.record.history.iter().all(|incident| incident.resolved.is_some()));
-    assert_eq!(story.told[story.told.len() - 2..], ["FindingCleared"; 2]);
+    assert_eq!(story.events[story.events.len() - 2..], ["FindingCleared"; 2]);
 }
 
 #[test]
@@ -187,7 +192,7 @@ fn nothing_is_cleared_while_nodes_cannot_be_read() {
     story.snapshot.nodes = nodes;
     story.snapshot.coverage.remove(&Kind::Node);
     assert_eq!(story.wait(1), "UntoleratedTaint");
-    assert_eq!(story.told, ["UntoleratedTaint", "DriftDetected"]);
+    assert_eq!(story.events, ["UntoleratedTaint", "DriftDetected"]);
 }
 
 #[test]
@@ -195,11 +200,11 @@ fn a_failed_job_counts_as_such_only_while_its_node_is_in_the_plan() {
     let mut story = Story::new();
     story.fail_job();
     story.wait(1);
-    assert_eq!(story.record.job_states().collect::<Vec<_>>(), ["failed"]);
+    assert_eq!(job_states(&story.record).collect::<Vec<_>>(), ["failed"]);
     let labels = json!({"kubernetes.io/hostname": "a", "plan.upgrade.cattle.io/os": "disabled"});
     story.put(Kind::Node, &json!({"metadata": {"name": "a", "labels": labels}}));
     assert_eq!(story.wait(1), "RollingOut");
-    assert_eq!(story.record.job_states().collect::<Vec<_>>(), ["accepted"]);
+    assert_eq!(job_states(&story.record).collect::<Vec<_>>(), ["accepted"]);
 }
 
 #[test]
@@ -208,7 +213,7 @@ fn a_lasting_taint_alerts_at_once_and_again_every_half_hour() {
     story.taint("a", true);
     assert_eq!(story.wait(1), "UntoleratedTaint");
     story.wait(3600);
-    assert_eq!(story.told, ["UntoleratedTaint", "DriftDetected", "UntoleratedTaint", "UntoleratedTaint"]);
+    assert_eq!(story.events, ["UntoleratedTaint", "DriftDetected", "UntoleratedTaint", "UntoleratedTaint"]);
 }
 
 #[test]
@@ -220,16 +225,16 @@ fn times_stored_under_a_clock_that_was_ahead_mute_neither_the_grace_nor_events()
     story.node("b", false, &json!([]));
     story.wait(1);
     story.now -= ahead;
-    story.told.clear();
+    story.events.clear();
     story.wait(301);
-    assert_eq!(story.told, ["NodeUnavailable"]);
+    assert_eq!(story.events, ["NodeUnavailable"]);
     story.node("b", true, &json!([]));
     story.now += ahead;
     story.wait(1);
     story.now -= ahead;
-    story.told.clear();
+    story.events.clear();
     story.wait(1801);
-    assert_eq!(story.told, ["FindingCleared", "UntoleratedTaint"]);
+    assert_eq!(story.events, ["FindingCleared", "UntoleratedTaint"]);
 }
 
 #[test]
@@ -239,7 +244,7 @@ fn a_flapping_taint_is_one_incident_and_stays_within_the_allowance_of_events() {
         story.taint("a", turn % 2 == 0);
         story.wait(5);
     }
-    assert_eq!(story.told.len(), 25 + 3, "a burst, then one in each of three times five minutes");
+    assert_eq!(story.events.len(), 25 + 3, "a burst, then one in each of three times five minutes");
     assert_eq!(story.record.history.len(), 1);
     assert_eq!(story.record.diagnosis, "UntoleratedTaint");
 }
@@ -339,7 +344,7 @@ fn fixes_that_are_too_long_to_store_are_counted_and_no_event_holds_half_a_comman
     for (sizes, in_finding, in_incident) in [(&[2000, 2000, 5000][..], 1, 2), (&[5000], 1, 1)] {
         let fixes = sizes.iter().copied().map(fix).collect();
         let finding = Finding { severity: Severity::Error, fixes, ..Finding::new(Reason::RetryNeeded, "It waits.") };
-        let mut record = Record { findings: vec![ReportedFinding::from(finding)], ..Record::default() };
+        let mut record = Record { findings: vec![reported(finding)], ..Record::default() };
         let mut incidents = Vec::new();
         history::update(&mut incidents, &record, None, |_| false, story.now);
         assert_eq!((record.findings[0].omitted_fixes, incidents[0].omitted_fixes), (in_finding, in_incident));
@@ -356,10 +361,105 @@ fn an_open_incident_continues_once_its_credentials_are_removed() {
     let message = |url: &str| format!("The channel {url} does not resolve.");
     let leak = message("https://me:hunter2@example.com/v1?token=hunter2");
     let incident = json!({"reason": "PlanNotResolved", "message": leak, "firstSeen": "1970-01-01T00:00:00Z"});
-    let mut incidents = super::stored::read(&json!({"history": [incident]})).history;
+    let mut incidents = read(&json!({"history": [incident]})).history;
     let clean = message("https://REDACTED@example.com/v1?REDACTED");
     let finding = Finding { severity: Severity::Error, ..Finding::new(Reason::PlanNotResolved, &clean) };
-    let record = Record { findings: vec![finding.into()], ..Record::default() };
+    let record = Record { findings: vec![reported(finding)], ..Record::default() };
     history::update(&mut incidents, &record, None, |_| false, Timestamp::UNIX_EPOCH);
-    assert_eq!(incidents.iter().map(|own| (&own.message, own.resolved)).collect::<Vec<_>>(), [(&clean, None)]);
+    assert_eq!(incidents.iter().map(|old| (&old.message, old.resolved)).collect::<Vec<_>>(), [(&clean, None)]);
+}
+
+#[test]
+fn rewording_a_message_opens_no_incident_and_repeats_no_event() {
+    let mut story = Story::new();
+    story.taint("a", true);
+    story.wait(5);
+    story.record.findings[0].message = "Other words".into();
+    story.record.history[0].message = "Other words".into();
+    story.wait(5);
+    assert_eq!(story.events, ["UntoleratedTaint", "DriftDetected"]);
+    story.taint("a", false);
+    story.wait(70);
+    story.taint("a", true);
+    story.wait(5);
+    let [incident] = &story.record.history[..] else { panic!("{:?}", story.record.history) };
+    assert_eq!((&*incident.message, incident.resolved), ("Other words", None));
+}
+
+#[test]
+fn a_finding_without_nodes_is_announced_again_only_for_another_cause() {
+    let story = Story::new();
+    let plan = story.snapshot.plans.values().next().unwrap();
+    let mut record = Record::default();
+    for (cause, message, expected) in [("dns", "First words", 1), ("dns", "Other words", 1), ("tls", "Other words", 2)]
+    {
+        record.findings = vec![reported(Finding::new(Reason::PlanNotResolved, message))];
+        record.findings[0].fingerprint = Some(Fingerprint::new(&cause, None::<&()>));
+        let mut incidents = std::mem::take(&mut record.history);
+        history::update(&mut incidents, &record, None, |_| false, story.now);
+        record.history = incidents;
+        announce(&mut record, plan, &planwatch_engine::Gaps::default(), story.now);
+        assert_eq!((record.memory.outbox.queue.len(), record.history.len()), (expected, expected));
+    }
+}
+
+#[test]
+fn a_refined_cause_continues_its_incident_and_replaces_its_message() {
+    let mut incidents = Vec::new();
+    for (refinement, message, kept) in
+        [(None, "bare", "bare"), (Some("disk"), "refined", "refined"), (None, "bare", "refined")]
+    {
+        let mut finding = reported(Finding::new(Reason::ImagePullFailed, "").on(["a"]));
+        (finding.fingerprint, finding.message) = (Some(Fingerprint::new(&"pull", refinement.as_ref())), message.into());
+        let record = Record { findings: vec![finding], ..Record::default() };
+        history::update(&mut incidents, &record, None, |_| false, Timestamp::UNIX_EPOCH);
+        assert_eq!(incidents.iter().map(|incident| &*incident.message).collect::<Vec<_>>(), [kept]);
+    }
+}
+
+#[test]
+fn a_node_gets_one_event_for_a_cause() {
+    let finding = Finding::new(Reason::NodeLeftCordoned, "It is cordoned.").on(["a"]);
+    let mut events = NodeEvents::default();
+    let mut advance = |finding: Finding| {
+        let new = events.advance(&[finding], |_| Some("uid".into()), SignedDuration::ZERO, Timestamp::UNIX_EPOCH);
+        new.into_iter().map(|event| events.mark_sent(event)).count()
+    };
+    assert_eq!(advance(finding.clone()), 1);
+    assert_eq!(advance(Finding { message: "Other words".into(), ..finding }), 0);
+}
+
+#[test]
+fn findings_stored_without_a_fingerprint_continue_under_new_wording_and_are_not_announced_again() {
+    let mut plan = planwatch_engine::model::Plan::default();
+    let records: Vec<Record> = released().iter().map(read).filter(|record| !record.findings.is_empty()).collect();
+    assert_eq!(records.len(), 5);
+    // An unchanged generation makes the new findings wait for the debounce, and a changed one does not.
+    for (stored, edits) in records.iter().flat_map(|record| [(record, 0), (record, 1)]) {
+        plan.metadata.generation = stored.observed_generation.map(|generation| generation + edits);
+        let reworded = stored.findings.iter().map(|old| {
+            Finding { severity: old.severity, ..Finding::new(old.reason, "New words.") }
+                .on(old.nodes.iter().map(String::as_str))
+        });
+        let verdict = &PlanVerdict { findings: reworded.collect(), ..PlanVerdict::default() };
+        let (mut record, mut debounce) = (stored.clone(), Debounce::default());
+        record.memory.outbox.queue.clear();
+        for second in 0..5 {
+            let now = stored.memory.outbox.announced[0].at + SignedDuration::from_secs(second);
+            let (node_changes, grace) = (&BTreeMap::new(), SignedDuration::ZERO);
+            advance(
+                &mut record,
+                &Observation { plan: &plan, verdict, not_checked: &[], node_changes, grace, now },
+                &mut debounce,
+            );
+            announce(&mut record, &plan, &verdict.gaps, now);
+        }
+        assert_eq!(record.memory.outbox.queue, []);
+        assert_eq!(record.history.len(), stored.history.len());
+        let expected: Vec<_> = verdict.findings.iter().map(|finding| Some(finding.fingerprint())).collect();
+        let open = record.history.iter().filter(|incident| incident.resolved.is_none());
+        assert_eq!(open.map(|incident| incident.fingerprint.clone()).collect::<Vec<_>>(), expected);
+        let announced = record.memory.outbox.announced.iter();
+        assert_eq!(announced.map(|event| event.fingerprint.clone()).collect::<Vec<_>>(), expected);
+    }
 }

@@ -5,12 +5,13 @@ use std::sync::{Mutex, PoisonError};
 
 use jiff::Timestamp;
 use planwatch_engine::Key;
+use planwatch_engine::stored::{Record, ReportedFinding};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-use crate::record::{Record, ReportedFinding};
+use crate::record::job_states;
 
 /// Label values are object names and the catalogue's words, none of which can hold a quote or a newline.
 type Labels = Vec<(&'static str, String)>;
@@ -110,7 +111,7 @@ impl Metrics {
                 self.nodes.get_or_create(&labels(key, &[("state", state.into())])).set(count as u64);
             }
             for state in ["running", "stuck", "failed", "accepted"] {
-                let count = record.job_states().filter(|found| *found == state).count();
+                let count = job_states(record).filter(|found| *found == state).count();
                 self.jobs.get_or_create(&labels(key, &[("state", state.into())])).set(count as u64);
             }
         }

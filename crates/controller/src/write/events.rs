@@ -1,13 +1,14 @@
 //! Sends Events. kube's recorder neither limits a note's length nor tells two notes with one reason apart.
 
 use jiff::Timestamp;
+use planwatch_engine::stored::{PendingEvent, Subject};
 use planwatch_engine::{Key, Report};
 use planwatch_source::{Cluster, Error, path};
 use serde_json::json;
 
 use super::context::Context;
 use super::retry::Retry;
-use crate::record::{NodeEvents, PendingEvent, Subject};
+use crate::record::NodeEvents;
 
 /// Sends an Event, and says whether it was new. `namespace` is its subject's; a Node's Events go in `default`.
 pub async fn send(cluster: &Cluster, event: &PendingEvent, namespace: Option<&str>) -> Result<bool, Error> {

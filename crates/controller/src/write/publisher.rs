@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
+use planwatch_engine::stored::Record;
 use planwatch_engine::{Gaps, Report};
 use planwatch_source::Error;
 
@@ -13,7 +14,9 @@ use super::other_writer::OtherWriter;
 use super::reports::{self, Stored};
 use super::retry::Retry;
 use super::{events, plans};
-use crate::record::{Conditions, Debounce, Observation, Record, announce, hold};
+use crate::record::{
+    Conditions, Debounce, GracePeriod, Observation, advance, announce, continue_with, hold, note_reports_only,
+};
 
 /// SUC goes first with a new or edited Plan: a write during its first pass costs an extra paused Job.
 const HEAD_START: Duration = Duration::from_secs(2);
@@ -81,7 +84,7 @@ impl Publisher {
             cx.cache.relist();
         }
         let adopted = foreign.map(|found| self.record = found.clone()).is_some();
-        self.record.continue_with(plan, Timestamp::now());
+        continue_with(&mut self.record, plan, Timestamp::now());
         (self.stored, self.loaded) = (stored, true);
         adopted
     }
@@ -109,15 +112,15 @@ impl Publisher {
             grace: cx.settings.grace,
             now: Timestamp::now(),
         };
-        Some(self.record.advance(&seen, &mut self.debounce))
+        Some(advance(&mut self.record, &seen, &mut self.debounce))
     }
 
     pub async fn write_conditions(&mut self, cx: &Context<'_>, plan: &Plan, desired: &Conditions) {
         let reports_only = *cx.reports_only.borrow();
-        self.record.note_reports_only(plan, reports_only);
+        note_reports_only(&mut self.record, plan, reports_only);
         if reports_only.is_some() {
             (self.conditions, self.other_writer) = Default::default();
-            return self.record.note_hold(plan, None);
+            return hold::note_hold(&mut self.record, plan, None);
         }
         let differ = !desired.are_on(plan);
         if !self.other_writer.allows(cx.cache, plan, desired) {
@@ -141,7 +144,7 @@ impl Publisher {
                 Some(Written::Unchanged | Written::Outdated) | None => {}
             }
         }
-        self.record.note_hold(plan, held);
+        hold::note_hold(&mut self.record, plan, held);
     }
 
     pub async fn write_report_and_events(&mut self, cx: &Context<'_>, plan: &Plan) {
@@ -206,7 +209,8 @@ impl Publisher {
 async fn load_report(cx: &Context<'_>, plan: &Plan) -> Result<Option<Stored>, Error> {
     let key = plan.metadata.key();
     let stored = reports::load(cx.cluster, &key).await?;
-    let differs = |stored: &Stored| stored.record.is_of_earlier_plan(plan) || stored.record.is_of_deleted_plan();
+    let differs =
+        |stored: &Stored| stored.record.is_of_earlier_plan(&plan.metadata.uid) || stored.record.is_of_deleted_plan();
     if stored.as_ref().is_some_and(differs)
         && plans::live_uid(cx.cluster, &key).await?.as_ref() != Some(&plan.metadata.uid)
     {

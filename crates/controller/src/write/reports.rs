@@ -7,12 +7,12 @@ use std::time::Duration;
 use futures::StreamExt;
 use kube::runtime::watcher::Event;
 use planwatch_engine::Key;
+use planwatch_engine::stored::{Record, read, redact_strings};
 use planwatch_source::{Backoff, Cache, Cluster, Error, path, watch};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use crate::record::Record;
-use crate::record::stored::{read, redact_strings, rewrite};
+use crate::record::stored::rewrite;
 
 const API_VERSION: &str = "planwatch.dev/v1alpha1";
 

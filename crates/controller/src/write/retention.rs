@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 
 use super::plans;
 use super::reports::{self, Stored};
+use crate::record::note_deletion;
 use crate::serve::Metrics;
 
 const CHECK_EVERY: Duration = Duration::from_hours(1);
@@ -70,7 +71,7 @@ impl Retention {
             return Ok(());
         }
         let (mut record, now) = (stored.record.clone(), Timestamp::now());
-        record.note_deletion(now);
+        note_deletion(&mut record, now);
         if record.has_expired(now) {
             reports::delete(&self.cluster, key, stored).await?;
             tracing::info!(plan = %key, "deleted the report, 30 days after its Plan");

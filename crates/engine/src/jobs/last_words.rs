@@ -7,9 +7,10 @@ use crate::causes::meanings::{self, LEAD};
 use crate::distribution::Distribution;
 use crate::facts::Unknown;
 use crate::facts::logs::{self, LogSource};
-use crate::model::{Job, Pod, StoredFinding};
+use crate::model::{Job, Pod};
 use crate::rollout::Rollout;
 use crate::rollout::slots::last_failure;
+use crate::stored::ReportedFinding;
 use crate::{Finding, Fix, Reason, Severity, text};
 
 /// A step that runs is worth quoting once its pod is this old.
@@ -84,7 +85,8 @@ pub(crate) fn quote_steps(rollout: &Rollout, findings: &mut [Finding]) {
 pub(crate) fn recall(rollout: &Rollout, findings: &mut [Finding]) {
     for finding in findings.iter_mut().filter(|found| found.log.is_empty() && found.own_severity() > Severity::Info) {
         let Some(report) = rollout.facts.report_of(rollout.plan) else { return };
-        let is_same = |kept: &&StoredFinding| kept.reason == finding.reason.name() && kept.message == finding.message;
+        let fingerprint = finding.fingerprint();
+        let is_same = |kept: &&ReportedFinding| kept.records(finding.reason, &fingerprint, &finding.nodes);
         let own = report.status.findings.iter().find(is_same).map(|kept| &kept.log);
         // Once the Job is gone too, its cause is only an open incident.
         let lost = finding.nodes.iter().filter(|_| finding.reason == Reason::RetryNeeded).find_map(|node| {

@@ -30,7 +30,7 @@ pub use plan::{
     UnknownField,
 };
 pub use pod::*;
-pub use report::{PlanReport, PlanReportStatus, StoredFinding, StoredIncident, StoredMemory};
+pub use report::PlanReport;
 pub(crate) use selector::{MOST_LABEL_BYTES, is_key, is_subdomain, is_value};
 pub use selector::{Requirement, Selector};
 pub use taint::{Taint, Toleration, admitted, untolerated};

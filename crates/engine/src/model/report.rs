@@ -1,61 +1,50 @@
 //! What a command takes from the controller's PlanReport: how long a state has lasted, and causes whose evidence is gone.
 
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::{Meta, api_structs};
-use crate::{JobReport, RecordedRollout};
+use crate::stored::{self, Record, ReportedFinding};
+use crate::{JobReport, Reason, RecordedRollout};
 
 api_structs! {
     pub struct PlanReport {
         pub metadata: Meta,
-        pub status: PlanReportStatus,
-    }
-
-    pub struct PlanReportStatus {
-        pub plan_uid: String,
-        pub observed_generation: Option<i64>,
-        #[serde(deserialize_with = "readable")]
-        pub findings: Vec<StoredFinding>,
-        #[serde(skip_serializing, deserialize_with = "readable")]
-        pub history: Vec<StoredIncident>,
-        #[serde(deserialize_with = "readable")]
-        pub jobs: Vec<JobReport>,
-        #[serde(deserialize_with = "readable")]
-        pub rollouts: Vec<RecordedRollout>,
-        #[serde(skip_serializing)]
-        pub memory: StoredMemory,
-    }
-
-    pub struct StoredFinding {
-        pub reason: String,
-        pub nodes: Vec<String>,
-        #[serde(skip_serializing)]
-        pub message: String,
-        /// They may hold secrets, so they are never written to a snapshot.
-        #[serde(skip_serializing)]
-        pub log: Vec<String>,
-    }
-
-    /// Its lines may hold secrets, so it is never written to a snapshot.
-    pub struct StoredIncident {
-        pub reason: String,
-        pub nodes: Vec<String>,
-        pub log: Vec<String>,
-        pub resolved: Option<String>,
-    }
-
-    pub struct StoredMemory {
-        #[serde(deserialize_with = "readable")]
-        pub lost_jobs: Vec<JobReport>,
+        #[serde(serialize_with = "write_for_snapshot", deserialize_with = "read_status")]
+        pub status: Record,
     }
 }
 
-/// The entries that this version can read. A later one may have written the report.
-fn readable<'de, D: Deserializer<'de>, T: for<'a> Deserialize<'a>>(from: D) -> Result<Vec<T>, D::Error> {
-    let mut entries = Vec::<Value>::deserialize(from)?;
-    entries.iter_mut().for_each(crate::redact::json);
-    Ok(entries.iter().filter_map(|entry| T::deserialize(entry).ok()).collect())
+/// Reads a status from the API server or from a snapshot, whose findings have no severity and no message.
+fn read_status<'de, D: Deserializer<'de>>(from: D) -> Result<Record, D::Error> {
+    let mut status = Value::deserialize(from)?;
+    let findings = status.get_mut("findings").and_then(Value::as_array_mut).into_iter().flatten();
+    for finding in findings.filter_map(Value::as_object_mut) {
+        finding.entry("severity").or_insert("warning".into());
+        finding.entry("message").or_insert("".into());
+    }
+    Ok(stored::read(&status))
+}
+
+/// Logs and the messages of findings may hold secrets, so a snapshot gets only the fields that are listed here.
+fn write_for_snapshot<S: Serializer>(record: &Record, to: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Status<'a> {
+        plan_uid: &'a str,
+        observed_generation: Option<i64>,
+        findings: Vec<Finding<'a>>,
+        jobs: &'a [JobReport],
+        rollouts: &'a [RecordedRollout],
+    }
+    #[derive(Serialize)]
+    struct Finding<'a> {
+        reason: Reason,
+        nodes: &'a [String],
+    }
+    let Record { plan_uid, observed_generation, findings, jobs, rollouts, .. } = record;
+    let findings = findings.iter().map(|found| Finding { reason: found.reason, nodes: &found.nodes }).collect();
+    Status { plan_uid, observed_generation: *observed_generation, findings, jobs, rollouts }.serialize(to)
 }
 
 impl PlanReport {
@@ -65,8 +54,15 @@ impl PlanReport {
         owner.map_or(&self.status.plan_uid, |owner| &owner.uid)
     }
 
+    /// Drops what no rule reads, so that a change to it triggers no evaluation.
     pub(crate) fn prune(&mut self) {
-        self.status.jobs.append(&mut self.status.memory.lost_jobs);
-        self.status.history.retain(|incident| incident.resolved.is_none() && !incident.log.is_empty());
+        let jobs = self.status.remembered();
+        let Record { plan_uid, observed_generation, findings, mut history, rollouts, .. } =
+            std::mem::take(&mut self.status);
+        history.retain(|incident| incident.resolved.is_none() && !incident.log.is_empty());
+        let without_wording =
+            |found| ReportedFinding { message: String::new(), evidence: None, fixes: Vec::new(), ..found };
+        let findings = findings.into_iter().map(without_wording).collect();
+        self.status = Record { plan_uid, observed_generation, findings, jobs, history, rollouts, ..Record::default() };
     }
 }

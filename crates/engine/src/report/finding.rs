@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use jiff::SignedDuration;
 use serde::Serialize;
 
-use crate::{Fix, Reason, Severity, text};
+use crate::{Fingerprint, Fix, Reason, Severity, text};
 
 /// A line of a file.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -134,6 +134,13 @@ impl Finding {
         if !self.log.is_empty() {
             self.hidden_log_lines = Some(std::mem::take(&mut self.log).len());
         }
+    }
+
+    /// Identifies the cause, without the nodes.
+    pub fn fingerprint(&self) -> Fingerprint {
+        let parts = self.detail.split_once(" Its log says that ");
+        let (core, refinement) = parts.map_or((&*self.detail, None), |(core, rest)| (core, Some(rest)));
+        Fingerprint::new(&(self.reason, core), refinement.as_ref())
     }
 
     pub fn names(&self, node: &str) -> bool {

@@ -3,6 +3,7 @@
 pub(crate) mod catalogue;
 pub(crate) mod changes;
 pub(crate) mod finding;
+pub(crate) mod fingerprint;
 pub(crate) mod fix;
 pub(crate) mod not_checked;
 pub(crate) mod past;

@@ -30,8 +30,7 @@ impl Rollout<'_> {
     /// Whether the controller has seen the finding stand for its grace.
     fn is_reported(&self, reason: Reason, node: Option<&str>) -> bool {
         let mut findings = self.facts.report_of(self.plan).into_iter().flat_map(|report| &report.status.findings);
-        findings.any(|found| {
-            found.reason == reason.name() && node.is_none_or(|node| found.nodes.iter().any(|own| own == node))
-        })
+        findings
+            .any(|found| found.reason == reason && node.is_none_or(|node| found.nodes.iter().any(|own| own == node)))
     }
 }

@@ -1,7 +1,7 @@
 //! `history` for a person: each Plan's rollouts, incidents and deletions in the order in which they began.
 
 use jiff::Timestamp;
-use planwatch_controller::{Deletion, Incident};
+use planwatch_engine::stored::{Deletion, Incident};
 use planwatch_engine::{Finding, Reason, RecordedRollout, Severity, Versions, text};
 
 use super::page::{BOLD, DIM, PLAIN, Page, style};

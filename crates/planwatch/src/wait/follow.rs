@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
-use planwatch_controller::{Grace, Record};
+use planwatch_controller::{GracePeriod, note_jobs};
 use planwatch_engine::model::Plan;
+use planwatch_engine::stored::{Grace, Record};
 use planwatch_engine::{Finding, Ignore, Key, PlanVerdict, Report, Uptake, text};
 use planwatch_source::Monitor;
 use tokio::signal::unix::SignalKind;
@@ -67,7 +68,7 @@ impl Followed {
         if self.spec != spec {
             (self.spec, self.edited) = (spec, now);
         }
-        self.record.note_jobs(plan, verdict);
+        note_jobs(&mut self.record, plan, verdict);
         let found = obstacles(verdict);
         let noticed = self.notice.reasons(found, grace / NOTICE, now);
         self.noticed = found.iter().filter(|finding| noticed.contains(&finding.reason)).cloned().collect();
