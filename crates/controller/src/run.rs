@@ -120,7 +120,8 @@ impl Controller {
             let cached = cx.cache.lock();
             // A finalizer can keep a deleted Plan for good. Its series would go on alerting, with nothing to update them.
             let live = |key: &Key| cached.plan(key).filter(|plan| !plan.metadata.is_deleting());
-            let lives = |key: &Key, own: &mut Publisher| live(key).is_some_and(|plan| plan.metadata.uid == own.uid);
+            let lives =
+                |key: &Key, publisher: &mut Publisher| live(key).is_some_and(|plan| plan.metadata.uid == publisher.uid);
             let before = self.publishers.len();
             self.publishers.retain(lives);
             if self.publishers.len() < before {
@@ -135,7 +136,7 @@ impl Controller {
                 self.publishers.entry(plan.metadata.key()).or_insert_with(|| Publisher::new(plan)).load(cx, plan).await;
         }
         monitor.remember(
-            self.publishers.iter().map(|(key, own)| (key.clone(), own.record.remembered())).collect(),
+            self.publishers.iter().map(|(key, publisher)| (key.clone(), publisher.record.remembered())).collect(),
             adopted,
         );
         let Some(Update { plans: judged, evaluations, cost }) = monitor.update().await else {

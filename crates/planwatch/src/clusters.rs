@@ -18,7 +18,7 @@ pub fn several(cluster: &ClusterArgs, args: &CheckArgs) -> Result<Option<Vec<Str
     }
 }
 
-/// What came of each context, in their order. A cluster that is slow holds only its own place among those at work.
+/// The result for each context, in order. A slow cluster does not block the others.
 pub async fn ask_each<T>(
     connection: &Connection,
     contexts: Vec<String>,

@@ -14,7 +14,7 @@ pub fn print(output: &str, styled: bool) -> io::Result<()> {
     written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
-/// Prints one line on standard error. If that is closed there is nobody to tell.
+/// Prints one line on standard error. A failure is ignored, since it cannot be reported.
 pub fn say(line: &str) {
     let _ = writeln!(io::stderr(), "{}", text::plain(line));
 }

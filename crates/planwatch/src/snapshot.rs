@@ -66,7 +66,10 @@ mod tests {
                 assert!(input.has_snapshot(), "{text}");
                 assert_eq!(input.assemble(None, None).snapshot.nodes, snapshot.nodes);
                 let refusal = document(&snapshot, format, text.len() / 2).err().map(|error| error.to_string());
-                assert_eq!(refusal.is_some_and(|own| own.contains("would be past")), !snapshot.nodes.is_empty());
+                assert_eq!(
+                    refusal.is_some_and(|message| message.contains("would be past")),
+                    !snapshot.nodes.is_empty()
+                );
             }
         }
     }

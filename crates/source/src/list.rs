@@ -74,7 +74,7 @@ fn add(
         Ok(objects) => (snapshot.coverage.remove(&kind).unwrap_or(Coverage::Complete), objects),
         Err(error) if essential && kind == Kind::Plan && error.code() == Some(404) => return Err(Error::NoPlanCrd),
         Err(error) if essential => return Err(error),
-        Err(error) => (Coverage::Unreadable(query.lack(&error, "list").ok_or(error)?), Vec::new()),
+        Err(error) => (Coverage::Unreadable(query.why_unavailable(&error, "list").ok_or(error)?), Vec::new()),
     };
     snapshot.coverage.insert(kind, coverage);
     for object in objects {

@@ -76,7 +76,7 @@ fn a_log_reaches_the_terminal_as_text_and_a_bad_one_fails_nothing() -> Result<()
     assert_eq!(report["plans"][0]["findings"][0]["log"].items().len(), 10, "{report:#}");
     for (fault, why) in [
         (Fault::Silence, "did not come in 2 s"),
-        (Fault::Refuse(403), "missing the right to get pods/log"),
+        (Fault::Refuse(403), "missing permission to get pods/log"),
         (Fault::Refuse(500), "cannot get the log"),
     ] {
         world.serve(fault);

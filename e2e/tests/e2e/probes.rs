@@ -82,7 +82,7 @@ fn a_dry_run_finds_what_admission_refuses_and_writes_nothing() -> Result<()> {
     assert_eq!(probe(&cluster.kubeconfig(), &edited)?, "");
     assert_eq!(probe(&cluster.kubeconfig(), &new)?, "");
     let unable = probe(&cluster.kubeconfig_for("reader")?, &edited)?;
-    assert_eq!(unable.matches("notChecked a dry run takes the right").count(), 2, "{unable}");
+    assert_eq!(unable.matches("notChecked a dry run needs permission").count(), 2, "{unable}");
 
     let mut invalid = new.clone();
     invalid["metadata"]["annotations"] = json!({"no spaces": "x"});

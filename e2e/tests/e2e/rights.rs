@@ -254,7 +254,7 @@ fn a_read_right_that_is_taken_away_is_named_and_the_rest_goes_on() -> Result<()>
     let controller = Controller::spawn(&cluster, &installed.kubeconfig, &[])?;
     cluster.wait_for("/readyz names the right to Plans", || {
         let (status, body) = controller.get("/readyz")?;
-        ensure!(status == 503 && body.contains("missing the right to list and watch plans"), "{status} {body}");
+        ensure!(status == 503 && body.contains("missing permission to list and watch plans"), "{status} {body}");
         Ok(())
     })?;
     install(&cluster)?;

@@ -26,7 +26,7 @@ pub struct Observation<'a> {
     pub now: Timestamp,
 }
 
-/// Takes in an evaluation, and gives the conditions that the Plan should have.
+/// Updates the record from an evaluation, and returns the conditions that the Plan should have.
 pub fn advance(record: &mut Record, seen: &Observation, debounce: &mut Debounce) -> Conditions {
     let Observation { plan, verdict, now, .. } = *seen;
     let mut findings = record.memory.grace.filter(&verdict.findings, &record.findings, seen.grace, now);
@@ -71,7 +71,7 @@ pub fn advance(record: &mut Record, seen: &Observation, debounce: &mut Debounce)
     desired
 }
 
-/// Takes in only the Jobs, for [`Record::remembered`].
+/// Updates only the Jobs, for [`Record::remembered`].
 pub fn note_jobs(record: &mut Record, plan: &Plan, verdict: &PlanVerdict) {
     let before = std::mem::replace(&mut record.jobs, verdict.jobs.clone());
     record.jobs.sort_by_key(|job| (job.state == JobState::Succeeded, job.cause.is_none()));

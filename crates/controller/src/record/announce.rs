@@ -119,7 +119,7 @@ pub fn announce(record: &mut Record, plan: &Plan, gaps: &Gaps, now: Timestamp) {
     cleared.sort_unstable();
     cleared.dedup();
     for reason in cleared {
-        let note = format!("{reason} no longer stands.");
+        let note = format!("{reason} is resolved.");
         let event = PlanEvent { warning: false, reason: "FindingCleared", identity: reason.name(), note: &note };
         if enqueue(&mut outbox, plan, event, now) {
             earlier.retain(|old| old.reason != reason);

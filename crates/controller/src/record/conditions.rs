@@ -28,16 +28,15 @@ pub struct Conditions {
 }
 
 pub fn judge(plan: &Plan, findings: &[ReportedFinding], jobs: &[JobReport], gaps: &Gaps) -> Conditions {
-    let verdict = |kind: &'static str, cause: Option<&ReportedFinding>, blind: Option<&NotChecked>, fine: &str| {
-        let (status, reason, message) = match (cause, blind) {
-            (Some(cause), _) => ("False", cause.reason.name(), summary(cause)),
-            (None, Some(blind)) => {
-                ("Unknown", "NotChecked", format!("{} are not checked: {}.", blind.check, blind.why))
-            }
-            (None, None) => ("True", fine, String::new()),
+    let verdict =
+        |kind: &'static str, cause: Option<&ReportedFinding>, gap: Option<&NotChecked>, reason_if_true: &str| {
+            let (status, reason, message) = match (cause, gap) {
+                (Some(cause), _) => ("False", cause.reason.name(), summary(cause)),
+                (None, Some(gap)) => ("Unknown", "NotChecked", format!("{} are not checked: {}.", gap.check, gap.why)),
+                (None, None) => ("True", reason_if_true, String::new()),
+            };
+            Desired { kind, status, reason: reason.into(), message }
         };
-        Desired { kind, status, reason: reason.into(), message }
-    };
     // A failure counts even when its cause is unknown, and so only a warning.
     let failed = |finding: &&ReportedFinding| {
         let mut failures = jobs.iter().filter(|job| job.state == JobState::Failed);
@@ -45,7 +44,7 @@ pub fn judge(plan: &Plan, findings: &[ReportedFinding], jobs: &[JobReport], gaps
     };
     let error = findings.iter().find(|finding| finding.severity == Severity::Error);
     // The conditions may be held in the middle of a rollout, and must not read `Healthy` if it then fails.
-    let fine = if plan.status.applying.is_empty() { "Healthy" } else { "RollingOut" };
+    let reason_if_true = if plan.status.applying.is_empty() { "Healthy" } else { "RollingOut" };
     Conditions {
         schedulable: verdict(
             SCHEDULABLE,
@@ -53,7 +52,7 @@ pub fn judge(plan: &Plan, findings: &[ReportedFinding], jobs: &[JobReport], gaps
             gaps.of_scheduling(),
             "AllNodesSchedulable",
         ),
-        healthy: verdict(HEALTHY, error.or_else(|| findings.iter().find(failed)), gaps.of_rollout(), fine),
+        healthy: verdict(HEALTHY, error.or_else(|| findings.iter().find(failed)), gaps.of_rollout(), reason_if_true),
     }
 }
 

@@ -3,12 +3,12 @@
 use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::stored::ReportedFinding;
 
-/// When only the nodes of standing findings change, as when a pool is tainted node by node, the change is published
+/// When only the nodes of existing findings change, as when a pool is tainted node by node, the change is published
 /// once it has been quiet for `QUIET`, or after `PATIENCE`.
 const QUIET: SignedDuration = SignedDuration::from_secs(2);
 const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
 
-/// A change to standing findings that is waiting to settle.
+/// A change to existing findings that is waiting to settle.
 #[derive(Default)]
 pub struct Debounce(Option<(Vec<ReportedFinding>, Timestamp, Timestamp)>);
 

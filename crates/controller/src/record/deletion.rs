@@ -41,7 +41,7 @@ pub fn note_deletion(record: &mut Record, at: Timestamp) {
     };
 }
 
-/// Makes it the record of this Plan. Of an earlier Plan's record only the history, rollouts and deletions stay.
+/// Assigns the record to this Plan. From an earlier Plan's record, only the history, rollouts and deletions are kept.
 pub fn continue_with(record: &mut Record, plan: &Plan, now: Timestamp) {
     let created = plan.metadata.creation_timestamp.unwrap_or(now);
     let is_new_plan = record.is_of_earlier_plan(&plan.metadata.uid);

@@ -18,7 +18,7 @@ pub struct NodeEvents {
 }
 
 impl NodeEvents {
-    /// Takes in an evaluation's findings, and gives the Events that are still to be sent.
+    /// Updates the findings, and returns the Events that are still to be sent.
     pub fn advance(
         &mut self,
         found: &[Finding],

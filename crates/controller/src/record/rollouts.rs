@@ -39,7 +39,7 @@ pub fn update(rollouts: &mut Vec<RecordedRollout>, plan: &Plan, verdict: &PlanVe
         let jobs: Vec<&JobReport> = verdict.jobs.iter().filter(|job| job.created >= Some(open.start)).collect();
         time_nodes(open, &jobs);
         open.nodes_left = verdict.counts.selected - verdict.counts.upgraded;
-        // SUC's word shows that the Nodes are not behind the Jobs.
+        // An empty `applying` confirms that the Node cache is not behind the Job cache.
         if open.nodes_left == 0 && plan.status.applying.is_empty() {
             let last = jobs.iter().map(|job| job.finished.unwrap_or(now)).max();
             end(open, last.unwrap_or(now));

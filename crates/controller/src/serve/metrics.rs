@@ -37,31 +37,31 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn new() -> Self {
-        let own = Self::default();
+        let metrics = Self::default();
         let mut registry = Registry::with_prefix("planwatch");
-        registry.register("finding", "1 for each reason and severity that stands", own.findings.clone());
-        registry.register("plan_nodes", "A Plan's nodes, by state", own.nodes.clone());
-        registry.register("plan_jobs", "A Plan's Jobs, by state", own.jobs.clone());
-        registry.register("conditions_held", "1 while a write to the Plan would start a Job", own.held.clone());
-        registry.register("writes", "Writes to the API server", own.writes.clone());
-        registry.register("write_failures", "Writes that failed and will be tried again", own.failures.clone());
-        registry.register("evaluations", "Evaluations of the cluster", own.evaluations.clone());
+        registry.register("finding", "1 for each reason and severity that stands", metrics.findings.clone());
+        registry.register("plan_nodes", "A Plan's nodes, by state", metrics.nodes.clone());
+        registry.register("plan_jobs", "A Plan's Jobs, by state", metrics.jobs.clone());
+        registry.register("conditions_held", "1 while a write to the Plan would start a Job", metrics.held.clone());
+        registry.register("writes", "Writes to the API server", metrics.writes.clone());
+        registry.register("write_failures", "Writes that failed and will be tried again", metrics.failures.clone());
+        registry.register("evaluations", "Evaluations of the cluster", metrics.evaluations.clone());
         registry.register(
             "last_evaluation_timestamp_seconds",
             "When a change was last evaluated",
-            own.evaluated.clone(),
+            metrics.evaluated.clone(),
         );
-        registry.register("ready", "1 while every watch is current", own.ready.clone());
+        registry.register("ready", "1 while every watch is current", metrics.ready.clone());
         registry.register(
             "last_sync_timestamp_seconds",
             "When the verdicts were last known to be current",
-            own.synced.clone(),
+            metrics.synced.clone(),
         );
         for kind in WRITES {
-            own.writes.get_or_create(&vec![("kind", kind.into())]).inc_by(0);
-            own.failures.get_or_create(&vec![("kind", kind.into())]).inc_by(0);
+            metrics.writes.get_or_create(&vec![("kind", kind.into())]).inc_by(0);
+            metrics.failures.get_or_create(&vec![("kind", kind.into())]).inc_by(0);
         }
-        Self { registry, ..own }
+        Self { registry, ..metrics }
     }
 
     pub fn wrote(&self, kind: &'static str) {

@@ -32,7 +32,7 @@ pub async fn cleanup(cluster: &Cluster, namespace: Option<&str>) -> Result<Clean
             Written::Done => cleaned.plans.push(plan.metadata.key()),
             Written::Unchanged => {}
             Written::Held(why) => cleaned.held.push((plan.metadata.key(), why)),
-            Written::Outdated => cleaned.held.push((plan.metadata.key(), "it is changing just now".into())),
+            Written::Outdated => cleaned.held.push((plan.metadata.key(), "it is being modified".into())),
         }
     }
     cleaned.columns = namespace.is_none() && columns::set(cluster, false).await?;

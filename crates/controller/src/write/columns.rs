@@ -13,9 +13,9 @@ use crate::serve::Metrics;
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const PLAN_CRD: &str = "plans.upgrade.cattle.io";
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
-/// A GitOps tool that owns the CRD removes the columns as often as they are added. Backing off ends the fight.
+/// A GitOps tool that owns the CRD removes the columns as often as they are added. The backoff limits those writes.
 const LAST_PAUSE: Duration = Duration::from_mins(30);
-/// Columns that stayed this long, beyond the pause before them, were removed by a restart and not in a fight.
+/// If the columns lasted this much longer than the backoff, a restart of SUC removed them, so the backoff is reset.
 const PEACE: Duration = Duration::from_mins(5);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_secs(5);
@@ -45,7 +45,7 @@ fn patch(crd: &Value, wanted: bool) -> Option<Value> {
     let at = crd["spec"]["versions"].as_array()?.iter().position(|version| version["name"] == "v1")?;
     let before = crd["spec"]["versions"][at]["additionalPrinterColumns"].as_array().cloned().unwrap_or_default();
     let mut after = before.clone();
-    after.retain(|column| ours().iter().all(|own| own["name"] != column["name"]));
+    after.retain(|column| ours().iter().all(|added| added["name"] != column["name"]));
     if wanted {
         let place = after.iter().position(|column| column["name"] == "Message").unwrap_or(after.len());
         after.splice(place..place, ours());
@@ -86,9 +86,9 @@ pub async fn keep(cluster: Cluster, asked: Option<bool>, cache: Arc<Cache>, metr
             "leaving the Plan CRD's columns alone below Kubernetes 1.30; --plan-columns=true adds them"
         );
     }
-    let (mut fight, mut restored) = (Backoff::new(FIRST_PAUSE, LAST_PAUSE), Instant::now());
+    let (mut restore_backoff, mut restored) = (Backoff::new(FIRST_PAUSE, LAST_PAUSE), Instant::now());
     let mut retry = Backoff::new(FIRST_RETRY, LAST_RETRY);
-    let mut complaint = String::new();
+    let mut last_error = String::new();
     loop {
         let mut events = watch(&cluster, CRDS, None, Some(format!("metadata.name={PLAN_CRD}")));
         let failure = loop {
@@ -101,16 +101,16 @@ pub async fn keep(cluster: Cluster, asked: Option<bool>, cache: Arc<Cache>, metr
             if serde_json::from_str(crd.json()).is_ok_and(|crd| patch(&crd, true).is_none()) {
                 continue;
             }
-            if restored.elapsed() > fight.pause() + PEACE {
-                fight.reset();
+            if restored.elapsed() > restore_backoff.pause() + STABLE_AFTER {
+                restore_backoff.reset();
             }
-            tokio::time::sleep(fight.pause()).await;
+            tokio::time::sleep(restore_backoff.pause()).await;
             match set(&cluster, true).await {
                 Ok(false) => {}
                 Ok(true) => {
                     metrics.wrote("columns");
                     tracing::info!("added the columns to the Plan CRD");
-                    fight.lengthen();
+                    restore_backoff.lengthen();
                     restored = Instant::now();
                 }
                 // The write that won the race brings the next event.
@@ -118,9 +118,9 @@ pub async fn keep(cluster: Cluster, asked: Option<bool>, cache: Arc<Cache>, metr
                 Err(error) => break error.to_string(),
             }
         };
-        if failure != complaint {
+        if failure != last_error {
             tracing::warn!("cannot keep the columns on the Plan CRD, and will try again: {failure}");
-            complaint = failure;
+            last_error = failure;
         }
         retry.wait().await;
     }

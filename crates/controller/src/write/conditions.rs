@@ -62,7 +62,7 @@ async fn live_hold(cluster: &Cluster, plan: &Plan) -> Result<Option<String>, Err
     for query in [nodes, jobs] {
         match list::list(cluster, &query).await {
             Ok(objects) => objects.into_iter().flatten().for_each(|object| _ = snapshot.insert(object)),
-            Err(error) => return query.lack(&error, "list").map(Some).ok_or(error),
+            Err(error) => return query.why_unavailable(&error, "list").map(Some).ok_or(error),
         }
     }
     Ok(hold::reason(plan, &snapshot, Timestamp::now()))

@@ -160,7 +160,7 @@ impl Confinement {
         Ok(bindings)
     }
 
-    /// Sends, as dry runs, one write that each policy forbids. Gives the worse outcome.
+    /// Sends, as dry runs, one write that each policy forbids. Returns the worse outcome.
     async fn try_forbidden_writes(&self) -> Result<DryRun, Error> {
         for _ in 0..DRY_RUNS {
             let label = json!({ "metadata": { "labels": { "planwatch.dev/dry-run": "true" } } });

@@ -1,4 +1,4 @@
-//! Sends Events. kube's recorder neither limits a note's length nor tells two notes with one reason apart.
+//! Sends Events. kube's recorder does not limit a note's length, and merges notes that have the same reason.
 
 use jiff::Timestamp;
 use planwatch_engine::stored::{PendingEvent, Subject};

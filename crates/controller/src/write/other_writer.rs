@@ -19,7 +19,7 @@ pub struct OtherWriter {
     desired: Option<Conditions>,
     were_on_plan: bool,
     contradicted: Option<Instant>,
-    /// Fresh lists have been asked for, so verdicts that still stand are not those of a lagging watch.
+    /// A relist was requested, so the current verdicts do not come from a lagging watch.
     relisted: bool,
     written: bool,
     warned: bool,

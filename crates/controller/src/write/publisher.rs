@@ -20,7 +20,7 @@ use crate::record::{
 
 /// SUC goes first with a new or edited Plan: a write during its first pass costs an extra paused Job.
 const HEAD_START: Duration = Duration::from_secs(2);
-/// Without its stored record a restarted process would call a standing fault healthy, so it waits this long for that.
+/// How long to wait for the stored record. Without it, a restarted process would report an existing fault as healthy.
 const RECALL: Duration = Duration::from_secs(30);
 /// Progress alone rewrites a report at most this often.
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
@@ -79,7 +79,7 @@ impl Publisher {
             .as_ref()
             .map(|stored| &stored.record)
             .filter(|found| Some(*found) != known && **found != Record::default());
-        // One of the two processes is behind. If it is this one, it must not announce the past as news.
+        // One of the two processes is behind. If it is this one, it must not send Events for an outdated state.
         if known.is_some() && foreign.is_some_and(|found| found.findings != self.record.findings) {
             cx.cache.relist();
         }
@@ -89,7 +89,7 @@ impl Publisher {
         adopted
     }
 
-    /// Takes in the evaluation. Gives nothing while SUC has its head start, or the stored record is awaited.
+    /// Updates the record from the evaluation. Returns `None` during `HEAD_START`, and while the stored record loads.
     pub fn advance(&mut self, cx: &Context<'_>, plan: &Plan, report: &Report) -> Option<Conditions> {
         if self.generation != plan.metadata.generation {
             (self.generation, self.edited) = (plan.metadata.generation, Instant::now());
@@ -99,7 +99,7 @@ impl Publisher {
             .iter()
             .find(|verdict| (&*verdict.namespace, &*verdict.name) == (plan.namespace(), plan.name()))?;
         let is_blank = !self.loaded && self.record.observed_generation.is_none();
-        if self.edited.elapsed() < if is_blank { RECALL } else { HEAD_START } {
+        if self.edited.elapsed() < if is_blank { LOAD_TIMEOUT } else { HEAD_START } {
             return None;
         }
         self.gaps.clone_from(&verdict.gaps);
@@ -149,16 +149,16 @@ impl Publisher {
 
     pub async fn write_report_and_events(&mut self, cx: &Context<'_>, plan: &Plan) {
         announce(&mut self.record, plan, &self.gaps, Timestamp::now());
-        // After a conflict the outbox is another process' to decide. After any other failure the Events matter more.
+        // After a conflict, another process owns the outbox. After any other failure, send the Events anyway.
         if !self.store(cx, plan).await || self.record.memory.outbox.queue.is_empty() {
             return;
         }
         while let Some(event) = self.record.memory.outbox.queue.first().filter(|_| self.events.is_due()) {
             let outcome = events::send(cx.cluster, event, Some(plan.namespace())).await;
-            let hopeless = outcome.as_ref().is_err_and(|error| matches!(error.code(), Some(400 | 422)));
+            let is_invalid = outcome.as_ref().is_err_and(|error| matches!(error.code(), Some(400 | 422)));
             match self.events.note(outcome, "event", plan.name(), cx.metrics) {
                 Some(true) => cx.metrics.wrote("event"),
-                None if !hopeless => break,
+                None if !is_invalid => break,
                 _ => {}
             }
             self.record.memory.outbox.queue.remove(0);

@@ -24,8 +24,9 @@ pub fn print(answers: &[Answer], view: View, format: Format) -> std::io::Result<
         Format::Yaml => super::yaml(&json!({ "clusters": answers }))?,
         Format::Markdown => markdown::clusters(answers),
         Format::Github => {
-            let checked =
-                answers.iter().map(|own| (Some(&*own.context), own.error.as_deref().map_or(Ok(&own.report), Err)));
+            let checked = answers
+                .iter()
+                .map(|answer| (Some(&*answer.context), answer.error.as_deref().map_or(Ok(&answer.report), Err)));
             github::annotations(&checked.collect::<Vec<_>>())
         }
         Format::Table | Format::Wide => tables(answers, view, format == Format::Wide),
@@ -69,14 +70,19 @@ pub(super) fn overview(Answer { context, error, report }: &Answer) -> [String; 4
 fn versions(report: &Report) -> String {
     let has_kubernetes = report.plans.iter().any(|plan| !plan.versions.current.is_empty());
     let mut steps: Vec<Versions> = Vec::new();
-    for own in report.plans.iter().map(|plan| &plan.versions).filter(|own| !has_kubernetes || !own.current.is_empty()) {
-        match steps.iter_mut().find(|step| step.target == own.target) {
+    for versions in report
+        .plans
+        .iter()
+        .map(|plan| &plan.versions)
+        .filter(|versions| !has_kubernetes || !versions.current.is_empty())
+    {
+        match steps.iter_mut().find(|step| step.target == versions.target) {
             Some(step) => {
                 let others: Vec<String> =
-                    own.current.iter().filter(|one| !step.current.contains(one)).cloned().collect();
+                    versions.current.iter().filter(|one| !step.current.contains(one)).cloned().collect();
                 step.current.extend(others);
             }
-            None => steps.push(own.clone()),
+            None => steps.push(versions.clone()),
         }
     }
     let steps: Vec<String> = steps.iter().map(rollout::versions).filter(|step| !step.is_empty()).collect();
@@ -84,8 +90,8 @@ fn versions(report: &Report) -> String {
 }
 
 fn root_cause(report: &Report) -> String {
-    let own = report.plans.iter().flat_map(|plan| plan.findings.iter().map(move |found| (Some(plan), found)));
-    let all = own
+    let of_plans = report.plans.iter().flat_map(|plan| plan.findings.iter().map(move |found| (Some(plan), found)));
+    let all = of_plans
         .chain(report.findings.iter().map(|found| (None, found)))
         .filter(|(_, found)| found.severity > Severity::Info);
     // A Plan that waits for another is blocked by that one's cause.

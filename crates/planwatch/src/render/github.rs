@@ -103,7 +103,10 @@ pub fn annotations(clusters: &[Checked]) -> String {
     let summaries: Vec<Annotation> = summaries.into_iter().filter(|summary| !summary.blocks.is_empty()).collect();
     let levels = [(Severity::Error, 0), (Severity::Warning, 0), (Severity::Info, summaries.len())];
     let shown = levels.into_iter().flat_map(|(severity, reserved)| {
-        at_most(MOST_OF_A_LEVEL - reserved, findings.extract_if(.., |own| own.severity == severity).collect())
+        at_most(
+            MOST_OF_A_LEVEL - reserved,
+            findings.extract_if(.., |annotation| annotation.severity == severity).collect(),
+        )
     });
     shown.chain(summaries).map(|annotation| annotation.command()).collect()
 }
@@ -112,7 +115,10 @@ pub fn annotations(clusters: &[Checked]) -> String {
 fn at_most(room: usize, mut annotations: Vec<Annotation>) -> Vec<Annotation> {
     if annotations.len() > room {
         let rest = annotations.split_off(room - 1);
-        let lines = rest.iter().map(|own| text::clip(&format!("{}: {}", own.title, own.blocks[0][0]), 200)).collect();
+        let lines = rest
+            .iter()
+            .map(|annotation| text::clip(&format!("{}: {}", annotation.title, annotation.blocks[0][0]), 200))
+            .collect();
         annotations.push(Annotation::new(rest[0].severity, format!("{} more findings", rest.len()), lines));
     }
     annotations

@@ -40,10 +40,10 @@ fn done(plan: &PlanVerdict) -> String {
 /// What the counts do not show: the findings that block no node.
 fn caveat(findings: &[Finding]) -> Option<String> {
     let worst = findings.iter().map(|found| found.severity).max().filter(|worst| *worst > Severity::Info)?;
-    let gravest = || findings.iter().filter(|found| found.severity == worst);
-    let doubtful = gravest().filter(|found| found.reason == Reason::DrainBlocked).flat_map(|found| &found.nodes);
+    let most_severe = || findings.iter().filter(|found| found.severity == worst);
+    let doubtful = most_severe().filter(|found| found.reason == Reason::DrainBlocked).flat_map(|found| &found.nodes);
     Some(match &doubtful.collect::<Vec<_>>()[..] {
-        [] => text::count(gravest().count(), &worst.to_string()),
+        [] => text::count(most_severe().count(), &worst.to_string()),
         nodes => format!("may stall on {}", text::some(nodes, 3)),
     })
 }

@@ -22,16 +22,17 @@ pub fn history(history: &History, wide: bool) -> String {
         let name = if is_one { plan.name.clone() } else { format!("{}/{}", plan.namespace, plan.name) };
         page.heading(0, BOLD, &name, &headline(plan));
         // The sort is stable, so a deletion comes before what the new Plan began in the same second.
-        let mut entries: Vec<_> = plan.deletions.iter().map(|own| (own.deleted, Entry::Deletion(own))).collect();
-        entries.extend(plan.rollouts.iter().map(|own| (own.entry.start, Entry::Rollout(own))));
-        entries.extend(plan.incidents.iter().map(|own| (own.entry.start(), Entry::Incident(own))));
+        let mut entries: Vec<_> =
+            plan.deletions.iter().map(|deletion| (deletion.deleted, Entry::Deletion(deletion))).collect();
+        entries.extend(plan.rollouts.iter().map(|item| (item.entry.start, Entry::Rollout(item))));
+        entries.extend(plan.incidents.iter().map(|item| (item.entry.start(), Entry::Incident(item))));
         entries.sort_by_key(|(start, _)| *start);
-        let is_deletion = |end: Option<Timestamp>| plan.deletions.iter().any(|own| Some(own.deleted) == end);
+        let is_deletion = |end: Option<Timestamp>| plan.deletions.iter().any(|deletion| Some(deletion.deleted) == end);
         for (_, entry) in entries {
             match entry {
-                Entry::Deletion(own) => deletion(&mut page, own),
-                Entry::Rollout(own) => rollout(&mut page, own, is_deletion(own.entry.end), wide),
-                Entry::Incident(own) => incident(&mut page, own, is_deletion(own.entry.resolved), wide),
+                Entry::Deletion(item) => deletion(&mut page, item),
+                Entry::Rollout(item) => rollout(&mut page, item, is_deletion(item.entry.end), wide),
+                Entry::Incident(item) => incident(&mut page, item, is_deletion(item.entry.resolved), wide),
             }
         }
     }
@@ -111,7 +112,8 @@ fn some(names: &[String], omitted: usize, most: usize) -> String {
 
 fn incident(page: &mut Page, Timed { entry, seconds, hidden_log_lines }: &Timed<Incident>, deleted: bool, wide: bool) {
     page.gap();
-    let title = format!("{} {}", entry.severity.map_or("incident".into(), |own| own.to_string()), entry.reason);
+    let title =
+        format!("{} {}", entry.severity.map_or("incident".into(), |severity| severity.to_string()), entry.reason);
     let nodes = some(&entry.nodes, entry.omitted_nodes, if wide { usize::MAX } else { 6 });
     page.heading(2, style(entry.severity.unwrap_or(Severity::Error)), &title, &nodes);
     let version = entry.version.as_ref().map(|version| format!("; the Plan was for {version}")).unwrap_or_default();

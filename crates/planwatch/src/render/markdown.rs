@@ -1,6 +1,6 @@
 //! `check` for a pull request's comment or a job summary.
 //!
-//! A cluster's words stand only in code spans and fences. Anywhere else GitHub would make mentions and links of them,
+//! Text from a cluster appears only in code spans and fences. Anywhere else GitHub would make mentions and links of them,
 //! however they were escaped.
 
 use std::cmp::Reverse;
@@ -84,9 +84,12 @@ fn sections(report: &Report, level: &str, room: usize) -> String {
         let parts = [rollout::summary(plan), headline(plan)].into_iter().filter(|part| !part.is_empty());
         format!("- {}: {}\n", span(name), parts.map(|part| span(&part)).collect::<Vec<_>>().join(", "))
     });
-    let own =
-        report.plans.iter().zip(&names).flat_map(|(plan, name)| plan.findings.iter().map(move |own| (Some(name), own)));
-    let all = own.chain(report.findings.iter().map(|found| (None, found)));
+    let of_plans = report
+        .plans
+        .iter()
+        .zip(&names)
+        .flat_map(|(plan, name)| plan.findings.iter().map(move |found| (Some(name), found)));
+    let all = of_plans.chain(report.findings.iter().map(|found| (None, found)));
     let (outages, mut findings): (Vec<_>, Vec<_>) = all.partition(|(_, found)| found.reason == Reason::WorkloadOutage);
     findings.sort_by_key(|(_, found)| Reverse(found.severity));
 
@@ -105,7 +108,7 @@ pub fn report(report: &Report) -> String {
     let context = report.cluster.as_ref().and_then(|cluster| cluster.context.as_ref());
     let title = format!(
         "## planwatch{}: {}\n",
-        context.map(|own| format!(" on {}", span(own))).unwrap_or_default(),
+        context.map(|name| format!(" on {}", span(name))).unwrap_or_default(),
         verdict(report)
     );
     let title = title + &super::age(report).map(|age| format!("\n{age}\n")).unwrap_or_default();
@@ -125,7 +128,7 @@ pub fn clusters(answers: &[Answer]) -> String {
     let head = section(&title, &rows, MOST_BYTES / 3).trim_start().to_owned();
     let mut answered: Vec<&Answer> = answers.iter().filter(|answer| answer.error.is_none()).collect();
     answered.sort_by_key(|answer| Reverse(answer.report.all_findings().map(|found| found.severity).max()));
-    // Below a few thousand bytes a report says nothing, so with very many clusters the gravest get the room.
+    // A useful report needs a few thousand bytes. With very many clusters, show those with the worst findings.
     let room = MOST_BYTES - head.len();
     let share = (room / answered.len().max(1)).max(4000);
     let reports: Vec<String> = answered

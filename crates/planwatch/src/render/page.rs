@@ -1,4 +1,4 @@
-//! A page of terminal output. All text goes through here, which is what keeps a cluster's words from being escape codes.
+//! A page of terminal output. All text goes through here, so that text from a cluster cannot inject escape codes.
 
 use std::fmt::Write as _;
 use std::io::Write as _;

@@ -114,14 +114,14 @@ fn fate(step: &NodeStep) -> String {
     let down = step
         .down
         .iter()
-        .map(|own| format!("{} is down meanwhile ({})", own.workload, text::count(own.replicas, "replica")));
+        .map(|outage| format!("{} is down meanwhile ({})", outage.workload, text::count(outage.replicas, "replica")));
     let waiting: Vec<&String> =
-        step.pending.iter().filter(|name| step.down.iter().all(|own| own.workload != **name)).collect();
+        step.pending.iter().filter(|name| step.down.iter().all(|outage| outage.workload != **name)).collect();
     let pending = (!waiting.is_empty()).then(|| format!("pods of {} wait for the uncordon", text::some(&waiting, 5)));
     [drain].into_iter().chain(down).chain(pending).collect::<Vec<_>>().join("; ")
 }
 
-/// The steps have told of the outages.
+/// Outages are left out, because the steps already show them.
 fn findings(page: &mut Page, findings: &[Finding], wide: bool) {
     for finding in findings.iter().filter(|finding| wide || finding.own_severity() > Severity::Info) {
         page.finding(finding, wide);

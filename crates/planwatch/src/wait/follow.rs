@@ -39,8 +39,8 @@ pub struct Follower<'a> {
     /// The last one that was current, cut down to the wanted Plans.
     report: Report,
     /// Why the cluster cannot be seen just now.
-    blind: Option<String>,
-    /// The time by which findings age. It stands still while the cluster cannot be seen.
+    unreachable: Option<String>,
+    /// The time by which findings age. It stops while the cluster cannot be read.
     clock: Timestamp,
 }
 
@@ -79,14 +79,14 @@ impl Followed {
 
 impl<'a> Follower<'a> {
     pub fn new(wanted: Wanted<'a>, ignore: &'a [Ignore], grace: SignedDuration) -> Self {
-        let blind = Some("it has not been read yet".into());
+        let unreachable = Some("it has not been read yet".into());
         Self {
             wanted,
             ignore,
             grace,
             plans: BTreeMap::new(),
             report: Report::default(),
-            blind,
+            unreachable,
             clock: Timestamp::UNIX_EPOCH,
         }
     }
@@ -95,7 +95,7 @@ impl<'a> Follower<'a> {
         let mut last_seen: Option<Instant> = None;
         loop {
             // Where it has seen no Job of a Plan, the controller's report may have.
-            let remembered = self.plans.iter().map(|(key, own)| (key.clone(), own.record.remembered()));
+            let remembered = self.plans.iter().map(|(key, followed)| (key.clone(), followed.record.remembered()));
             monitor.remember(remembered.filter(|(_, jobs)| !jobs.is_empty()).collect(), false);
             let cache = monitor.cache.clone();
             let update = cache.unless_silent(monitor.update()).await.flatten();
@@ -104,7 +104,7 @@ impl<'a> Follower<'a> {
                 self.take_in(&monitor.report, &update.plans)?;
             } else {
                 last_seen = None;
-                self.blind = Some(cache.lock().stale().unwrap_or("reading it again").into());
+                self.unreachable = Some(cache.lock().stale().unwrap_or("reading it again").into());
             }
             if !self.plans.is_empty() {
                 screen.show(&self.progress())?;
@@ -113,7 +113,7 @@ impl<'a> Follower<'a> {
                 if self.report.plans.iter().all(progress::is_done) {
                     return Ok(End::Done);
                 }
-                if self.plans.values().any(|own| own.is_stalled) && !monitor.awaits_a_log() {
+                if self.plans.values().any(|followed| followed.is_stalled) && !monitor.awaits_a_log() {
                     return Ok(End::Stalled);
                 }
                 // Resting as long as the evaluation took lets a burst of changes gather.
@@ -133,7 +133,7 @@ impl<'a> Follower<'a> {
             let faults = self.ignore.iter().filter_map(|ignore| ignore.fault(&keys));
             faults.for_each(|fault| console::say(&format!("warning: {fault}")));
         }
-        (self.report, self.blind) = (report.clone(), None);
+        (self.report, self.unreachable) = (report.clone(), None);
         self.report.narrow(|plan| self.wanted.has(plan) && keys.contains(plan));
         if self.report.plans.is_empty() {
             let place = self.wanted.namespace.map(|name| format!(" in namespace {name}")).unwrap_or_default();
@@ -153,12 +153,12 @@ impl<'a> Follower<'a> {
     fn progress(&self) -> Vec<Line> {
         let now = Timestamp::now();
         let of_plan = |verdict: &PlanVerdict| {
-            let noticed = self.plans.get(&verdict.key()).map_or(&[][..], |own| &own.noticed);
+            let noticed = self.plans.get(&verdict.key()).map_or(&[][..], |followed| &followed.noticed);
             progress::of_plan(&table::name(&self.report, verdict), verdict, noticed, now)
         };
-        self.blind
+        self.unreachable
             .as_deref()
-            .map(progress::blind)
+            .map(progress::unreachable)
             .into_iter()
             .chain(self.report.plans.iter().flat_map(of_plan))
             .collect()
@@ -173,9 +173,11 @@ impl<'a> Follower<'a> {
             let meant = self.report.plans.iter().filter(|verdict| is_meant(verdict));
             text::some(&meant.map(|verdict| table::name(&self.report, verdict)).collect::<Vec<_>>(), 5)
         };
-        let is_stalled = |verdict: &PlanVerdict| self.plans.get(&verdict.key()).is_some_and(|own| own.is_stalled);
-        let is_assumed =
-            |verdict: &PlanVerdict| verdict.standing.as_ref().is_some_and(|own| own.uptake == Uptake::Assumed);
+        let is_stalled =
+            |verdict: &PlanVerdict| self.plans.get(&verdict.key()).is_some_and(|followed| followed.is_stalled);
+        let is_assumed = |verdict: &PlanVerdict| {
+            verdict.standing.as_ref().is_some_and(|standing| standing.uptake == Uptake::Assumed)
+        };
         let verdict = match end {
             End::Done if self.report.plans.iter().any(is_assumed) => format!(
                 "Done: {}. Not confirmed: SUC is running, but nothing shows that it has seen the last change to {}.",

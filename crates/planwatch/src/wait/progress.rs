@@ -1,4 +1,4 @@
-//! Where the Plans stand, in words that serve a terminal and a log alike.
+//! The progress of the Plans, as lines for a terminal or a log.
 
 use jiff::Timestamp;
 use planwatch_engine::{Finding, JobState, NodeStanding, PlanVerdict, Stage, Standing, Start, Step, text};
@@ -11,11 +11,11 @@ pub struct Line {
     pub plan: String,
     /// The node that it is about, if any.
     pub node: String,
-    /// What holds. A log gets a line when this changes, so it has no time that runs.
+    /// The current state. Each change adds a line to a log, so it must not include an elapsed time.
     pub state: String,
     /// What follows the state, and may change by the second.
     pub aside: String,
-    /// What a log is told when the state is over, if its next state does not say so.
+    /// What to log when the state ends, if its next state does not say so.
     pub over: Option<String>,
     pub is_heading: bool,
     pub is_finding: bool,
@@ -27,7 +27,7 @@ pub fn is_done(verdict: &PlanVerdict) -> bool {
     verdict.standing.as_ref().is_some_and(|standing| standing.is_done)
 }
 
-pub fn blind(why: &str) -> Line {
+pub fn unreachable(why: &str) -> Line {
     Line {
         state: "cannot see the cluster".into(),
         aside: format!(": {why}"),

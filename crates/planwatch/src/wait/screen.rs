@@ -13,7 +13,7 @@ use super::progress::Line;
 use crate::{console, render};
 
 pub enum Screen {
-    /// What stands above the cursor.
+    /// The text that is drawn above the cursor.
     Terminal(String),
     /// What was last shown, by Plan, node and state. Nothing, before the first time.
     Log(Option<BTreeMap<(String, String, String), Line>>),
@@ -44,16 +44,16 @@ impl Screen {
                 let ended = before.iter().filter(|(key, _)| !present.contains_key(key)).filter_map(|(_, line)| {
                     Some(Line { state: line.over.clone()?, aside: String::new(), ..line.clone() })
                 });
-                let is_news = |line: &&Line| !(before.contains_key(&key(line)) || (is_first && line.is_past));
-                let mut news: Vec<Line> = ended.chain(lines.iter().filter(is_news).cloned()).collect();
+                let has_changed = |line: &&Line| !(before.contains_key(&key(line)) || (is_first && line.is_past));
+                let mut changed: Vec<Line> = ended.chain(lines.iter().filter(has_changed).cloned()).collect();
                 // A node's end comes before the count that it raises.
-                news.sort_by_key(|line| !(line.plan.is_empty() || line.is_past));
-                console::print(&render::wait::log(&news, Timestamp::now()), false)
+                changed.sort_by_key(|line| !(line.plan.is_empty() || line.is_past));
+                console::print(&render::wait::log(&changed, Timestamp::now()), false)
             }
         }
     }
 
-    /// Makes room for the last word.
+    /// Clears the progress before the final result is printed.
     pub fn erase(&mut self) -> io::Result<()> {
         match self {
             Self::Terminal(drawn) => erase(drawn),

@@ -119,7 +119,7 @@ impl Cluster {
 
     pub(crate) fn explain(&self, error: &kube::Error) -> Error {
         match error {
-            // As a refusal, it would be taken for a right that the impersonated user lacks.
+            // As a refusal, this would look like a missing permission of the impersonated user.
             kube::Error::Api(status) if status.code == 403 && status.message.contains("cannot impersonate") => {
                 Error::Credentials(status.message.trim().into())
             }
@@ -128,7 +128,7 @@ impl Cluster {
             }
             kube::Error::Auth(error) => Error::Config(error.to_string()),
             kube::Error::SerdeError(error) => Error::Garbled(error.to_string()),
-            kube::Error::Service(cause) if let Some(own) = cause.downcast_ref::<Error>() => own.clone(),
+            kube::Error::Service(cause) if let Some(inner) = cause.downcast_ref::<Error>() => inner.clone(),
             other => {
                 let why = tls::server_limit(other).unwrap_or_else(|| root_cause(other));
                 let route = self.proxy.as_ref().map(|host| format!(" (through the proxy {host})")).unwrap_or_default();

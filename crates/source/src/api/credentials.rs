@@ -64,7 +64,7 @@ pub(super) async fn client(mut config: Config) -> Result<Client, Error> {
 }
 
 impl Source {
-    /// `known` is the kubeconfig's own token or the last one, which serves while a file cannot be read.
+    /// `known` is the kubeconfig's own token or the last one, which is used while the token file cannot be read.
     async fn fetch(&self, known: Option<String>) -> Result<Credential, Error> {
         match self {
             Self::Fixed => Ok(Credential { token: known, ..Credential::default() }),

@@ -58,12 +58,12 @@ impl Query {
     }
 
     /// Says what is lacking, if that is why the query failed and trying again would not help.
-    pub fn lack(&self, error: &Error, verbs: &str) -> Option<String> {
+    pub fn why_unavailable(&self, error: &Error, verbs: &str) -> Option<String> {
         let (plural, group) = (self.kind.plural(), self.kind.group());
         let resource = if group.is_empty() { plural.into() } else { format!("{plural}.{group}") };
         let scope = self.namespace.as_ref().map_or("cluster-wide".into(), |name| format!("in namespace {name}"));
         match error.code()? {
-            403 => Some(format!("missing the right to {verbs} {resource} {scope}")),
+            403 => Some(format!("missing permission to {verbs} {resource} {scope}")),
             404 => Some(format!("the cluster does not serve {resource}")),
             _ => None,
         }

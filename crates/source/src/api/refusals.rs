@@ -1,4 +1,4 @@
-//! Tells the API server's own refusals from the error pages of whatever stands in front of it.
+//! Distinguishes the API server's refusals from the error pages of a proxy or gateway.
 
 use http::header::CONTENT_TYPE;
 use http::{Response, StatusCode};
@@ -52,7 +52,7 @@ async fn is_unserved(path: &str, groups: impl Future<Output = Option<Response<Bo
     let ["", "apis", group, version, ..] = path.split('/').collect::<Vec<_>>()[..] else { return false };
     let Some(response) = groups.await.filter(|response| response.status().is_success()) else { return false };
     serde_json::from_slice(&read(response.into_body()).await).is_ok_and(|APIGroupList { groups }| {
-        let mut versions = groups.iter().filter(|own| own.name == group).flat_map(|own| &own.versions);
-        !groups.is_empty() && versions.all(|own| own.version != version)
+        let mut versions = groups.iter().filter(|served| served.name == group).flat_map(|served| &served.versions);
+        !groups.is_empty() && versions.all(|served| served.version != version)
     })
 }

@@ -42,9 +42,9 @@ fn split<'a>(text: &'a str, mut take: impl FnMut(Raw<'a>, Part<'a>) -> Result<()
     {
         match value {
             Ok(value) => {
-                let own = &text[start..stream.byte_offset()];
-                take(value.into(), (own, lines))?;
-                (count, start, lines) = (count + 1, stream.byte_offset(), lines + own.matches('\n').count());
+                let part = &text[start..stream.byte_offset()];
+                take(value.into(), (part, lines))?;
+                (count, start, lines) = (count + 1, stream.byte_offset(), lines + part.matches('\n').count());
             }
             Err(error) if count > 1 => return Err(Fault::Malformed { why: error.to_string(), line: error.line() }),
             Err(_) => break,
@@ -62,10 +62,10 @@ pub(super) fn each(text: &str, mut take: impl FnMut(Document) -> Result<(), Faul
 /// The lines of each document that [`each`] gives.
 pub(super) fn lines(text: &str) -> Vec<Lines> {
     // JSON is YAML, but for the control characters that it allows in strings.
-    let as_yaml = |own: &str| own.replace(|found: char| found.is_control() && found != '\n', " ");
+    let as_yaml = |part: &str| part.replace(|found: char| found.is_control() && found != '\n', " ");
     let mut documents = Vec::new();
-    let rest = split(text, |_, (own, before)| {
-        documents.push(Lines::of(&as_yaml(own), before).pop().unwrap_or_default());
+    let rest = split(text, |_, (part, before)| {
+        documents.push(Lines::of(&as_yaml(part), before).pop().unwrap_or_default());
         Ok(())
     });
     documents.extend(rest.into_iter().flat_map(|(rest, lines_before)| Lines::of(rest, lines_before)));

@@ -1,4 +1,4 @@
-//! Where in its file each value stands, and how it is written.
+//! The position of each value in its file, and how it is written.
 
 use serde_json::Value;
 use serde_saphyr::granit_parser::{Event, ScalarStyle, StructureStyle};

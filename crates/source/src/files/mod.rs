@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub use assemble::{Assembled, Origins};
 use documents::{Document, Fault};
-use objects::{Found, Haul, Head};
+use objects::{Collected, Found, Head};
 use planwatch_engine::{Kind, NotChecked};
 pub use saved::{header as snapshot_header, items as snapshot_items};
 use template::{has_directive, has_placeholder};
@@ -141,9 +141,9 @@ impl Input {
                     return Err(Error::Unreadable { file: folder.display().to_string(), source: error.into() });
                 }
             };
-            let wanted = path
-                .extension()
-                .is_some_and(|own| ["yaml", "yml", "json"].iter().any(|known| own.eq_ignore_ascii_case(known)));
+            let wanted = path.extension().is_some_and(|extension| {
+                ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+            });
             if !wanted || !path.is_file() || path.canonicalize().is_ok_and(|real| !seen.insert(real)) {
                 continue;
             }
@@ -166,21 +166,22 @@ impl Input {
     /// Reads one file's text.
     pub fn add(&mut self, name: &str, text: &str) -> Result<(), Error> {
         let file = || name.to_owned();
-        let (mut haul, mut index) = (Haul::default(), 0);
+        let (mut collected, mut index) = (Collected::default(), 0);
         let take = |Document { json, flaw }: Document| {
-            let (head, before) = (Head::of(json, ("", "")), haul.found.len() + haul.strays.len());
+            let (head, before) = (Head::of(json, ("", "")), collected.found.len() + collected.strays.len());
             if !saved::is_snapshot(&head) {
-                objects::collect(&head, (index, ""), &mut haul)?;
+                objects::collect(&head, (index, ""), &mut collected)?;
             } else if self.saved.is_none() {
                 self.saved = Some(saved::Saved::read(json, head.items)?);
             } else {
                 return Err(Fault::Unusable("only one snapshot can be read at a time".into()));
             }
             index += 1;
-            flaw.filter(|_| head.is_of_suc() || haul.found.len() + haul.strays.len() > before).map_or(Ok(()), Err)
+            flaw.filter(|_| head.is_of_suc() || collected.found.len() + collected.strays.len() > before)
+                .map_or(Ok(()), Err)
         };
         documents::each(text, take).map_err(|fault| refusal(name, text, fault))?;
-        let Haul { found: objects, strays, bound, .. } = haul;
+        let Collected { found: objects, strays, bound, .. } = collected;
         self.bound.extend(bound);
         self.skipped.extend(strays.into_iter().map(|(index, kind)| {
             let (number, api_version, kind) = (index + 1, kind.api_version(), kind.name());

@@ -28,7 +28,7 @@ pub(super) struct Found {
 
 /// What the documents of a file hold.
 #[derive(Default)]
-pub(super) struct Haul {
+pub(super) struct Collected {
     pub found: Vec<Found>,
     /// The index of each document with a mistyped object, and the kind that was meant. It must not pass in silence.
     pub strays: Vec<(usize, Kind)>,
@@ -72,7 +72,7 @@ impl<'a> Head<'a> {
 }
 
 /// Decodes one object at a time, and builds nothing of the kinds that are not read.
-pub(super) fn collect(head: &Head, place: (usize, &str), haul: &mut Haul) -> Result<(), Fault> {
+pub(super) fn collect(head: &Head, place: (usize, &str), collected: &mut Collected) -> Result<(), Fault> {
     let Head { whole, api_version, kind, metadata, .. } = head;
     let list = match kind.strip_suffix("List") {
         _ if whole.is_list() => Some((*whole, "", "")),
@@ -87,7 +87,7 @@ pub(super) fn collect(head: &Head, place: (usize, &str), haul: &mut Haul) -> Res
             if !item.is_map() && !item.is_list() {
                 return Ok(());
             }
-            collect(&Head::of(item, (api_version, of)), (place.0, &format!("{}{key}{index}.", place.1)), haul)
+            collect(&Head::of(item, (api_version, of)), (place.0, &format!("{}{key}{index}.", place.1)), collected)
         });
     }
     let group = api_version.split_once('/').map_or("", |(group, _)| group);
@@ -102,22 +102,22 @@ pub(super) fn collect(head: &Head, place: (usize, &str), haul: &mut Haul) -> Res
     // A kustomization's `target` or a Helm value can have a `kind` too. An object has metadata.
     let is_object = !api_version.is_empty() && (kind == "Plan" || metadata.is_map());
     if let Some(&kind) = Kind::ALL.iter().find(is_it).filter(|_| is_object) {
-        let is_document = place.1.is_empty() && !haul.is_snapshot;
-        let object = read(kind, head, is_document, haul.is_snapshot)?;
+        let is_document = place.1.is_empty() && !collected.is_snapshot;
+        let object = read(kind, head, is_document, collected.is_snapshot)?;
         let is_stored = kind == Kind::Plan && metadata.field("uid").text().is_some();
-        let written = if kind == Kind::Plan && !haul.is_snapshot { whole.0.into() } else { String::new() };
-        haul.found.push(Found { kind, place: (place.0, place.1.into()), object, is_stored, written });
+        let written = if kind == Kind::Plan && !collected.is_snapshot { whole.0.into() } else { String::new() };
+        collected.found.push(Found { kind, place: (place.0, place.1.into()), object, is_stored, written });
     } else if group == "rbac.authorization.k8s.io" {
         head.subjects.each(|_, subject| {
             let [kind, name] = subject.fields(["kind", "name"]).map(Raw::text);
-            haul.bound.extend(name.filter(|_| kind.as_deref() == Some("ServiceAccount")));
+            collected.bound.extend(name.filter(|_| kind.as_deref() == Some("ServiceAccount")));
             Ok(())
         })?;
     } else if head.is_meant_as_plan() {
-        haul.strays.push((place.0, Kind::Plan));
+        collected.strays.push((place.0, Kind::Plan));
     } else if metadata.field("name").text().is_some() {
         let is_meant = |known: &&Kind| known.name().eq_ignore_ascii_case(kind) && known.group() == group;
-        haul.strays.extend(Kind::ALL.iter().find(is_meant).map(|kind| (place.0, *kind)));
+        collected.strays.extend(Kind::ALL.iter().find(is_meant).map(|kind| (place.0, *kind)));
     }
     Ok(())
 }
@@ -155,7 +155,7 @@ fn tree(kind: Kind, json: Raw) -> Result<Value, Fault> {
     Ok(value)
 }
 
-/// Whether a snapshot's Plan lost its arguments and annotations with no digest to stand for them, as in the first release.
+/// Whether a snapshot's Plan lost its arguments and annotations with no digest in their place, as in the first release.
 fn lacks_digests(plan: &Value) -> bool {
     let upgrade = &plan["spec"]["upgrade"];
     let signs =
@@ -214,7 +214,7 @@ fn placeholders(value: &Value, path: &str, found: &mut Vec<String>) {
     }
 }
 
-/// Leaves out a placeholder that stands where no string belongs, and says whether it was one.
+/// Removes a placeholder from a field that is not a string. Returns whether the value was a placeholder.
 fn leave_out(root: &mut Value, path: &str, unrendered: &[String]) -> bool {
     let (parent, last) = path.rsplit_once('.').unwrap_or_default();
     let is_placeholder = unrendered.iter().any(|known| known == path);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::documents::Fault;
-use super::objects::{self, Found, Haul, Head};
+use super::objects::{self, Collected, Found, Head};
 use super::raw::Raw;
 use crate::decode::decode;
 
@@ -97,12 +97,12 @@ type Alike = Vec<(String, String, Option<Timestamp>)>;
 impl Saved {
     pub fn read(document: Raw, items: Raw) -> Result<Self, Fault> {
         let header = Header::read(document).map_err(Fault::Unusable)?;
-        let mut haul = Haul { is_snapshot: true, ..Haul::default() };
+        let mut collected = Collected { is_snapshot: true, ..Collected::default() };
         let (mut pods, mut interner) = (Vec::new(), Interner::default());
         items.each(|_, item| {
             let head = Head::of(item, ("", ""));
             if matches!(head.alike.0, "" | "null") {
-                return objects::collect(&head, (0, ""), &mut haul);
+                return objects::collect(&head, (0, ""), &mut collected);
             }
             let damaged = |why: &str| {
                 Fault::Unusable(format!("the snapshot's pod {} is damaged: {why}", head.metadata.field("name").0))
@@ -116,7 +116,7 @@ impl Saved {
             }
             Ok(())
         })?;
-        Ok(Self { header, objects: haul.found, pods })
+        Ok(Self { header, objects: collected.found, pods })
     }
 }
 

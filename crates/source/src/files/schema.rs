@@ -67,12 +67,12 @@ fn is_known_and_public(path: &[&str]) -> bool {
     let Some((last, parent)) = path.split_last() else { return false };
     let parent = parent.join(".");
     !path.iter().any(|key| ["args", "command", "envs", "status"].contains(key))
-        && FIELDS.iter().any(|(own, known)| *own == parent && known.contains(last))
+        && FIELDS.iter().any(|(candidate, known)| *candidate == parent && known.contains(last))
 }
 
 /// `shape` is `path` without its list indexes.
 pub(super) fn unknown_fields(value: &Value, shape: &str, path: &str, found: &mut Vec<UnknownField>) {
-    let Some((_, known)) = FIELDS.iter().find(|(own, _)| *own == shape) else { return };
+    let Some((_, known)) = FIELDS.iter().find(|(candidate, _)| *candidate == shape) else { return };
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
         unknown_fields(item, shape, &join(path, &index.to_string()), found);
     }
@@ -86,9 +86,9 @@ pub(super) fn unknown_fields(value: &Value, shape: &str, path: &str, found: &mut
     }
 }
 
-/// The path of a list that stands where a map belongs. The decoder would take its items for the map's fields.
+/// The path of a list where a map is expected. The decoder would read its items as the map's fields.
 pub(super) fn misplaced_list(value: &Value, shape: &str, path: &str) -> Option<String> {
-    let (_, known) = FIELDS.iter().find(|(own, _)| *own == shape)?;
+    let (_, known) = FIELDS.iter().find(|(candidate, _)| *candidate == shape)?;
     let Some(items) = value.as_array() else {
         return known.iter().find_map(|key| misplaced_list(value.get(key)?, &join(shape, key), &join(path, key)));
     };
@@ -112,7 +112,7 @@ fn likely(key: &str, shape: &str, path: &str, siblings: &[&str]) -> Option<Strin
             .max_by(|a, b| score(a).total_cmp(&score(b)))
             .map(ToString::to_string)
     };
-    let elsewhere = || FIELDS.iter().find_map(|(own, names)| Some(join(own, &similar(names)?)));
+    let elsewhere = || FIELDS.iter().find_map(|(candidate, names)| Some(join(candidate, &similar(names)?)));
     let in_labels = || shape.ends_with("Selector").then(|| format!("{path}.matchLabels.{key}"));
     similar(siblings).map(|name| join(path, &name)).or_else(elsewhere).or_else(in_labels)
 }

@@ -35,7 +35,7 @@ fn entry<'a>(entry: &'a Entry, line: usize, path: &mut Vec<&'a str>) -> String {
     }
 }
 
-/// As much of it as stands on the line.
+/// The part of the entry that is on this line.
 fn value<'a>(value: &'a Lines, line: usize, path: &mut Vec<&'a str>) -> String {
     match &value.form {
         _ if value.line != line => String::new(),
@@ -44,8 +44,8 @@ fn value<'a>(value: &'a Lines, line: usize, path: &mut Vec<&'a str>) -> String {
             spelled(&redacted, *style)
         }
         Form::Collection { is_map, flow_end, entries } if schema::may_show_collection(path) => {
-            let on_line = entries.iter().take_while(|own| own.start().line == line).take(MOST_BYTES);
-            let shown = on_line.map(|own| entry(own, line, path)).collect::<Vec<_>>().join(", ");
+            let on_line = entries.iter().take_while(|item| item.start().line == line).take(MOST_BYTES);
+            let shown = on_line.map(|item| entry(item, line, path)).collect::<Vec<_>>().join(", ");
             let (open, close) = if *is_map { ("{", "}") } else { ("[", "]") };
             match flow_end {
                 Some(end) => format!("{open}{shown}{}", if *end == line { close } else { "" }),

@@ -21,7 +21,7 @@ pub(super) fn is_templated(value: &Value) -> bool {
     }
 }
 
-/// Whether parsing failed on a line with a `${…}`, whose braces YAML takes for its own inside `{}` or `[]`.
+/// Whether parsing failed on a line with a `${…}`, whose braces YAML reads as a map inside `{}` or `[]`.
 pub(super) fn has_placeholder(text: &str, failed_at: usize) -> bool {
     text.lines().zip(1..).any(|(line, number)| number == failed_at && line.contains("${"))
 }

@@ -10,7 +10,7 @@ use super::raw::Raw;
 use crate::lean;
 
 pub const MOST_DEPTH: usize = 64;
-/// How many values the anchors and aliases of a file may stand for in all.
+/// How many values the anchors and aliases of a file may expand to in total.
 pub const MOST_ALIASED: usize = 250_000;
 /// How much longer than the file its text may be once aliases are expanded.
 pub const MOST_ALIASED_BYTES: usize = 32 << 20;

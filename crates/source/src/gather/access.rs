@@ -32,7 +32,7 @@ pub(super) async fn fetch(cluster: &Cluster, access: &Access) -> Result<Answer, 
             format!("an access review is refused with status {}", status.as_u16())
         }
         Err(error) => match error.code() {
-            Some(403) => "missing the right to create subjectaccessreviews.authorization.k8s.io cluster-wide".into(),
+            Some(403) => "missing permission to create subjectaccessreviews.authorization.k8s.io cluster-wide".into(),
             // The other codes may pass.
             Some(code @ (400 | 404..=407 | 415 | 422 | 501)) => {
                 format!("an access review is refused with status {code}")

@@ -58,7 +58,7 @@ pub(super) async fn fetch(
         Err(error) if kind.is_custom() && is_not_installed(cluster, kind, &error).await? => {
             Ok((Answer::Listed, List::default()))
         }
-        Err(error) => Ok((Answer::Unavailable(query.lack(&error, "list").ok_or(error)?), List::default())),
+        Err(error) => Ok((Answer::Unavailable(query.why_unavailable(&error, "list").ok_or(error)?), List::default())),
     }
 }
 
@@ -86,11 +86,11 @@ impl<'a> Scopes<'a> {
         let mut all: BTreeMap<Kind, Self> = BTreeMap::new();
         for need in needs {
             let Need::List(kind, scope) = need else { continue };
-            let own = all.entry(*kind).or_default();
+            let scopes = all.entry(*kind).or_default();
             match scope {
-                Scope::Cluster => own.cluster = true,
-                Scope::Namespace(name) => _ = own.namespaces.insert(name),
-                Scope::Node(name) => _ = own.nodes.insert(name),
+                Scope::Cluster => scopes.cluster = true,
+                Scope::Namespace(name) => _ = scopes.namespaces.insert(name),
+                Scope::Node(name) => _ = scopes.nodes.insert(name),
             }
         }
         all

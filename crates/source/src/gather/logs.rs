@@ -25,7 +25,7 @@ const LASTS: Duration = Duration::from_secs(30);
 #[derive(Default)]
 pub(super) struct Tails {
     readings: BTreeMap<LogSource, Reading>,
-    /// Why the last reading in a namespace failed, if it did. That stands until the next one ends.
+    /// Why the last log request in a namespace failed, if it did. It is kept until the next request ends.
     obstacles: BTreeMap<String, Answer>,
 }
 
@@ -74,7 +74,7 @@ pub(super) async fn fetch(cluster: &Cluster, source: &LogSource) -> Answer {
             "the log is no longer on the node".into()
         }
         Ok(Some(Ok((StatusCode::FORBIDDEN, _)))) => {
-            format!("missing the right to get pods/log in namespace {}", source.namespace)
+            format!("missing permission to get pods/log in namespace {}", source.namespace)
         }
         Ok(Some(Err(error @ Error::Intercepted { .. }))) => error.to_string(),
         Ok(_) => "the API server cannot get the log from the node".into(),
@@ -105,7 +105,7 @@ async fn read(cluster: &Cluster, source: &LogSource) -> Option<Result<(StatusCod
         Err(error) => return Some(Err(cluster.explain(&error))),
     };
     let mut log = Vec::new();
-    // A kubelet keeps to `limitBytes` only roughly, and what stands between may not at all.
+    // A kubelet keeps to `limitBytes` only roughly, and a proxy may ignore it.
     while head.status.is_success()
         && log.len() < MOST_BYTES as usize
         && let Some(frame) = body.frame().await

@@ -35,7 +35,7 @@ const NO_PROBES: &str = "add --probe to ask";
 enum Policy {
     /// Fetch anything, once, and fail with the request.
     Once,
-    /// Keep each answer fresh for as long as it is asked for, and ride out faults.
+    /// Keep each answer fresh for as long as it is asked for, and keep the old answer if a request fails.
     Watching,
 }
 
@@ -154,7 +154,8 @@ impl Gatherer {
         Ok(any)
     }
 
-    /// Whether the list of the whole cluster is to be had. A fresher part of it would show pods gone, and not where to.
+    /// Whether the list of the whole cluster covers this need. A newer list of one node would show that pods left it, but
+    /// not where they went.
     fn is_within_another(&self, need: &Need, wanted: &BTreeSet<Need>) -> bool {
         let Need::List(kind, Scope::Node(_)) = need else { return false };
         let whole = Need::List(*kind, Scope::Cluster);
@@ -168,7 +169,7 @@ impl Gatherer {
             needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need, size, held).await, need, lasts));
         let (mut listed, started) = (Vec::new(), Instant::now());
         for (outcome, need, lasts) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
-            // The dearer a list, the rarer: reading takes at most a small share of the API server's time.
+            // Repeat a slow list less often, so that it takes only a small share of the API server's time.
             self.fetched.insert(need.clone(), (Instant::now(), lasts.max(started.elapsed() * REST)));
             match outcome {
                 Ok((answer, objects)) => {
@@ -176,7 +177,7 @@ impl Gatherer {
                     listed.push((need, objects));
                 }
                 Err(error) if self.policy == Policy::Once => return Err(error),
-                // The old answer stays: a passing fault must not change a verdict.
+                // The old answer stays: a temporary failure must not change a verdict.
                 Err(error) => tracing::warn!("cannot read {need}: {}", text::plain(&error.to_string())),
             }
         }

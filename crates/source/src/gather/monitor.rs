@@ -1,4 +1,4 @@
-//! A report that is kept current: the gatherer's loop, run whenever the watches bring news.
+//! A report that is kept current: the gatherer's loop, run whenever a watch reports a change.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -44,7 +44,7 @@ impl Monitor {
     }
 
     /// The same for a command that waits for a rollout's end. Where the controller would wait for the cluster, for
-    /// SUC's CRD or for the right to watch Plans and Nodes, this fails.
+    /// SUC's CRD or for permission to watch Plans and Nodes, this fails.
     pub async fn follow(cluster: &Cluster, namespace: Option<&str>, ignore: Vec<Ignore>) -> Result<Self, Error> {
         let mut monitor = Self::start(cluster, namespace, ignore);
         monitor.options.following = true;
@@ -67,7 +67,7 @@ impl Monitor {
 
     /// Has registries and channels asked in the background. Each answer wakes `cache.changed`.
     pub fn probe(&mut self, probes: Probes) {
-        // The right to create that pod is root on every node.
+        // Permission to create that pod would give root on every node.
         let prober = Prober::new(probes, DryRuns::Never("only `planwatch check --probe` makes dry runs"));
         self.gatherer.start_probing(Probing::new(prober, Some(Arc::clone(&self.cache))));
     }

@@ -10,10 +10,10 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use crate::probes::{Outcome, Prober};
 use crate::watch::Cache;
 
-/// How long an answer outlives its time while its source fails: a passing fault must not change a verdict.
+/// How long an expired answer is kept while its source fails. A temporary failure must not change a verdict.
 const OUTAGE: Duration = Duration::from_hours(1);
 
-fn lasts(outcome: &Outcome) -> Duration {
+fn time_to_live(outcome: &Outcome) -> Duration {
     match outcome {
         // Registries count a manifest as a pull, against a limit that the nodes share.
         Ok(Probed::Image(_)) => Duration::from_hours(1),
@@ -32,7 +32,7 @@ struct Entry {
 
 impl Entry {
     fn take_in(&mut self, outcome: Outcome, now: Instant) {
-        self.due = Some(now + lasts(&outcome));
+        self.due = Some(now + time_to_live(&outcome));
         self.failing_since = outcome.is_err().then(|| self.failing_since.unwrap_or(now));
         let is_passing = self.failing_since.is_some_and(|since| now - since < OUTAGE);
         if !is_passing || self.outcome.is_none() {
@@ -43,7 +43,7 @@ impl Entry {
 
 pub(super) struct Probing {
     prober: Arc<Prober>,
-    /// Whom to wake with each answer. Without one, answers are waited for, and asked for once.
+    /// The cache to wake after each answer. Without one, each probe runs once and is awaited.
     watcher: Option<Arc<Cache>>,
     entries: BTreeMap<Probe, Entry>,
     sender: UnboundedSender<(Probe, Outcome)>,

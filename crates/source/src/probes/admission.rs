@@ -8,7 +8,7 @@ use crate::api::{Cluster, Error, path};
 
 /// `written` is the Plan in its file.
 pub(super) async fn plan(cluster: &Cluster, key: &Key, written: Option<&Value>, exists: bool) -> Outcome {
-    // One that no file holds is the cluster's own, which has admitted it.
+    // A Plan that is in no file comes from the cluster, so it has been admitted.
     let Some(written) = written else { return Ok(Probed::Admitted) };
     let mut plan = json!({ "apiVersion": Kind::Plan.api_version(), "kind": "Plan", "metadata": { "name": key.name } });
     plan["spec"] = written["spec"].clone();
@@ -31,7 +31,7 @@ fn without_secrets(mut message: String, plan: &Value) -> String {
     const DISTINCT_BYTES: usize = 8;
     let steps = ["prepare", "upgrade"].map(|step| &plan["spec"][step]);
     let lists = |field: &'static str| steps.into_iter().filter_map(move |step| step[field].as_array()).flatten();
-    let annotations = plan["metadata"]["annotations"].as_object().into_iter().flat_map(|own| own.values());
+    let annotations = plan["metadata"]["annotations"].as_object().into_iter().flat_map(|map| map.values());
     let values = lists("command").chain(lists("args")).chain(lists("envs").map(|env| &env["value"]));
     let mut secrets: Vec<&str> = values.chain(annotations).filter_map(Value::as_str).collect();
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
@@ -65,7 +65,7 @@ fn verdict(answer: Result<(), Error>) -> Outcome {
     match answer {
         Ok(()) => Ok(Probed::Admitted),
         Err(Error::Refused { code: 403, message }) if message.contains(" is forbidden: User ") => {
-            Err(format!("a dry run takes the right to write: {message}"))
+            Err(format!("a dry run needs permission to write: {message}"))
         }
         Err(Error::Refused { code: 400 | 403 | 422, message }) if !message.contains("does not support dry run") => {
             Ok(Probed::Refused(message))

@@ -15,7 +15,7 @@ use tokio::sync::Semaphore;
 
 use crate::api::Cluster;
 
-/// For a probe with all its requests, and its wait for a turn.
+/// Covers all requests of a probe, and its time in the queue.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const AT_ONCE: usize = 8;
 

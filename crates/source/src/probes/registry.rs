@@ -47,11 +47,11 @@ fn url_of(host: &str) -> Option<Url> {
     plain.or_else(|| Url::parse(&format!("https://{host}")).ok())
 }
 
-/// The root of the API that stands for `host`. As in `registries.yaml`, a URL with a path is that root itself.
+/// The API root that serves `host`. As in `registries.yaml`, a URL with a path is that root itself.
 fn root(mirrors: &[Mirror], host: &str) -> Option<Url> {
     let mirror = [host, "*"].into_iter().find_map(|name| mirrors.iter().rfind(|mirror| mirror.host == name));
-    let own = || url_of(if host == "docker.io" { "registry-1.docker.io" } else { host });
-    let mut url = mirror.map(|mirror| mirror.url.clone()).or_else(own)?;
+    let upstream = || url_of(if host == "docker.io" { "registry-1.docker.io" } else { host });
+    let mut url = mirror.map(|mirror| mirror.url.clone()).or_else(upstream)?;
     let path = Some(url.path().trim_end_matches('/')).filter(|path| !path.is_empty()).unwrap_or("/v2");
     url.set_path(&format!("{path}/"));
     Some(url)
@@ -92,7 +92,7 @@ fn is_digest(text: &str) -> bool {
     text.contains(':') && text.chars().all(|c| c.is_ascii_alphanumeric() || c == ':')
 }
 
-/// The platforms without attestations. A runtime takes an entry that names none for its own.
+/// The platforms without attestations. An entry without a platform matches every node.
 fn named(mut platforms: Vec<Platform>) -> Result<Vec<Platform>, String> {
     let is_name =
         |name: &String| name.len() <= 20 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
@@ -100,11 +100,11 @@ fn named(mut platforms: Vec<Platform>) -> Result<Vec<Platform>, String> {
     platforms.sort();
     platforms.dedup();
     if !(1..=100).contains(&platforms.len())
-        || !platforms.iter().all(|own| is_name(&own.os) && is_name(&own.architecture))
+        || !platforms.iter().all(|platform| is_name(&platform.os) && is_name(&platform.architecture))
     {
         return Err("its manifest has no sound list of platforms".into());
     }
-    let is_for_any = platforms.iter().any(|own| own.os.is_empty() || own.architecture.is_empty());
+    let is_for_any = platforms.iter().any(|platform| platform.os.is_empty() || platform.architecture.is_empty());
     Ok(if is_for_any { Vec::new() } else { platforms })
 }
 
@@ -163,7 +163,9 @@ impl Registry<'_> {
         };
         let mut url = Url::parse(&param("realm")?).ok()?;
         let scope = param("scope").unwrap_or_else(|| format!("repository:{}:pull", self.repository));
-        url.query_pairs_mut().extend_pairs(param("service").map(|own| ("service", own))).append_pair("scope", &scope);
+        url.query_pairs_mut()
+            .extend_pairs(param("service").map(|service| ("service", service)))
+            .append_pair("scope", &scope);
         Some(url)
     }
 

@@ -103,7 +103,9 @@ impl Cached {
     /// Ends a list: what it did not hold is gone, even if the watch missed the delete.
     fn settle(&mut self, source: Source, listed: &HashSet<Key>, coverage: Coverage) -> bool {
         let (kind, mut gone) = (source.0, self.snapshot.keys(source.0));
-        gone.retain(|key| !listed.contains(key) && source.1.as_ref().is_none_or(|own| *own == key.namespace));
+        gone.retain(|key| {
+            !listed.contains(key) && source.1.as_ref().is_none_or(|namespace| *namespace == key.namespace)
+        });
         for key in &gone {
             self.remove(kind, key);
         }
@@ -152,7 +154,8 @@ impl Cache {
         let plans = state.snapshot.keys(Kind::Plan);
         let mut wanted: BTreeSet<Source> =
             kinds.flat_map(|kind| plans.iter().map(|plan| (*kind, Some(plan.namespace.clone())))).collect();
-        let is_over = |own: &Source, _: &mut AbortHandle| own.0.read() == Read::BesidePlans && !wanted.remove(own);
+        let is_over =
+            |source: &Source, _: &mut AbortHandle| source.0.read() == Read::BesidePlans && !wanted.remove(source);
         for (source, watch) in state.watches.extract_if(.., is_over).collect::<Vec<_>>() {
             watch.abort();
             state.settle(source, &HashSet::new(), Coverage::Complete);
@@ -166,7 +169,7 @@ impl Cache {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Applies a change that says whether it touched the snapshot, and wakes the reader if there is any news.
+    /// Applies a change, which returns whether it modified the snapshot. Wakes the reader if anything is new.
     fn update(&self, change: impl FnOnce(&mut Cached) -> bool) {
         let mut state = self.lock();
         let was_stale = state.stale.len();
@@ -230,7 +233,7 @@ impl Cache {
     }
 
     async fn watch_until_error(self: &Arc<Self>, cluster: &Cluster, query: &Query, refused: bool) -> Error {
-        // Where the right to list is granted without the right to watch, each list would look like a recovery.
+        // With permission to list but not to watch, each list would look like a recovery.
         if refused && let Err(error) = cluster.get_text(&query.empty_watch()).await {
             return error;
         }
@@ -271,14 +274,18 @@ impl Cache {
 
     fn record(&self, query: &Query, error: &Error) {
         let kind = query.kind;
-        let Some(lack) = query.lack(error, "list and watch") else {
+        let Some(missing) = query.why_unavailable(error, "list and watch") else {
             return self.mark_stale(Some(source(query)), &format!("cannot watch {}: {error}", kind.plural()));
         };
         if kind == Kind::Plan {
             let absent = error.code() == Some(404);
             self.mark_stale(
                 Some(source(query)),
-                if absent { "waiting for the Plan CRD (plans.upgrade.cattle.io), which SUC installs" } else { &lack },
+                if absent {
+                    "waiting for the Plan CRD (plans.upgrade.cattle.io), which SUC installs"
+                } else {
+                    &missing
+                },
             );
             if absent {
                 self.update(|state| state.snapshot.keys(kind).iter().filter(|key| state.remove(kind, key)).count() > 0);
@@ -286,20 +293,20 @@ impl Cache {
             return;
         }
         // An API server that is starting refuses everyone until it has read the roles. Only a second refusal counts.
-        let refused = format!("cannot watch {}: {lack}", kind.plural());
+        let refused = format!("cannot watch {}: {missing}", kind.plural());
         let repeated = {
             let state = self.lock();
             state.stale.get(&Some(source(query))) == Some(&refused)
                 || matches!(state.snapshot.coverage.get(&kind), Some(Coverage::Unreadable(_)))
         };
         if repeated {
-            self.update(|state| state.settle(source(query), &HashSet::new(), Coverage::Unreadable(lack)));
+            self.update(|state| state.settle(source(query), &HashSet::new(), Coverage::Unreadable(missing)));
         } else {
             self.mark_stale(Some(source(query)), &refused);
         }
     }
 
-    /// A watch on a connection that has gone silent looks like a quiet cluster. Asking something tells them apart.
+    /// A watch on a connection that has gone silent looks like a quiet cluster. A regular request shows which it is.
     async fn probe(self: Arc<Self>, cluster: Cluster) {
         let mut was_silent = false;
         loop {

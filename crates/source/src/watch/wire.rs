@@ -85,7 +85,7 @@ impl Resource for Wire {
 fn refusing_repeated_tokens(client: Client) -> Client {
     let (namespace, mut tokens) = (client.default_namespace().to_owned(), Tokens::default());
     let send = move |request: http::Request<Body>| {
-        let token = request.uri().query().and_then(|query| query.split('&').find(|own| own.starts_with("continue=")));
+        let token = request.uri().query().and_then(|query| query.split('&').find(|pair| pair.starts_with("continue=")));
         if token.is_none() {
             tokens = Tokens::default();
         }
