@@ -5,84 +5,17 @@ use std::process::ExitCode;
 
 use jiff::Timestamp;
 use planwatch_controller::records;
-use planwatch_engine::stored::{Deletion, Incident, Record};
-use planwatch_engine::{Key, Kind, RecordedRollout, text};
+use planwatch_engine::{Key, Kind, text};
 use planwatch_source::{Cluster, Query, list};
-use serde::Serialize;
 
 use crate::args::{ClusterArgs, ExplainFormat, HistoryArgs};
 use crate::input::with_progress;
 use crate::names::Wanted;
+use crate::timeline::{History, PlanHistory};
 use crate::{Error, console, render};
 
 const NO_CRD: &str = "the cluster has no PlanReport CRD (planreports.planwatch.dev), so nothing was recorded: \
                       the history is kept by planwatch's controller, from the time that it is installed";
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct History {
-    pub plans: Vec<PlanHistory>,
-    /// The Plans that have no PlanReport, as `NAMESPACE/NAME`.
-    pub not_recorded: Vec<String>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PlanHistory {
-    pub namespace: String,
-    pub name: String,
-    pub rollouts: Vec<Timed<RecordedRollout>>,
-    pub incidents: Vec<Timed<Incident>>,
-    pub omitted_incidents: usize,
-    /// Whether the Plan is gone, and only its report is left.
-    pub deleted: bool,
-    pub deletions: Vec<Deletion>,
-    pub omitted_deletions: usize,
-}
-
-#[derive(Serialize)]
-pub struct Timed<T> {
-    #[serde(flatten)]
-    pub entry: T,
-    /// How long it lasted, or has lasted so far.
-    pub seconds: i64,
-    /// How many lines of an incident's log were left out.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hidden_log_lines: Option<usize>,
-}
-
-impl<T> Timed<T> {
-    fn new(seconds: i64, entry: T) -> Self {
-        Self { entry, seconds, hidden_log_lines: None }
-    }
-}
-
-impl History {
-    fn hide_logs(&mut self) {
-        for incident in self.plans.iter_mut().flat_map(|plan| &mut plan.incidents) {
-            incident.hidden_log_lines = Some(std::mem::take(&mut incident.entry.log).len()).filter(|&lines| lines > 0);
-        }
-    }
-}
-
-impl PlanHistory {
-    fn new(Key { namespace, name }: Key, record: Record, deleted: bool, now: Timestamp) -> Self {
-        let seconds = |start, end: Option<Timestamp>| end.unwrap_or(now).duration_since(start).as_secs().max(0);
-        let rollouts = record.rollouts.into_iter().map(|entry| Timed::new(seconds(entry.start, entry.end), entry));
-        let incidents =
-            record.history.into_iter().map(|entry| Timed::new(seconds(entry.start(), entry.resolved), entry));
-        Self {
-            namespace,
-            name,
-            rollouts: rollouts.collect(),
-            incidents: incidents.collect(),
-            omitted_incidents: record.omitted.history,
-            deleted,
-            deletions: record.deletions,
-            omitted_deletions: record.omitted.deletions,
-        }
-    }
-}
 
 pub async fn history(cluster: &ClusterArgs, args: &HistoryArgs) -> Result<ExitCode, Error> {
     let wanted = Wanted { namespace: cluster.namespace.as_deref(), names: &args.plans };

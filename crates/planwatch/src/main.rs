@@ -5,6 +5,7 @@ mod check;
 mod cleanup;
 mod clusters;
 mod console;
+mod error;
 mod explain;
 mod history;
 mod input;
@@ -12,27 +13,14 @@ mod names;
 mod render;
 mod run;
 mod snapshot;
+mod timeline;
 mod wait;
 
 use std::process::ExitCode;
 
 use args::{Cli, Command};
 use clap::{CommandFactory, FromArgMatches};
-
-/// Whatever keeps a command from giving an answer. It always means exit code 2.
-#[derive(Debug, thiserror::Error)]
-enum Error {
-    #[error(transparent)]
-    Cluster(#[from] planwatch_source::Error),
-    #[error(transparent)]
-    Files(#[from] planwatch_source::files::Error),
-    #[error(transparent)]
-    Controller(#[from] planwatch_controller::Error),
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
-    #[error("{0}")]
-    Input(String),
-}
+use error::Error;
 
 fn main() -> ExitCode {
     let command = Cli::command();

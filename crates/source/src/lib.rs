@@ -17,7 +17,7 @@ pub mod list;
 mod probes;
 mod watch;
 
-pub use api::{Cluster, Connection, Error, Impersonation, Query, path};
+pub use api::{Cluster, Collection, Connection, Error, Impersonation, Query, Target};
 pub use backoff::Backoff;
 pub use gather::{Gatherer, Monitor, Update};
 pub use probes::{Mirror, Probes};

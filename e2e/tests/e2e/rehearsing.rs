@@ -148,7 +148,8 @@ fn longhorns_last_replica_is_named_under_the_role_for_rehearsals_and_not_checked
     add_longhorn(&cluster)?;
     assert!(warnings()?.contains("missing permission to list replicas.longhorn.io"));
     let controller = start_as_shipped(&cluster, &installed)?;
-    let names_it = |report: &Value| report["notChecked"].to_string().contains("right to list replicas.longhorn.io");
+    let names_it =
+        |report: &Value| report["notChecked"].to_string().contains("permission to list replicas.longhorn.io");
     assert_eq!(wait_for_report(&cluster, "names the right", names_it)?["diagnosis"], "Healthy");
     drop(controller);
 

@@ -25,14 +25,14 @@ fn assert_refused<T: std::fmt::Debug>(answer: Result<T>, why: &str) {
 
 fn missing_rights(report: &Value) -> Vec<&str> {
     let whys = report["notChecked"].items().iter().map(|entry| entry["why"].text());
-    whys.filter(|why| why.contains("missing the right")).collect()
+    whys.filter(|why| why.contains("missing permission")).collect()
 }
 
 #[track_caller]
 fn assert_wants_for_nothing(controller: &Controller, report: &Value) -> Result<()> {
     assert_eq!(missing_rights(report), [""; 0]);
     let log = controller.log()?;
-    assert!(!log.contains("orbidden") && !log.contains("denied") && !log.contains("missing the right"), "{log}");
+    assert!(!log.contains("orbidden") && !log.contains("denied") && !log.contains("missing permission"), "{log}");
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use planwatch_engine::model::{Condition, Plan};
 use planwatch_engine::stored::{Record, ReportedFinding};
 use planwatch_engine::{Gaps, JobReport, JobState, NotChecked, Severity};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::finding::{blocks_upgrade_pod, summary};
 
@@ -13,12 +13,24 @@ const SCHEDULABLE: &str = "NodesSchedulable";
 const HEALTHY: &str = "RolloutHealthy";
 
 /// A condition as the Plan should have it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Desired {
+    #[serde(rename = "type")]
     kind: &'static str,
     pub status: &'static str,
     pub reason: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub message: String,
+}
+
+/// A condition as it is written to the Plan.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TimedCondition<'a> {
+    #[serde(flatten)]
+    condition: &'a Desired,
+    last_transition_time: String,
+    last_update_time: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -78,19 +90,12 @@ impl Desired {
             == (&condition.kind, &condition.status, &condition.reason, &condition.message)
     }
 
-    pub fn to_json(&self, plan: &Plan, now: Timestamp) -> Value {
+    pub fn with_times(&self, plan: &Plan, now: Timestamp) -> TimedCondition<'_> {
         let old = plan.condition(self.kind);
         let turned = old.filter(|old| old.status == self.status).and_then(|old| old.last_transition_time);
         let updated = old.filter(|old| self.is(old)).and_then(|old| old.last_update_time);
         let second = |time: Option<Timestamp>| format!("{:.0}", time.unwrap_or(now));
-        let mut json = json!({
-            "type": self.kind, "status": self.status, "reason": self.reason,
-            "lastTransitionTime": second(turned), "lastUpdateTime": second(updated),
-        });
-        if !self.message.is_empty() {
-            json["message"] = self.message.as_str().into();
-        }
-        json
+        TimedCondition { condition: self, last_transition_time: second(turned), last_update_time: second(updated) }
     }
 }
 

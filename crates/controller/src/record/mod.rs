@@ -24,7 +24,7 @@ mod tests;
 
 pub use advance::{Observation, advance, note_jobs};
 pub use announce::announce;
-pub use conditions::{Conditions, is_ours, note_reports_only};
+pub use conditions::{Conditions, TimedCondition, is_ours, note_reports_only};
 pub use debounce::Debounce;
 pub use deletion::{continue_with, note_deletion};
 pub use grace::GracePeriod;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use planwatch_engine::model::Plan;
 use planwatch_engine::{Key, Kind};
-use planwatch_source::{Backoff, Cluster, Error, path, without_spec};
+use planwatch_source::{Backoff, Cluster, Collection, Error, without_spec};
 
 use super::columns;
 use super::conditions::{self, Written};
@@ -23,7 +23,7 @@ pub struct Cleaned {
 /// The columns serve every namespace, so they stay when only one is cleaned.
 pub async fn cleanup(cluster: &Cluster, namespace: Option<&str>) -> Result<Cleaned, Error> {
     let mut cleaned = Cleaned::default();
-    let plans = match cluster.get(&path(Kind::Plan.api_version(), namespace, Kind::Plan.plural())).await {
+    let plans = match cluster.get_all(&Collection::of_kind(Kind::Plan, namespace)).await {
         Err(error) if error.code() == Some(404) => return Ok(cleaned),
         plans => plans?,
     };

@@ -4,28 +4,48 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceColumnDefinition, CustomResourceDefinition,
+};
 use kube::runtime::watcher::Event;
-use planwatch_source::{Backoff, Cache, Cluster, Error, watch};
-use serde_json::{Value, json};
+use planwatch_source::{Backoff, Cache, Cluster, Collection, Error, Target, watch};
+use serde::Serialize;
+use serde_json::Value;
 
 use crate::serve::Metrics;
 
-const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-const PLAN_CRD: &str = "plans.upgrade.cattle.io";
+pub const PLAN_CRD: &str = "plans.upgrade.cattle.io";
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// A GitOps tool that owns the CRD removes the columns as often as they are added. The backoff limits those writes.
 const LAST_PAUSE: Duration = Duration::from_mins(30);
 /// If the columns lasted this much longer than the backoff, a restart of SUC removed them, so the backoff is reset.
-const PEACE: Duration = Duration::from_mins(5);
+const STABLE_AFTER: Duration = Duration::from_mins(5);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_secs(5);
 
-pub fn crd_url() -> String {
-    format!("{CRDS}/{PLAN_CRD}")
+pub fn crds() -> Collection {
+    Collection::of::<CustomResourceDefinition>(None)
+}
+
+/// One operation of a JSON patch.
+#[derive(Serialize)]
+struct Operation {
+    op: &'static str,
+    path: String,
+    value: Value,
 }
 
 fn ours() -> [Value; 2] {
-    let column = |name: &str, path: &str, description: &str| json!({ "name": name, "type": "string", "jsonPath": path, "description": description });
+    let column = |name: &str, path: &str, description: &str| {
+        let column = CustomResourceColumnDefinition {
+            name: name.into(),
+            type_: "string".into(),
+            json_path: path.into(),
+            description: Some(description.into()),
+            ..CustomResourceColumnDefinition::default()
+        };
+        serde_json::to_value(column).unwrap_or_default()
+    };
     [
         column(
             "Schedulable",
@@ -41,7 +61,7 @@ fn ours() -> [Value; 2] {
 }
 
 /// The patch that gives the CRD planwatch's columns, or takes them away. `None` if it needs none.
-fn patch(crd: &Value, wanted: bool) -> Option<Value> {
+fn patch(crd: &Value, wanted: bool) -> Option<[Operation; 2]> {
     let at = crd["spec"]["versions"].as_array()?.iter().position(|version| version["name"] == "v1")?;
     let before = crd["spec"]["versions"][at]["additionalPrinterColumns"].as_array().cloned().unwrap_or_default();
     let mut after = before.clone();
@@ -51,26 +71,27 @@ fn patch(crd: &Value, wanted: bool) -> Option<Value> {
         after.splice(place..place, ours());
     }
     (after != before).then(|| {
-        json!([
-            { "op": "replace", "path": "/metadata/resourceVersion", "value": crd["metadata"]["resourceVersion"] },
-            { "op": "add", "path": format!("/spec/versions/{at}/additionalPrinterColumns"), "value": after },
-        ])
+        let version = crd["metadata"]["resourceVersion"].clone();
+        [
+            Operation { op: "replace", path: "/metadata/resourceVersion".into(), value: version },
+            Operation { op: "add", path: format!("/spec/versions/{at}/additionalPrinterColumns"), value: after.into() },
+        ]
     })
 }
 
 /// Adds or removes the columns, and says whether that took a write.
 pub async fn set(cluster: &Cluster, wanted: bool) -> Result<bool, Error> {
-    let url = crd_url();
-    let Some(patch) = patch(&cluster.get(&url).await?, wanted) else { return Ok(false) };
-    cluster.patch(&url, &patch).await.map(|_| true)
+    let crd = serde_json::from_str(&cluster.get(&crds(), PLAN_CRD).await?)?;
+    let Some(patch) = patch(&crd, wanted) else { return Ok(false) };
+    cluster.json_patch(&crds(), Target::Object(PLAN_CRD), &patch).await.map(|()| true)
 }
 
 /// Below 1.30 no admission policy can confine the permission to patch the CRD, so there the columns are opt-in.
 async fn can_be_confined(cluster: &Cluster) -> bool {
     let mut retry = Backoff::new(FIRST_RETRY, LAST_RETRY);
     loop {
-        if let Ok(version) = cluster.get("/version").await {
-            let minor = version["minor"].as_str().unwrap_or_default().trim_end_matches('+');
+        if let Ok(version) = cluster.version().await {
+            let minor = version.minor.trim_end_matches('+');
             return minor.parse::<u32>().is_ok_and(|minor| minor >= 30);
         }
         retry.wait().await;
@@ -90,7 +111,7 @@ pub async fn keep(cluster: Cluster, asked: Option<bool>, cache: Arc<Cache>, metr
     let mut retry = Backoff::new(FIRST_RETRY, LAST_RETRY);
     let mut last_error = String::new();
     loop {
-        let mut events = watch(&cluster, CRDS, None, Some(format!("metadata.name={PLAN_CRD}")));
+        let mut events = watch(&cluster, &crds(), None, Some(format!("metadata.name={PLAN_CRD}")));
         let failure = loop {
             let crd = match cache.unless_silent(events.next()).await.flatten() {
                 Some(Ok(Event::InitApply(crd) | Event::Apply(crd))) => crd,

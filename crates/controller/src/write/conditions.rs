@@ -1,13 +1,16 @@
 //! Writes the conditions to a Plan.
 
 use jiff::Timestamp;
+use kube::api::ObjectMeta;
 use planwatch_engine::model::{Plan, label};
 use planwatch_engine::{Kind, Snapshot};
-use planwatch_source::{Cluster, Error, Query, list, without_spec};
-use serde_json::{Value, json};
+use planwatch_source::{Cluster, Error, Query, Target, list, without_spec};
+use serde::Serialize;
+use serde_json::Value;
 
+use super::patch::MergePatch;
 use super::plans;
-use crate::record::{Conditions, hold, is_ours};
+use crate::record::{Conditions, TimedCondition, hold, is_ours};
 
 pub enum Written {
     Done,
@@ -18,13 +21,26 @@ pub enum Written {
     Outdated,
 }
 
+#[derive(Serialize)]
+struct Status<'a> {
+    conditions: Vec<Entry<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Entry<'a> {
+    /// Another writer's condition, sent back unchanged.
+    Theirs(&'a Value),
+    Ours(TimedCondition<'a>),
+}
+
 /// Sets planwatch's conditions, or with `None` removes them, if the hold rule allows.
 ///
 /// It sends the whole list under the resourceVersion that it read. That is right whether the CRD declares the list
 /// atomic or a map, and loses no other writer's condition.
 pub async fn write(cluster: &Cluster, judged: &Plan, desired: Option<&Conditions>) -> Result<Written, Error> {
-    let url = plans::url(&judged.metadata.key());
-    let text = cluster.get_text(&url).await?;
+    let plans = plans::collection(judged.namespace());
+    let text = cluster.get(&plans, judged.name()).await?;
     let (live, plan): (Value, Plan) = (serde_json::from_str(&text)?, without_spec(&text));
     if (&plan.metadata.uid, plan.metadata.generation) != (&judged.metadata.uid, judged.metadata.generation) {
         return Ok(Written::Outdated);
@@ -38,14 +54,14 @@ pub async fn write(cluster: &Cluster, judged: &Plan, desired: Option<&Conditions
     }
     let now = Timestamp::now();
     let theirs = live["status"]["conditions"].as_array().into_iter().flatten();
-    let theirs = theirs.filter(|condition| !is_ours(condition["type"].as_str().unwrap_or_default())).cloned();
-    let ours =
-        desired.into_iter().flat_map(|both| [&both.schedulable, &both.healthy]).map(|own| own.to_json(&plan, now));
-    let patch = json!({
-        "metadata": { "resourceVersion": live["metadata"]["resourceVersion"] },
-        "status": { "conditions": theirs.chain(ours).collect::<Vec<_>>() },
-    });
-    cluster.patch(&format!("{url}/status"), &patch).await?;
+    let theirs = theirs.filter(|condition| !is_ours(condition["type"].as_str().unwrap_or_default()));
+    let ours = desired.into_iter().flat_map(|both| [&both.schedulable, &both.healthy]);
+    let conditions =
+        theirs.map(Entry::Theirs).chain(ours.map(|wanted| Entry::Ours(wanted.with_times(&plan, now)))).collect();
+    let resource_version = Some(live["metadata"]["resourceVersion"].as_str().unwrap_or_default().into());
+    let metadata = ObjectMeta { resource_version, ..ObjectMeta::default() };
+    let patch = MergePatch { metadata, status: Some(Status { conditions }) };
+    cluster.merge_patch(&plans, Target::Status(judged.name()), &patch).await?;
     Ok(Written::Done)
 }
 

@@ -9,14 +9,21 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use k8s_openapi::api::authorization::v1::{
+    ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec, SelfSubjectRulesReview,
+    SelfSubjectRulesReviewSpec,
+};
+use k8s_openapi::api::rbac::v1::{ClusterRoleBinding, RoleBinding};
+use kube::api::{DeleteParams, ObjectMeta};
 use planwatch_engine::{Key, Kind, text};
-use planwatch_source::{Cache, Cluster, Error, path};
-use serde_json::{Value, json};
+use planwatch_source::{Cache, Cluster, Collection, Error, Target};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
+use super::patch::MergePatch;
 use super::{cleanup, columns, plans};
 
-const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const FLAG_IS_OFF: &str = "planwatch runs with --plan-status=false";
 const NO_PERMISSION: &str = "planwatch has no permission to patch plans/status";
 const NO_POLICIES: &str = "this cluster has no ValidatingAdmissionPolicies (Kubernetes 1.30 and later), so planwatch \
@@ -46,6 +53,12 @@ enum DryRun {
     /// There is no Plan, or no Plan CRD, to try it on.
     NotPossible,
     Accepted,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PlanStatus {
+    latest_hash: &'static str,
 }
 
 pub struct Confinement {
@@ -123,24 +136,27 @@ impl Confinement {
     }
 
     async fn has_policies(&self) -> Result<bool, Error> {
-        let served = self.cluster.get("/apis/admissionregistration.k8s.io/v1").await?;
-        Ok(items(&served["resources"]).iter().any(|resource| resource["name"] == "validatingadmissionpolicies"))
+        let served = self.cluster.resources("admissionregistration.k8s.io/v1").await?;
+        Ok(served.resources.iter().any(|resource| resource.name == "validatingadmissionpolicies"))
     }
 
-    async fn review(&self, kind: &str, spec: &Value) -> Result<Value, Error> {
-        let version = "authorization.k8s.io/v1";
-        let review = json!({ "apiVersion": version, "kind": kind, "spec": spec });
-        let url = path(version, None, &format!("{}s", kind.to_lowercase()));
-        Ok(self.cluster.create(&url, &review).await?["status"].take())
+    async fn review<K: k8s_openapi::Resource + Serialize + DeserializeOwned>(&self, review: K) -> Result<K, Error> {
+        self.cluster.create(&Collection::of::<K>(None), &review).await
     }
 
     async fn may_write_conditions(&self, namespaces: &BTreeSet<String>) -> Result<bool, Error> {
         for namespace in namespaces {
-            let access = json!({ "resourceAttributes": {
-                "verb": "patch", "group": Kind::Plan.group(), "resource": "plans", "subresource": "status",
-                "namespace": namespace,
-            }});
-            if self.review("SelfSubjectAccessReview", &access).await?["allowed"] != false {
+            let resource_attributes = Some(ResourceAttributes {
+                verb: Some("patch".into()),
+                group: Some(Kind::Plan.group().into()),
+                resource: Some("plans".into()),
+                subresource: Some("status".into()),
+                namespace: Some(namespace.clone()),
+                ..ResourceAttributes::default()
+            });
+            let spec = SelfSubjectAccessReviewSpec { resource_attributes, non_resource_attributes: None };
+            let review = self.review(SelfSubjectAccessReview { spec, ..SelfSubjectAccessReview::default() }).await?;
+            if review.status.is_none_or(|status| status.allowed) {
                 return Ok(true);
             }
         }
@@ -151,11 +167,12 @@ impl Confinement {
     async fn own_bindings(&self, namespaces: &BTreeSet<String>) -> Result<BTreeSet<Key>, Error> {
         let mut bindings = BTreeSet::new();
         for namespace in namespaces {
-            let status = self.review("SelfSubjectRulesReview", &json!({ "namespace": namespace })).await?;
-            let is_marked = |rule: &&Value| items(&rule["verbs"]).iter().any(|verb| verb == "give-up");
-            let rules = items(&status["resourceRules"]).iter().filter(is_marked);
-            let names = rules.flat_map(|rule| items(&rule["resourceNames"])).filter_map(Value::as_str);
-            bindings.extend(names.map(|name| Key::new(namespace, name)));
+            let spec = SelfSubjectRulesReviewSpec { namespace: Some(namespace.clone()) };
+            let review = self.review(SelfSubjectRulesReview { spec, ..SelfSubjectRulesReview::default() }).await?;
+            let rules = review.status.into_iter().flat_map(|status| status.resource_rules);
+            let marked = rules.filter(|rule| rule.verbs.iter().any(|verb| verb == "give-up"));
+            let names = marked.filter_map(|rule| rule.resource_names).flatten();
+            bindings.extend(names.map(|name| Key::new(namespace, &name)));
         }
         Ok(bindings)
     }
@@ -163,13 +180,15 @@ impl Confinement {
     /// Sends, as dry runs, one write that each policy forbids. Returns the worse outcome.
     async fn try_forbidden_writes(&self) -> Result<DryRun, Error> {
         for _ in 0..DRY_RUNS {
-            let label = json!({ "metadata": { "labels": { "planwatch.dev/dry-run": "true" } } });
-            let crd = self.dry_run(&columns::crd_url(), &label).await?;
+            let labels = Some([("planwatch.dev/dry-run".into(), "true".into())].into());
+            let label = MergePatch::<()> { metadata: ObjectMeta { labels, ..ObjectMeta::default() }, status: None };
+            let crd = self.dry_run(&columns::crds(), Target::Object(columns::PLAN_CRD), &label).await?;
             let plan = self.cache.lock().snapshot.keys(Kind::Plan).pop();
             let status = match plan {
                 Some(plan) => {
-                    let hash = json!({ "status": { "latestHash": "planwatch-dry-run" } });
-                    self.dry_run(&format!("{}/status", plans::url(&plan)), &hash).await?
+                    let status = Some(PlanStatus { latest_hash: "planwatch-dry-run" });
+                    let hash = MergePatch { metadata: ObjectMeta::default(), status };
+                    self.dry_run(&plans::collection(&plan.namespace), Target::Status(&plan.name), &hash).await?
                 }
                 None => DryRun::NotPossible,
             };
@@ -181,8 +200,8 @@ impl Confinement {
         Ok(DryRun::Accepted)
     }
 
-    async fn dry_run(&self, url: &str, patch: &Value) -> Result<DryRun, Error> {
-        match self.cluster.try_patch(url, patch).await {
+    async fn dry_run(&self, within: &Collection, target: Target<'_>, patch: &impl Serialize) -> Result<DryRun, Error> {
+        match self.cluster.try_patch(within, target, patch).await {
             Ok(()) => Ok(DryRun::Accepted),
             // RBAC answers 403, and the policies 422.
             Err(error) if matches!(error.code(), Some(403 | 422)) => Ok(DryRun::Refused),
@@ -198,13 +217,13 @@ impl Confinement {
             _ = tokio::time::timeout(CLEANUP_TIMEOUT, cleanup(&self.cluster, self.namespace.as_deref())).await;
         }
         // RoleBindings first: the permission to delete one may come from the ClusterRoleBinding.
-        let namespaced = bindings.iter().map(|key| (path(RBAC, Some(&key.namespace), "rolebindings"), &key.name));
-        let cluster_wide = bindings.iter().map(|key| (path(RBAC, None, "clusterrolebindings"), &key.name));
+        let namespaced = bindings.iter().map(|key| (Collection::of::<RoleBinding>(Some(&key.namespace)), &key.name));
+        let cluster_wide = bindings.iter().map(|key| (Collection::of::<ClusterRoleBinding>(None), &key.name));
         let mut deleted = 0;
         let mut refusal = None;
         for (collection, name) in namespaced.chain(cluster_wide).collect::<Vec<_>>() {
-            let binding = format!("{collection}/{name}");
-            match self.cluster.delete(&binding, &json!({})).await {
+            let binding = format!("{}/{name}", collection.path());
+            match self.cluster.delete(&collection, name, &DeleteParams::default()).await {
                 Ok(()) => {
                     tracing::warn!(binding, "deleted planwatch's own binding, because no admission policy confines it");
                     deleted += 1;
@@ -216,8 +235,4 @@ impl Confinement {
         }
         refusal.filter(|_| deleted == 0).map_or(Ok(()), Err)
     }
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }

@@ -1,10 +1,13 @@
 //! Sends Events. kube's recorder does not limit a note's length, and merges notes that have the same reason.
 
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ObjectReference;
+use k8s_openapi::api::events::v1::Event;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use planwatch_engine::stored::{PendingEvent, Subject};
 use planwatch_engine::{Key, Report};
-use planwatch_source::{Cluster, Error, path};
-use serde_json::json;
+use planwatch_source::{Cluster, Collection, Error};
+use serde::de::IgnoredAny;
 
 use super::context::Context;
 use super::retry::Retry;
@@ -13,20 +16,27 @@ use crate::record::NodeEvents;
 /// Sends an Event, and says whether it was new. `namespace` is its subject's; a Node's Events go in `default`.
 pub async fn send(cluster: &Cluster, event: &PendingEvent, namespace: Option<&str>) -> Result<bool, Error> {
     let Subject { kind, name, uid } = &event.subject;
-    let object = json!({
-        "apiVersion": "events.k8s.io/v1",
-        "kind": "Event",
-        "metadata": { "name": event.name },
-        "regarding": { "apiVersion": kind.api_version(), "kind": kind, "namespace": namespace, "name": name, "uid": uid },
-        "type": if event.warning { "Warning" } else { "Normal" },
-        "reason": event.reason,
-        "note": event.note,
-        "action": "Diagnose",
-        "eventTime": format!("{:.6}", event.time),
-        "reportingController": "planwatch.dev/planwatch",
-        "reportingInstance": "planwatch",
-    });
-    match cluster.create(&path("events.k8s.io/v1", Some(namespace.unwrap_or("default")), "events"), &object).await {
+    let object = Event {
+        metadata: ObjectMeta { name: Some(event.name.clone()), ..ObjectMeta::default() },
+        regarding: Some(ObjectReference {
+            api_version: Some(kind.api_version().into()),
+            kind: Some(kind.name().into()),
+            namespace: namespace.map(String::from),
+            name: Some(name.clone()),
+            uid: Some(uid.clone()),
+            ..ObjectReference::default()
+        }),
+        type_: Some(if event.warning { "Warning" } else { "Normal" }.into()),
+        reason: Some(event.reason.clone()),
+        note: Some(event.note.clone()),
+        action: Some("Diagnose".into()),
+        // k8s-openapi uses another major version of jiff.
+        event_time: k8s_openapi::jiff::Timestamp::from_microsecond(event.time.as_microsecond()).ok().map(MicroTime),
+        reporting_controller: Some("planwatch.dev/planwatch".into()),
+        reporting_instance: Some("planwatch".into()),
+        ..Event::default()
+    };
+    match cluster.create::<IgnoredAny>(&Collection::of::<Event>(Some(namespace.unwrap_or("default"))), &object).await {
         Ok(_) => Ok(true),
         Err(error) if error.code() == Some(409) => Ok(false),
         Err(error) => Err(error),

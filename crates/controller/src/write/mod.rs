@@ -7,6 +7,7 @@ pub mod confinement;
 mod context;
 mod events;
 mod other_writer;
+mod patch;
 mod plans;
 mod publisher;
 pub mod reports;

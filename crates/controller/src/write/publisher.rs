@@ -21,7 +21,7 @@ use crate::record::{
 /// SUC goes first with a new or edited Plan: a write during its first pass costs an extra paused Job.
 const HEAD_START: Duration = Duration::from_secs(2);
 /// How long to wait for the stored record. Without it, a restarted process would report an existing fault as healthy.
-const RECALL: Duration = Duration::from_secs(30);
+const LOAD_TIMEOUT: Duration = Duration::from_secs(30);
 /// Progress alone rewrites a report at most this often.
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 

@@ -5,23 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
+use kube::api::{DeleteParams, ObjectMeta, Preconditions};
 use kube::runtime::watcher::Event;
-use planwatch_engine::Key;
 use planwatch_engine::stored::{Record, read, redact_strings};
-use planwatch_source::{Backoff, Cache, Cluster, Error, path, watch};
-use serde_json::{Value, json};
+use planwatch_engine::{Key, Kind};
+use planwatch_source::{Backoff, Cache, Cluster, Collection, Error, Target, watch};
+use serde::Serialize;
+use serde_json::Value;
 use tokio::sync::mpsc;
 
 use crate::record::stored::rewrite;
 
-const API_VERSION: &str = "planwatch.dev/v1alpha1";
-
-fn collection(namespace: Option<&str>) -> String {
-    path(API_VERSION, namespace, "planreports")
-}
-
-fn url(key: &Key) -> String {
-    format!("{}/{}", collection(Some(&key.namespace)), key.name)
+fn collection(namespace: Option<&str>) -> Collection {
+    Collection::of_kind(Kind::PlanReport, namespace)
 }
 
 /// A PlanReport as the API server last showed it.
@@ -71,16 +67,25 @@ fn migrated(metadata: &Value) -> Option<Value> {
     (migrated != *metadata).then_some(migrated)
 }
 
-fn object(metadata: Value) -> Value {
-    let mut report = json!({ "apiVersion": API_VERSION, "kind": "PlanReport" });
-    report["metadata"] = metadata;
-    report
+/// A PlanReport to send. Its parts stay JSON, so that fields from a later version are kept.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PlanReport<M> {
+    api_version: &'static str,
+    kind: Kind,
+    metadata: M,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Value>,
+}
+
+fn object<M>(metadata: M, status: Option<Value>) -> PlanReport<M> {
+    PlanReport { api_version: Kind::PlanReport.api_version(), kind: Kind::PlanReport, metadata, status }
 }
 
 /// The report with this name, if there is one. It may be that of an earlier Plan.
 pub async fn load(cluster: &Cluster, key: &Key) -> Result<Option<Stored>, Error> {
-    match cluster.get(&url(key)).await {
-        Ok(report) => Ok(Some(Stored::from_json(report))),
+    match cluster.get(&collection(Some(&key.namespace)), &key.name).await {
+        Ok(report) => Ok(Some(Stored::from_json(serde_json::from_str(&report)?))),
         Err(error) if error.code() == Some(404) => Ok(None),
         Err(error) => Err(error),
     }
@@ -88,7 +93,7 @@ pub async fn load(cluster: &Cluster, key: &Key) -> Result<Option<Stored>, Error>
 
 /// The reports of one namespace, or of all.
 pub async fn load_all(cluster: &Cluster, namespace: Option<&str>) -> Result<BTreeMap<Key, Stored>, Error> {
-    let mut list = cluster.get(&collection(namespace)).await?;
+    let mut list = cluster.get_all(&collection(namespace)).await?;
     let entry = |report: &mut Value| {
         let field = |name| report["metadata"][name].as_str().unwrap_or_default();
         (Key::new(field("namespace"), field("name")), Stored::from_json(report.take()))
@@ -103,27 +108,30 @@ pub async fn records(cluster: &Cluster, namespace: Option<&str>) -> Result<BTree
 
 /// Stores the record under the resourceVersion of `stored`, so that two processes cannot undo each other's history.
 pub async fn store(cluster: &Cluster, key: &Key, stored: Option<&Stored>, record: &Record) -> Result<Stored, Error> {
+    let reports = collection(Some(&key.namespace));
     let (metadata, status) = if let Some(stored) = stored {
         (stored.metadata.clone(), serde_json::from_str(&stored.status)?)
     } else {
-        let empty = object(json!({ "name": key.name }));
-        (cluster.create(&collection(Some(&key.namespace)), &empty).await?["metadata"].take(), Value::Null)
+        let empty = object(ObjectMeta { name: Some(key.name.clone()), ..ObjectMeta::default() }, None);
+        (cluster.create::<Value>(&reports, &empty).await?["metadata"].take(), Value::Null)
     };
-    let mut report = object(metadata);
-    report["status"] = rewrite(&status, record)?;
+    let report = object(metadata, Some(rewrite(&status, record)?));
     // The status goes first, so that the report names its Plan's UID before it loses the ownerReference.
-    let mut written = cluster.replace(&format!("{}/status", url(key)), &report).await?;
+    let mut written = cluster.replace(&reports, Target::Status(&key.name), &report).await?;
     if let Some(metadata) = migrated(&written["metadata"]) {
         written["metadata"] = metadata;
-        written = cluster.replace(&url(key), &written).await?;
+        written = cluster.replace(&reports, Target::Object(&key.name), &written).await?;
     }
     Ok(Stored { record: record.clone(), ..Stored::from_json(written) })
 }
 
 /// Deletes the report, unless it has changed since it was read.
 pub async fn delete(cluster: &Cluster, key: &Key, stored: &Stored) -> Result<(), Error> {
-    let preconditions = json!({ "uid": stored.metadata["uid"], "resourceVersion": stored.metadata["resourceVersion"] });
-    cluster.delete(&url(key), &json!({ "preconditions": preconditions })).await
+    let field = |name: &str| stored.metadata[name].as_str().map(String::from);
+    let preconditions = Preconditions { uid: field("uid"), resource_version: field("resourceVersion") };
+    cluster
+        .delete(&collection(Some(&key.namespace)), &key.name, &DeleteParams::default().preconditions(preconditions))
+        .await
 }
 
 /// Sends the key of each deleted report, and `None` after each list: any of them may have gone while no watch ran.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use planwatch_engine::{Change, Report, text};
 
-use super::{rollout, table};
+use super::{plan_name, rollout};
 
 /// The rollouts that it starts, and then one line for each effect, with the Plans on which it has that effect.
 pub fn lines(report: &Report) -> Vec<String> {
@@ -13,7 +13,7 @@ pub fn lines(report: &Report) -> Vec<String> {
         return vec!["starts no upgrade, and selects the same nodes with the same findings".into()];
     }
     let names: HashMap<String, String> =
-        report.plans.iter().map(|plan| (plan.key().to_string(), table::name(report, plan))).collect();
+        report.plans.iter().map(|plan| (plan.key().to_string(), plan_name::name(report, plan))).collect();
     let mut owners: HashMap<String, (usize, Vec<&str>)> = HashMap::new();
     for change in changes {
         let owner = change.plan.as_ref().and_then(|key| names.get(key)).map_or("across the Plans", String::as_str);

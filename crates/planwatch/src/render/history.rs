@@ -6,7 +6,7 @@ use planwatch_engine::{Finding, Reason, RecordedRollout, Severity, Versions, tex
 
 use super::page::{BOLD, DIM, PLAIN, Page, style};
 use super::rollout::versions;
-use crate::history::{History, PlanHistory, Timed};
+use crate::timeline::{History, PlanHistory, Timed};
 
 enum Entry<'a> {
     Deletion(&'a Deletion),

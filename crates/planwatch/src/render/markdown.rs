@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 
 use planwatch_engine::{Finding, Reason, Report, Severity, text};
 
-use super::clusters::{Answer, overview};
 use super::headline::headline;
+use super::overview::{Answer, overview};
 use super::page::Page;
 use super::{change, not_checked, rollout, table};
 

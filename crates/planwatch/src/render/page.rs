@@ -6,6 +6,8 @@ use std::io::Write as _;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use clap::builder::styling::{AnsiColor, Style};
 use planwatch_engine::{Finding, Fix, Location, Severity, text};
+use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
+use unicode_width::UnicodeWidthStr;
 
 const WIDTH: usize = 100;
 pub const BOLD: Style = Style::new().bold();
@@ -51,20 +53,18 @@ impl Page {
 
     /// A paragraph to the right of a label.
     pub fn hanging(&mut self, indent: usize, label: &str, style: Style, words: &str) {
-        let (mut label, mut line) = (text::plain(label), String::new());
-        let width = label.chars().count();
-        let mut write = |line: &str| {
-            let label = std::mem::take(&mut label);
-            let _ = writeln!(self.0, "{:indent$}{label:width$}{style}{}{style:#}", "", text::plain(line));
-        };
-        for word in words.split(' ') {
-            if !line.is_empty() && (indent + width).min(WIDTH / 2) + line.len() + 1 + word.len() > WIDTH {
-                write(&std::mem::take(&mut line));
-            }
-            line.push_str(if line.is_empty() { "" } else { " " });
-            line.push_str(word);
+        let (mut label, words) = (text::plain(label), text::plain(words));
+        let label_width = label.width();
+        // Lines break only at spaces, so that a name or a URL can be copied whole.
+        let options = Options::new(WIDTH - (indent + label_width).min(WIDTH / 2))
+            .break_words(false)
+            .word_separator(WordSeparator::AsciiSpace)
+            .word_splitter(WordSplitter::NoHyphenation)
+            .wrap_algorithm(WrapAlgorithm::FirstFit);
+        for line in textwrap::wrap(&words, options) {
+            let _ = writeln!(self.0, "{:indent$}{label}{style}{line}{style:#}", "");
+            label = " ".repeat(label_width);
         }
-        write(&line);
     }
 
     /// Aligned columns under a header.
@@ -172,4 +172,17 @@ pub fn fix_lines(fix: &Fix, wide: bool) -> Vec<(FixPart, String)> {
     }
     lines.extend(fix.caution.as_ref().map(|caution| (FixPart::Caution, format!("Caution: {caution}"))));
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_paragraph_wraps_by_columns_and_never_inside_a_word() {
+        let (url, wide) = (format!("https://example.com/{}", "long-path/".repeat(12)), "宽".repeat(20));
+        let mut page = Page::default();
+        page.hanging(2, "宽 ", PLAIN, &format!("{wide} {wide} {wide} {url} end"));
+        assert_eq!(page.finish(), format!("  宽 {wide} {wide}\n     {wide}\n     {url}\n     end\n"));
+    }
 }

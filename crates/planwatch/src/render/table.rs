@@ -5,6 +5,7 @@ use planwatch_engine::{Finding, JobReport, JobState, PlanVerdict, Report, text};
 pub use super::headline::headline;
 pub use super::not_checked::not_checked;
 use super::page::{BOLD, PLAIN, Page};
+pub use super::plan_name::name;
 use super::{change, rollout};
 
 pub fn report(page: &mut Page, report: &Report, wide: bool) {
@@ -41,12 +42,6 @@ pub fn findings(page: &mut Page, findings: &[Finding], wide: bool) {
         page.finding(finding, wide);
         page.fixes(finding, wide);
     }
-}
-
-/// With its namespace only where the report has several. The Plans are sorted by it.
-pub fn name(report: &Report, plan: &PlanVerdict) -> String {
-    let is_one = report.plans.first().map(|own| &own.namespace) == report.plans.last().map(|own| &own.namespace);
-    if is_one { plan.name.clone() } else { plan.key().to_string() }
 }
 
 pub fn jobs(page: &mut Page, jobs: &[JobReport], wide: bool) {

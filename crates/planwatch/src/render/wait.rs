@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 
 use jiff::Timestamp;
 use planwatch_engine::{Finding, NotChecked, text};
+use unicode_width::UnicodeWidthStr;
 
 use super::not_checked::not_checked;
 use super::page::{BOLD, DIM, PLAIN, Page};
@@ -53,19 +54,16 @@ fn draw(page: &mut Page, line: &Line, columns: usize) {
     page.line(0, style, &fit(&format!("{indent}{subject}{space}{}{}", line.state, line.aside), columns));
 }
 
-/// Any character beyond ASCII may be two columns wide.
+/// Truncates a line so that it leaves the last column free. Some terminals wrap as soon as that column is written.
 fn fit(words: &str, columns: usize) -> String {
-    let mut width = 0;
-    let has_room = |c: &char| {
-        width += if c.is_ascii() { 1 } else { 2 };
-        width < columns
-    };
     let words = text::plain(words);
-    let mut shown: Vec<char> = words.chars().take_while(has_room).collect();
-    if shown.len() < words.chars().count() && shown.len() >= 2 {
-        shown.splice(shown.len() - 2.., ['…']);
+    if words.width() < columns {
+        return words;
     }
-    shown.into_iter().collect()
+    // The ellipsis is two columns wide in some terminals.
+    let Some(room) = columns.checked_sub(3) else { return String::new() };
+    let ends = words.char_indices().map(|(at, _)| at).take_while(|at| words[..*at].width() <= room);
+    format!("{}…", &words[..ends.last().unwrap_or(0)])
 }
 
 pub fn log(lines: &[Line], now: Timestamp) -> String {

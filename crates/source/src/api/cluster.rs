@@ -3,11 +3,18 @@
 use std::time::Duration;
 
 use futures::io::copy_buf;
-use http::{Method, Request};
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Request};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
+use k8s_openapi::apimachinery::pkg::version::Info;
 use kube::Client;
+use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, WatchParams};
 use planwatch_engine::{ClusterName, redact};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::collection::Collection;
 use super::error::Error;
 use super::tls;
 
@@ -24,7 +31,30 @@ pub struct Cluster {
     pub(super) timeout: Duration,
 }
 
-/// The innermost cause, which is the one that says something.
+/// What a write changes: the object with this name, or its status subresource.
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    Object(&'a str),
+    Status(&'a str),
+}
+
+const FIELD_MANAGER: &str = "planwatch";
+
+type BuiltRequest = Result<Request<Vec<u8>>, kube::core::request::Error>;
+
+fn post_params() -> PostParams {
+    PostParams { dry_run: false, field_manager: Some(FIELD_MANAGER.into()) }
+}
+
+fn patch_request(within: &Collection, target: Target, patch: &impl Serialize, dry_run: bool) -> BuiltRequest {
+    let params = PatchParams { dry_run, field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
+    match target {
+        Target::Object(name) => within.0.patch(name, &params, &Patch::Merge(patch)),
+        Target::Status(name) => within.0.patch_subresource("status", name, &params, &Patch::Merge(patch)),
+    }
+}
+
+/// The innermost error, which has the useful message.
 fn root_cause(error: &dyn std::error::Error) -> String {
     std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }
@@ -54,55 +84,104 @@ impl Cluster {
         Self { timeout, ..self.clone() }
     }
 
-    pub async fn get(&self, path: &str) -> Result<Value, Error> {
-        Ok(serde_json::from_str(&self.get_text(path).await?)?)
+    pub async fn version(&self) -> Result<Info, Error> {
+        Ok(serde_json::from_str(&self.get_text("/version").await?)?)
     }
 
-    pub async fn get_text(&self, path: &str) -> Result<String, Error> {
-        self.request(Method::GET, path, "application/json", Vec::new()).await
+    /// The resources that the API server serves in one version of a named group, such as `batch/v1`.
+    pub async fn resources(&self, api_version: &str) -> Result<APIResourceList, Error> {
+        Ok(serde_json::from_str(&self.discover(api_version).await?)?)
     }
 
-    pub async fn create(&self, path: &str, object: &Value) -> Result<Value, Error> {
-        self.write(Method::POST, path, "application/json", object).await
+    pub(crate) async fn discover(&self, api_version: &str) -> Result<String, Error> {
+        self.get_text(&format!("/apis/{api_version}")).await
     }
 
-    pub async fn replace(&self, path: &str, object: &Value) -> Result<Value, Error> {
-        self.write(Method::PUT, path, "application/json", object).await
+    pub(crate) async fn get_text(&self, url: &str) -> Result<String, Error> {
+        self.send(Request::get(url).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest)).await
     }
 
-    /// Sends a JSON patch if `patch` is a list, and else a merge patch.
-    pub async fn patch(&self, path: &str, patch: &Value) -> Result<Value, Error> {
-        let kind = if patch.is_array() { "application/json-patch+json" } else { "application/merge-patch+json" };
-        self.write(Method::PATCH, path, kind, patch).await
+    /// One object, as JSON text.
+    pub async fn get(&self, from: &Collection, name: &str) -> Result<String, Error> {
+        self.send(from.0.get(name, &GetParams::default())).await
     }
 
-    /// `options` is a `DeleteOptions`, which can hold preconditions.
-    pub async fn delete(&self, path: &str, options: &Value) -> Result<(), Error> {
-        self.request(Method::DELETE, path, "application/json", serde_json::to_vec(options)?).await.map(drop)
+    /// The whole collection in one response.
+    pub async fn get_all(&self, from: &Collection) -> Result<Value, Error> {
+        Ok(serde_json::from_str(&self.send(from.0.list(&ListParams::default())).await?)?)
+    }
+
+    /// Checks the permission to watch, with a watch that matches nothing and ends after a second.
+    pub(crate) async fn try_watch(&self, collection: &Collection) -> Result<(), Error> {
+        let params = WatchParams::default().timeout(1).fields("metadata.name=-").disable_bookmarks();
+        self.send(collection.0.watch(&params, "")).await.map(drop)
+    }
+
+    pub async fn create<R: DeserializeOwned>(&self, into: &Collection, object: &impl Serialize) -> Result<R, Error> {
+        Ok(serde_json::from_str(&self.send(into.0.create(&post_params(), serde_json::to_vec(object)?)).await?)?)
+    }
+
+    pub async fn replace(
+        &self,
+        within: &Collection,
+        target: Target<'_>,
+        object: &impl Serialize,
+    ) -> Result<Value, Error> {
+        let body = serde_json::to_vec(object)?;
+        let request = match target {
+            Target::Object(name) => within.0.replace(name, &post_params(), body),
+            Target::Status(name) => within.0.replace_subresource("status", name, &post_params(), body),
+        };
+        Ok(serde_json::from_str(&self.send(request).await?)?)
+    }
+
+    pub async fn merge_patch(
+        &self,
+        within: &Collection,
+        target: Target<'_>,
+        patch: &impl Serialize,
+    ) -> Result<(), Error> {
+        self.send(patch_request(within, target, patch, false)).await.map(drop)
+    }
+
+    pub async fn json_patch(
+        &self,
+        within: &Collection,
+        target: Target<'_>,
+        operations: &[impl Serialize],
+    ) -> Result<(), Error> {
+        // The request differs from a merge patch only in its content type.
+        let request = patch_request(within, target, &operations, false).map(|mut request| {
+            request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json-patch+json"));
+            request
+        });
+        self.send(request).await.map(drop)
+    }
+
+    pub async fn delete(&self, from: &Collection, name: &str, params: &DeleteParams) -> Result<(), Error> {
+        self.send(from.0.delete(name, params)).await.map(drop)
     }
 
     /// Asks whether the API server would accept a merge patch. Nothing is stored.
-    pub async fn try_patch(&self, path: &str, patch: &Value) -> Result<(), Error> {
-        self.dry_run(path, true, patch.to_string()).await
+    pub async fn try_patch(
+        &self,
+        within: &Collection,
+        target: Target<'_>,
+        patch: &impl Serialize,
+    ) -> Result<(), Error> {
+        self.send(patch_request(within, target, patch, true)).await.map(drop)
     }
 
-    /// Has the API server judge a creation, or a merge patch, and store nothing.
-    pub(crate) async fn dry_run(&self, path: &str, is_patch: bool, body: String) -> Result<(), Error> {
-        let (method, kind) =
-            if is_patch { (Method::PATCH, "application/merge-patch+json") } else { (Method::POST, "application/json") };
-        self.request(method, &format!("{path}?dryRun=All&fieldManager=planwatch"), kind, body.into()).await.map(drop)
+    /// Asks whether the API server would create this object. Nothing is stored.
+    pub(crate) async fn try_create(&self, into: &Collection, json: String) -> Result<(), Error> {
+        self.send(into.0.create(&PostParams { dry_run: true, ..post_params() }, json.into())).await.map(drop)
     }
 
-    async fn write(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Result<Value, Error> {
-        let path = format!("{path}?fieldManager=planwatch");
-        Ok(serde_json::from_str(&self.request(method, &path, content_type, serde_json::to_vec(body)?).await?)?)
-    }
-
-    async fn request(&self, method: Method, path: &str, content_type: &str, body: Vec<u8>) -> Result<String, Error> {
-        let request = Request::builder().method(method).uri(path).header(http::header::CONTENT_TYPE, content_type);
+    async fn send(&self, request: BuiltRequest) -> Result<String, Error> {
+        let request = request.map_err(|error| Error::Config(error.to_string()))?;
         self.in_time(async {
             // `request_text` would hold a page of a list three times over.
-            let stream = self.client.request_stream(request.body(body).map_err(kube::Error::HttpError)?).await?;
+            let stream = self.client.request_stream(request).await?;
             let mut bytes = Vec::new();
             copy_buf(stream, &mut bytes).await.map_err(kube::Error::ReadEvents)?;
             String::from_utf8(bytes).map_err(kube::Error::FromUtf8)

@@ -1,6 +1,7 @@
 //! The API server: connecting, asking, and what can go wrong.
 
 mod cluster;
+mod collection;
 mod connection;
 mod credentials;
 mod error;
@@ -12,8 +13,9 @@ mod query;
 mod refusals;
 mod tls;
 
-pub use cluster::Cluster;
 pub(crate) use cluster::WATCH_SECONDS;
+pub use cluster::{Cluster, Target};
+pub use collection::Collection;
 pub use connection::{Connection, Impersonation};
 pub use error::Error;
-pub use query::{Query, path};
+pub use query::Query;

@@ -68,8 +68,7 @@ fn url(query: &Query, limit: Option<u32>, continue_token: Option<String>) -> Res
     // SUC's few pods are asked of the API server's cache. With an older etcd it would read every pod to find them.
     let is_needle = query.kind == Kind::Pod && query.labels.is_some();
     let params = if is_needle { ListParams { limit: None, ..params }.match_any() } else { params };
-    let request =
-        kube::core::Request::new(query.path()).list(&params).map_err(|error| Error::Config(error.to_string()))?;
+    let request = query.collection().0.list(&params).map_err(|error| Error::Config(error.to_string()))?;
     Ok(request.uri().to_string())
 }
 

@@ -2,14 +2,8 @@
 
 use planwatch_engine::{Kind, Object};
 
+use super::collection::Collection;
 use super::error::Error;
-
-/// The URL path of a collection.
-pub fn path(api_version: &str, namespace: Option<&str>, plural: &str) -> String {
-    let root = if api_version.contains('/') { "apis" } else { "api" };
-    let scope = namespace.map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
-    format!("/{root}/{api_version}{scope}/{plural}")
-}
 
 #[derive(Clone, Debug)]
 pub struct Query {
@@ -48,16 +42,11 @@ impl Query {
         Self { fields: Some(fields.into()), ..self }
     }
 
-    pub(crate) fn path(&self) -> String {
-        path(self.kind.api_version(), self.namespace.as_deref(), self.kind.plural())
+    pub(crate) fn collection(&self) -> Collection {
+        Collection::of_kind(self.kind, self.namespace.as_deref())
     }
 
-    /// The URL of a watch that sees nothing and ends at once, and so only shows whether it is allowed.
-    pub(crate) fn empty_watch(&self) -> String {
-        format!("{}?watch=true&timeoutSeconds=1&fieldSelector=metadata.name%3D-", self.path())
-    }
-
-    /// Says what is lacking, if that is why the query failed and trying again would not help.
+    /// Names the missing permission or API, if that is why the query failed. A retry would not help then.
     pub fn why_unavailable(&self, error: &Error, verbs: &str) -> Option<String> {
         let (plural, group) = (self.kind.plural(), self.kind.group());
         let resource = if group.is_empty() { plural.into() } else { format!("{plural}.{group}") };

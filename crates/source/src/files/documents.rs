@@ -2,33 +2,10 @@
 
 use serde_json::value::RawValue;
 
+use super::document::{Document, Fault};
 use super::lines::Lines;
 use super::raw::Raw;
 use super::yaml;
-
-pub(super) struct Document<'a> {
-    pub json: Raw<'a>,
-    /// What keeps it from being an object. That matters only in a kind that planwatch reads.
-    pub flaw: Option<Fault>,
-}
-
-/// Why a text cannot be read.
-pub(super) enum Fault {
-    Malformed {
-        why: String,
-        line: usize,
-    },
-    /// It is past a limit, and may be sound.
-    TooBig(String),
-    Template,
-    Unusable(String),
-}
-
-impl Fault {
-    pub fn at(line: usize, why: &str) -> Self {
-        Self::Malformed { why: format!("{why} at line {line}"), line }
-    }
-}
 
 /// A stretch of a file, and how many lines come before it.
 type Part<'a> = (&'a str, usize);

@@ -1,6 +1,7 @@
 //! Reads objects from files, folders and standard input, as users really save them.
 
 mod assemble;
+mod document;
 mod documents;
 mod lines;
 mod objects;
@@ -16,7 +17,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use assemble::{Assembled, Origins};
-use documents::{Document, Fault};
+use document::{Document, Fault};
 use objects::{Collected, Found, Head};
 use planwatch_engine::{Kind, NotChecked};
 pub use saved::{header as snapshot_header, items as snapshot_items};

@@ -3,7 +3,7 @@
 use planwatch_engine::{Key, Kind, Object};
 use serde_json::Value;
 
-use super::documents::Fault;
+use super::document::Fault;
 use super::raw::Raw;
 use super::template::is_templated;
 use super::yaml::MOST_DEPTH;

@@ -7,7 +7,7 @@ use planwatch_engine::{Answer, ClusterName, Coverage, Interner, Key, Kind, Need,
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::documents::Fault;
+use super::document::Fault;
 use super::objects::{self, Collected, Found, Head};
 use super::raw::Raw;
 use crate::decode::decode;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 use serde_saphyr::granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError, Span};
 
-use super::documents::{Document, Fault};
+use super::document::{Document, Fault};
 use super::raw::Raw;
 use crate::lean;
 

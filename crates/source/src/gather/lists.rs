@@ -67,7 +67,7 @@ async fn is_not_installed(cluster: &Cluster, kind: Kind, error: &Error) -> Resul
     if error.code() != Some(403) {
         return Ok(error.code() == Some(404));
     }
-    match cluster.get_text(&format!("/apis/{}", kind.api_version())).await {
+    match cluster.discover(kind.api_version()).await {
         Ok(_) => Ok(false),
         Err(error) => error.code().map(|code| code == 404).ok_or(error),
     }

@@ -10,7 +10,7 @@ use kube::api::LogParams;
 use planwatch_engine::{Answer, LogSource, Need};
 use tokio::task::JoinHandle;
 
-use crate::api::{Cluster, Error};
+use crate::api::{Cluster, Collection, Error};
 
 /// The API server asks a kubelet, which may be the very thing that is down.
 const TIME_LIMIT: Duration = Duration::from_secs(2);
@@ -98,7 +98,7 @@ async fn read(cluster: &Cluster, source: &LogSource) -> Option<Result<(StatusCod
     // These names can come from a file, and must not lead to another path.
     let is_name = |name: &&String| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte));
     let [namespace, pod] = [&source.namespace, &source.pod].map(|name| Some(name).filter(is_name));
-    let pods = kube::core::Request::new(format!("/api/v1/namespaces/{}/pods", namespace?));
+    let pods = Collection::of_kind(planwatch_engine::Kind::Pod, Some(namespace?)).0;
     let request: Request<Vec<u8>> = pods.logs(pod?, &options).ok()?;
     let (head, mut body) = match cluster.client.send(request.map(Into::into)).await {
         Ok(response) => response.into_parts(),

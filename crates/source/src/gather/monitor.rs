@@ -50,7 +50,7 @@ impl Monitor {
         monitor.options.following = true;
         let may_follow = async |kind: Kind| {
             let query = Query::upgrades(kind, namespace);
-            match try_join(list::probe(cluster, &query), cluster.get_text(&query.empty_watch())).await {
+            match try_join(list::probe(cluster, &query), cluster.try_watch(&query.collection())).await {
                 Err(error) if kind == Kind::Plan && error.code() == Some(404) => Err(Error::NoPlanCrd),
                 outcome => outcome,
             }

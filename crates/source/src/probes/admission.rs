@@ -1,25 +1,46 @@
 //! Server-side dry runs, with the user's permissions. Nothing is stored.
 
 use planwatch_engine::{Key, Kind, Probed, redact};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Outcome;
-use crate::api::{Cluster, Error, path};
+use crate::api::{Cluster, Collection, Error, Target};
+
+/// A Plan for a dry run. Its values stay as the file has them, so that the API server finds any that are invalid.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Plan<'a> {
+    api_version: &'a str,
+    kind: Kind,
+    metadata: Metadata<'a>,
+    spec: &'a Value,
+}
+
+#[derive(Serialize)]
+struct Metadata<'a> {
+    name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    labels: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    annotations: Option<&'a Value>,
+}
 
 /// `written` is the Plan in its file.
 pub(super) async fn plan(cluster: &Cluster, key: &Key, written: Option<&Value>, exists: bool) -> Outcome {
     // A Plan that is in no file comes from the cluster, so it has been admitted.
     let Some(written) = written else { return Ok(Probed::Admitted) };
-    let mut plan = json!({ "apiVersion": Kind::Plan.api_version(), "kind": "Plan", "metadata": { "name": key.name } });
-    plan["spec"] = written["spec"].clone();
-    for field in ["labels", "annotations"] {
-        if let Some(value) = written["metadata"].get(field) {
-            plan["metadata"][field] = value.clone();
-        }
-    }
+    let (labels, annotations) = (written["metadata"].get("labels"), written["metadata"].get("annotations"));
+    let metadata = Metadata { name: &key.name, labels, annotations };
+    let plan = Plan { api_version: Kind::Plan.api_version(), kind: Kind::Plan, metadata, spec: &written["spec"] };
+    let plan = serde_json::to_value(plan).map_err(|error| error.to_string())?;
     let plans = collection(Kind::Plan, &key.namespace)?;
-    let path = if exists { format!("{plans}/{}", segment(&key.name)?) } else { plans };
-    verdict(cluster.dry_run(&path, exists, plan.to_string()).await.map_err(|error| match error {
+    let answer = if exists {
+        cluster.try_patch(&plans, Target::Object(segment(&key.name)?), &plan).await
+    } else {
+        cluster.try_create(&plans, plan.to_string()).await
+    };
+    verdict(answer.map_err(|error| match error {
         Error::Refused { code, message } => Error::Refused { code, message: without_secrets(message, &plan) },
         other => other,
     }))
@@ -47,11 +68,11 @@ fn without_secrets(mut message: String, plan: &Value) -> String {
 }
 
 pub(super) async fn pod(cluster: &Cluster, namespace: &str, pod: &str) -> Outcome {
-    verdict(cluster.dry_run(&collection(Kind::Pod, namespace)?, false, pod.into()).await)
+    verdict(cluster.try_create(&collection(Kind::Pod, namespace)?, pod.into()).await)
 }
 
-fn collection(kind: Kind, namespace: &str) -> Result<String, String> {
-    Ok(path(kind.api_version(), Some(segment(namespace)?), kind.plural()))
+fn collection(kind: Kind, namespace: &str) -> Result<Collection, String> {
+    Ok(Collection::of_kind(kind, Some(segment(namespace)?)))
 }
 
 /// A name from a file must not reshape the URL, whose query is all that keeps the request dry.

@@ -3,12 +3,14 @@
 mod admission;
 mod channel;
 mod http;
+mod outcome;
 mod registry;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use planwatch_engine::{Key, Probe, Probed, redact, text};
+pub(crate) use outcome::Outcome;
+use planwatch_engine::{Key, Probe, redact, text};
 pub use registry::Mirror;
 use serde_json::Value;
 use tokio::sync::Semaphore;
@@ -18,9 +20,6 @@ use crate::api::Cluster;
 /// Covers all requests of a probe, and its time in the queue.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const AT_ONCE: usize = 8;
-
-/// What was found, or why nothing was.
-pub(crate) type Outcome = Result<Probed, String>;
 
 /// How to probe.
 #[derive(Clone, Debug, Default)]

@@ -234,10 +234,10 @@ impl Cache {
 
     async fn watch_until_error(self: &Arc<Self>, cluster: &Cluster, query: &Query, refused: bool) -> Error {
         // With permission to list but not to watch, each list would look like a recovery.
-        if refused && let Err(error) = cluster.get_text(&query.empty_watch()).await {
+        if refused && let Err(error) = cluster.try_watch(&query.collection()).await {
             return error;
         }
-        let mut events = watch(cluster, &query.path(), query.labels.clone(), query.fields.clone());
+        let mut events = watch(cluster, &query.collection(), query.labels.clone(), query.fields.clone());
         let mut listed = HashSet::new();
         while let Some(event) = events.next().await {
             match event {

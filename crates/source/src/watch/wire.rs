@@ -16,7 +16,7 @@ use serde_json::value::RawValue;
 use tower::BoxError;
 
 use crate::api::pages::Tokens;
-use crate::api::{Cluster, Error, WATCH_SECONDS};
+use crate::api::{Cluster, Collection, Error, WATCH_SECONDS};
 use crate::decode::{identity, key_of};
 
 /// A page is held whole while it is decoded, so its size is most of the controller's peak memory.
@@ -101,11 +101,11 @@ fn refusing_repeated_tokens(client: Client) -> Client {
 /// Lists and then watches a collection. The caller backs off after an error.
 pub fn watch(
     cluster: &Cluster,
-    path: &str,
+    collection: &Collection,
     label_selector: Option<String>,
     field_selector: Option<String>,
 ) -> BoxStream<'static, Result<watcher::Event<Wire>, Error>> {
-    let api: Api<Wire> = Api::all_with(refusing_repeated_tokens(cluster.client.clone()), &path.to_owned());
+    let api: Api<Wire> = Api::all_with(refusing_repeated_tokens(cluster.client.clone()), &collection.path().to_owned());
     let config = watcher::Config { label_selector, field_selector, ..watcher::Config::default() };
     let cluster = cluster.clone();
     let explain = move |error: watcher::Error| match error {
