@@ -197,7 +197,7 @@ fn cycles(src: &Path) -> String {
     for cycle in graph.keys().filter_map(|start| shortest_cycle(&graph, start)) {
         if printed.insert(cycle.iter().copied().collect::<BTreeSet<_>>()) {
             for (from, to) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
-                let names = Vec::from_iter(graph[*from][*to].iter().map(String::as_str)).join(", ");
+                let names = graph[*from][*to].iter().map(String::as_str).collect::<Vec<_>>().join(", ");
                 writeln!(text, "{} imports {names} from {}", from.display(), to.display()).unwrap();
             }
             text.push('\n');

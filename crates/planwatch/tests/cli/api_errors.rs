@@ -106,7 +106,8 @@ async fn a_token_that_repeats_ends_a_watchs_list_too() {
     let server = Server::scripted(None, |path| path.contains("/nodes").then(|| nodes(&[], "same")));
     let home = Home::new(&json!({"server": server.address}), &json!({}));
     let connection = planwatch_source::Connection { kubeconfig: Some(home.path("config")), ..Default::default() };
-    let mut events = planwatch_source::watch(&connection.open().await.unwrap(), "/api/v1/nodes", None, None);
+    let collection = planwatch_source::Collection::of_kind(planwatch_engine::Kind::Node, None);
+    let mut events = planwatch_source::watch(&connection.open().await.unwrap(), &collection, None, None);
     let error = loop {
         if let Err(error) = futures::StreamExt::next(&mut events).await.unwrap() {
             break error.to_string();
