@@ -110,6 +110,10 @@ spec:
                     evidence:
                       description: Another component's own words.
                       type: string
+                    fingerprint:
+                      description: Identifies the cause, whatever its wording and
+                        its nodes. Absent in entries from before planwatch had fingerprints.
+                      type: string
                     fixes:
                       items:
                         description: A JSON merge patch for the Plan, or a command,
@@ -216,6 +220,10 @@ spec:
                     evidence:
                       description: Another component's own words, as first seen.
                       type: string
+                    fingerprint:
+                      description: Identifies the cause, whatever its wording and
+                        its nodes. Absent in entries from before planwatch had fingerprints.
+                      type: string
                     firstSeen:
                       description: When it was first reported.
                       format: date-time
@@ -254,7 +262,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       type: array
                     jobs:
-                      description: The Jobs that failed of it.
+                      description: The Jobs that failed because of it.
                       items:
                         type: string
                       type: array
@@ -284,7 +292,7 @@ spec:
                       format: date-time
                       type: string
                     severity:
-                      description: The worst that it has been.
+                      description: The highest severity that it has had.
                       type: string
                     version:
                       description: The Plan's version when it was first seen.
@@ -328,8 +336,8 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
               memory:
-                description: The controller's own state, which lets it carry on after
-                  a restart. It is no interface.
+                description: The controller's own state, which lets it continue after
+                  a restart. Its format may change.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               message:

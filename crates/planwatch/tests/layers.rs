@@ -152,10 +152,13 @@ impl Crate {
         if module.defined.contains(name) {
             return Some(at.to_vec());
         }
-        if let Some(import) = module.imports.iter().find(|import| import.name == name) {
+        // A glob does not pass on the private imports of the module that it names.
+        let is_behind_glob = visited.len() > 1;
+        let visible = || module.imports.iter().filter(|import| import.is_reexport || !is_behind_glob);
+        if let Some(import) = visible().find(|import| import.name == name) {
             return self.resolve(at, &import.path);
         }
-        let mut globs = module.imports.iter().filter(|import| import.name == GLOB);
+        let mut globs = visible().filter(|import| import.name == GLOB);
         globs.find_map(|glob| self.find(&self.resolve(at, &glob.path)?, name, visited))
     }
 
@@ -223,7 +226,7 @@ fn no_files_of_a_crate_import_each_other_in_a_circle() {
 fn a_cycle_is_found_through_reexports_globs_and_macros_but_not_through_tests() {
     let src = tempfile::tempdir().unwrap();
     let write = |name: &str, text: &str| fs::write(src.path().join(name), text).unwrap();
-    write("lib.rs", "mod a; mod b; pub use a::A; pub use b::*;");
+    write("lib.rs", "mod a; mod b; pub use b::*; pub use a::*;");
     write("a.rs", "use crate::B; pub struct A;");
     write("b.rs", "structs! { pub struct B; } #[cfg(test)] mod tests { use crate::A; }");
     assert_eq!(cycles(src.path()), "");
