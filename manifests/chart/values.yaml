@@ -27,7 +27,7 @@ accessReviews: true
 # the PlanReport, with any secret that they hold.
 logNamespaces: []
 
-# How long a passing fault must stand before it is reported.
+# How long a temporary fault must last before it is reported.
 grace: 5m
 # Findings to turn into info, each as REASON or REASON:NAMESPACE/PLAN.
 ignore: []

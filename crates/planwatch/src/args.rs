@@ -135,7 +135,7 @@ pub struct RunArgs {
     /// Where to serve /healthz, /readyz and /metrics
     #[arg(long, env = "PLANWATCH_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = address)]
     pub listen: SocketAddr,
-    /// How long a passing fault, such as a node that is not Ready, must stand before it is reported
+    /// How long a temporary fault, such as a node that is not Ready, must last before it is reported
     #[arg(long, env = "PLANWATCH_GRACE", value_name = "TIME", default_value = "5m", value_parser = duration)]
     pub grace: Duration,
     /// Turn a finding into info, for every Plan or for one. Repeatable
@@ -242,7 +242,7 @@ pub struct WaitArgs {
     /// How long to wait in all; 0 waits for ever
     #[arg(long, value_name = "TIME", default_value = "0", value_parser = duration)]
     pub timeout: Duration,
-    /// How long a fault that may pass, such as a node that is down or a tight budget, must stand before it ends the wait
+    /// How long a temporary fault, such as a node that is down or a tight budget, must last before it ends the wait
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
     pub grace: Duration,
     /// Keep waiting despite a finding, for every Plan or for one. Repeatable
