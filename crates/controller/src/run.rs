@@ -41,6 +41,9 @@ pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
     if let Some(probes) = &settings.probes {
         monitor.probe(probes.clone());
     }
+    if !settings.rehearse_every.is_zero() {
+        monitor.look_ahead(settings.rehearse_every);
+    }
     let cache = Arc::clone(&monitor.cache);
     let (deleted, mut deleted_reports) = mpsc::channel(16);
     tokio::spawn(publish_readiness(server, Arc::clone(&cache)));

@@ -1,6 +1,7 @@
 //! The flags of `planwatch run`.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use jiff::SignedDuration;
 use planwatch_engine::Ignore;
@@ -11,6 +12,8 @@ pub struct Settings {
     pub namespace: Option<String>,
     pub listen: SocketAddr,
     pub grace: SignedDuration,
+    /// How often the next version of a finished Plan is rehearsed. Zero is never.
+    pub rehearse_every: Duration,
     pub ignore: Vec<Ignore>,
     pub plan_status: bool,
     /// Without a choice, the columns are kept from Kubernetes 1.30 on.

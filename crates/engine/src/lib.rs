@@ -1,56 +1,65 @@
-//! Judges system-upgrade-controller (SUC) Plans.
+//! Judges system-upgrade-controller (SUC) Plans, and drains without one.
 //!
 //! ```text
-//! Snapshot ─► Facts ─► one Rollout for each Plan ─► rules ─► fixes ─► Job causes ─► chains ─► Report
-//! (objects)  (indexes)   (its selected nodes)                                             (and its needs)
+//! Objects ─┐
+//! Answers ─┼─► Context ─► a Rollout for each Plan ─► rules ─► trials of fixes ─► Jobs ─► chains ─► Report, and its needs
+//! Mode ────┘
 //! ```
 //!
-//! The crate has no client, no async and no I/O, and the time is an argument: the same [`Snapshot`] always gives the
-//! same [`Report`].
+//! The crate has no client, no async and no I/O, and the time is an argument: the same [`Basis`] always gives the
+//! same [`Report`]. It re-exports what its callers need of the crates below it.
 
+mod access;
 mod causes;
-mod distribution;
+mod context;
+mod drains;
 mod evaluate;
 mod explain;
-mod facts;
 mod fixes;
 mod jobs;
 pub mod model;
+mod objects;
 mod options;
-pub mod redact;
+mod policy;
 mod report;
 mod rollout;
 mod rules;
-mod scheduling;
 pub mod stored;
-pub mod text;
 mod validation;
+mod wording;
 
+pub use access::access_needs;
+pub use causes::admission::Refusal;
+pub use causes::cause::{Aside, Cause, Deadline, Receiver, StepFailure, SucDown, Target, Unschedulable};
+pub use causes::logs::Meaning;
+pub use causes::pull::PullFailure;
+pub use drains::can_drain::{Maintenance, MaintenanceError, can_drain};
 pub use evaluate::{evaluate, evaluate_with};
-pub use explain::{Eviction, Explanation, Fit, PodFate, Why, explain, explain_with};
-pub use facts::access::{Access, Right, access_needs};
-pub use facts::kinds::{Kind, Object, Read, Snapshot};
-pub use facts::logs::LogSource;
-pub use facts::need::{Answer, Need, Scope};
-pub use facts::pod_info::{Interner, PodInfo};
-pub use facts::pod_store::PodStore;
-pub use facts::probes::{Platform, Probe, Probed};
-pub use facts::snapshot::{ClusterName, Coverage, Key, Page};
-use fixes::patched;
+pub use explain::explanation::{Eviction, Explanation, Fit, PodFate, Why};
+pub use explain::target::{explain, explain_with};
 pub use fixes::retry::{retry_command, retry_failed_command};
-pub use jobs::{JobReport, JobState, Step};
+pub use objects::basis::{Answers, Basis};
+pub use objects::cluster_name::ClusterName;
+pub use objects::page::Page;
+pub use objects::table::{Object, Objects};
 pub use options::{Ignore, Options};
-pub use report::catalogue::{Entry, Group, Reason, Severity};
-pub use report::changes::{Change, Changed, NewRollout, changes};
-pub use report::finding::{Finding, Location, sort_by_cause};
+pub use planwatch_cluster::{
+    Access, Answer, Coverage, Interner, Key, Kind, LogSource, Mode, Need, Platform, PodInfo, PodStore, Probe, Probed,
+    Read, Right, Scope, redact, text,
+};
+pub use planwatch_drain as drain;
+pub use planwatch_suc::model::Step;
+pub use planwatch_suc::{Move, Progress, Versions, upgrade_label};
+pub use report::catalogue::{Entry, Group, Reason, Severity, Trait};
+pub use report::change::{Change, Changed, NewRollout};
+pub use report::changes::changes;
+pub use report::finding::{CausedBy, Finding, Location, sort_by_cause};
 pub use report::fingerprint::Fingerprint;
 pub use report::fix::Fix;
+pub use report::forecast::{Forecast, Outcome, Start, Timing};
+pub use report::job::{AwaitedPod, JobReport, JobState};
 pub use report::not_checked::{Gaps, NotChecked};
 pub use report::past::{NodeTime, RecordedRollout};
-pub use report::{Counts, NodeVerdict, PlanVerdict, Progress, Report};
-pub use rollout::forecast::{Forecast, Outcome};
-pub use rollout::standing::{NodeStanding, Stage, Standing};
-pub use rollout::steps::{NodeStep, Outage, Preview, StepOutcome};
-pub use rollout::timing::{Start, Timing};
-pub use rollout::uptake::Uptake;
-pub use rollout::version::Versions;
+pub use report::preview::{NodeStep, Outage, Preview, StepOutcome};
+pub use report::standing::{NodeStanding, Stage, Standing, Uptake};
+pub use report::verdict::{Counts, NodeVerdict, PlanVerdict, Report};

@@ -2,7 +2,10 @@
 
 use std::str::FromStr;
 
-use crate::{Key, Reason};
+use planwatch_cluster::{Key, text};
+
+use crate::report::catalogue::{Reason, Severity};
+use crate::report::finding::{Finding, sort_by_cause};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -13,6 +16,8 @@ pub struct Options {
     pub following: bool,
     /// Whether each Plan's verdict has its `preview`.
     pub preview: bool,
+    /// Whether the drains of a finished Plan are rehearsed for its next version.
+    pub next_version: bool,
 }
 
 /// A finding that the operator has accepted: `REASON` or `REASON:NAMESPACE/PLAN`.
@@ -24,7 +29,7 @@ pub struct Ignore {
 
 #[derive(Debug, thiserror::Error)]
 pub enum IgnoreError {
-    #[error("{0:?} is not a reason; the reasons are {all}", all = crate::text::list(Reason::ALL))]
+    #[error("{0:?} is not a reason; the reasons are {all}", all = text::list(Reason::ALL))]
     Reason(String),
     #[error("{0:?} is not NAMESPACE/PLAN")]
     Plan(String),
@@ -54,7 +59,7 @@ impl Ignore {
             return None;
         } else {
             let known: Vec<String> = plans.iter().map(Key::to_string).collect();
-            let known = if known.is_empty() { "there is none".into() } else { crate::text::some(&known, 10) };
+            let known = if known.is_empty() { "there is none".into() } else { text::some(&known, 10) };
             format!("what follows the colon must be a Plan ({known})")
         };
         Some(format!("--ignore {reason}:{plan} matches nothing: {why}"))
@@ -62,6 +67,16 @@ impl Ignore {
 }
 
 impl Options {
+    /// Applies `--ignore`, and puts the root cause first.
+    pub(crate) fn rank(&self, findings: &mut [Finding], plan: Option<&Key>) {
+        for finding in
+            findings.iter_mut().filter(|found| found.severity > Severity::Info && self.accepts(found.reason, plan))
+        {
+            finding.accepted = Some(std::mem::replace(&mut finding.severity, Severity::Info));
+        }
+        sort_by_cause(findings, |finding| (finding.severity, finding.reason, &finding.nodes));
+    }
+
     pub(crate) fn accepts(&self, reason: Reason, plan: Option<&Key>) -> bool {
         self.ignore.iter().any(|rule| rule.reason == reason && (rule.plan.is_none() || rule.plan.as_ref() == plan))
     }

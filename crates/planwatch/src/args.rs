@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::net::SocketAddr;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use jiff::SignedDuration;
-use planwatch_engine::{Ignore, Severity};
+use planwatch_engine::model::Selector;
+use planwatch_engine::{Ignore, Severity, drain};
 use planwatch_source::{Connection, Impersonation, Mirror, Probes};
 
 use crate::names::PlanName;
@@ -80,6 +82,17 @@ pub enum Command {
   # The same for a version that is not merged yet
   planwatch preview -f plans/")]
     Preview(CheckArgs),
+    /// Rehearse kubectl drain on some nodes, and change nothing. Needs no Plan and no controller
+    #[command(after_help = "Examples:
+  # Can I take this node down for maintenance?
+  planwatch can-drain worker-1
+
+  # Will kured get through every node?
+  planwatch can-drain --all
+
+  # Can the other nodes take over a whole zone?
+  planwatch can-drain -l topology.kubernetes.io/zone=a --keep-cordoned")]
+    CanDrain(CanDrainArgs),
     /// Follow the rollout until it is done on the current spec, or stalls. Needs no controller
     #[command(after_help = "Exit codes: 0 done, 1 stalled or proven to stall, 2 could not check, 3 --timeout passed.
 
@@ -141,6 +154,9 @@ pub struct RunArgs {
     /// Turn a finding into info, for every Plan or for one. Repeatable
     #[arg(long, env = "PLANWATCH_IGNORE", value_name = "REASON[:NAMESPACE/PLAN]", value_delimiter = ',')]
     pub ignore: Vec<Ignore>,
+    /// How often to rehearse the drains of a finished Plan for its next version; 0 never does
+    #[arg(long, env = "PLANWATCH_REHEARSE_EVERY", value_name = "TIME", default_value = "1h", value_parser = duration)]
+    pub rehearse_every: Duration,
     /// Write the two conditions to each Plan
     #[arg(long, env = "PLANWATCH_PLAN_STATUS", value_name = "BOOL", default_value_t = true)]
     #[arg(action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
@@ -230,6 +246,87 @@ pub enum Format {
     Github,
     /// For a pull request's comment or a job summary
     Markdown,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("choice").required(true).args(["nodes", "selector", "all"]))]
+pub struct CanDrainArgs {
+    /// The nodes, in the order in which they are drained
+    #[arg(value_name = "NODE")]
+    pub nodes: Vec<String>,
+    /// The nodes that match this label selector, by name
+    #[arg(short = 'l', long, value_name = "SELECTOR")]
+    pub selector: Option<Selector>,
+    /// Every node, by name
+    #[arg(long)]
+    all: bool,
+    /// How many nodes are drained at once
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub concurrency: NonZeroUsize,
+    /// Do not uncordon a node before the next is drained
+    #[arg(long)]
+    pub keep_cordoned: bool,
+    #[command(flatten)]
+    pub input: InputArgs,
+    /// The format of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    pub output: Format,
+    /// The least severity that gives exit code 1
+    #[arg(long, value_name = "SEVERITY", default_value = "error")]
+    pub fail_on: FailOn,
+    /// Turn a finding into info. Repeatable
+    #[arg(long, value_name = "REASON", value_delimiter = ',')]
+    pub ignore: Vec<Ignore>,
+    #[command(flatten)]
+    pub drain: DrainArgs,
+}
+
+/// The flags of `kubectl drain`, with the defaults that SUC gives them.
+#[derive(Args)]
+#[command(next_help_heading = "As for kubectl drain")]
+pub struct DrainArgs {
+    /// Delete pods that have no controller
+    #[arg(long, value_name = "BOOL", default_value_t = false)]
+    #[arg(action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    force: bool,
+    /// Leave the pods of DaemonSets running
+    #[arg(long, value_name = "BOOL", default_value_t = true)]
+    #[arg(action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    ignore_daemonsets: bool,
+    /// Evict pods that have an emptyDir
+    #[arg(long, value_name = "BOOL", default_value_t = true)]
+    #[arg(action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    delete_emptydir_data: bool,
+    /// Delete pods, whatever their disruption budgets allow
+    #[arg(long, value_name = "BOOL", default_value_t = false)]
+    #[arg(action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    disable_eviction: bool,
+    /// Do not wait for a pod that has been terminating for this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 0)]
+    skip_wait_for_delete_timeout: i64,
+    /// The time that each pod gets to stop; a negative one leaves each pod its own
+    #[arg(long, value_name = "SECONDS", default_value_t = -1, allow_negative_numbers = true)]
+    grace_period: i64,
+    /// Evict only the pods that match this label selector
+    #[arg(long, value_name = "SELECTOR")]
+    pod_selector: Option<Selector>,
+    /// Accepted so that a drain's command line can be pasted. A drain that stalls outlasts any timeout
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
+}
+
+impl DrainArgs {
+    pub fn options(&self) -> drain::Options {
+        drain::Options {
+            force: self.force,
+            ignore_daemon_sets: self.ignore_daemonsets,
+            delete_emptydir_data: self.delete_emptydir_data,
+            disable_eviction: self.disable_eviction,
+            skip_wait_for_delete_timeout: self.skip_wait_for_delete_timeout,
+            grace_period: Some(self.grace_period).filter(|seconds| *seconds >= 0),
+            pod_selector: self.pod_selector.clone().unwrap_or_default(),
+        }
+    }
 }
 
 #[derive(Args)]

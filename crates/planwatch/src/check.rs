@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use planwatch_engine::{Key, Kind, NotChecked, Options, PlanVerdict, Report, Snapshot, changes, evaluate_with};
+use planwatch_engine::{Basis, Key, Kind, NotChecked, Options, PlanVerdict, Report, changes, evaluate_with};
 use planwatch_source::Cluster;
 use planwatch_source::files::{Assembled, Input};
 use planwatch_source::list::Extent;
@@ -20,7 +20,8 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs, view: View) -> Resul
             "the input holds no Plan (apiVersion upgrade.cattle.io/v1), so nothing was checked".into(),
         ));
     }
-    let options = Options { ignore: args.ignore.clone(), preview: view == View::Steps, ..Options::default() };
+    let preview = view == View::Steps;
+    let options = Options { ignore: args.ignore.clone(), preview, next_version: preview, ..Options::default() };
     let code = |report: &Report| u8::from(report.all_findings().any(|found| args.fail_on.is_met_by(found.severity)));
     let warn_of_idle_ignores = |plans: &[Key]| {
         let faults = args.ignore.iter().filter_map(|ignore| ignore.fault(plans));
@@ -71,9 +72,9 @@ async fn judge(
     if let Some(namespace) = namespace {
         pass_over_others(&mut inputs.assembled, namespace, !args.input.files.is_empty())?;
     }
-    let evaluate = |Assembled { snapshot, before, .. }: &Assembled, gathered: &Snapshot, now| {
-        let mut report = evaluate_with(snapshot, gathered, options, now);
-        if let Some(before) = before.as_ref().map(|before| evaluate_with(before, gathered, options, now)) {
+    let evaluate = |Assembled { snapshot, before, .. }: &Assembled, basis: Basis| {
+        let mut report = evaluate_with(basis, options);
+        if let Some(before) = before.as_ref().map(|objects| evaluate_with(Basis { objects, ..basis }, options)) {
             report.changes = Some(changes(&before, &report, snapshot));
             report.needs.extend(before.needs);
         }
@@ -87,15 +88,7 @@ async fn judge(
     if !args.logs.are_shown() {
         report.hide_logs();
     }
-    let Assembled { snapshot, taken_at, origins, .. } = &mut inputs.assembled;
-    origins.locate(&mut report);
-    (report.cluster, report.taken_at) = (snapshot.cluster.take(), *taken_at);
-    report.not_checked.append(&mut origins.skipped);
-    report.not_checked.sort();
-    if let Some(taken_at) = taken_at {
-        let name = report.cluster.as_ref().map_or("the cluster", |cluster| cluster.name());
-        console::say(&format!("Judging {name} as it was at {taken_at:.0}."));
-    }
+    inputs.finish(&mut report);
     Ok((report, plans))
 }
 

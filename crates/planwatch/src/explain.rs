@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use planwatch_engine::{Answer, Coverage, Finding, Key, Kind, Need, PodInfo, Scope, Snapshot, explain_with, text};
+use planwatch_engine::{Answer, Basis, Coverage, Finding, Key, Kind, Need, PodInfo, Scope, explain_with, text};
 use planwatch_source::Cluster;
 use planwatch_source::files::Assembled;
 use planwatch_source::list::Extent;
@@ -43,14 +43,15 @@ fn target(args: &ExplainArgs) -> Result<(Kind, &str), Error> {
 }
 
 /// Without `-n`, the object in the context's namespace, else the only one with that name.
-fn find(layers: [&Snapshot; 2], kind: Kind, name: &str, asked: Option<&str>, usual: &str) -> Result<Key, Error> {
+fn find(inputs: &Inputs, kind: Kind, name: &str, asked: Option<&str>, usual: &str) -> Result<Key, Error> {
+    let layers = [&inputs.assembled.snapshot, &inputs.gathered().listed];
     let pods =
         layers.iter().flat_map(|layer| layer.other_pods.pods()).filter(|pod| kind == Kind::Pod && *pod.name == *name);
     let found = layers.iter().flat_map(|layer| layer.keys(kind)).chain(pods.map(PodInfo::key));
     let found: BTreeSet<Key> =
         found.filter(|key| key.name == name && asked.is_none_or(|own| key.namespace == own)).collect();
     let what = format!("{} {}", kind.name(), Key::new(asked.unwrap_or_default(), name));
-    let refusal = match (layers[0].coverage.get(&kind), layers[1].answers.get(&list_of(kind, asked))) {
+    let refusal = match (layers[0].coverage.get(&kind), inputs.gathered().by_need.get(&list_of(kind, asked))) {
         (_, Some(Answer::Unavailable(why))) | (Some(Coverage::Unreadable(why)), _) => Some(why),
         _ => None,
     };
@@ -78,13 +79,13 @@ pub async fn explain(cluster: &ClusterArgs, args: &ExplainArgs) -> Result<ExitCo
         // Where the cluster's pods may not be listed, the namespace's own can still be explained.
         inputs.meet([list_of(kind, asked), list_of(Kind::Pod, asked)]).await?;
     }
-    let key = find([&inputs.assembled.snapshot, inputs.gathered()], kind, name, asked, usual)?;
-    let judge = |assembled: &Assembled, gathered: &Snapshot, now| {
-        let explanation = explain_with(&assembled.snapshot, gathered, kind, &key, now);
+    let key = find(&inputs, kind, name, asked, usual)?;
+    let judge = |_: &Assembled, basis: Basis| {
+        let explanation = explain_with(basis, kind, &key);
         (explanation.as_ref().map(|own| own.needs.clone()).unwrap_or_default(), explanation)
     };
     let Some(mut explanation) = inputs.judge(judge).await? else {
-        let layers = [&inputs.assembled.snapshot, inputs.gathered()];
+        let layers = [&inputs.assembled.snapshot, &inputs.gathered().listed];
         let why = layers.iter().find_map(|layer| layer.undecodable.get(&(kind, key.clone()))).map_or("", |why| why);
         return Err(Error::Input(format!("{} {key} does not decode: {why}", kind.name())));
     };

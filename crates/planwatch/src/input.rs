@@ -5,7 +5,7 @@ use std::future::Future;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use planwatch_engine::{Need, Snapshot};
+use planwatch_engine::{Answers, Basis, Need, Report};
 use planwatch_source::files::{Assembled, Input};
 use planwatch_source::list::{self, Extent, Namespaces};
 use planwatch_source::{Cluster, Gatherer};
@@ -41,11 +41,10 @@ impl Inputs {
             }
             None => None,
         };
-        Ok(Self {
-            assembled: files.assemble(live, namespace),
-            gatherer: cluster.map_or_else(Gatherer::offline, Gatherer::once),
-            listing: cluster.map(listing).unwrap_or_default(),
-        })
+        let (mut assembled, mut gatherer) =
+            (files.assemble(live, namespace), cluster.map_or_else(Gatherer::offline, Gatherer::once));
+        gatherer.gathered = std::mem::take(&mut assembled.answers);
+        Ok(Self { assembled, gatherer, listing: cluster.map(listing).unwrap_or_default() })
     }
 
     /// Has later evaluations probe, if the flags say so.
@@ -55,7 +54,7 @@ impl Inputs {
         }
     }
 
-    pub fn gathered(&self) -> &Snapshot {
+    pub fn gathered(&self) -> &Answers {
         &self.gatherer.gathered
     }
 
@@ -65,19 +64,31 @@ impl Inputs {
     }
 
     /// Evaluates until every need that can be met is. `evaluate` gives its result, and what it asked for.
-    pub async fn judge<T: Default>(
-        &mut self,
-        evaluate: impl Fn(&Assembled, &Snapshot, Timestamp) -> (BTreeSet<Need>, T),
-    ) -> Result<T, Error> {
-        let (assembled, mut result) = (&self.assembled, T::default());
-        let pass = |gathered: &Snapshot, _| {
-            let needs;
-            result = T::default();
-            (needs, result) = evaluate(assembled, gathered, assembled.taken_at.unwrap_or_else(Timestamp::now));
+    pub async fn judge<T>(&mut self, evaluate: impl Fn(&Assembled, Basis) -> (BTreeSet<Need>, T)) -> Result<T, Error> {
+        let (assembled, mut result) = (&self.assembled, None);
+        let pass = |answers: &Answers, mode, _| {
+            // The last result is dropped first, so that two are never held at once.
+            result = None;
+            let now = assembled.taken_at.unwrap_or_else(Timestamp::now);
+            let (needs, next) = evaluate(assembled, Basis { objects: &assembled.snapshot, answers, mode, now });
+            result = Some(next);
             needs
         };
-        still(if self.gathered().probing { "probing" } else { &self.listing }, self.gatherer.settle(pass)).await?;
-        Ok(result)
+        still(if self.gatherer.is_probing() { "probing" } else { &self.listing }, self.gatherer.settle(pass)).await?;
+        result.ok_or_else(|| Error::Input("nothing was evaluated".into()))
+    }
+
+    /// Says which cluster the report is of, and what in the files was skipped.
+    pub fn finish(self, report: &mut Report) {
+        let Assembled { snapshot, taken_at, mut origins, .. } = self.assembled;
+        origins.locate(report);
+        (report.cluster, report.taken_at) = (snapshot.cluster, taken_at);
+        report.not_checked.append(&mut origins.skipped);
+        report.not_checked.sort();
+        if let Some(taken_at) = taken_at {
+            let name = report.cluster.as_ref().map_or("the cluster", |cluster| cluster.name());
+            console::say(&format!("Judging {name} as it was at {taken_at:.0}."));
+        }
     }
 }
 

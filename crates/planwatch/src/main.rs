@@ -1,6 +1,7 @@
 //! The `planwatch` binary, which is also the kubectl plugin: arguments and rendering.
 
 mod args;
+mod can_drain;
 mod check;
 mod cleanup;
 mod clusters;
@@ -50,6 +51,7 @@ async fn dispatch(cli: &Cli) -> Result<ExitCode, Error> {
         Command::Run(args) => run::run(&cli.cluster, args).await,
         Command::Check(args) => check::check(&cli.cluster, args, render::View::Findings).await,
         Command::Preview(args) => check::check(&cli.cluster, args, render::View::Steps).await,
+        Command::CanDrain(args) => can_drain::can_drain(&cli.cluster, args).await,
         Command::Wait(args) => wait::wait(&cli.cluster, args).await,
         Command::History(args) => history::history(&cli.cluster, args).await,
         Command::Explain(args) => explain::explain(&cli.cluster, args).await,

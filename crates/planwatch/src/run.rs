@@ -20,6 +20,7 @@ pub async fn run(cluster: &ClusterArgs, args: &RunArgs) -> Result<ExitCode, Erro
         namespace: cluster.namespace.clone(),
         listen: args.listen,
         grace: args.grace.try_into().unwrap_or(SignedDuration::MAX),
+        rehearse_every: args.rehearse_every,
         ignore: args.ignore.clone(),
         plan_status: args.plan_status,
         plan_columns: args.plan_columns,

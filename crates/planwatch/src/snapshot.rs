@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use jiff::Timestamp;
-use planwatch_engine::{Coverage, Snapshot, text};
+use planwatch_engine::{Answers, Coverage, Objects, text};
 use planwatch_source::{files, list};
 
 use crate::args::{ClusterArgs, DataFormat, SnapshotArgs};
@@ -11,19 +11,19 @@ use crate::{Error, console, input, render};
 
 pub async fn snapshot(cluster: &ClusterArgs, args: &SnapshotArgs) -> Result<ExitCode, Error> {
     let live = cluster.connection().open().await?;
-    let snapshot = input::with_progress(&live, list::snapshot(&live, cluster.namespace.as_deref())).await?;
+    let (snapshot, answers) = input::with_progress(&live, list::snapshot(&live, cluster.namespace.as_deref())).await?;
     for coverage in snapshot.coverage.values() {
         if let Coverage::Unreadable(why) = coverage {
             console::say(&format!("warning: the snapshot is not whole: {why}"));
         }
     }
-    console::print(&document(&snapshot, args.output, files::MOST_BYTES)?, false)?;
+    console::print(&document(&snapshot, &answers, args.output, files::MOST_BYTES)?, false)?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// One item is rendered at a time. As a whole, the tree of a large cluster would take many times the text's room.
-fn document(snapshot: &Snapshot, format: DataFormat, most_bytes: usize) -> Result<String, Error> {
-    let (header, is_json) = (files::snapshot_header(snapshot, Timestamp::now()), format == DataFormat::Json);
+fn document(snapshot: &Objects, answers: &Answers, format: DataFormat, most_bytes: usize) -> Result<String, Error> {
+    let (header, is_json) = (files::snapshot_header(snapshot, answers, Timestamp::now()), format == DataFormat::Json);
     let (mut text, end) = if is_json {
         (format!("{},\n  \"items\": [", render::json(&header)?.trim_end_matches(['\n', '}'])), "\n  ]\n}\n")
     } else {
@@ -59,13 +59,16 @@ mod tests {
         let mut input = Input::default();
         let nodes = ["on", "1e5"].map(|name| format!("{{apiVersion: v1, kind: Node, metadata: {{name: '{name}'}}}}"));
         input.add("nodes", &nodes.join("\n---\n")).unwrap();
-        for snapshot in [input.assemble(None, None).snapshot, Snapshot::default()] {
+        for snapshot in [input.assemble(None, None).snapshot, Objects::default()] {
             for format in [DataFormat::Json, DataFormat::Yaml] {
-                let (text, mut input) = (document(&snapshot, format, files::MOST_BYTES).unwrap(), Input::default());
+                let (text, mut input) =
+                    (document(&snapshot, &Answers::default(), format, files::MOST_BYTES).unwrap(), Input::default());
                 input.add("saved", &text).unwrap();
                 assert!(input.has_snapshot(), "{text}");
                 assert_eq!(input.assemble(None, None).snapshot.nodes, snapshot.nodes);
-                let refusal = document(&snapshot, format, text.len() / 2).err().map(|error| error.to_string());
+                let refusal = document(&snapshot, &Answers::default(), format, text.len() / 2)
+                    .err()
+                    .map(|error| error.to_string());
                 assert_eq!(
                     refusal.is_some_and(|message| message.contains("would be past")),
                     !snapshot.nodes.is_empty()

@@ -1,7 +1,7 @@
 //! From JSON to a pruned object. One that does not decode fails alone, and says where.
 
 use kube::api::ObjectMeta;
-use planwatch_engine::{Key, Kind, Object, Snapshot};
+use planwatch_engine::{Key, Kind, Object, Objects};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -38,7 +38,7 @@ pub(crate) fn key_of_listed(object: &Listed) -> Key {
 
 /// Decodes and prunes an object, or says which one it was and where it went wrong.
 pub(crate) fn decode(kind: Kind, json: &str) -> Listed {
-    kind.decode(&mut serde_json::Deserializer::from_str(json)).or_else(|_| {
+    Object::decode(kind, &mut serde_json::Deserializer::from_str(json)).or_else(|_| {
         // The CRD of older SUCs keeps nulls, which SUC reads as absent fields.
         let failed = |why| (key_of(&identity(json)), why);
         let Lean(value) = serde_json::from_str(json).map_err(|error| failed(error.to_string()))?;
@@ -49,7 +49,7 @@ pub(crate) fn decode(kind: Kind, json: &str) -> Listed {
 /// Decodes an object, or gives the dotted path and the fault of the first value that is wrong.
 pub(crate) fn decode_traced(kind: Kind, value: &Value) -> Result<Object, (String, String)> {
     let mut track = serde_path_to_error::Track::new();
-    let decoded = kind.decode(serde_path_to_error::Deserializer::new(value, &mut track));
+    let decoded = Object::decode(kind, serde_path_to_error::Deserializer::new(value, &mut track));
     decoded.map_err(|error| {
         let segment = |segment: &serde_path_to_error::Segment| segment.to_string().trim_matches(['[', ']']).to_owned();
         let path: Vec<String> = track.path().iter().map(segment).collect();
@@ -59,7 +59,7 @@ pub(crate) fn decode_traced(kind: Kind, value: &Value) -> Result<Object, (String
 }
 
 /// Says whether that changed anything.
-pub(crate) fn insert(snapshot: &mut Snapshot, kind: Kind, object: Listed) -> bool {
+pub(crate) fn insert(snapshot: &mut Objects, kind: Kind, object: Listed) -> bool {
     match object {
         Ok(object) => snapshot.insert(object),
         Err((key, why)) => snapshot.insert_undecodable(kind, key, &why),

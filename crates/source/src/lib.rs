@@ -1,8 +1,8 @@
-//! Fills a [`planwatch_engine::Snapshot`], and prunes each object as it arrives.
+//! Fills a [`planwatch_engine::Objects`], and prunes each object as it arrives.
 //!
 //! ```text
 //! files ───────────► files::read ─┐
-//! API server ─┬─► list::upgrades ─┼─► Snapshot ─► evaluate ─► Report
+//! API server ─┬─► list::upgrades ─┼─► Objects ──► evaluate ─► Report
 //!             ├─► Cache (watches) ┘                 ▲           │ needs
 //!             └─► Gatherer ─────────────────────────┴───────────┘
 //! ```

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 use jiff::Timestamp;
-use planwatch_engine::{Coverage, Kind, Need, Read, Scope, Snapshot, access_needs};
+use planwatch_engine::{Answers, Basis, Coverage, Kind, Need, Objects, Read, Scope, access_needs};
 
 use crate::api::pages::PageSize;
+
 pub use crate::api::pages::{list, probe};
 use crate::api::{Cluster, Error, Query};
 pub use crate::decode::Listed;
@@ -31,8 +32,9 @@ pub enum Namespaces<'a> {
 }
 
 /// Lists what bears on upgrades. Anything more is for a [`Gatherer`] to fetch when a rule asks.
-pub async fn upgrades(cluster: &Cluster, namespaces: Namespaces<'_>, extent: Extent) -> Result<Snapshot, Error> {
-    let mut snapshot = Snapshot { cluster: Some(cluster.name()), upgrades_only: true, ..Snapshot::default() };
+pub async fn upgrades(cluster: &Cluster, namespaces: Namespaces<'_>, extent: Extent) -> Result<Objects, Error> {
+    let mut snapshot = Objects { cluster: Some(cluster.name()), ..Objects::default() };
+    snapshot.upgrades_only = true;
     let kinds = |read: Read| Kind::ALL.iter().copied().filter(move |kind| kind.read() == read);
     let (first, fallback) = match namespaces {
         Namespaces::Only(namespace) => (Some(namespace), None),
@@ -48,7 +50,7 @@ pub async fn upgrades(cluster: &Cluster, namespaces: Namespaces<'_>, extent: Ext
         }
     };
     for (namespace, answer, query) in join_all(kinds(Read::Always).map(read)).await {
-        snapshot.namespace = namespace.filter(|_| answer.is_ok()).map(String::from).or(snapshot.namespace);
+        snapshot.namespace = namespace.filter(|_| answer.is_ok()).map(String::from).or(snapshot.namespace.take());
         add(&mut snapshot, &query, answer, extent)?;
     }
 
@@ -62,12 +64,7 @@ pub async fn upgrades(cluster: &Cluster, namespaces: Namespaces<'_>, extent: Ext
 }
 
 /// A kind that may not be read is recorded as such, unless nothing can be said without it.
-fn add(
-    snapshot: &mut Snapshot,
-    query: &Query,
-    answer: Result<Vec<Listed>, Error>,
-    extent: Extent,
-) -> Result<(), Error> {
+fn add(snapshot: &mut Objects, query: &Query, answer: Result<Vec<Listed>, Error>, extent: Extent) -> Result<(), Error> {
     let kind = query.kind;
     let essential = kind == Kind::Node || (kind == Kind::Plan && extent == Extent::Upgrades);
     let (coverage, objects) = match answer {
@@ -85,7 +82,7 @@ fn add(
 
 /// Reads all that any evaluation may need, for the Plans and workloads of one namespace or of all.
 /// All pods but SUC's are in `other_pods`.
-pub async fn snapshot(cluster: &Cluster, namespace: Option<&str>) -> Result<Snapshot, Error> {
+pub async fn snapshot(cluster: &Cluster, namespace: Option<&str>) -> Result<(Objects, Answers), Error> {
     let mut snapshot =
         upgrades(cluster, namespace.map_or(Namespaces::All(None), Namespaces::Only), Extent::Workloads).await?;
     let own = || namespace.map_or(Scope::Cluster, |namespace| Scope::Namespace(namespace.into()));
@@ -101,7 +98,9 @@ pub async fn snapshot(cluster: &Cluster, namespace: Option<&str>) -> Result<Snap
     snapshot.absorb(gatherer.gathered);
     let mut reviewer = Gatherer::once(cluster);
     reviewer.drafts = false;
-    reviewer.settle(|gathered, _| access_needs(&snapshot, gathered, Timestamp::now())).await?;
-    snapshot.absorb(reviewer.gathered);
-    Ok(snapshot)
+    reviewer
+        .settle(|answers, mode, _| access_needs(Basis { objects: &snapshot, answers, mode, now: Timestamp::now() }))
+        .await?;
+    let answers = snapshot.absorb(reviewer.gathered);
+    Ok((snapshot, answers))
 }

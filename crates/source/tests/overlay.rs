@@ -3,11 +3,11 @@
 
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Kind, Options, Snapshot, evaluate};
+use planwatch_engine::{Kind, Objects, Options, evaluate};
 use planwatch_source::files::{Input, snapshot_header, snapshot_items};
 use serde_json::{Value, json};
 
-fn read(texts: &[String]) -> Snapshot {
+fn read(texts: &[String]) -> Objects {
     let mut input = Input::default();
     for text in texts {
         input.add("file", text).unwrap();
@@ -20,7 +20,7 @@ fn saved(objects: &Value) -> Value {
     with(snapshot_header(&snapshot, Timestamp::UNIX_EPOCH), "items", snapshot_items(&snapshot).collect())
 }
 
-fn over(snapshot: &Value, file: &Value) -> Snapshot {
+fn over(snapshot: &Value, file: &Value) -> Objects {
     read(&[serde_saphyr::to_string(snapshot).unwrap(), file.to_string()])
 }
 
@@ -47,7 +47,7 @@ fn running(plan: Value) -> Value {
     saved(&json!([with(with(plan, "status", status), "metadata.uid", json!("p")), job]))
 }
 
-fn only(snapshot: &Snapshot) -> &Plan {
+fn only(snapshot: &Objects) -> &Plan {
     snapshot.plans.values().next().unwrap()
 }
 

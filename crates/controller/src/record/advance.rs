@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::model::Plan;
 use planwatch_engine::stored::{Record, ReportedFinding};
-use planwatch_engine::{JobReport, JobState, NotChecked, PlanVerdict, text};
+use planwatch_engine::{JobReport, JobState, NotChecked, PlanVerdict, Trait, text};
 
 use super::conditions::{self, Conditions};
 use super::debounce::Debounce;
@@ -87,7 +87,7 @@ fn drift(findings: &[ReportedFinding], changes: &BTreeMap<String, String>) -> Op
     let cause = findings
         .iter()
         .find(|found| blocks_upgrade_pod(found) && found.accepted.is_none())
-        .filter(|found| found.reason.follows_from_a_node())?;
+        .filter(|found| found.reason.has(Trait::OfTheNode))?;
     let changed: Vec<String> =
         cause.nodes.iter().filter_map(|node| Some(format!("{node} {}", changes.get(node)?))).collect();
     let what = if changed.is_empty() { "A node changed".into() } else { text::some(&changed, 3) };

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::model::Plan;
 use planwatch_engine::stored::{Announced, Outbox, Record, ReportedFinding, Subject};
-use planwatch_engine::{Gaps, JobState, Kind, Reason, Severity, text};
+use planwatch_engine::{Gaps, JobState, Kind, Reason, Severity, Trait, text};
 
 use super::event::{MOST_NOTE_BYTES, digest, pending_event};
 use super::finding::summary;
@@ -70,7 +70,7 @@ fn with_command(note: &str, command: &str) -> String {
 
 fn note(finding: &ReportedFinding) -> String {
     let mut note = summary(finding);
-    if finding.reason.awaits_a_retry() {
+    if finding.reason.has(Trait::AwaitsRetry) {
         let command = finding.fixes.iter().find_map(|fix| fix.command.as_deref());
         if let Some(command) = command.or((finding.omitted_fixes > 0).then_some(COMMAND_OMITTED)) {
             note = with_command(&note, command);

@@ -2,9 +2,9 @@
 //! and unpauses a paused one, even outside the Plan's window. planwatch writes only when that can start nothing.
 
 use jiff::Timestamp;
-use planwatch_engine::model::{Condition, Job, Node, Plan, label};
+use planwatch_engine::model::{Condition, Job, Node, Plan, UpgradeJob, label};
 use planwatch_engine::stored::Record;
-use planwatch_engine::{JobState, Snapshot, retry_failed_command};
+use planwatch_engine::{JobState, Objects, retry_failed_command};
 
 /// A finished Job this close to its TTL, in seconds, may be gone by the time SUC reacts.
 const TTL_MARGIN: i64 = 60;
@@ -16,7 +16,7 @@ pub fn is_idle(plan: &Plan) -> bool {
 }
 
 /// Why the Plan must not be written to, given these Jobs and Nodes.
-pub fn reason(plan: &Plan, snapshot: &Snapshot, now: Timestamp) -> Option<String> {
+pub fn reason(plan: &Plan, snapshot: &Objects, now: Timestamp) -> Option<String> {
     if is_idle(plan) {
         return None;
     }

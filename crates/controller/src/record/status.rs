@@ -1,7 +1,7 @@
 //! Questions about a record.
 
 use planwatch_engine::stored::Record;
-use planwatch_engine::{Gaps, JobReport, JobState, Reason, Severity};
+use planwatch_engine::{Gaps, JobReport, JobState, Reason, Severity, Trait};
 
 /// Whether a cause that is no longer found may still exist. Either the objects that show it cannot be read, or the Job
 /// that showed it was cleaned up and not replaced.
@@ -19,7 +19,8 @@ pub fn job_states(record: &Record) -> impl Iterator<Item = &'static str> {
         infos.any(|found| Some(found.reason) == job.cause && found.nodes.contains(&job.node))
     };
     let present = record.jobs.iter().map(|job| (job, false));
-    let retry_accepted = record.findings.iter().any(|found| found.reason.awaits_a_retry() && found.accepted.is_some());
+    let retry_accepted =
+        record.findings.iter().any(|found| found.reason.has(Trait::AwaitsRetry) && found.accepted.is_some());
     let lost = record.memory.lost_jobs.iter().map(move |job| (job, retry_accepted));
     present.chain(lost).filter_map(move |(job, left)| match job.state {
         JobState::Succeeded => None,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::stored::{Record, read};
 use planwatch_engine::{
-    Coverage, Finding, Fingerprint, Fix, Key, Kind, Options, PlanVerdict, Reason, Severity, Snapshot, evaluate,
+    Coverage, Finding, Fingerprint, Fix, Key, Kind, Objects, Options, PlanVerdict, Reason, Severity, evaluate,
 };
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ use super::{Debounce, NodeEvents, Observation, advance, announce, history, hold,
 
 #[derive(Default)]
 struct Story {
-    snapshot: Snapshot,
+    snapshot: Objects,
     record: Record,
     debounce: Debounce,
     now: Timestamp,

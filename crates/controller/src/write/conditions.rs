@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use kube::api::ObjectMeta;
 use planwatch_engine::model::{Plan, label};
-use planwatch_engine::{Kind, Snapshot};
+use planwatch_engine::{Kind, Objects};
 use planwatch_source::{Cluster, Error, Query, Target, list, without_spec};
 use serde::Serialize;
 use serde_json::Value;
@@ -70,7 +70,7 @@ async fn live_hold(cluster: &Cluster, plan: &Plan) -> Result<Option<String>, Err
     if hold::is_idle(plan) {
         return Ok(None);
     }
-    let mut snapshot = Snapshot::default();
+    let mut snapshot = Objects::default();
     let hostnames = format!("{} in ({})", label::HOSTNAME, plan.status.applying.join(","));
     let nodes = Query::all(Kind::Node, None).labelled(&hostnames);
     let jobs = Query::all(Kind::Job, Some(plan.namespace())).labelled(&format!("{}={}", label::PLAN, plan.name()));

@@ -1,6 +1,7 @@
-//! The faults that a rule foresees and a Job then meets. Each is worded once, so that the two become one finding.
+//! Causes as data, and the faults that a rule predicts and a Job then meets.
 
-pub(crate) mod drain;
-pub(crate) mod meanings;
+pub(crate) mod admission;
+pub(crate) mod cause;
+pub(crate) mod logs;
 pub(crate) mod node;
 pub(crate) mod pull;

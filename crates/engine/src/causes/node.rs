@@ -2,10 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::facts::{Facts, NodeView};
+use planwatch_cluster::{Facts, NodeView};
+use planwatch_scheduler::{Objection, barring_taints, near_miss};
+
+use crate::causes::cause::{Aside, Cause};
 use crate::model::{Condition, Node, PriorityClass, Taint, Toleration};
-use crate::scheduling::{Objection, barring_taints, near_miss};
-use crate::{Finding, Fix, Reason, text};
+use crate::report::edit::Edit;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
 
 /// The taints that bar the pod and are there to stay.
 pub(crate) fn lasting_taints<'a>(node: &'a Node, tolerations: &[Toleration]) -> Vec<&'a Taint> {
@@ -14,64 +18,46 @@ pub(crate) fn lasting_taints<'a>(node: &'a Node, tolerations: &[Toleration]) -> 
     taints
 }
 
-pub(crate) fn untolerated(who: &str, taints: &[&Taint], tolerations: &[Toleration]) -> Finding {
-    let near: String = taints.iter().filter_map(|taint| near_miss(taint, tolerations)).collect();
-    let noun = if taints.len() == 1 { "taint" } else { "taints" };
-    Finding::new(Reason::UntoleratedTaint, format!("{who} does not tolerate the {noun} {}.{near}", text::list(taints)))
+/// `by_job` says that the tolerations are those of a Job's pod, and not the Plan's.
+pub(crate) fn untolerated(taints: &[&Taint], tolerations: &[Toleration], by_job: bool) -> Cause {
+    let near_misses = Aside(taints.iter().filter_map(|taint| near_miss(taint, tolerations)).collect());
+    Cause::Untolerated { taints: taints.iter().map(ToString::to_string).collect(), by_job: Aside(by_job), near_misses }
 }
 
-/// Why the node cannot run a pod with these tolerations just now, in the node's own words.
-pub(crate) fn unavailable(node: &Node, tolerations: &[Toleration]) -> Option<String> {
-    // The taints follow the condition by moments, and would change the message for the same cause.
+/// Why the node cannot run a pod with these tolerations at the moment.
+pub(crate) fn unavailable(node: &Node, tolerations: &[Toleration]) -> Option<Cause> {
+    // The taints follow the condition within moments, and are the same cause.
     if let Some(ready) = node.not_ready() {
-        return Some(format!("The node is not Ready: {}.", ready.quote()));
+        return Some(Cause::NodeNotReady { condition: Aside(ready.quote()) });
     }
     let taints = barring_taints(node, tolerations).into_iter().filter(|taint| taint.is_lifecycle());
     let taints: BTreeSet<String> = taints.map(ToString::to_string).collect();
-    if taints.is_empty() {
-        return None;
-    }
-    let taints = text::list(taints);
     let is_trouble =
         |condition: &&Condition| condition.kind.ends_with("Pressure") || condition.kind == "NetworkUnavailable";
-    let conditions = text::list(node.status.conditions.iter().filter(is_trouble).map(Condition::quote));
-    let reports = if conditions.is_empty() { String::new() } else { format!(" It reports {conditions}.") };
-    Some(format!("The node takes no new pod while it has the taint {taints}.{reports}"))
+    let conditions = Aside(node.status.conditions.iter().filter(is_trouble).map(Condition::quote).collect());
+    (!taints.is_empty()).then(|| Cause::TemporaryTaints { taints: Vec::from_iter(taints), conditions })
 }
 
 /// Why the kubelet rejects a pod of this priority class, whatever it tolerates.
-pub(crate) fn under_pressure(facts: &Facts, node: &Node, class: &str) -> Option<String> {
+pub(crate) fn under_pressure(facts: &Facts, node: &Node, class: &str) -> Option<Cause> {
     let is_short = |condition: &&Condition| matches!(&*condition.kind, "DiskPressure" | "PIDPressure");
     let pressure = node.status.conditions.iter().find(is_short)?;
     let priority = PriorityClass::built_in(class).or_else(|| Some(facts.priority_class(class).ok()??.value));
-    let is_critical = priority >= PriorityClass::built_in("system-cluster-critical");
-    (!is_critical)
-        .then(|| format!("The kubelet rejects every pod that is not critical while it reports {}.", pressure.quote()))
+    (priority < PriorityClass::built_in("system-cluster-critical"))
+        .then(|| Cause::NodePressure { condition: pressure.quote() })
 }
 
-/// The other pods leave no room. What is free changes while the cause does not, so that is evidence.
-pub(crate) fn full(facts: &Facts, objection: &Objection) -> Finding {
-    let (what, evidence) = match objection {
-        Objection::Shortage { resource, .. } if *resource == "pods" => ("no pod slot left".into(), String::new()),
-        Objection::Shortage { resource, .. } => {
-            (format!("too little {resource} free for the request that admission adds"), objection.message(facts, &[]))
-        }
-        _ => ("a pod that keeps the upgrade pod out".into(), objection.message(facts, &[])),
-    };
-    let detail = format!("The node has {what}, and no pod that the upgrade pod could preempt.");
-    Finding::new(Reason::NodeFull, detail).quoting(&evidence)
+/// The other pods leave no room.
+pub(crate) fn full(objection: &Objection) -> Cause {
+    let resource = if let Objection::Shortage { resource, .. } = objection { Some(resource.to_string()) } else { None };
+    Cause::NodeFull { resource }
 }
 
-pub(crate) fn misnamed(node: &NodeView) -> Option<&'static str> {
-    if node.shares_hostname {
-        return Some("Another node has the same kubernetes.io/hostname label, so SUC cannot tell them apart.");
-    }
-    node.misnamed.then_some(
-        "The node's name is not its kubernetes.io/hostname label, so SUC deletes each Job that it makes for it.",
-    )
+pub(crate) fn misnamed(node: &NodeView) -> Option<Cause> {
+    if node.shares_hostname { Some(Cause::SharedHostname) } else { node.misnamed.then_some(Cause::NameIsNotHostname) }
 }
 
-pub(crate) fn left_cordoned<'a>(nodes: impl IntoIterator<Item = &'a str>, detail: &str) -> Finding {
-    let command = format!("kubectl uncordon {}", text::nodes(nodes));
-    Finding::new(Reason::NodeLeftCordoned, detail).fix([Fix::command("If the node is fit to run pods", command)])
+pub(crate) fn left_cordoned(nodes: Vec<String>, after_failure: bool) -> Finding {
+    let finding = Finding::new(Cause::LeftCordoned { after_failure }).on(nodes.iter().map(String::as_str));
+    finding.fix([Fix::edit("If the node is fit to run pods", Edit::Uncordon(nodes))])
 }

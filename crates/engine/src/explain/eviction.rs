@@ -3,35 +3,13 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::Serialize;
+use planwatch_cluster::{Facts, Key, PodInfo, text};
 
-use super::Explanation;
-use crate::PodInfo;
-use crate::facts::Facts;
+use crate::explain::explanation::{Eviction, Explanation, PodFate};
 use crate::model::{Node, Taint};
-use crate::{Fix, Key, text};
+use crate::report::fix::Fix;
 
 const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum Eviction {
-    /// The node has no NoExecute taint.
-    None,
-    Scheduled,
-    /// It tolerates the node's taints without limit.
-    Never,
-    /// Its toleration has run out, and nothing has deleted it.
-    Overdue,
-    StuckTerminating,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct PodFate {
-    pub namespace: String,
-    pub name: String,
-    pub eviction: Eviction,
-    pub message: String,
-}
 
 impl Eviction {
     fn is_stuck(self) -> bool {

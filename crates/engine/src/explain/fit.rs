@@ -1,12 +1,12 @@
 //! The scheduler's verdict on one pod and one node, in words.
 
-use super::{Fit, Why};
-use crate::facts::{Facts, NodeView};
-use crate::model::{Node, PodSpec, Taint, Toleration};
-use crate::scheduling::{
-    Candidate, Objection, UNRENDERED, Verdict, daemon_tolerations, is_cordoned, is_unrendered, node_objections,
+use planwatch_cluster::{Facts, Kind, NodeView, Scope, is_unrendered};
+use planwatch_scheduler::{
+    Candidate, Objection, UNRENDERED, Verdict, daemon_tolerations, is_cordoned, node_objections,
 };
-use crate::{Kind, Scope};
+
+use crate::explain::explanation::{Fit, Why};
+use crate::model::{Node, PodSpec, Taint, Toleration};
 
 /// Whether a DaemonSet's pod belongs on each of the nodes.
 pub(super) fn daemon_fits<'a>(

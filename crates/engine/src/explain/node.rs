@@ -1,11 +1,15 @@
 //! What will and will not run on a node, or leave it.
 
-use super::fit::daemon_fits;
-use super::{Explanation, Fit, eviction, plan};
-use crate::facts::{Facts, NodeView};
-use crate::{Finding, Report, text};
+use planwatch_cluster::{NodeView, text};
 
-pub(super) fn explain(facts: &Facts, report: &Report, node: &NodeView) -> Explanation {
+use crate::context::Context;
+use crate::explain::explanation::{Explanation, Fit};
+use crate::explain::fit::daemon_fits;
+use crate::explain::{eviction, plan};
+use crate::report::finding::Finding;
+use crate::report::verdict::Report;
+
+pub(super) fn explain(facts: &Context, report: &Report, node: &NodeView) -> Explanation {
     let plans = report.plans.iter().filter_map(|verdict| {
         let key = verdict.key();
         Some(Fit {

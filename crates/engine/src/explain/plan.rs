@@ -1,12 +1,16 @@
 //! A Plan against every node, those that it leaves out included.
 
-use super::{Explanation, Fit, Why};
-use crate::facts::{Facts, NodeView};
-use crate::model::{Plan, label};
-use crate::rollout::usable_selector;
-use crate::{Finding, Key, PlanVerdict, Progress, Reason, Report, text};
+use planwatch_cluster::{Key, NodeView, text};
+use planwatch_suc::{Progress, usable_selector};
 
-pub(super) fn explain(facts: &Facts, mut report: Report, key: &Key) -> Option<Explanation> {
+use crate::context::Context;
+use crate::explain::explanation::{Explanation, Fit, Why};
+use crate::model::{Plan, label};
+use crate::report::catalogue::Reason;
+use crate::report::finding::Finding;
+use crate::report::verdict::{PlanVerdict, Report};
+
+pub(super) fn explain(facts: &Context, mut report: Report, key: &Key) -> Option<Explanation> {
     let plan = facts.plan(key);
     let verdict = report.plans.into_iter().find(|verdict| verdict.key() == *key)?;
     let about = findings_by_node(facts, &verdict);
@@ -34,7 +38,7 @@ pub(super) fn explain(facts: &Facts, mut report: Report, key: &Key) -> Option<Ex
 }
 
 /// There may be as many findings as nodes, so each node is spared a search through them all.
-fn findings_by_node<'v>(facts: &Facts, verdict: &'v PlanVerdict) -> Vec<Vec<&'v Finding>> {
+fn findings_by_node<'v>(facts: &Context, verdict: &'v PlanVerdict) -> Vec<Vec<&'v Finding>> {
     let mut about = vec![Vec::new(); facts.nodes.len()];
     for found in &verdict.findings {
         let all = facts.nodes.iter().take_while(|_| found.halts);

@@ -1,16 +1,24 @@
 //! A pod, or anything that makes pods, against every node.
 
-use super::fit::{daemon_fits, fit};
-use super::{Explanation, Fit, eviction};
-use crate::facts::{Facts, PodView};
+use planwatch_cluster::{Key, Kind, PodInfo, PodView, text};
+use planwatch_scheduler::{Candidate, Placement, storage, volume_limits};
+
+use crate::causes::cause::Cause;
+use crate::context::Context;
+use crate::explain::eviction;
+use crate::explain::explanation::{Explanation, Fit};
+use crate::explain::fit::{daemon_fits, fit};
 use crate::model::{Job, Pod, PodSpec, Selector};
-use crate::scheduling::{Candidate, Placement, storage, volume_limits};
-use crate::{Finding, Fix, Key, Kind, NotChecked, PodInfo, Reason, Report, rules, text};
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::report::not_checked::NotChecked;
+use crate::report::verdict::Report;
+use crate::rules;
 
 /// How many of a workload's unscheduled pods are tried on every node.
 const MOST_TRIED: usize = 20;
 
-pub(super) fn explain(facts: &Facts, report: Report, kind: Kind, key: &Key) -> Option<Explanation> {
+pub(super) fn explain(facts: &Context, report: Report, kind: Kind, key: &Key) -> Option<Explanation> {
     let workload = match kind {
         Kind::Deployment => Some(facts.get(|layer| &layer.deployments, key)?),
         Kind::DaemonSet => Some(facts.get(|layer| &layer.daemon_sets, key)?),
@@ -77,13 +85,13 @@ pub(super) fn explain(facts: &Facts, report: Report, kind: Kind, key: &Key) -> O
         explanation.scheduler = Some(text::clip(&refusal.message, 600));
     }
     if let Some(unknown) = pod.has_claims().then(|| storage(facts).err()).flatten() {
-        explanation.not_checked.push(unknown.entry(facts, None));
+        explanation.not_checked.push(facts.not_checked(&unknown, None));
     }
     if waiting.len() > MOST_TRIED && !explanation.stuck && matches!(kind, Kind::Deployment | Kind::StatefulSet) {
         let why = format!("only the first {MOST_TRIED} of {} are compared with the template", waiting.len());
         explanation.not_checked.push(NotChecked { check: "Unscheduled pods".into(), why, plan: None });
     }
-    explanation.not_checked.extend(volume_limits(facts, pod).map(|unknown| unknown.entry(facts, None)));
+    explanation.not_checked.extend(volume_limits(facts, pod).map(|unknown| facts.not_checked(&unknown, None)));
     if pod.is_unrendered {
         let why = "the pod has a `${…}` or `{{ }}` where its place is decided: render the file first".into();
         explanation.not_checked.push(NotChecked { check: "Unrendered values".into(), why, plan: None });
@@ -98,7 +106,7 @@ pub(super) fn explain(facts: &Facts, report: Report, kind: Kind, key: &Key) -> O
 }
 
 /// Any Job's pods, oldest first. Only those of SUC's Jobs are indexed.
-fn pods_of<'f, 'a>(facts: &'f Facts<'a>, job: &Job) -> Vec<&'f PodView<'a>> {
+fn pods_of<'f, 'a>(facts: &'f Context<'a>, job: &Job) -> Vec<&'f PodView<'a>> {
     let is_own = |pod: &&PodView| match &pod.owner {
         Some(owner) => &*owner.kind == "Job" && job.metadata.is(&owner.name, &owner.uid),
         None => pod.label("job-name") == Some(&job.metadata.name),
@@ -164,7 +172,7 @@ fn summary(kind: Kind, pod: &PodInfo, nodes: &[Fit], waiting: usize) -> String {
 }
 
 /// The tainted servers that the pod reaches only because it tolerates everything.
-fn wildcard_reach(facts: &Facts, spec: &PodSpec, fits: &[Fit]) -> Option<Finding> {
+fn wildcard_reach(facts: &Context, spec: &PodSpec, fits: &[Fit]) -> Option<Finding> {
     let wildcard = spec.tolerations.iter().find(|toleration| toleration.key.is_empty())?;
     let reached = || facts.nodes.iter().filter(|node| fits[node.index].fits != Some(false));
     // A workload that selects only servers means to be there.
@@ -176,7 +184,10 @@ fn wildcard_reach(facts: &Facts, spec: &PodSpec, fits: &[Fit]) -> Option<Finding
         |taint: &crate::model::Taint| spec.tolerations.iter().any(|own| !own.key.is_empty() && own.tolerates(taint));
     let servers = reached()
         .filter(|node| node.server && node.spec.taints.iter().any(|taint| taint.is_lasting() && !by_name(taint)));
-    let detail = format!("The pod reaches these control-plane nodes only through the wildcard toleration {wildcard}.");
-    Some(Finding::new(Reason::UnintendedReach, detail).at("").on(servers.map(|node| node.name())))
-        .filter(|finding| !finding.nodes.is_empty())
+    Some(
+        Finding::new(Cause::WildcardToleration { toleration: wildcard.to_string() })
+            .at("")
+            .on(servers.map(|node| node.name())),
+    )
+    .filter(|finding| !finding.nodes.is_empty())
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use planwatch_cluster::{NodeView, text};
 use serde_json::json;
 
-use crate::facts::NodeView;
 use crate::model::{Requirement, label};
-use crate::rollout::Rollout;
-use crate::{Fix, text};
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 /// A list of more hostnames than this is no fix that anyone would keep.
 const MOST_HOSTNAMES: usize = 20;

@@ -1,83 +1,9 @@
-//! Keeps only the patches that are proven to work, and turns them into commands.
+//! The fixes that several rules share, and the trial of every fix.
 
+pub(crate) mod commands;
 pub(crate) mod leave_out;
 pub(crate) mod old_jobs;
+pub(crate) mod prove;
+pub(crate) mod quorum;
 pub(crate) mod retry;
 mod trials;
-
-use serde_json::Value;
-use trials::Trials;
-
-use crate::model::Plan;
-use crate::rollout::Rollout;
-use crate::{Finding, Progress, Reason, text};
-
-/// The Plan after a JSON merge patch, or `None` if the result is no Plan.
-pub fn patched(plan: &Plan, patch: &Value) -> Option<Plan> {
-    let mut json = serde_json::to_value(plan).ok()?;
-    json_patch::merge(&mut json, patch);
-    Some(Plan { unrendered: plan.unrendered.clone(), ..serde_json::from_value(json).ok()? })
-}
-
-/// `kubectl VERB` on the Plan. The full resource name keeps it from meaning another project's `Plan`.
-fn kubectl(verb: &str, plan: &Plan) -> String {
-    format!(
-        "kubectl{} {verb} {}",
-        namespace_flag(plan),
-        text::shell(&format!("plans.upgrade.cattle.io/{}", plan.name()))
-    )
-}
-
-pub(crate) fn namespace_flag(plan: &Plan) -> String {
-    if plan.namespace().is_empty() { String::new() } else { format!(" -n {}", text::shell(plan.namespace())) }
-}
-
-pub(crate) fn prove(rollout: &Rollout, findings: &mut [Finding]) {
-    let (cautions, mut trials) = (cautions(rollout), Trials::new(rollout, findings));
-    for finding in findings {
-        let mut fixes = std::mem::take(&mut finding.fixes);
-        fixes.retain(|fix| fix.patch.as_ref().is_none_or(|patch| trials.cures(patch, finding)));
-        // The words on how to write a value stand in for a patch.
-        if finding.reason == Reason::InvalidPlan && fixes.iter().any(|fix| fix.patch.is_some()) {
-            fixes.retain(|fix| fix.patch.is_some());
-        }
-        for fix in &mut fixes {
-            let Some(patch) = fix.patch.clone() else { continue };
-            if let Some(patched) = patched(rollout.plan, &patch) {
-                old_jobs::remove_after(rollout, patched, fix);
-            }
-            // Single quotes keep the JSON readable, and every shell takes what is between them literally.
-            let json = text::json(&patch).replace('\'', r"'\''");
-            let afterwards = fix.afterwards.as_ref().map(|command| format!(" && {command}")).unwrap_or_default();
-            fix.command = Some(format!("{} --type merge -p '{json}'{afterwards}", kubectl("patch", rollout.plan)));
-            for caution in &cautions {
-                fix.warn(Some(caution.clone()));
-            }
-        }
-        finding.fixes = fixes;
-    }
-}
-
-/// What to know before any patch of this Plan.
-fn cautions(rollout: &Rollout) -> Vec<String> {
-    let running = rollout.nodes().any(|node| node.progress == Progress::Applying);
-    let restart = running.then(|| "The edit restarts the Plan's current Jobs, whatever its window.".to_owned());
-    let owner =
-        owner(rollout.plan).map(|owner| format!("{owner} owns this Plan and may undo a patch: change it there."));
-    restart.into_iter().chain(owner).collect()
-}
-
-fn owner(plan: &Plan) -> Option<String> {
-    const LABELS: [(&str, &str); 3] = [
-        ("kustomize.toolkit.fluxcd.io/name", "Flux Kustomization"),
-        ("helm.toolkit.fluxcd.io/name", "Flux HelmRelease"),
-        ("argocd.argoproj.io/instance", "Argo CD Application"),
-    ];
-    let meta = &plan.metadata;
-    let rancher = meta.label("rancher-managed").map(|_| "Rancher".to_owned());
-    rancher
-        .or_else(|| meta.owner_references.first().map(|owner| format!("{} {}", owner.kind, owner.name)))
-        .or_else(|| LABELS.iter().find_map(|(key, tool)| Some(format!("{tool} {}", meta.label(key)?))))
-        .or_else(|| meta.label("app.kubernetes.io/managed-by").map(String::from))
-        .or_else(|| meta.label("objectset.rio.cattle.io/hash").map(|_| "Fleet, Rancher or a k3s add-on".to_owned()))
-}

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::namespace_flag;
-use crate::facts::Facts;
-use crate::model::{Job, Plan, label};
-use crate::rollout::{Rollout, Selected, Selection, hash};
-use crate::{Fix, Progress, text};
+use planwatch_cluster::text;
+use planwatch_suc::{Progress, Selected, Selection};
+
+use crate::context::Context;
+use crate::fixes::commands::namespace_flag;
+use crate::model::{Job, Plan, UpgradeJob, label};
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 /// Deletes every Job of another version than the Plan's. Then uncordons those of `nodes` that get no new Job at once.
-pub(crate) fn removal(facts: &Facts, plan: &Plan, nodes: &[&str]) -> String {
+pub(crate) fn removal(facts: &Context, plan: &Plan, nodes: &[&str]) -> String {
     let selector = format!("{}={},{}!={}", label::PLAN, plan.name(), label::VERSION, plan.version());
     // With `foreground`, kubectl waits until the pods are gone, so none can cordon its node after the uncordon.
     let delete =
@@ -28,7 +31,7 @@ pub(crate) fn removal(facts: &Facts, plan: &Plan, nodes: &[&str]) -> String {
 }
 
 /// The caution for deleting these Jobs, if one is in its upgrade step.
-pub(crate) fn interruption(facts: &Facts, jobs: &[&Job]) -> Option<String> {
+pub(crate) fn interruption(facts: &Context, jobs: &[&Job]) -> Option<String> {
     let is_upgrading = |job: &&&Job| {
         let pods = facts.pods_of(job);
         let mut steps = pods.iter().filter(|pod| pod.is_live()).flat_map(|pod| &pod.status.container_statuses);
@@ -55,7 +58,7 @@ pub(super) fn remove_after(rollout: &Rollout, mut patched: Plan, fix: &mut Fix) 
     if nodes.is_empty() {
         return;
     }
-    patched.status.latest_hash = hash::expected(&patched).unwrap_or_default();
+    patched.status.latest_hash = patched.expected_hash().unwrap_or_default();
     patched.status.latest_version = patched.version();
     fix.afterwards = Some(removal(facts, &patched, &nodes));
     fix.warn(interruption(facts, &jobs));

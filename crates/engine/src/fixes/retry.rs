@@ -1,8 +1,10 @@
 //! The commands that make SUC try a node again.
 
-use super::kubectl;
+use planwatch_cluster::text;
+
+use crate::fixes::commands::{kubectl, namespace_flag};
 use crate::model::{Plan, label};
-use crate::{Fix, text};
+use crate::report::fix::Fix;
 
 /// Linux limits one argument to 128 KiB, so more nodes than this are split over several commands.
 const NODES_PER_SELECTOR: usize = 400;
@@ -26,7 +28,7 @@ pub fn retry_failed_command(plan: &Plan, nodes: &[&str]) -> String {
 fn delete_jobs(plan: &Plan, nodes: &[&str]) -> String {
     let delete = |nodes: &[&str]| {
         let selector = format!("{}={},{} in ({})", label::PLAN, plan.name(), label::NODE, nodes.join(","));
-        format!("kubectl{} delete jobs -l {}", super::namespace_flag(plan), text::shell(&selector))
+        format!("kubectl{} delete jobs -l {}", namespace_flag(plan), text::shell(&selector))
     };
     nodes.chunks(NODES_PER_SELECTOR).map(delete).collect::<Vec<_>>().join(" && ")
 }

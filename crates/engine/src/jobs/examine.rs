@@ -1,9 +1,15 @@
 //! Chooses the evidence by which a Job is judged: its live pod, a failed one, or what is left of one that is gone.
 
-use super::{Diagnosis, Step, admission, containers, placement, restarts, vanished};
-use crate::model::{Job, Pod};
-use crate::rollout::Rollout;
-use crate::{Finding, Kind, Reason, Severity};
+use planwatch_cluster::Kind;
+
+use crate::causes::cause::Cause;
+use crate::jobs::memory::{Diagnosis, remembered};
+use crate::jobs::overdue::once_overdue;
+use crate::jobs::{admission, containers, placement, restarts, vanished};
+use crate::model::{Job, Pod, Step, UpgradeJob};
+use crate::report::catalogue::{Severity, Trait};
+use crate::report::finding::Finding;
+use crate::rollout::base::Rollout;
 
 /// A step that has failed this often is a cause even while another try is running.
 const REPEATED_FAILURES: usize = 3;
@@ -27,7 +33,7 @@ pub(super) fn examine(rollout: &Rollout, job: &Job) -> Diagnosis {
                 (None, Some(pod)) if failures.len() < REPEATED_FAILURES => unless_cut_off(rollout, job, pod),
                 (None, Some(pod)) => of_pod(rollout, job, pod),
                 // News of the pod's deletion can come before news of the failure that caused it.
-                (None, None) => vanished::remembered(rollout, job)
+                (None, None) => remembered(rollout, job)
                     .filter(|(_, cause)| cause.is_some())
                     .unwrap_or_else(|| podless(rollout, job)),
             },
@@ -38,16 +44,16 @@ pub(super) fn examine(rollout: &Rollout, job: &Job) -> Diagnosis {
     let timed_out = failure.reason == "DeadlineExceeded";
     let last =
         pods.last().filter(|pod| !timed_out || pod.metadata.is_deleting() || !pod.is_finished() || failures.len() > 1);
-    let (step, cause) = match (last, vanished::remembered(rollout, job)) {
+    let (step, cause) = match (last, remembered(rollout, job)) {
         // A pod that its node has yet to release can still show that the node is down.
         (Some(pod), earlier) if pod.is_bound() => match (of_pod(rollout, job, pod), earlier) {
             ((_, None), Some(earlier @ (_, Some(_)))) => earlier,
             (found, _) => found,
         },
-        (_, Some((step, Some(cause)))) if cause.reason != Reason::Unexplained => (step, Some(cause)),
+        (_, Some((step, Some(cause)))) if cause.reason.entry().severity != Severity::Warning => (step, Some(cause)),
         (Some(pod), _) => of_pod(rollout, job, pod),
-        (None, remembered) => {
-            match (vanished::reconstruct(rollout, job, remembered.map(|(step, _)| step)), failures.last()) {
+        (None, earlier) => {
+            match (vanished::reconstruct(rollout, job, earlier.map(|(step, _)| step)), failures.last()) {
                 ((step, None), Some(pod)) if step < Step::Prepare => of_pod(rollout, job, pod),
                 (found, _) => found,
             }
@@ -55,29 +61,24 @@ pub(super) fn examine(rollout: &Rollout, job: &Job) -> Diagnosis {
     };
     let cause = cause.filter(|cause| cause.severity == Severity::Error).unwrap_or_else(|| {
         if timed_out && step >= Step::Prepare {
-            let limit = job.spec.active_deadline_seconds.map(|seconds| format!(" of {seconds} s")).unwrap_or_default();
-            return Finding::new(
-                Reason::DeadlineExceeded,
-                format!("The Job's deadline{limit} passed during the {} step.", step.container()),
-            );
+            return Finding::new(Cause::DeadlinePassed { step, seconds: job.spec.active_deadline_seconds });
         }
-        Finding::new(Reason::Unexplained, "The Job failed, and nothing that is left shows why.")
-            .quoting(&failure.quote())
+        Finding::new(Cause::FailedWithoutEvidence).quoting(&failure.quote())
     });
     (step, Some(cause))
 }
 
 fn unless_cut_off(rollout: &Rollout, job: &Job, pod: &Pod) -> Diagnosis {
     let (step, cause) = of_pod(rollout, job, pod);
-    (step, cause.filter(|cause| cause.reason == Reason::NodeUnavailable || !restarts::was_cut_off(pod)))
+    (step, cause.filter(|cause| cause.reason.has(Trait::OfTheNode) || !restarts::was_cut_off(pod)))
 }
 
 /// A Job makes its pod within moments, unless the Job controller is not running.
 fn podless(rollout: &Rollout, job: &Job) -> Diagnosis {
-    let step = vanished::remembered(rollout, job).map_or(Step::Admission, |(step, _)| step);
+    let step = remembered(rollout, job).map_or(Step::Admission, |(step, _)| step);
     let is_seen = rollout.facts.listed(Kind::Pod, &job.metadata.namespace).is_ok() && step == Step::Admission;
-    let finding = Finding::new(Reason::Unexplained, "The Job has made no pod, and no Event says why.");
-    (step, placement::once_overdue(rollout, job, job.metadata.creation_timestamp.filter(|_| is_seen), finding))
+    let finding = Finding::new(Cause::NoPod);
+    (step, once_overdue(rollout, job, job.metadata.creation_timestamp.filter(|_| is_seen), finding))
 }
 
 fn of_pod(rollout: &Rollout, job: &Job, pod: &Pod) -> Diagnosis {

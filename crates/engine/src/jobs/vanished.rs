@@ -1,15 +1,9 @@
 //! A failed Job whose pod is gone. The deadline deletes the pod, and with it the best evidence.
 
-use super::{Diagnosis, Step, admission, containers, placement};
-use crate::Finding;
-use crate::model::{Event, Job, Meta};
-use crate::rollout::Rollout;
-
-/// What an earlier evaluation saw of this very Job.
-pub(super) fn remembered(rollout: &Rollout, job: &Job) -> Option<Diagnosis> {
-    let earlier = rollout.remembered().iter().find(|earlier| job.metadata.is(&earlier.name, &earlier.uid))?;
-    Some((earlier.step?, earlier.cause.map(|reason| Finding::new(reason, &earlier.message))))
-}
+use crate::jobs::memory::Diagnosis;
+use crate::jobs::{admission, containers, placement};
+use crate::model::{Event, Job, Meta, Step};
+use crate::rollout::base::Rollout;
 
 /// Works out the cause from the Job's Events and template. `reached` is the step at which it was last seen.
 pub(super) fn reconstruct(rollout: &Rollout, job: &Job, reached: Option<Step>) -> Diagnosis {
@@ -24,7 +18,7 @@ pub(super) fn reconstruct(rollout: &Rollout, job: &Job, reached: Option<Step>) -
     let unpulled =
         events.iter().find(|event| event.message.starts_with("Failed to pull") && Some(step_of(event)) > started);
     if let Some(event) = unpulled {
-        return (step_of(event), Some(containers::pull_failure(job, step_of(event), &event.message)));
+        return (step_of(event), Some(containers::pull_failure(rollout, job, step_of(event), &event.message)));
     }
     if let Some(step) = started {
         return (step, containers::node_down(rollout, job).or_else(|| containers::drain(rollout, job, step)));

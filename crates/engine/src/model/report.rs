@@ -1,11 +1,15 @@
 //! What a command takes from the controller's PlanReport: how long a state has lasted, and causes whose evidence is gone.
 
+use planwatch_cluster::api_structs;
+use planwatch_cluster::model::Meta;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::{Meta, api_structs};
-use crate::stored::{self, Record, ReportedFinding};
-use crate::{JobReport, Reason, RecordedRollout};
+use crate::report::catalogue::Reason;
+use crate::report::job::JobReport;
+use crate::report::past::RecordedRollout;
+use crate::stored;
+use crate::stored::{Record, ReportedFinding};
 
 api_structs! {
     pub struct PlanReport {

@@ -4,8 +4,15 @@
 
 use std::fmt;
 
+use planwatch_suc::model::Step::{Drain, Prepare, Upgrade};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use self::Trait::{
+    AwaitsRetry, KeepsOldVersion, Logged, MayStall, MissesNodes, NeedsJob, NormalInRestart, OfOneField, OfTheFile,
+    OfTheNode, OnlyBarsNewPods, StopsSuc, Symptom,
+};
+use crate::model::Step;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -37,8 +44,41 @@ pub enum Group {
     Job,
 }
 
+/// What the code outside `rules/` may know of a reason.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trait {
+    /// Only a Job shows it, although it is not in the group of Jobs.
+    NeedsJob,
+    /// A change to a node can cause it under a Plan that nobody edited. The node's taints decide whether the pod is
+    /// scheduled, and this finding does not.
+    OfTheNode,
+    /// The rollout waits for nothing but the command in its fix.
+    AwaitsRetry,
+    /// It is dropped when another finding explains the same nodes.
+    Symptom,
+    /// It explains why SUC makes no progress on any node of the Plan.
+    StopsSuc,
+    /// A pod that is already on the node is not affected, and a fix for one pool changes nothing for the others.
+    OnlyBarsNewPods,
+    /// A healthy node shows it while it restarts.
+    NormalInRestart,
+    /// The Plan ends without the nodes that it should have upgraded.
+    MissesNodes,
+    /// The Job succeeds, and the node keeps its old version.
+    KeepsOldVersion,
+    /// It is about one field. Two fields are two findings, even on the same nodes.
+    OfOneField,
+    /// It holds even if the field that it names is still a placeholder.
+    OfTheFile,
+    /// As a warning, it means that the node may stall.
+    MayStall,
+    /// The log of a step in this range says more about it.
+    Logged(Step, Step),
+}
+
 #[derive(Debug)]
 pub struct Entry {
+    pub traits: &'static [Trait],
     pub group: Group,
     /// The usual one. `meaning` says when a rule gives another.
     pub severity: Severity,
@@ -54,7 +94,7 @@ pub struct Entry {
 
 macro_rules! catalogue {
     ($($reason:ident $(by $rule:ident)? $(across $wide:ident)? {
-        $group:ident, $severity:ident, urgent: $urgent:literal, at $field:literal,
+        $group:ident, $severity:ident, urgent: $urgent:literal, at $field:literal, $(traits: [$($trait:expr),*],)?
         hint: $hint:literal, meaning: $meaning:literal, fix: $fix:literal
     })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -75,7 +115,7 @@ macro_rules! catalogue {
             pub fn entry(self) -> &'static Entry {
                 match self {$(
                     Self::$reason => &Entry {
-                        group: Group::$group,
+                        traits: &[$($($trait),*)?], group: Group::$group,
                         severity: Severity::$severity,
                         urgent: $urgent,
                         field: $field,
@@ -90,19 +130,13 @@ macro_rules! catalogue {
 }
 
 impl Reason {
+    pub fn has(self, wanted: Trait) -> bool {
+        self.entry().traits.contains(&wanted)
+    }
+
     /// Whether only a Job can show it, so that its absence proves nothing while there is none.
     pub fn needs_a_job(self) -> bool {
-        self.entry().group == Group::Job || self == Self::PodRejected
-    }
-
-    /// Whether a change to a node can bring it about under a Plan that nobody edited.
-    pub fn follows_from_a_node(self) -> bool {
-        matches!(self, Self::UntoleratedTaint | Self::HostnameMismatch | Self::NodeUnavailable)
-    }
-
-    /// Whether the rollout waits for nothing but the command in its fix.
-    pub fn awaits_a_retry(self) -> bool {
-        self == Self::RetryNeeded
+        self.entry().group == Group::Job || self.has(NeedsJob)
     }
 }
 
@@ -117,7 +151,7 @@ impl fmt::Display for Reason {
 #[rustfmt::skip]
 macro_rules! entries { ($then:ident) => { $then! {
     InvalidPlan by invalid_plan {
-        Start, Error, urgent: true, at "spec",
+        Start, Error, urgent: true, at "spec", traits: [OfOneField],
         hint: "Change the value that the message quotes to the form that it asks for.",
         meaning: "A value in the Plan is refused by a program that receives it. If that is the API server, SUC or the Job \
             API, no Job is made. If it is the kubelet (an image reference), `kubectl drain` (a timeout, which as a \
@@ -127,7 +161,7 @@ macro_rules! entries { ($then:ident) => { $then! {
         fix: "Correct the field that the message names. Where the meant value is plain, the finding has a patch."
     }
     ControllerUnavailable by controller_unavailable {
-        Rollout, Error, urgent: false, at "",
+        Rollout, Error, urgent: false, at "", traits: [StopsSuc],
         hint: "Describe SUC's pod: no Plan moves until it is ready.",
         meaning: "SUC's Deployment in the Plan's namespace has no ready pod. It is a warning when a live cluster has no \
             such Deployment and the Plan has no status: one SUC serves only its own namespace. A pod that an upgrade \
@@ -154,14 +188,14 @@ macro_rules! entries { ($then:ident) => { $then! {
             upgrading again. Every fix that changes a Plan's version does the same."
     }
     LegacyRoleLabel by legacy_role_label {
-        Selection, Error, urgent: true, at "spec.nodeSelector",
+        Selection, Error, urgent: true, at "spec.nodeSelector", traits: [MissesNodes],
         hint: "Select on node-role.kubernetes.io/control-plane.",
         meaning: "The selector tests `node-role.kubernetes.io/master`, and some control-plane nodes lack that label \
             (k3s stopped setting it in 1.34). A server Plan misses them and an agent Plan takes them.",
         fix: "Test `node-role.kubernetes.io/control-plane`. Do not add a toleration: it would run the agent Plan on a server."
     }
     NoNodesSelected by no_nodes_selected {
-        Selection, Error, urgent: true, at "spec.nodeSelector",
+        Selection, Error, urgent: true, at "spec.nodeSelector", traits: [MissesNodes],
         hint: "Correct spec.nodeSelector.",
         meaning: "The selector is absent or contradicts itself, so SUC reports Complete having done nothing. It is info \
             when a sound selector merely matches no node today, as with an idle opt-in Plan.",
@@ -174,7 +208,7 @@ macro_rules! entries { ($then:ident) => { $then! {
         fix: "Set `spec.concurrency` to 1 or more."
     }
     PlatformMismatch by platform_mismatch {
-        Selection, Error, urgent: true, at "spec.upgrade.image",
+        Selection, Error, urgent: true, at "spec.upgrade.image", traits: [StopsSuc],
         hint: "Make the image, the version and the nodes agree.",
         meaning: "A k3s or RKE2 upgrade image selects a Windows node; or the image, the version's suffix and the \
             kubelets disagree on k3s or RKE2; or the version is not spelled as any tag of the image is.",
@@ -189,7 +223,7 @@ macro_rules! entries { ($then:ident) => { $then! {
             from a mirror, name it with `--registry`. See [probes](probes.md)."
     }
     VersionDowngrade by version_downgrade {
-        Rollout, Error, urgent: true, at "spec.version",
+        Rollout, Error, urgent: true, at "spec.version", traits: [Logged(Prepare, Upgrade)],
         hint: "Choose a version that is not older.",
         meaning: "A k3s or RKE2 Plan installs an older Kubernetes version than a node runs. k3s' image refuses, \
             after the node has been cordoned. RKE2's installs it. k3s also refuses a build from an earlier month, which \
@@ -197,7 +231,7 @@ macro_rules! entries { ($then:ident) => { $then! {
         fix: "Set a version, or a channel, at or above the one that the nodes run."
     }
     UpgradeNotApplied by upgrade_not_applied {
-        Rollout, Error, urgent: false, at "spec.version",
+        Rollout, Error, urgent: false, at "spec.version", traits: [KeepsOldVersion],
         hint: "Find out why the Job changed nothing, then have the node upgraded again.",
         meaning: "SUC marks a node done when its Job succeeds, whatever the kubelet runs. A k3s or RKE2 node is marked \
             done, has had five minutes to restart, and is still older than the Plan's version; or a tag on the upgrade \
@@ -227,14 +261,14 @@ macro_rules! entries { ($then:ident) => { $then! {
         fix: "Label the namespace `pod-security.kubernetes.io/enforce=privileged`."
     }
     PodRejected by pod_rejected {
-        Start, Error, urgent: false, at "",
+        Start, Error, urgent: false, at "", traits: [NeedsJob],
         hint: "Exempt upgrade pods from that rule.",
         meaning: "The API server refuses the Job's pod for another reason, such as a quota or a webhook. \
             `check --probe` finds that beforehand, by a dry run.",
         fix: "Exempt SUC's namespace from the quota or policy that the message quotes."
     }
     HostnameMismatch by hostname_mismatch {
-        Start, Error, urgent: true, at "spec.nodeSelector",
+        Start, Error, urgent: true, at "spec.nodeSelector", traits: [OfTheNode, StopsSuc],
         hint: "Make the hostname label equal the node's name.",
         meaning: "A node's name differs from its `kubernetes.io/hostname` label, or two nodes share that label. SUC \
             deletes such a node's Job as soon as it makes it. It is a warning when the label is missing, as SUC then \
@@ -242,7 +276,7 @@ macro_rules! entries { ($then:ident) => { $then! {
         fix: "Make the kubelet's node name and hostname agree, or leave the node out of the Plan."
     }
     UntoleratedTaint by untolerated_taint {
-        Start, Error, urgent: true, at "spec.tolerations",
+        Start, Error, urgent: true, at "spec.tolerations", traits: [OfTheNode, OnlyBarsNewPods],
         hint: "Add a toleration or narrow the selector.",
         meaning: "A selected node has a lasting NoSchedule or NoExecute taint that the Plan does not tolerate. Its pod \
             stays Pending until the Job's deadline, and the node keeps its slot. A node that is already upgraded counts, \
@@ -250,7 +284,7 @@ macro_rules! entries { ($then:ident) => { $then! {
         fix: "Tolerate the taint to upgrade the pool with this Plan, or narrow the selector to leave it out."
     }
     NodeUnavailable by node_unavailable {
-        Start, Error, urgent: false, at "",
+        Start, Error, urgent: false, at "", traits: [OfTheNode],
         hint: "Restore the node or take it out of the Plan.",
         meaning: "A selected node is not Ready, or has an untolerated taint that Kubernetes, an autoscaler or a CNI set \
             in passing, or is under disk or PID pressure, where the kubelet rejects every pod that is not critical. It is info on a node with nothing left to upgrade, and is not raised while an upgrade pod runs there.",
@@ -265,7 +299,7 @@ macro_rules! entries { ($then:ident) => { $then! {
         fix: "Set `spec.priorityClassName`, move a pod away, or raise the kubelet's `maxPods`."
     }
     RightsMissing by rights_missing {
-        Rollout, Error, urgent: false, at "spec.serviceAccountName",
+        Rollout, Error, urgent: false, at "spec.serviceAccountName", traits: [Logged(Prepare, Drain)],
         hint: "Grant it the missing rule.",
         meaning: "An access review says that the Plan's ServiceAccount may not do what its cordon, its drain or the \
             `prepare` step of a k3s or RKE2 image needs on a node that is still to be upgraded. Rights granted in a \
@@ -276,8 +310,8 @@ macro_rules! entries { ($then:ident) => { $then! {
             that has not failed yet then goes on by itself."
     }
     PrepareBlocked by prepare_blocked {
-        Rollout, Error, urgent: false, at "spec.prepare",
-        hint: "Mend the Plan that it waits for, or the name in spec.prepare.args.",
+        Rollout, Error, urgent: false, at "spec.prepare", traits: [Logged(Prepare, Prepare)],
+        hint: "Fix the Plan that it waits for first, or correct the name in spec.prepare.args.",
         meaning: "The `prepare` step of a k3s or RKE2 image waits, with no timeout, for a Plan that is blocked, is \
             missing or waits in a cycle, or for a version that some server will never reach or spell that way; \
             or it names no Plan, or the cluster has no control-plane node. The message names the root \
@@ -288,15 +322,15 @@ macro_rules! entries { ($then:ident) => { $then! {
             deadline, give both Plans the same window, or raise `spec.jobActiveDeadlineSecs`."
     }
     DrainBlocked by drain_blocked {
-        Rollout, Error, urgent: false, at "spec.drain",
-        hint: "Give the budget a pod to spare, or its pods somewhere to go.",
-        meaning: "`kubectl drain` cannot empty a node: a disruption budget has no pod to spare, or never recovers because \
+        Rollout, Error, urgent: false, at "spec.drain", traits: [MayStall, Logged(Drain, Drain)],
+        hint: "Let the PodDisruptionBudget allow an eviction, or make room for its pods.",
+        meaning: "`kubectl drain` cannot empty a node: a PodDisruptionBudget allows no eviction, cannot be computed, or stays closed because \
             a replacement fits nowhere; an operator does not release its budget; a pod is under two budgets, has no \
             controller and `force` is off, or is stuck Terminating; or the drain's options forbid removing a DaemonSet's \
             pod or local data. It is an error when [the rehearsal](rehearsal.md) proves the stall or a drain has waited \
             five minutes, and a warning when it rests on the scheduler's choices or on something that may pass.",
-        fix: "The first fix is the safe one: a replica, room, or a wider budget. `disableEviction` is never offered where a \
-            budget protects data."
+        fix: "Each fix has been tried in the rehearsal, and its caution says what that showed. The safest comes first. \
+            A budget is never widened or bypassed while one of its pods is failing, and never bypassed where it protects data."
     }
     ImagePullFailed {
         Job, Error, urgent: false, at "spec.upgrade.image",
@@ -308,7 +342,7 @@ macro_rules! entries { ($then:ident) => { $then! {
             After a change of version, delete the old Job: SUC leaves it, and its pod keeps the new one off the node."
     }
     ContainerFailed {
-        Job, Error, urgent: false, at "",
+        Job, Error, urgent: false, at "", traits: [NormalInRestart],
         hint: "Read the step's log, remove the cause, then retry.",
         meaning: "A step's container cannot start, or ended with an error and no retry is running, or has failed three times. \
             A pod that a reboot or the restart of k3s ended counts only from the third time.",
@@ -316,20 +350,20 @@ macro_rules! entries { ($then:ident) => { $then! {
             kubectl and the k3s and RKE2 images print, the message says what they mean."
     }
     DeadlineExceeded {
-        Job, Error, urgent: false, at "spec.jobActiveDeadlineSecs",
+        Job, Error, urgent: false, at "spec.jobActiveDeadlineSecs", traits: [Symptom, Logged(Prepare, Upgrade)],
         hint: "Raise spec.jobActiveDeadlineSecs if the step is only slow.",
         meaning: "The pod started, and the Job's deadline passed during the step that the message names.",
         fix: "Raise `spec.jobActiveDeadlineSecs`, or find out why the step hangs."
     }
     RetryNeeded by retry_needed {
-        Job, Error, urgent: false, at "",
+        Job, Error, urgent: false, at "", traits: [AwaitsRetry],
         hint: "Retry once the cause is gone.",
         meaning: "A node holds a slot and its failed Job has been cleaned up. From v0.15.0 SUC makes no new Job until the \
             Plan changes or SUC restarts, even when the cause is gone.",
         fix: "Clear the cause, then run the command that the finding gives. It starts the Job at once, whatever the window."
     }
     RolloutStalled by rollout_stalled {
-        Rollout, Error, urgent: false, at "",
+        Rollout, Error, urgent: false, at "", traits: [Symptom],
         hint: "Read SUC's log.",
         meaning: "SUC has owed a move for five minutes, and no other finding explains it: a changed spec is not picked \
             up, a free slot not filled, a Job left paused, or a finished Job not marked. The finding quotes SUC's last \
@@ -347,7 +381,7 @@ macro_rules! entries { ($then:ident) => { $then! {
             quorum is at risk says so."
     }
     UnknownField by unknown_field {
-        Rollout, Warning, urgent: true, at "spec",
+        Rollout, Warning, urgent: true, at "spec", traits: [OfTheFile],
         hint: "Rename, move or remove it.",
         meaning: "A Plan's file has a field that the Plan's schema does not know, such as `toleration`, or `tolerations` \
             indented under `upgrade`. The API server drops or refuses it. Only `check -f` can see this.",
@@ -410,7 +444,7 @@ macro_rules! entries { ($then:ident) => { $then! {
         fix: "Lengthen the window or shorten the rollout. Apply an edit inside the window, or when no node holds a slot."
     }
     Unexplained {
-        Job, Warning, urgent: false, at "",
+        Job, Warning, urgent: false, at "", traits: [Symptom, NormalInRestart],
         hint: "Describe the Job and its pod.",
         meaning: "A Job is stuck or has failed, and the objects show no cause that planwatch knows. The finding quotes \
             what evidence there is. It is an error once the Job has failed or has waited for five minutes, since the node \

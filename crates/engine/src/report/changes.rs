@@ -2,53 +2,18 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde::Serialize;
+use planwatch_suc::Progress;
 
-use crate::distribution::Distribution;
 use crate::model::Plan;
-use crate::{Finding, NodeVerdict, PlanVerdict, Progress, Reason, Report, Severity, Snapshot};
+use crate::objects::table::Objects;
+use crate::report::change::{Change, Changed, NewRollout};
+use crate::report::finding::Finding;
+use crate::report::verdict::{NodeVerdict, PlanVerdict, Report};
 
 const SELECTOR: &str = "spec.nodeSelector";
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Change {
-    /// The Plan, as `NAMESPACE/NAME`. `None` for the findings that belong to no Plan.
-    pub plan: Option<String>,
-    pub created: bool,
-    /// The upgrades that it sets off, if any.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rollout: Option<NewRollout>,
-    pub nodes_gained: Vec<String>,
-    pub nodes_lost: Vec<String>,
-    pub findings_new: Vec<Changed>,
-    pub findings_gone: Vec<Changed>,
-    /// Those that are no longer raised only because they can no longer be judged.
-    pub findings_not_checked: Vec<Changed>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct NewRollout {
-    pub from: Vec<String>,
-    pub to: Option<String>,
-    /// How many nodes get a Job that they would not have got.
-    pub nodes: usize,
-    /// How many of those are drained.
-    pub drained: usize,
-    /// Whether the Job is known to restart its node.
-    pub restarts: bool,
-}
-
-/// A finding, on the nodes where it came or went.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Changed {
-    pub reason: Reason,
-    pub severity: Severity,
-    pub nodes: Vec<String>,
-}
-
 /// One entry for each Plan that fares differently. `edited` is what `after` was evaluated from.
-pub fn changes(before: &Report, after: &Report, edited: &Snapshot) -> Vec<Change> {
+pub fn changes(before: &Report, after: &Report, edited: &Objects) -> Vec<Change> {
     let nothing = PlanVerdict::default();
     let earlier: HashMap<_, _> = before.plans.iter().map(|old| (old.key(), old)).collect();
     let plans = after.plans.iter().map(|new| {
@@ -94,7 +59,7 @@ fn new_rollout(old: &PlanVerdict, new: &PlanVerdict, plan: &Plan) -> Option<NewR
         to: new.versions.target.clone(),
         nodes,
         drained: if plan.spec.drain.is_some() { nodes } else { 0 },
-        restarts: Distribution::of_plan(plan).is_some(),
+        restarts: plan.restarts_nodes(),
     })
 }
 
@@ -120,8 +85,7 @@ fn only_in<'a>(one: impl IntoIterator<Item = &'a Finding>, other: &[Finding]) ->
         let mut alike = other.iter().filter(|twin| (twin.reason, twin.severity) == (finding.reason, finding.severity));
         let is_named = |node: &String| named.contains(&(finding.reason, finding.severity, node));
         let nodes: Vec<String> = finding.nodes.iter().filter(|node| !is_named(node)).cloned().collect();
-        let differs =
-            !nodes.is_empty() || (finding.nodes.is_empty() && alike.all(|twin| twin.detail != finding.detail));
+        let differs = !nodes.is_empty() || (finding.nodes.is_empty() && alike.all(|twin| twin.cause != finding.cause));
         differs.then_some(Changed { reason: finding.reason, severity: finding.severity, nodes })
     });
     changed.collect()

@@ -3,9 +3,13 @@
 use std::cmp::Reverse;
 
 use jiff::SignedDuration;
+use planwatch_cluster::text;
 use serde::Serialize;
 
-use crate::{Fingerprint, Fix, Reason, Severity, text};
+use crate::causes::cause::Cause;
+use crate::report::catalogue::{Reason, Severity};
+use crate::report::fingerprint::Fingerprint;
+use crate::report::fix::Fix;
 
 /// A line of a file.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -44,7 +48,12 @@ pub struct Finding {
     /// Where that field stands, for a Plan from a file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
-    /// The message without the nodes. With the reason, it tells one pool's finding from another's.
+    /// The finding of another Plan from which this one follows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caused_by: Option<CausedBy>,
+    #[serde(skip)]
+    pub cause: Cause,
+    /// The message without the nodes.
     #[serde(skip)]
     pub detail: String,
     /// It needs no grace: the Plan's spec is wrong for lasting labels and taints, or a Job has failed.
@@ -64,10 +73,24 @@ pub struct Finding {
     pub stalls: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct CausedBy {
+    /// As `NAMESPACE/NAME`.
+    pub plan: String,
+    pub reason: Reason,
+    pub fingerprint: Fingerprint,
+}
+
 impl Finding {
+    /// Identifies the cause, whatever its wording and its nodes.
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.cause.fingerprint()
+    }
+
     /// A finding with the catalogue's severity and urgency.
-    pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
-        let (entry, detail) = (reason.entry(), detail.into());
+    pub fn new(cause: Cause) -> Self {
+        let (reason, detail) = (cause.reason(), cause.to_string());
+        let entry = reason.entry();
         Self {
             reason,
             severity: entry.severity,
@@ -80,6 +103,8 @@ impl Finding {
             accepted: None,
             field: entry.field.into(),
             location: None,
+            caused_by: None,
+            cause,
             detail,
             urgent: entry.urgent,
             settling: SignedDuration::ZERO,
@@ -95,9 +120,7 @@ impl Finding {
         self.nodes.extend(nodes.into_iter().map(String::from));
         self.nodes.sort_unstable();
         self.nodes.dedup();
-        if !self.nodes.is_empty() {
-            self.message = format!("{}: {}", text::some(&self.nodes, 3), self.detail);
-        }
+        self.message = self.cause.on(&self.nodes);
         self
     }
 
@@ -134,13 +157,6 @@ impl Finding {
         if !self.log.is_empty() {
             self.hidden_log_lines = Some(std::mem::take(&mut self.log).len());
         }
-    }
-
-    /// Identifies the cause, without the nodes.
-    pub fn fingerprint(&self) -> Fingerprint {
-        let parts = self.detail.split_once(" Its log says that ");
-        let (core, refinement) = parts.map_or((&*self.detail, None), |(core, rest)| (core, Some(rest)));
-        Fingerprint::new(&(self.reason, core), refinement.as_ref())
     }
 
     pub fn names(&self, node: &str) -> bool {

@@ -1,6 +1,7 @@
 //! The identity of a cause. It does not depend on the wording or on the nodes.
 
-use std::fmt::{self, Write};
+use std::fmt;
+use std::fmt::Write;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,10 +1,12 @@
 //! What to change.
 
+use planwatch_cluster::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::text;
+use crate::causes::cause::Aside;
+use crate::report::edit::Edit;
 
 /// A JSON merge patch for the Plan, or a command, or both when the command applies the patch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,6 +29,19 @@ pub struct Fix {
     /// Applying it can lose data, in the way that `caution` says.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub loses_data: bool,
+    #[serde(skip)]
+    pub trial: Aside<Trial>,
+}
+
+/// What must be tried before a fix is offered.
+#[derive(Clone, Debug, Default)]
+pub enum Trial {
+    /// Its patch, if it has one.
+    #[default]
+    Patch,
+    Edit(Edit),
+    /// The rehearsal has already tried it.
+    Passed,
 }
 
 impl Fix {
@@ -39,14 +54,14 @@ impl Fix {
         Self { description: description.into(), command: Some(command), ..Self::default() }
     }
 
+    pub(crate) fn edit(description: &str, edit: Edit) -> Self {
+        let fix = Self::command(description, edit.command());
+        Self { trial: Aside(Trial::Edit(edit)), ..fix }
+    }
+
     /// Adds a sentence to its caution.
     pub(crate) fn warn(&mut self, sentence: Option<String>) {
         self.caution = self.caution.take().into_iter().chain(sentence).reduce(|first, next| format!("{first} {next}"));
-    }
-
-    /// Marks it as one that can lose data, and says how.
-    pub(crate) fn losing(self, how: &str) -> Self {
-        Self { loses_data: true, caution: Some(how.into()), ..self }
     }
 
     /// A patch of the Plan's spec.

@@ -1,124 +1,16 @@
 //! The result of an evaluation. Its JSON form is `check -o json`.
 
 pub(crate) mod catalogue;
+pub(crate) mod change;
 pub(crate) mod changes;
+pub(crate) mod edit;
 pub(crate) mod finding;
 pub(crate) mod fingerprint;
 pub(crate) mod fix;
+pub(crate) mod forecast;
+pub(crate) mod job;
 pub(crate) mod not_checked;
 pub(crate) mod past;
-
-use std::collections::BTreeSet;
-
-use jiff::Timestamp;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::{ClusterName, Finding, Forecast, Gaps, JobReport, Key, Need, NotChecked, Reason, Timing, Versions};
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Report {
-    /// Which cluster it is of, where the caller says.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cluster: Option<ClusterName>,
-    /// When the snapshot that it is of was taken, where the caller says.
-    #[serde(skip)]
-    pub taken_at: Option<Timestamp>,
-    pub plans: Vec<PlanVerdict>,
-    /// Those that belong to no one Plan.
-    pub findings: Vec<Finding>,
-    pub not_checked: Vec<NotChecked>,
-    /// What the files do to the cluster that they were laid over, if they were.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub changes: Option<Vec<crate::Change>>,
-    /// What the rules asked for beyond what is always read, whether or not they got it.
-    #[serde(skip)]
-    pub needs: BTreeSet<Need>,
-    /// When the same objects may get another report, as a few rules wait for something to last.
-    #[serde(skip)]
-    pub valid_until: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PlanVerdict {
-    pub namespace: String,
-    pub name: String,
-    pub counts: Counts,
-    pub versions: Versions,
-    pub timing: Timing,
-    /// How many of the upgraded nodes run the Plan's version. `None` if all that can be known is that a Job succeeded.
-    pub confirmed: Option<usize>,
-    /// The selected nodes, without the `disabled` ones.
-    pub nodes: Vec<NodeVerdict>,
-    /// The `disabled` ones.
-    #[serde(skip)]
-    pub left_out: Vec<String>,
-    /// Root cause first.
-    pub findings: Vec<Finding>,
-    pub jobs: Vec<JobReport>,
-    pub forecast: Option<Forecast>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub preview: Option<crate::Preview>,
-    /// Only for a caller that is `following`, and a Plan that decodes.
-    #[serde(skip)]
-    pub standing: Option<crate::Standing>,
-    #[serde(skip)]
-    pub gaps: Gaps,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Counts {
-    pub selected: usize,
-    pub upgraded: usize,
-    pub applying: usize,
-    pub blocked: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct NodeVerdict {
-    pub name: String,
-    /// Whether the API server would admit the pod and the scheduler bind it. `None` is "could not tell".
-    pub schedulable: Option<bool>,
-    pub progress: Progress,
-    pub blocked_by: Vec<Reason>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum Progress {
-    Pending,
-    Applying,
-    Upgraded,
-}
-
-impl Report {
-    pub fn all_findings(&self) -> impl Iterator<Item = &Finding> {
-        self.plans.iter().flat_map(|plan| &plan.findings).chain(&self.findings)
-    }
-
-    /// Removes every line of a container's log.
-    pub fn hide_logs(&mut self) {
-        for plan in &mut self.plans {
-            let obstacles = plan.standing.iter_mut().flat_map(|standing| &mut standing.obstacles);
-            plan.findings.iter_mut().chain(obstacles).for_each(Finding::hide_log);
-        }
-    }
-
-    /// Leaves out what it says of the Plans that are not `wanted`. They have had their part in the verdicts.
-    pub fn narrow(&mut self, wanted: impl Fn(&Key) -> bool) {
-        let others: BTreeSet<String> =
-            self.plans.extract_if(.., |plan| !wanted(&plan.key())).map(|plan| plan.key().to_string()).collect();
-        let is_wanted = |plan: &Option<String>| plan.as_ref().is_none_or(|plan| !others.contains(plan));
-        self.not_checked.retain(|entry| is_wanted(&entry.plan));
-        self.changes.iter_mut().for_each(|changes| changes.retain(|change| is_wanted(&change.plan)));
-    }
-}
-
-impl PlanVerdict {
-    pub fn key(&self) -> Key {
-        Key::new(&self.namespace, &self.name)
-    }
-}
+pub(crate) mod preview;
+pub(crate) mod standing;
+pub(crate) mod verdict;

@@ -1,13 +1,11 @@
 //! How long a state has lasted, where that decides whether it is a fault.
 
 use jiff::{SignedDuration, Timestamp};
+use planwatch_cluster::{Clock, Known, Unknown};
+use planwatch_suc::GRACE;
 
-use super::Rollout;
-use crate::Reason;
-use crate::facts::{Clock, Known, Unknown};
-
-/// What a command gives SUC to move, or a kubelet to restart. It is the controller's default grace.
-pub(crate) const GRACE: SignedDuration = SignedDuration::from_mins(5);
+use crate::report::catalogue::Reason;
+use crate::rollout::base::Rollout;
 
 /// Every healthy handover is in an owing state for less than this, and needs no clock of the controller's.
 const MOMENT: SignedDuration = SignedDuration::from_secs(2);
@@ -16,7 +14,7 @@ impl Rollout<'_> {
     /// Whether a state that began at `since` has lasted for the grace, or is left to the caller to time.
     pub fn has_lasted(&self, reason: Reason, node: Option<&str>, since: Option<Timestamp>) -> Known<bool> {
         let unknown = |why: &str| Unknown::new(reason.name(), why);
-        match self.facts.policy.clock {
+        match self.facts.clock {
             // A time ahead of this clock says nothing.
             Clock::Caller => Ok(since.is_none_or(|since| since > self.facts.now || self.facts.is_older(since, MOMENT))),
             Clock::Nobody => Err(unknown("plain files have no age: check the cluster, or a snapshot")),

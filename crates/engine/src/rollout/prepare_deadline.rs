@@ -1,48 +1,39 @@
 //! A wait in `prepare` that would end, but not before the waiting Job's deadline.
 
 use jiff::{SignedDuration, Timestamp};
+use planwatch_cluster::{Clock, Release};
+use planwatch_suc::{STOCK_DEADLINE, Window, opening, waiting};
 
-use super::prepare::{finding, waiting};
-use super::timing::opening;
-use super::window::Window;
-use super::{Rollout, STOCK_DEADLINE};
-use crate::distribution::Release;
-use crate::facts::Clock;
-use crate::{Finding, Fix, Severity, text};
-
-pub(crate) const FIELD: &str = "spec.jobActiveDeadlineSecs";
+use crate::causes::cause::Cause;
+use crate::report::catalogue::Severity;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
+use crate::rollout::prepare::finding;
 
 pub(crate) fn outlasted(rollout: &Rollout) -> Option<Finding> {
-    let (facts, plan, deadline) = (rollout.facts, rollout.plan, rollout.deadline()?);
+    let (facts, plan, (limit, most)) = (rollout.facts, rollout.plan, rollout.job_deadline()?);
+    let deadline = limit.seconds;
     let servers = rollout.awaited().pop().filter(|_| !rollout.is_of_one_pool && waiting(rollout).next().is_some())?;
     if servers.remaining().next().is_none() || plan.is_unrendered("spec.window") {
         return None;
     }
     let waits = rollout.jobs.iter().filter(|job| job.failure().is_none() && !job.succeeded());
     let own = waits.filter_map(|job| job.metadata.creation_timestamp).min().or_else(|| opening(facts, plan))?;
-    let (field, fix, cause, severity) = if let Some(severity) = misses_window(rollout, &servers, own, deadline) {
+    let (fix, delay_seconds, severity) = if let Some(severity) = misses_window(rollout, &servers, own, deadline) {
         let same = Fix::set("To start together with that Plan", "window", &servers.plan.spec.window);
         let endless = Fix::set("Or, to wait without a deadline (from SUC v0.15.3)", "jobActiveDeadlineSecs", 0);
-        ("window", vec![same, endless], "does not start before its window opens".into(), severity)
+        (vec![same, endless], None, severity)
     } else if outwaited(&servers, own, deadline) {
         let whole = servers.delay().saturating_mul(servers.rounds(servers.nodes().count()));
         let enough = whole.as_secs().saturating_add(2 * STOCK_DEADLINE);
-        let cause = format!("pauses for {} after each node", text::duration(servers.delay().as_secs()));
-        (
-            "postCompleteDelay",
-            vec![Fix::set("To wait long enough", "jobActiveDeadlineSecs", enough)],
-            cause,
-            Severity::Error,
-        )
+        let fix = Fix::set("To wait long enough", "jobActiveDeadlineSecs", enough);
+        (vec![fix], Some(servers.delay().as_secs()), Severity::Error)
     } else {
         return None;
     };
-    let (unless, most) = rollout.doubt_of_deadline().unwrap_or(("", Severity::Error));
-    let detail = format!(
-        "prepare waits for Plan {}, which {cause} (spec.{field}). The waiting Job's deadline of {deadline} s passes first{unless}.",
-        servers.plan.name()
-    );
-    Some(finding(rollout, detail).at(FIELD).severity(severity.min(most)).fix(fix))
+    let cause = Cause::AwaitsPastDeadline { plan: servers.plan.name().into(), delay_seconds, deadline: limit };
+    Some(finding(rollout, cause).at("spec.jobActiveDeadlineSecs").severity(severity.min(most)).fix(fix))
 }
 
 /// Whether a Job made at `own` gives up before the servers begin. Plain files do not say when they are applied, so
@@ -57,7 +48,7 @@ fn misses_window(rollout: &Rollout, servers: &Rollout, own: Timestamp, deadline:
     if is_late(opening(facts, servers.plan)?, own) {
         return Some(Severity::Error);
     }
-    let has_no_time = facts.policy.clock == Clock::Nobody && servers.plan.status.applying.is_empty();
+    let has_no_time = facts.clock == Clock::Nobody && servers.plan.status.applying.is_empty();
     let window = Window::of(servers.plan).filter(|_| has_no_time)?.ok()?;
     let shut = window.closing(facts.now)?;
     let own = Window::of(rollout.plan).map_or(Some(shut), |own| own.ok()?.next_opening(shut))?;

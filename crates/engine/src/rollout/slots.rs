@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 
 use jiff::SignedDuration;
+use planwatch_cluster::Kind;
+use planwatch_suc::{Progress, Selected, job_name};
 
-use super::job::job_name;
-use super::{Rollout, Selected};
 use crate::causes::node::misnamed;
-use crate::model::{Event, Meta};
-use crate::{JobReport, JobState, Kind, Progress};
+use crate::model::{Event, Meta, UpgradeJob};
+use crate::report::job::{JobReport, JobState};
+use crate::rollout::base::Rollout;
 
 /// SUC makes a Job within moments of listing its node. One that is missing for this long was cleaned up.
 const HANDOVER: SignedDuration = SignedDuration::from_mins(5);

@@ -3,45 +3,20 @@
 use std::collections::HashSet;
 
 use jiff::Timestamp;
+use planwatch_cluster::text;
+use planwatch_suc::{Progress, Selected};
 
-use super::uptake::{Uptake, uptake};
-use super::{Rollout, Selected};
+use crate::causes::cause::Cause;
 use crate::causes::node::left_cordoned;
-use crate::model::Job;
-use crate::{Finding, Fix, JobState, PlanVerdict, Progress, Reason, Severity, Step, text};
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Standing {
-    /// SUC has picked up the present spec, and every node is done on it.
-    pub is_done: bool,
-    pub uptake: Uptake,
-    pub nodes: Vec<NodeStanding>,
-    /// The findings that keep the rollout from its end for as long as they stand, root cause first.
-    pub obstacles: Vec<Finding>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct NodeStanding {
-    pub name: String,
-    pub stage: Stage,
-    /// When it reached that stage, if the objects say.
-    pub since: Option<Timestamp>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    Pending,
-    /// It holds a slot, and has no Job.
-    Jobless,
-    Job(JobState, Option<Step>),
-    /// SUC has marked it done, and its kubelet is still old.
-    Unconfirmed,
-    /// SUC has marked it done, and a Job of an earlier spec can still run there.
-    EarlierJob,
-    /// SUC has marked it done, and it is still cordoned.
-    Cordoned,
-    Done,
-}
+use crate::model::{Job, UpgradeJob};
+use crate::report::catalogue::{Reason, Severity};
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::report::job::JobState;
+use crate::report::standing::{NodeStanding, Stage, Standing, Uptake};
+use crate::report::verdict::PlanVerdict;
+use crate::rollout::base::Rollout;
+use crate::rollout::uptake::uptake;
 
 pub(crate) fn standing(rollout: &Rollout, verdict: &PlanVerdict) -> Standing {
     let (facts, key, uptake) = (rollout.facts, verdict.key(), uptake(rollout));
@@ -77,12 +52,11 @@ pub(crate) fn standing(rollout: &Rollout, verdict: &PlanVerdict) -> Standing {
     let is_through = left.is_empty() && earlier.is_empty() && rollout.plan.status.applying.is_empty();
     let is_done = is_through && (accepts_none || !nodes.is_empty()) && uptake.doubt().is_none();
     let mut obstacles: Vec<Finding> = verdict.findings.iter().filter(|_| !is_done).filter_map(obstacle).collect();
-    let cordoned: Vec<&str> =
-        nodes.iter().filter(|node| node.stage == Stage::Cordoned).map(|node| &*node.name).collect();
+    let cordoned: Vec<String> =
+        nodes.iter().filter(|node| node.stage == Stage::Cordoned).map(|node| node.name.clone()).collect();
     // A node that someone cordons in the middle of a rollout stops no other node.
     if !cordoned.is_empty() && cordoned.len() == left.len() {
-        let finding = left_cordoned(cordoned.iter().copied(), "The node is upgraded, but still cordoned.");
-        obstacles.push(finding.on(cordoned).severity(Severity::Error));
+        obstacles.push(left_cordoned(cordoned, false).severity(Severity::Error));
     }
     if uptake == Uptake::NoSignOfSuc && obstacles.is_empty() && !accepts(Reason::ControllerUnavailable) {
         obstacles.push(no_sign_of_suc(rollout));
@@ -92,15 +66,13 @@ pub(crate) fn standing(rollout: &Rollout, verdict: &PlanVerdict) -> Standing {
 
 fn no_sign_of_suc(rollout: &Rollout) -> Finding {
     let namespace = rollout.plan.namespace();
-    let detail = format!(
-        "SUC has not reacted to the Plan's last change, and no ready pod of SUC can be found in namespace {namespace}."
-    );
     let command = format!("kubectl -n {} get deployments,pods", text::shell(namespace));
-    Finding::new(Reason::ControllerUnavailable, detail).fix([Fix::command("To see whether SUC is running", command)])
+    Finding::new(Cause::NoSignOfSuc { namespace: namespace.into() })
+        .fix([Fix::command("To see whether SUC is running", command)])
 }
 
 fn place(rollout: &Rollout, verdict: &PlanVerdict, node: Selected) -> (Stage, Option<Timestamp>) {
-    let job = rollout.jobs_by_node.get(node.name());
+    let job = rollout.job_on(node.name());
     let report = job.and_then(|job| verdict.jobs.iter().find(|report| report.name == job.metadata.name));
     let finished = report.and_then(|report| report.finished);
     match (node.progress, job.zip(report)) {

@@ -1,11 +1,12 @@
 //! Whether SUC has seen a Plan's latest edit. A Plan's status has no observedGeneration, so that takes other evidence.
 
 use jiff::{SignedDuration, Timestamp};
+use planwatch_cluster::Release;
+use planwatch_suc::{PlanState, unread_spec};
 
-use super::owed::unread_spec;
-use super::{Rollout, hash};
-use crate::distribution::Release;
 use crate::model::{Condition, Event, Plan};
+use crate::report::standing::Uptake;
+use crate::wording::suc::owed;
 
 /// How long a running SUC gets to act on an edit that may leave no trace in the Plan's status.
 const REACTION: SignedDuration = SignedDuration::from_secs(10);
@@ -14,41 +15,13 @@ const POLL: SignedDuration = SignedDuration::from_mins(15);
 /// SUC renews the Event of a failure that goes on within this time.
 const RENEWAL: SignedDuration = SignedDuration::from_mins(10);
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Uptake {
-    /// The Plan's hash, or a move that SUC made after the edit, proves that SUC has seen it.
-    #[default]
-    Confirmed,
-    /// The status is that of an earlier spec, for this reason.
-    Behind(String),
-    /// SUC may still act on the edit, for this reason.
-    Awaited(String),
-    /// The edit may need no answer. SUC is running, and has had time to give one.
-    Assumed,
-    /// The edit may need no answer, but nothing shows that SUC is running.
-    NoSignOfSuc,
-}
-
-impl Uptake {
-    /// Why the Plan's status cannot be trusted yet.
-    pub fn doubt(&self) -> Option<&str> {
-        match self {
-            Self::Confirmed | Self::Assumed => None,
-            Self::Behind(why) | Self::Awaited(why) => Some(why),
-            Self::NoSignOfSuc => {
-                Some("Nothing shows that SUC has seen the Plan's last change, or that SUC is running.")
-            }
-        }
-    }
-}
-
-pub(crate) fn uptake(rollout: &Rollout) -> Uptake {
+pub(crate) fn uptake(rollout: &PlanState) -> Uptake {
     let (plan, facts) = (rollout.plan, rollout.facts);
     if let Some(why) = behind(plan) {
         return Uptake::Behind(why);
     }
     let is_pinned = !plan.spec.version.is_empty();
-    if is_pinned && hash::expected(plan).is_some_and(|expected| expected == plan.status.latest_hash) {
+    if is_pinned && plan.expected_hash().is_some_and(|expected| expected == plan.status.latest_hash) {
         return Uptake::Confirmed;
     }
     // The earliest moment at which SUC acts on the edit.
@@ -82,9 +55,11 @@ fn behind(plan: &Plan) -> Option<String> {
     }
     let was_pinned = plan.condition("LatestResolved").is_some_and(|resolved| resolved.reason == "Version");
     let resolved = Release::parse(&plan.status.latest_version).map(|release| release.minor());
-    let is_of_another_channel = Release::minor_of_channel(plan).zip(resolved).is_some_and(|(named, own)| named != own);
+    let is_of_another_channel = plan.minor_of_channel().zip(resolved).is_some_and(|(named, own)| named != own);
     let is_unasked = plan.spec.version.is_empty() && (was_pinned || is_of_another_channel);
-    unread_spec(plan).map(|owed| owed.what).or_else(|| is_unasked.then(|| "SUC has not asked the channel yet.".into()))
+    unread_spec(plan)
+        .map(|unread| owed(&unread.what))
+        .or_else(|| is_unasked.then(|| "SUC has not asked the channel yet.".into()))
 }
 
 /// When SUC last changed one of the Plan's conditions.
@@ -94,7 +69,7 @@ fn last_move(plan: &Plan) -> Option<Timestamp> {
 }
 
 /// A channel that fails, or a Secret that is missing, leaves the old status in place. Only an Event shows it.
-fn recent_failure<'a>(rollout: &Rollout<'a>, since: Option<Timestamp>) -> Option<&'a Event> {
+fn recent_failure<'a>(rollout: &PlanState<'a>, since: Option<Timestamp>) -> Option<&'a Event> {
     let (plan, facts) = (rollout.plan, rollout.facts);
     let is_recent =
         |time: Timestamp| Some(time) >= since && Some(time) > last_move(plan) && !facts.is_older(time, RENEWAL);
@@ -105,7 +80,7 @@ fn recent_failure<'a>(rollout: &Rollout<'a>, since: Option<Timestamp>) -> Option
 }
 
 /// Whether SUC has moved another Plan since then, or else has a ready pod.
-fn is_suc_running(rollout: &Rollout, since: Option<Timestamp>) -> bool {
+fn is_suc_running(rollout: &PlanState, since: Option<Timestamp>) -> bool {
     let (facts, namespace) = (rollout.facts, rollout.plan.namespace());
     let has_moved = facts.plans_in(namespace).filter_map(last_move).any(|moved| Some(moved) > since);
     let controllers = facts.upgrade_controllers(namespace).unwrap_or_default();

@@ -1,11 +1,17 @@
-use crate::causes::{meanings, pull};
-use crate::facts::PodView;
-use crate::facts::logs::LogSource;
+use planwatch_cluster::{Kind, LogSource, PodInfo, PodView, text};
+use planwatch_scheduler::{Candidate, Objection};
+use planwatch_suc::GRACE;
+
+use crate::causes::cause::{Cause, SucDown, Unschedulable};
+use crate::causes::logs::of_controller;
+use crate::causes::pull;
+use crate::causes::pull::PullFailure;
 use crate::model::{ContainerStatus, Pod, Taint, Workload, condition};
-use crate::rollout::Rollout;
-use crate::rollout::lasting::GRACE;
-use crate::scheduling::{Candidate, Objection};
-use crate::{Finding, Fix, Kind, PodInfo, Reason, Severity, text};
+use crate::report::catalogue::{Reason, Severity};
+use crate::report::edit::Edit;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 /// The restarts after which an unready container counts as crashing even between two waits.
 const CRASH_LOOP: i64 = 3;
@@ -18,12 +24,12 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         if facts.is_served(plan.namespace()) || facts.listed(Kind::Deployment, plan.namespace()).is_err() {
             return Vec::new();
         }
-        let detail = format!("No SUC runs in namespace {}, and SUC serves only its own namespace.", plan.namespace());
+        let cause = Cause::NoSuc { namespace: plan.namespace().into() };
         let fix = Fix::command(
             "Move the Plan to SUC's namespace, or install SUC in this one. To find where it runs",
             "kubectl get pods -A -l 'upgrade.cattle.io/controller,!upgrade.cattle.io/plan'".into(),
         );
-        return vec![Finding::new(Reason::ControllerUnavailable, detail).severity(Severity::Warning).fix([fix])];
+        return vec![Finding::new(cause).severity(Severity::Warning).fix([fix])];
     };
     if controllers.iter().any(|controller| controller.status.ready_replicas > 0) {
         return Vec::new();
@@ -31,9 +37,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     outage(rollout, first).map(Finding::halting).into_iter().collect()
 }
 
-fn down(controller: &Workload, why: &str) -> Finding {
-    let (name, colon) = (controller.metadata.key(), if why.is_empty() { "" } else { ": " });
-    Finding::new(Reason::ControllerUnavailable, format!("Deployment {name} has no ready pod{colon}{why}."))
+fn down(controller: &Workload, why: SucDown) -> Finding {
+    Finding::new(Cause::SucDown { deployment: controller.metadata.key(), why })
 }
 
 /// `kubectl VERB` on an object of SUC's namespace.
@@ -56,14 +61,14 @@ fn outage(rollout: &Rollout, controller: &Workload) -> Option<Finding> {
     if controller.spec.replicas == Some(0) {
         let purpose = "To start it, and with it every rollout that is due";
         let fix = Fix::command(purpose, format!("{} --replicas=1", on_deployment(controller, "scale")));
-        return Some(down(controller, "it is scaled to 0").fix([fix]));
+        return Some(down(controller, SucDown::ScaledToZero).fix([fix]));
     }
     if let Some(refusal) =
         condition(&controller.status.conditions, "ReplicaFailure").filter(|failure| failure.is_true())
     {
         let purpose = "Clear that refusal. Then, to try again at once";
         let fix = Fix::command(purpose, on_deployment(controller, "rollout restart"));
-        return Some(down(controller, &format!("its pod is refused ({})", refusal.message)).fix([fix]));
+        return Some(down(controller, SucDown::PodRefused(refusal.message.clone())).fix([fix]));
     }
     let pods = facts.pods.matching(Some(&controller.metadata.namespace), &controller.spec.selector);
     let pod = pods.into_iter().map(|id| &facts.pods[id]).find(|pod| !pod.is_owned_by("Job") && pod.is_live());
@@ -125,25 +130,24 @@ fn placed(rollout: &Rollout, controller: &Workload, pod: &Pod) -> Finding {
         let purpose = "Bring the node back. Or, once it is sure to be off, to start SUC on another server";
         let fix =
             Fix::command(purpose, format!("{} --force", kubectl(controller, "delete", "pod", &pod.metadata.name)));
-        return down(controller, &format!("its node {} is not Ready", pod.spec.node_name)).fix([fix]);
+        return down(controller, SucDown::NodeNotReady(pod.spec.node_name.clone())).fix([fix]);
     }
     let cause = pod.statuses().find_map(|status| of_container(rollout, controller, pod, status));
-    cause.unwrap_or_else(|| down(controller, "").fix([describe(controller, Some(pod))]))
+    cause.unwrap_or_else(|| down(controller, SucDown::Unknown).fix([describe(controller, Some(pod))]))
 }
 
 fn of_container(rollout: &Rollout, controller: &Workload, pod: &Pod, status: &ContainerStatus) -> Option<Finding> {
     if let Some(waiting) = pull::failure(status) {
         let container = pod.spec.all_containers().find(|container| container.name == status.name);
-        let image = container.map_or("its image", |container| &container.image);
+        let image = container.map(|container| container.image.clone());
         let evidence = pull::evidence(rollout.facts, pod, &status.name, waiting);
-        let cause = pull::Cause::of(evidence);
-        let why = cause.map(|cause| format!(", as {}", cause.why)).unwrap_or_default();
+        let cause = PullFailure::of(evidence);
         let edit = Fix::command("To correct the image", on_deployment(controller, "edit"));
-        let finding = down(controller, &format!("it cannot pull {image}{why}"));
-        return Some(finding.quoting(evidence).fix(cause.map(pull::Cause::fix)).fix([edit]));
+        let finding = down(controller, SucDown::PullFailed(image, cause));
+        return Some(finding.quoting(evidence).fix(cause.map(PullFailure::fix)).fix([edit]));
     }
     let state = trouble(status)?;
-    let finding = down(controller, &format!("its container is in {state}"));
+    let finding = down(controller, SucDown::Container(state.into()));
     let Some(source) = LogSource::of(pod, status) else {
         let said = status.state.waiting.as_ref().map_or("", |waiting| &waiting.message);
         return Some(finding.quoting(said).fix([describe(controller, Some(pod))]));
@@ -151,23 +155,23 @@ fn of_container(rollout: &Rollout, controller: &Workload, pod: &Pod, status: &Co
     let log = rollout.ask(rollout.facts.log(&source)).unwrap_or_default();
     // `--previous` holds in every state of the loop, so the command stays the same.
     let fix = Fix::command("To read its log", LogSource { previous: true, ..source }.command());
-    Some(Finding { evidence: meanings::of_controller(&log), log, ..finding }.fix([fix]))
+    Some(Finding { evidence: of_controller(&log).map(|meaning| meaning.to_string()), log, ..finding }.fix([fix]))
 }
 
 fn unplaced(rollout: &Rollout, controller: &Workload, pod: Option<&Pod>) -> Finding {
     let facts = rollout.facts;
     let wanted = pod_or_next(controller, pod);
     let candidate = Candidate::new(rollout.placement, &wanted);
-    let unknown = || down(controller, "").fix([describe(controller, pod)]);
+    let unknown = || down(controller, SucDown::Unknown).fix([describe(controller, pod)]);
     let (mut barred, mut cordoned) = (Vec::new(), None);
     for node in &facts.nodes {
         let (name, verdict) = (node.name(), candidate.verdict(node));
         barred.push(match verdict.objections.first().filter(|_| verdict.doubt.is_none()) {
             None => return unknown(),
             Some(Objection::Selector(_)) => continue,
-            Some(Objection::Cordoned) => format!("{name} is cordoned"),
-            Some(Objection::Taint(taint)) => format!("{name} has the taint {taint}"),
-            Some(_) => format!("{name} has no room"),
+            Some(Objection::Cordoned) => (name.into(), Unschedulable::Cordoned),
+            Some(Objection::Taint(taint)) => (name.into(), Unschedulable::Taint(taint.to_string())),
+            Some(_) => (name.into(), Unschedulable::Full),
         });
         let is_cordon = |objection: &Objection| match objection {
             Objection::Taint(taint) => taint.key == Taint::CORDON,
@@ -180,9 +184,9 @@ fn unplaced(rollout: &Rollout, controller: &Workload, pod: Option<&Pod>) -> Find
         return unknown();
     } else if barred.is_empty() {
         let fix = edit("To make its affinity name a label that the servers have");
-        return down(controller, "no node matches its node affinity").fix([fix]);
+        return down(controller, SucDown::NoNodeMatches).fix([fix]);
     }
-    let uncordon = |name| Fix::command("To let it run again", format!("kubectl uncordon {}", text::shell(name)));
+    let uncordon = |name: &str| Fix::edit("To let it run again", Edit::Uncordon(vec![name.into()]));
     let fix = cordoned.map_or_else(|| edit("Free one of those nodes. Or, to give it a toleration"), uncordon);
-    down(controller, &format!("of the nodes that it may run on, {}", text::some(&barred, 3))).fix([fix])
+    down(controller, SucDown::Unschedulable(barred)).fix([fix])
 }

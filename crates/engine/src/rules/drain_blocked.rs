@@ -1,22 +1,20 @@
-use std::collections::BTreeMap;
+use planwatch_drain::Stall;
 
-use crate::causes::drain::{detail, evidence, fixes, severity};
-use crate::rollout::Rollout;
-use crate::rollout::rehearsal::Stall;
-use crate::{Finding, Reason};
+use crate::drains::findings::blocked;
+use crate::report::catalogue::Severity;
+use crate::report::finding::Finding;
+use crate::rollout::base::Rollout;
+use crate::wording::remedies::Caller;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
-    let facts = rollout.facts;
-    let mut causes: BTreeMap<String, Vec<&Stall>> = BTreeMap::new();
-    for stall in &rollout.rehearsal().stalls {
-        causes.entry(detail(rollout, stall)).or_default().push(stall);
+    let Some(drains) = rollout.rehearsed() else { return Vec::new() };
+    let is_certain = |stall: &Stall| rollout.is_certain(stall);
+    let caller = (!rollout.trial).then_some(Caller::Plan(rollout.plan));
+    let mut findings = blocked(rollout.facts, drains, is_certain, caller);
+    if rollout.is_looking_ahead() {
+        // Nothing is blocked yet. The controller reports only what is certain to block the next version.
+        findings.retain(|finding| finding.is_error() || !rollout.facts.options.watching);
+        findings.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
     }
-    let finding = |(detail, stalls): (String, Vec<&Stall>)| {
-        Finding::new(Reason::DrainBlocked, detail)
-            .severity(severity(rollout, stalls[0]))
-            .on(stalls.iter().map(|stall| facts.nodes[stall.node].name()))
-            .quoting(&evidence(facts, &stalls))
-            .fix(fixes(rollout, &stalls))
-    };
-    causes.into_iter().map(finding).collect()
+    findings
 }

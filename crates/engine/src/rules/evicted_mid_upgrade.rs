@@ -1,8 +1,10 @@
 use serde_json::json;
 
+use crate::causes::cause::Cause;
 use crate::model::Toleration;
-use crate::rollout::{Rollout, by_pool};
-use crate::{Finding, Fix, Reason};
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::{Rollout, by_pool};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let (all, deadline) = (&rollout.plan.spec.tolerations, rollout.deadline());
@@ -27,8 +29,6 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
             [format!("- {}", mended[index])],
             json!({ "tolerations": mended }),
         );
-        let detail =
-            format!("The Plan tolerates {taint} for only {seconds} s, after which the upgrade pod is evicted.");
-        Finding::new(Reason::EvictedMidUpgrade, detail).at(format!("spec.tolerations.{index}")).fix([fix])
+        Finding::new(Cause::ShortToleration { taint, seconds }).at(format!("spec.tolerations.{index}")).fix([fix])
     })
 }

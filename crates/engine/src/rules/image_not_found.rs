@@ -1,12 +1,13 @@
 use std::collections::BTreeMap;
 
-use crate::facts::NodeView;
-use crate::model::label;
-use crate::rollout::image::ImageReference;
-use crate::rollout::job::step_images;
-use crate::rollout::pod::kubectl_images;
-use crate::rollout::{Rollout, by_pool};
-use crate::{Finding, Fix, Platform, Probe, Probed, Reason, Step, text};
+use planwatch_cluster::{ImageReference, NodeView, Platform, Probe, Probed};
+use planwatch_suc::{kubectl_images, step_images};
+
+use crate::causes::cause::{Aside, Cause};
+use crate::model::{Step, label};
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::{Rollout, by_pool};
 
 const ARCH: &str = "kubernetes.io/arch";
 
@@ -37,8 +38,7 @@ fn check_image(rollout: &Rollout, step: Step, image: &str, windows: Option<bool>
     if nodes.is_empty() && !rollout.facts.nodes.is_empty() {
         return Vec::new();
     }
-    let finding = |lack: String| {
-        let detail = format!("The {} step pulls {image}, {lack}.", step.container());
+    let finding = |cause: Cause| {
         let mirror = format!(
             "A node's registries.yaml or an air-gap import may supply it all the same. To ask a mirror, add --registry {}=URL",
             reference.host
@@ -48,17 +48,22 @@ fn check_image(rollout: &Rollout, step: Step, image: &str, windows: Option<bool>
             Step::Upgrade => "spec.upgrade.image",
             _ => "",
         };
-        Finding::new(Reason::ImageNotFound, detail).at(field).fix([Fix { description: mirror, ..Fix::default() }])
+        Finding::new(cause).at(field).fix([Fix::advice(mirror)])
     };
     match rollout.ask(rollout.facts.probe(probe)) {
         Some(Probed::NoImage) => {
-            vec![finding("which its registry does not have".into()).on(nodes.iter().map(|node| node.name()))]
+            vec![finding(Cause::NoSuchImage { step, image: image.into() }).on(nodes.iter().map(|node| node.name()))]
         }
         Some(Probed::Image(built)) if !built.is_empty() => {
             let platforms = nodes.into_iter().filter_map(|node| Some((platform(node)?, node)));
             by_pool(platforms.filter(|(own, _)| !built.iter().any(|built| runs(own, built))), |own, _| {
                 let built: Vec<String> = built.iter().map(ToString::to_string).collect();
-                finding(format!("which is built for {} and not for {own}", text::some(&built, 6)))
+                finding(Cause::NoSuchPlatform {
+                    step,
+                    image: image.into(),
+                    platform: own.to_string(),
+                    built: Aside(built),
+                })
             })
         }
         _ => Vec::new(),

@@ -1,8 +1,12 @@
 use jiff::Timestamp;
+use planwatch_cluster::text;
 
+use crate::causes::cause::Cause;
 use crate::model::{Condition, Plan};
-use crate::rollout::Rollout;
-use crate::{Finding, Fix, Reason, text, validation};
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
+use crate::validation;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let mut findings = validation::findings(rollout);
@@ -10,7 +14,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     if !rollout.trial && !findings.iter().any(|finding| finding.halts) {
         findings.extend(refusal(rollout).map(|why| refused(rollout.plan, why)));
     }
-    findings.extend(rollout.facts.outages().finding(rollout.plan));
+    findings.extend(validation::stopped_by_others(rollout.facts, rollout.plan));
     findings
 }
 
@@ -45,7 +49,7 @@ fn refused(plan: &Plan, why: &str) -> Finding {
         let names = text::list(&missing);
         ("spec.secrets", format!("Create the Secret {names} in the Plan's namespace, or correct spec.secrets"))
     };
-    let finding = Finding::new(Reason::InvalidPlan, format!("SUC refuses the Plan: {}.", text::clip(why, 240)));
+    let finding = Finding::new(Cause::RefusedBySuc { error: text::clip(why, 240) });
     // A Secret that is applied a moment after its Plan passes through this state.
     Finding { urgent: false, ..finding.at(field).halting().fix([Fix::advice(advice)]) }
 }

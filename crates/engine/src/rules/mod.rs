@@ -3,16 +3,19 @@
 //!
 //! The causes that only a Job can show are in [`crate::jobs`].
 
-use crate::facts::{Facts, Unknown};
+use planwatch_cluster::{Unknown, text};
+
+use crate::context::Context;
+use crate::report::catalogue::Trait;
 use crate::report::catalogue::entries;
-use crate::rollout::Rollout;
-use crate::{Finding, Reason, text};
+use crate::report::finding::Finding;
+use crate::rollout::base::Rollout;
 
 macro_rules! rules {
     ($($reason:ident $(by $rule:ident)? $(across $wide:ident)? { $($entry:tt)* })*) => {
         $($(mod $rule;)? $(mod $wide;)?)*
         const OF_A_PLAN: &[fn(&Rollout) -> Vec<Finding>] = &[$($($rule::check,)?)*];
-        const OF_THE_CLUSTER: &[fn(&Facts, &[Rollout]) -> Vec<Finding>] = &[$($($wide::check,)?)*];
+        const OF_THE_CLUSTER: &[fn(&Context, &[Rollout]) -> Vec<Finding>] = &[$($($wide::check,)?)*];
     };
 }
 entries!(rules);
@@ -25,12 +28,12 @@ pub(crate) fn check(rollout: &Rollout) -> Vec<Finding> {
         rollout.unknowns.add(Unknown::of_plan("Unrendered values", why));
     }
     let rendered = |finding: &Finding| {
-        finding.field == "spec" || finding.reason == Reason::UnknownField || !plan.is_unrendered(&finding.field)
+        finding.field == "spec" || finding.reason.has(Trait::OfTheFile) || !plan.is_unrendered(&finding.field)
     };
     OF_A_PLAN.iter().flat_map(|rule| rule(rollout)).filter(rendered).collect()
 }
 
 /// The findings that belong to no one Plan.
-pub(crate) fn check_cluster(facts: &Facts, rollouts: &[Rollout]) -> Vec<Finding> {
+pub(crate) fn check_cluster(facts: &Context, rollouts: &[Rollout]) -> Vec<Finding> {
     OF_THE_CLUSTER.iter().flat_map(|rule| rule(facts, rollouts)).collect()
 }

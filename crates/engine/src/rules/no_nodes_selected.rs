@@ -1,24 +1,25 @@
+use planwatch_suc::usable_selector;
 use serde_json::json;
 
+use crate::causes::cause::Cause;
 use crate::model::Requirement;
-use crate::rollout::{Rollout, usable_selector};
-use crate::{Finding, Fix, Reason, Severity, text};
+use crate::report::catalogue::Severity;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
-    let finding = |detail: String| Finding::new(Reason::NoNodesSelected, detail);
     if rollout.plan.spec.node_selector.is_none() {
         let fix = Fix::set("To select every node", "nodeSelector", json!({}));
-        return vec![
-            finding("The Plan has no nodeSelector, so it selects no node and reports Complete.".into()).fix([fix]),
-        ];
+        return vec![Finding::new(Cause::NoSelector).fix([fix])];
     }
     let Some(selector) = usable_selector(rollout.plan).filter(|_| rollout.selection.selected.is_empty()) else {
         return Vec::new();
     };
     let terms = selector.terms();
-    let quote = |terms: &[&Requirement]| text::list(terms.iter().map(|term| format!("`{term}`")));
+    let written = |terms: &[&Requirement]| terms.iter().map(ToString::to_string).collect();
     if let Some(clash) = contradiction(&terms) {
-        return vec![finding(format!("No node can ever match all of {}.", quote(&clash)))];
+        return vec![Finding::new(Cause::ContradictoryTerms { terms: written(&clash) })];
     }
     let nodes = &rollout.facts.nodes;
     if nodes.is_empty() {
@@ -26,16 +27,16 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     }
     let unmet: Vec<&Requirement> =
         terms.iter().filter(|term| !nodes.iter().any(|node| term.matches(&node.metadata.labels))).collect();
-    let detail = if !rollout.selection.disabled.is_empty() {
-        format!("Every node that the selector matches is labelled {}=disabled.", rollout.plan.hash_label())
+    let cause = if !rollout.selection.disabled.is_empty() {
+        Cause::AllDisabled { label: rollout.plan.hash_label() }
     } else if !rollout.selection.nameless.is_empty() {
-        "The nodes that the selector matches have no hostname label.".into()
+        Cause::AllWithoutHostname
     } else if unmet.is_empty() {
-        format!("No node matches all of {}.", quote(&terms.iter().collect::<Vec<_>>()))
+        Cause::UnmatchedTerms { terms: written(&Vec::from_iter(&terms)), only_together: true }
     } else {
-        format!("No node matches {}.", quote(&unmet))
+        Cause::UnmatchedTerms { terms: written(&unmet), only_together: false }
     };
-    vec![finding(detail).severity(Severity::Info)]
+    vec![Finding::new(cause).severity(Severity::Info)]
 }
 
 /// The terms on one key that no value of that label satisfies together.

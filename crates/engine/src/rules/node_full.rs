@@ -1,9 +1,11 @@
+use planwatch_cluster::{PodInfo, PodView};
+use planwatch_scheduler::Candidate;
+
 use crate::causes::node::full;
-use crate::facts::PodView;
 use crate::model::{Pod, PodSpec, PriorityClass, label};
-use crate::rollout::{Rollout, by_pool};
-use crate::scheduling::Candidate;
-use crate::{Finding, Fix, PodInfo, Reason};
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::{Rollout, by_pool};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let facts = rollout.facts;
@@ -18,8 +20,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         // An upgrade pod that is there already has the slot that the next one will use.
         let is_upgrade = |pod: &PodView| !pod.is_finished() && pod.label(label::PLAN).is_some();
         let is_full = room.fits() == Some(false) && !facts.pods_on(&node).any(is_upgrade);
-        is_full.then(|| (full(facts, &room.objections[0]).detail, node.view))
+        is_full.then(|| (full(&room.objections[0]), node.view))
     });
     let fix = || Fix::set("To let the upgrade pod preempt another", "priorityClassName", PriorityClass::NODE_CRITICAL);
-    by_pool(faults, |detail, _| Finding::new(Reason::NodeFull, detail).fix([fix()]))
+    by_pool(faults, |cause, _| Finding::new(cause).fix([fix()]))
 }

@@ -1,7 +1,8 @@
-use crate::Finding;
 use crate::causes::node::left_cordoned;
+use crate::model::UpgradeJob;
+use crate::report::finding::Finding;
+use crate::rollout::base::Rollout;
 use crate::rollout::slots::abandoned;
-use crate::rollout::{Rollout, by_pool};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     if !rollout.plan.cordons() {
@@ -12,7 +13,6 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let gone = abandoned(rollout).into_iter().filter(|(_, failed)| *failed).map(|(node, _)| node.view);
     let cordoned =
         failed.chain(gone).filter(|node| node.spec.unschedulable && !rollout.facts.is_upgrading(node.name()));
-    by_pool(cordoned.map(|node| ((), node)), |(), pool| {
-        left_cordoned(pool.iter().map(|node| node.name()), "The node is still cordoned after its upgrade failed.")
-    })
+    let names: Vec<String> = cordoned.map(|node| node.name().into()).collect();
+    Vec::from_iter((!names.is_empty()).then(|| left_cordoned(names, true)))
 }

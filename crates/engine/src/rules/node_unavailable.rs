@@ -1,8 +1,11 @@
 use crate::causes::node::{unavailable, under_pressure};
 use crate::fixes::leave_out::strands;
 use crate::model::{Toleration, label};
-use crate::rollout::{Rollout, by_pool};
-use crate::{Finding, Fix, Reason, Severity, text};
+use crate::report::catalogue::Severity;
+use crate::report::edit::Edit;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::{Rollout, by_pool};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let unsure = rollout.plan.is_unrendered("spec.tolerations");
@@ -14,14 +17,14 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         (!rollout.facts.is_upgrading(node.name())).then_some(((node.is_upgraded(), why), node.view))
     });
     by_pool(faults, |(upgraded, why), pool| {
-        let finding = Finding::new(Reason::NodeUnavailable, why);
+        let finding = Finding::new(why);
         if upgraded {
             return finding.severity(Severity::Info);
         }
-        let label = text::shell(&format!("{}=disabled", rollout.plan.hash_label()));
-        let command = format!("kubectl label --overwrite {} {label}", text::nodes(pool.iter().map(|node| node.name())));
+        let names = pool.iter().map(|node| node.name().into()).collect();
+        let disable = Edit::LabelNodes(names, rollout.plan.hash_label(), "disabled".into());
         let skip =
-            Fix { caution: strands(rollout, pool), ..Fix::command("To let the rollout go on without them", command) };
+            Fix { caution: strands(rollout, pool), ..Fix::edit("To let the rollout go on without them", disable) };
         let member = pool.iter().any(|node| node.has_label(label::ETCD) && node.not_ready().is_some());
         finding.fix(member.then(|| Fix::advice("Bring the node back: it is an etcd member")).into_iter().chain([skip]))
     })

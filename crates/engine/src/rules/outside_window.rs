@@ -1,8 +1,10 @@
 use jiff::SignedDuration;
+use planwatch_suc::Window;
 
-use crate::rollout::Rollout;
-use crate::rollout::window::Window;
-use crate::{Finding, Fix, Reason, text};
+use crate::causes::cause::Cause;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let is_judged = !rollout.is_of_one_pool && rollout.has_work();
@@ -14,11 +16,7 @@ fn starts_at_once(rollout: &Rollout, window: &Window) -> Option<Finding> {
     let (plan, holders) = (rollout.plan, &rollout.plan.status.applying);
     let makes_new_jobs = (plan.unapplied || plan.hash().is_none()) && rollout.jobs.is_empty();
     (makes_new_jobs && !holders.is_empty() && !window.contains(rollout.facts.now)).then(|| {
-        let detail = format!(
-            "The window is shut, but this edit starts at once and runs to the end, because a slot is held by {}.",
-            text::some(holders, 3)
-        );
-        Finding::new(Reason::OutsideWindow, detail)
+        Finding::new(Cause::EditStartsAtOnce { holders: holders.clone() })
             .fix([Fix::advice("Apply the edit inside the window, or once the present rollout is over")])
     })
 }
@@ -38,15 +36,12 @@ fn runs_over<'a>(rollout: &Rollout<'a>, window: &Window) -> Option<Finding> {
         Ok(latest) if has_begun => facts.has_passed(latest),
         latest => latest.ok().is_none_or(|latest| latest < opening),
     };
-    let why = if overruns(total(Rollout::at_least)) {
-        "The rollout cannot end inside its window: postCompleteDelay alone takes longer"
-    } else if !has_begun && overruns(total(|own| own.expected().unwrap_or_else(|| own.at_least()))) {
-        "Going by the last rollout, this one will not end inside its window"
-    } else {
+    let by_delay_alone = overruns(total(|state| state.at_least()));
+    if !by_delay_alone && (has_begun || !overruns(total(|other| other.expected().unwrap_or_else(|| other.at_least()))))
+    {
         return None;
-    };
-    let detail = format!("{why}. SUC does not stop when the window shuts, so nodes restart outside it.");
-    Some(Finding::new(Reason::OutsideWindow, detail).fix([Fix::advice(
+    }
+    Some(Finding::new(Cause::OverrunsWindow { by_delay_alone }).fix([Fix::advice(
         "Lengthen spec.window, or raise spec.concurrency where that is safe, or shorten spec.postCompleteDelay",
     )]))
 }

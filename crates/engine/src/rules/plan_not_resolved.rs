@@ -1,8 +1,9 @@
 use jiff::SignedDuration;
 
+use crate::causes::cause::Cause;
 use crate::model::{Condition, Event};
-use crate::rollout::Rollout;
-use crate::{Finding, Reason};
+use crate::report::finding::Finding;
+use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let plan = rollout.plan;
@@ -12,20 +13,19 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     }
     let failure = rollout.facts.events_of(&plan.metadata).into_iter().rfind(|event| event.reason == "ResolveFailed");
     let resolved = plan.condition("LatestResolved");
-    let finding = |detail: &str| {
+    let finding = |has_version: bool| {
         let evidence = failure.map(|event| &event.message).or(resolved.map(|condition| &condition.message));
-        Finding::new(Reason::PlanNotResolved, format!("{detail} {}.", plan.spec.channel))
+        Finding::new(Cause::ChannelFails { channel: plan.spec.channel.clone(), has_version })
             .quoting(evidence.map_or("", |text| text))
     };
     match resolved {
         // A failure leaves a resolved Plan's status alone, so only a later Event shows it.
         Some(last) if last.is_true() => {
             let stands = |event: &&Event| event.time() > last.last_update_time && rollout.facts.goes_on(event);
-            let detail = "SUC keeps the version that it has, and has since failed to resolve the channel";
-            failure.filter(stands).map(|_| finding(detail)).into_iter().collect()
+            failure.filter(stands).map(|_| finding(true)).into_iter().collect()
         }
         None if failure.is_none() && !is_overlooked(rollout) => Vec::new(),
-        _ => vec![finding("SUC cannot resolve the channel").halting()],
+        _ => vec![finding(false).halting()],
     }
 }
 

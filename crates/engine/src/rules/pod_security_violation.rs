@@ -1,6 +1,11 @@
+use planwatch_suc::Selected;
+
+use crate::causes::cause::Cause;
 use crate::model::label;
-use crate::rollout::{Rollout, Selected};
-use crate::{Finding, Fix, Reason, text};
+use crate::report::edit::Edit;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let name = rollout.plan.namespace();
@@ -12,12 +17,10 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     if newest.is_some_and(|job| job.succeeded() || !rollout.facts.pods_of(job).is_empty()) {
         return Vec::new();
     }
-    let command = format!(
-        "kubectl label --overwrite {} {}=privileged",
-        text::shell(&format!("namespace/{name}")),
-        label::POD_SECURITY
-    );
-    let detail = format!("Namespace {name} enforces the Pod Security level {level}, which refuses every upgrade pod.");
-    let fix = Fix::command("To admit upgrade pods", command);
-    vec![Finding::new(Reason::PodSecurityViolation, detail).on(rollout.nodes().map(Selected::name)).fix([fix])]
+    let fix = Fix::edit("To admit upgrade pods", Edit::AllowPrivileged(name.into()));
+    vec![
+        Finding::new(Cause::PodSecurityLevel { namespace: name.into(), level: level.into() })
+            .on(rollout.nodes().map(Selected::name))
+            .fix([fix]),
+    ]
 }

@@ -1,15 +1,20 @@
 //! `prepare NAME` waits for three things: Plan NAME exists, its `status.applying` is empty, and every control-plane
 //! node runs the waiting Plan's version. What depends on how Plan NAME fares is in [`crate::rollout::chains`].
 
-use crate::distribution::{Distribution, split_image};
-use crate::facts::Facts;
-use crate::model::{Plan, label};
-use crate::rollout::Rollout;
-use crate::rollout::prepare::{finding, waiting};
-use crate::rollout::prepare_deadline::outlasted;
-use crate::{Finding, Fix, Key, Kind, Severity};
+use planwatch_cluster::{Distribution, Key, Kind, split_image};
+use planwatch_suc::waiting;
 
-fn awaited<'a>(facts: &Facts<'a>, plan: &Plan) -> Option<&'a Plan> {
+use crate::causes::cause::Cause;
+use crate::context::Context;
+use crate::model::{Plan, label};
+use crate::report::catalogue::Severity;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
+use crate::rollout::prepare::finding;
+use crate::rollout::prepare_deadline::outlasted;
+
+fn awaited<'a>(facts: &Context<'a>, plan: &Plan) -> Option<&'a Plan> {
     facts.plan(&Key::new(plan.namespace(), plan.waits_for()?))
 }
 
@@ -22,8 +27,7 @@ fn will_wait(rollout: &Rollout) -> bool {
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let (plan, facts) = (rollout.plan, rollout.facts);
     if plan.waits_for_nobody() && will_wait(rollout) {
-        let detail = "prepare names no Plan to wait for, so the step exits with an error.".into();
-        return vec![Finding { urgent: true, ..finding(rollout, detail) }.fix(wait_for_servers(rollout))];
+        return vec![Finding { urgent: true, ..finding(rollout, Cause::AwaitsNoPlan) }.fix(wait_for_servers(rollout))];
     }
     let Some(name) = plan.waits_for().filter(|_| will_wait(rollout)) else { return Vec::new() };
     if awaited(facts, plan).is_none() {
@@ -35,17 +39,20 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         let seen = path.contains(&next.name());
         path.push(next.name());
         if next.name() == plan.name() {
-            return vec![finding(rollout, format!("The Plans wait for each other in prepare: {}.", path.join(" → ")))];
+            return vec![finding(
+                rollout,
+                Cause::AwaitsInCycle { plans: path.into_iter().map(String::from).collect() },
+            )];
         } else if seen {
             break;
         }
         current = next;
     }
-    endless_wait(rollout).map(|detail| finding(rollout, detail)).or_else(|| outlasted(rollout)).into_iter().collect()
+    endless_wait(rollout).map(|cause| finding(rollout, cause)).or_else(|| outlasted(rollout)).into_iter().collect()
 }
 
 /// The step compares the versions of the control-plane nodes with its own, as text.
-fn endless_wait(rollout: &Rollout) -> Option<String> {
+fn endless_wait(rollout: &Rollout) -> Option<Cause> {
     let (plan, facts, version) = (rollout.plan, rollout.facts, rollout.plan.version());
     let image = &plan.spec.prepare.as_ref()?.image;
     let distribution = Distribution::of_image(image)?;
@@ -53,27 +60,19 @@ fn endless_wait(rollout: &Rollout) -> Option<String> {
     let has_server = facts.servers().next().is_some()
         || (distribution == Distribution::Rke2 && !facts.labelled(label::MASTER).is_empty());
     if !facts.nodes.is_empty() && !has_server {
-        return Some(format!(
-            "prepare waits for the version of the nodes labelled {}, and there is none.",
-            label::CONTROL_PLANE
-        ));
+        return Some(Cause::AwaitsWithoutServers);
     }
     // Without a tag of its own the image is not even found.
     let is_misspelt = split_image(image).1.is_some()
         && !version.is_empty()
         && !plan.is_unrendered("spec.version")
         && !distribution.has_release(&version);
-    is_misspelt.then(|| {
-        format!(
-            "prepare waits for the servers' version to read {version}, letter for letter, and a kubelet's reads like v1.34.3+{}1.",
-            distribution.suffix()
-        )
-    })
+    is_misspelt.then_some(Cause::AwaitsMisspelledVersion { version, image: distribution })
 }
 
 fn wait_for_servers(rollout: &Rollout) -> Option<Fix> {
     let mut peers = rollout.facts.plans_in(rollout.plan.namespace()).filter(|peer| {
-        Distribution::of_plan(peer).is_some() && peer.waits_for().is_none() && peer.name() != rollout.plan.name()
+        peer.distribution().is_some() && peer.waits_for().is_none() && peer.name() != rollout.plan.name()
     });
     let only = peers.next().filter(|_| peers.next().is_none())?;
     Some(Fix::set("To wait for the server Plan", "prepare.args", ["prepare", only.name()]))
@@ -88,10 +87,9 @@ fn missing(rollout: &Rollout, name: &str) -> Option<Finding> {
         return None;
     }
     let certain = facts.listed(Kind::Plan, plan.namespace()).is_ok();
-    let (state, severity) =
-        if certain { ("does not exist", Severity::Error) } else { ("is not in the input", Severity::Warning) };
+    let severity = if certain { Severity::Error } else { Severity::Warning };
     Some(
-        finding(rollout, format!("prepare waits for Plan {key}, which {state}."))
+        finding(rollout, Cause::AwaitsMissingPlan { plan: key, is_certain: certain })
             .severity(severity)
             .fix(wait_for_servers(rollout)),
     )

@@ -1,8 +1,11 @@
+use planwatch_suc::Selected;
 use serde_json::json;
 
+use crate::causes::cause::Cause;
 use crate::model::PriorityClass;
-use crate::rollout::{Rollout, Selected};
-use crate::{Finding, Fix, Reason};
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let name = rollout.plan.spec.priority_class_name.as_str();
@@ -11,6 +14,5 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     }
     let Some(None) = rollout.ask(rollout.facts.priority_class(name)) else { return Vec::new() };
     let fix = Fix::spec("Remove spec.priorityClassName", [], json!({ "priorityClassName": null }));
-    let detail = format!("PriorityClass {name} does not exist, so no pod can be created.");
-    vec![Finding::new(Reason::PriorityClassMissing, detail).on(rollout.nodes().map(Selected::name)).fix([fix])]
+    vec![Finding::new(Cause::NoPriorityClass { name: name.into() }).on(rollout.nodes().map(Selected::name)).fix([fix])]
 }

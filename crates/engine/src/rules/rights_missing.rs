@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use planwatch_cluster::{ACCESS_CHECK, Key, Kind, Known, NodeView, Right, Scope, Unknown, text};
+use planwatch_suc::{MOST_NODES, Progress, Selected, waiting};
 use serde_json::{Value, json};
 
-use crate::facts::access::{CHECK, MOST_NODES, Right};
-use crate::facts::{Known, NodeView, Unknown};
+use crate::causes::cause::{Aside, Cause};
 use crate::model::Plan;
-use crate::rollout::{Rollout, Selected, prepare};
-use crate::{Finding, Fix, Key, Kind, Progress, Reason, Scope, Severity, text};
+use crate::report::catalogue::Severity;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 /// The nodes whose pods are worth a list of their own, where the cluster's pods are not read as a whole.
 const MOST_LISTS: usize = 3;
@@ -25,13 +28,16 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let missing: BTreeMap<Right, Vec<&str>> = refusals.filter(|(_, nodes)| !nodes.is_empty()).collect();
     let Some(worst) = missing.keys().copied().min_by_key(|right| !stops(*right)) else { return Vec::new() };
 
-    let rights = text::list(missing.keys());
-    let may_change = facts.is_bound_in_files(&account);
-    let doubt =
-        if may_change { " A role binding in the files names it, and may cure that once it is applied." } else { "" };
-    let detail = format!("ServiceAccount {account} may not {rights}, so {}.{doubt}", consequence(plan, worst));
+    let may_change = facts.objects.bound_in_files.contains(&account.name);
+    let cause = Cause::PermissionsMissing {
+        account: account.clone(),
+        rights: missing.keys().copied().collect(),
+        worst,
+        drains: plan.spec.drain.is_some(),
+        is_bound_in_files: Aside(may_change),
+    };
     let nodes = missing.iter().filter(|(right, _)| stops(**right) == stops(worst)).flat_map(|(_, nodes)| nodes);
-    let finding = Finding::new(Reason::RightsMissing, detail).on(nodes.copied());
+    let finding = Finding::new(cause).on(nodes.copied());
     let severity = if stops(worst) && !may_change { Severity::Error } else { Severity::Warning };
     vec![finding.severity(severity).fix([grant(&account, missing.into_keys())])]
 }
@@ -57,7 +63,7 @@ fn needed(plan: &Plan) -> BTreeSet<Right> {
 fn refused_on<'a>(rollout: &Rollout<'a>, account: &Key, right: Right) -> Vec<&'a str> {
     let facts = rollout.facts;
     let mut nodes: Vec<Selected> = match right {
-        Right::GetPlans | Right::ListNodes => prepare::waiting(rollout).collect(),
+        Right::GetPlans | Right::ListNodes => waiting(rollout).collect(),
         _ => rollout.remaining().collect(),
     };
     if nodes.is_empty() || rollout.ask(facts.review(account, right, "", "")) != Some(false) {
@@ -66,8 +72,9 @@ fn refused_on<'a>(rollout: &Rollout<'a>, account: &Key, right: Right) -> Vec<&'a
     let is_by_node = right.depends_on_pods() || matches!(right, Right::GetNodes | Right::PatchNodes);
     nodes.sort_by_key(|node| node.progress != Progress::Applying);
     if is_by_node && nodes.len() > MOST_NODES {
-        let why = format!("the rights that are not granted cluster-wide are reviewed for {MOST_NODES} nodes at a time");
-        rollout.unknowns.add(Unknown::of_plan(CHECK, why));
+        let why =
+            format!("the permissions that are not granted cluster-wide are reviewed for {MOST_NODES} nodes at a time");
+        rollout.unknowns.add(Unknown::of_plan(ACCESS_CHECK, why));
         nodes.truncate(MOST_NODES);
     }
     let may = |at: usize, node: &NodeView| {
@@ -85,23 +92,13 @@ fn has_pods(rollout: &Rollout, at: usize, node: &NodeView) -> Known<()> {
     let listed = facts.occupancy().or_else(|unknown| {
         if at < MOST_LISTS { facts.all(Kind::Pod, Scope::Node(node.name().into())) } else { Err(unknown) }
     });
-    let why = "a right of the drain is not granted cluster-wide, and the pods that need it are not all known";
-    listed.map_err(|_| Unknown::of_plan(CHECK, why))
+    let why = "a permission of the drain is not granted cluster-wide, and the pods that need it are not all known";
+    listed.map_err(|_| Unknown::of_plan(ACCESS_CHECK, why))
 }
 
 /// kubectl prints a refused cordon and goes on. A drain that may not wait for a pod has evicted it all the same.
 fn stops(right: Right) -> bool {
     !matches!(right, Right::PatchNodes | Right::GetPods)
-}
-
-fn consequence(plan: &Plan, right: Right) -> &'static str {
-    match right {
-        Right::GetPlans | Right::ListNodes => "the prepare step waits for ever",
-        Right::GetNodes if plan.spec.drain.is_none() => "the cordon step fails",
-        Right::PatchNodes => "the node is upgraded without a cordon, and can take new pods meanwhile",
-        Right::GetPods => "the drain step fails until the pods that it removed are gone, which uses up the Job's tries",
-        _ => "the drain step fails",
-    }
 }
 
 /// `auth reconcile` only adds, so the command can run twice, or again later for another right.

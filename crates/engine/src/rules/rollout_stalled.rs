@@ -1,7 +1,12 @@
-use crate::model::label;
-use crate::rollout::Rollout;
-use crate::rollout::owed::owed_move;
-use crate::{Finding, Fix, Reason, text};
+use planwatch_cluster::text;
+use planwatch_suc::{is_warning_of_suc, owed_move};
+
+use crate::causes::cause::Cause;
+use crate::model::{UpgradeJob, label};
+use crate::report::catalogue::Reason;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let (facts, plan) = (rollout.facts, rollout.plan);
@@ -12,7 +17,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         return Vec::new();
     }
     let events = facts.events_of(&plan.metadata);
-    let warning = events.iter().rfind(|event| event.is_warning_of_suc() && event.time() >= owed.since);
+    let warning = events.iter().rfind(|event| is_warning_of_suc(event) && event.time() >= owed.since);
     let evidence = warning.map(|event| format!("{}: {}", event.reason, event.message)).unwrap_or_default();
 
     let (namespace, pods) =
@@ -23,6 +28,6 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         ..Fix::command("If that shows no error, restart SUC", format!("kubectl -n {namespace} delete pods -l {pods}"))
     };
     let is_moving = rollout.jobs.iter().any(|job| !job.is_paused() && !job.succeeded() && job.failure().is_none());
-    let finding = Finding::new(Reason::RolloutStalled, owed.what).quoting(&evidence).fix([log, restart]);
+    let finding = Finding::new(Cause::SucOwes { what: owed.what }).quoting(&evidence).fix([log, restart]);
     vec![Finding { halts: !is_moving, root_nodes: vec![owed.identity], ..finding }.on(owed.node)]
 }

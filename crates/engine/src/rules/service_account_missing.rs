@@ -1,5 +1,9 @@
-use crate::rollout::{Rollout, Selected};
-use crate::{Finding, Fix, Reason};
+use planwatch_suc::Selected;
+
+use crate::causes::cause::Cause;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let (facts, plan) = (rollout.facts, rollout.plan);
@@ -13,6 +17,9 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let fix = own.chain(["system-upgrade", "system-upgrade-controller"]).find(|name| exists(name));
     let fix =
         fix.map(|name| Fix::set("To run as SUC does (every node is then upgraded again)", "serviceAccountName", name));
-    let detail = format!("ServiceAccount {name} does not exist in namespace {namespace}, so no pod can be created.");
-    vec![Finding::new(Reason::ServiceAccountMissing, detail).on(rollout.nodes().map(Selected::name)).fix(fix)]
+    vec![
+        Finding::new(Cause::NoServiceAccount { account: plan.account() })
+            .on(rollout.nodes().map(Selected::name))
+            .fix(fix),
+    ]
 }

@@ -2,10 +2,12 @@ use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 
+use crate::causes::cause::{Aside, Cause};
 use crate::fixes::old_jobs::{interruption, removal};
-use crate::model::Job;
-use crate::rollout::Rollout;
-use crate::{Finding, Fix, Reason};
+use crate::model::{Job, UpgradeJob};
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 /// SUC deletes the Job when its status next changes, which often happens within seconds.
 const SETTLING: SignedDuration = SignedDuration::from_secs(10);
@@ -26,12 +28,10 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         let urgent = caution.is_none();
         let fix =
             Fix { caution, ..Fix::command("To delete those Jobs and their cordons", removal(facts, plan, &nodes)) };
-        let detail = format!(
-            "A Job of version {version} has not finished, and the Plan now has {}. That Job can still {}install {version}.",
-            plan.version(),
-            if jobs.iter().any(|job| job.has_step("drain")) { "drain the node and " } else { "" },
-        );
-        let finding = Finding::new(Reason::StaleJob, detail).on(nodes).fix([fix]);
+        let drains = Aside(jobs.iter().any(|job| job.has_step("drain")));
+        let finding = Finding::new(Cause::JobOfOldVersion { version: version.into(), wanted: plan.version(), drains })
+            .on(nodes)
+            .fix([fix]);
         Finding { urgent, settling: SETTLING, stalls: false, ..finding }
     };
     by_version.into_iter().map(finding).collect()

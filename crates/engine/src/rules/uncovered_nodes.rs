@@ -1,13 +1,16 @@
-use crate::distribution::{Distribution, Release};
-use crate::facts::{Facts, NodeView};
-use crate::model::{Requirement, label};
-use crate::rollout::{Rollout, by_pool, usable_selector};
-use crate::{Finding, Reason, Severity};
+use planwatch_cluster::NodeView;
+use planwatch_suc::usable_selector;
 
-pub(super) fn check(facts: &Facts, rollouts: &[Rollout]) -> Vec<Finding> {
-    let plans: Vec<&Rollout> =
-        rollouts.iter().filter(|rollout| Distribution::of_plan(rollout.plan).is_some()).collect();
-    let Some(target) = plans.iter().filter_map(|rollout| Release::installed_by(rollout.plan)).max() else {
+use crate::causes::cause::Cause;
+use crate::context::Context;
+use crate::model::{Requirement, label};
+use crate::report::catalogue::Severity;
+use crate::report::finding::Finding;
+use crate::rollout::base::{Rollout, by_pool};
+
+pub(super) fn check(facts: &Context, rollouts: &[Rollout]) -> Vec<Finding> {
+    let plans: Vec<&Rollout> = rollouts.iter().filter(|rollout| rollout.plan.distribution().is_some()).collect();
+    let Some(target) = plans.iter().filter_map(|rollout| rollout.plan.installs()).max() else {
         return Vec::new();
     };
     if plans.iter().any(|rollout| rollout.plan.is_unrendered("spec.nodeSelector"))
@@ -20,7 +23,7 @@ pub(super) fn check(facts: &Facts, rollouts: &[Rollout]) -> Vec<Finding> {
         .filter_map(|rollout| Some((rollout.plan.hash_label(), usable_selector(rollout.plan)?.terms())))
         .collect();
     let behind = facts.nodes.iter().filter(|node| {
-        node.kubernetes_plans.is_empty() && node.kubelet.as_ref().is_some_and(|kubelet| *kubelet != target)
+        facts.kubernetes_plans(node).is_empty() && node.kubelet.as_ref().is_some_and(|kubelet| *kubelet != target)
     });
     // These Plans cannot upgrade Windows, so leaving it out is the right thing.
     let meant = |node: &NodeView| {
@@ -28,9 +31,12 @@ pub(super) fn check(facts: &Facts, rollouts: &[Rollout]) -> Vec<Finding> {
     };
     by_pool(behind.map(|node| (meant(node), node)), |meant, _| {
         let only = facts.only_namespace().filter(|only| facts.plans().all(|plan| plan.namespace() == *only));
-        let there = only.map(|only| format!(" in namespace {only}")).unwrap_or_default();
-        let detail = format!("No k3s or RKE2 Plan{there} selects the node, so it will not get {target}.");
-        Finding::new(Reason::UncoveredNodes, detail).severity(if meant { Severity::Info } else { Severity::Warning })
+        Finding::new(Cause::NoPlanSelects {
+            target: target.clone(),
+            namespace: only.map(String::from),
+            is_deliberate: meant,
+        })
+        .severity(if meant { Severity::Info } else { Severity::Warning })
     })
 }
 

@@ -1,8 +1,14 @@
+use planwatch_suc::usable_selector;
+
+use crate::causes::cause::Cause;
 use crate::fixes::leave_out::with_term;
 use crate::model::Requirement;
-use crate::model::label::{CONTROL_PLANE, ETCD, HOSTNAME, MASTER};
-use crate::rollout::{Rollout, by_pool, usable_selector};
-use crate::{Finding, Reason};
+use crate::model::label::CONTROL_PLANE;
+use crate::model::label::ETCD;
+use crate::model::label::HOSTNAME;
+use crate::model::label::MASTER;
+use crate::report::finding::Finding;
+use crate::rollout::base::{Rollout, by_pool};
 
 const ROLES: [&str; 3] = [CONTROL_PLANE, MASTER, ETCD];
 
@@ -19,8 +25,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let reached = rollout.nodes().filter(|node| node.server);
     let reached = reached.filter_map(|node| Some((ROLES.into_iter().find(|role| node.has_label(role))?, node.view)));
     by_pool(reached, |role, _| {
-        let detail = format!("The Plan waits for {servers} as an agent Plan does, yet selects this node with {role}.");
-        Finding::new(Reason::UnintendedReach, detail)
+        Finding::new(Cause::AgentPlanOnServer { awaited: servers.into(), role: role.into() })
             .fix(with_term(rollout, Requirement::new(role, "DoesNotExist", [])))
     })
 }

@@ -1,11 +1,10 @@
-use crate::rollout::Rollout;
-use crate::{Finding, Reason};
+use crate::causes::cause::Cause;
+use crate::report::finding::Finding;
+use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let findings = rollout.plan.unknown_fields.iter().map(|field| {
-        let likely = field.likely.as_ref().map(|likely| format!(" Did you mean {likely}?")).unwrap_or_default();
-        let detail = format!("A Plan has no field {}, so the API server drops or refuses it.{likely}", field.path);
-        Finding::new(Reason::UnknownField, detail).at(&field.path)
+        Finding::new(Cause::UnknownField { path: field.path.clone(), likely: field.likely.clone() }).at(&field.path)
     });
     findings.collect()
 }

@@ -1,12 +1,14 @@
+use planwatch_cluster::NodeView;
+use planwatch_suc::unlabelled_servers;
 use serde_json::json;
 
 use crate::causes::node::{lasting_taints, untolerated};
-use crate::facts::NodeView;
 use crate::fixes::leave_out::leave_out;
 use crate::model::{Taint, Toleration};
-use crate::rollout::roles::unlabelled_servers;
-use crate::rollout::{Rollout, by_pool};
-use crate::{Finding, Fix};
+use crate::report::edit::Edit;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::{Rollout, by_pool};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let servers = unlabelled_servers(rollout);
@@ -18,7 +20,9 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     by_pool(faults, |_, pool| {
         let taints = lasting_taints(pool[0], &rollout.tolerations);
         let fixes = tolerate(rollout, &taints, &servers).into_iter().chain(leave_out(rollout, pool));
-        untolerated("The Plan", &taints, &rollout.plan.spec.tolerations).fix(fixes)
+        Finding::new(untolerated(&taints, &rollout.plan.spec.tolerations, false))
+            .fix(fixes)
+            .fix(untaint(rollout, pool, &taints))
     })
 }
 
@@ -32,4 +36,21 @@ fn tolerate(rollout: &Rollout, taints: &[&Taint], unlabelled_servers: &[&NodeVie
     let lines = added.iter().map(|toleration| format!("- {toleration}"));
     let all: Vec<&Toleration> = rollout.plan.spec.tolerations.iter().chain(&added).collect();
     Some(Fix::spec("To upgrade them with this Plan, add to spec.tolerations", lines, json!({ "tolerations": all })))
+}
+
+/// The taints look like drift if most nodes with the same roles do not have them.
+fn untaint(rollout: &Rollout, pool: &[&NodeView], taints: &[&Taint]) -> Option<Fix> {
+    let roles = Some(pool[0].roles()).filter(|roles| !roles.is_empty() && !rollout.trial)?;
+    let is_tainted =
+        |node: &&NodeView| node.spec.taints.iter().any(|own| taints.iter().any(|taint| taint.key == own.key));
+    let (tainted, clean): (Vec<_>, Vec<_>) =
+        rollout.facts.nodes.iter().filter(|node| node.roles() == roles).partition(is_tainted);
+    (clean.len() > tainted.len() && pool.iter().all(|node| node.roles() == roles)).then(|| {
+        let edit = Edit::Untaint(
+            pool.iter().map(|node| node.name().into()).collect(),
+            taints.iter().copied().cloned().collect(),
+        );
+        let purpose = format!("Most {} nodes do not have the taint. If it is left over, remove it", roles.join("+"));
+        Fix { caution: Some("Any other pod can then be scheduled there too.".into()), ..Fix::edit(&purpose, edit) }
+    })
 }

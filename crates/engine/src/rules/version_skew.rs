@@ -1,8 +1,12 @@
-use crate::distribution::Release;
-use crate::facts::NodeView;
+use planwatch_cluster::NodeView;
+use planwatch_suc::Selected;
+
+use crate::causes::cause::Cause;
 use crate::model::Plan;
-use crate::rollout::{Rollout, Selected};
-use crate::{Finding, Fix, Reason, Severity, text};
+use crate::report::catalogue::Severity;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let (facts, plan) = (rollout.facts, rollout.plan);
@@ -13,28 +17,28 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     if servers.is_empty() || facts.plans().any(|other| other.is_unrendered("spec.nodeSelector")) {
         return Vec::new();
     }
-    let may_lift = |other: &&&Plan| Release::minor_installed_by(other).is_none_or(|own| own >= target);
-    let stranded: Vec<&str> = servers
+    let may_lift = |other: &&&Plan| other.installs_minor().is_none_or(|own| own >= target);
+    let stranded: Vec<String> = servers
         .iter()
-        .filter(|node| node.kubernetes_plans.iter().find(may_lift).is_none())
-        .map(|node| node.name())
+        .filter(|node| rollout.facts.kubernetes_plans(node).iter().find(may_lift).is_none())
+        .map(|node| node.name().into())
         .collect();
     let finding = if stranded.is_empty() {
-        let detail = format!("The Plan does not wait for the servers, so an agent can be on {target} before they are.");
-        let first = servers[0].kubernetes_plans.iter().find(may_lift).filter(|other| other.name() != plan.name());
+        let first = rollout
+            .facts
+            .kubernetes_plans(servers[0])
+            .iter()
+            .find(may_lift)
+            .filter(|other| other.name() != plan.name());
         let prepare = first
             .map(|other| serde_json::json!({ "image": plan.spec.upgrade.image, "args": ["prepare", other.name()] }));
         // It is no patch, as whether the wait ends is up to the other Plan.
         let fix = prepare
             .filter(|_| plan.spec.prepare.is_none())
             .map(|prepare| Fix { patch: None, ..Fix::set("To wait for them", "prepare", prepare) });
-        Finding::new(Reason::VersionSkew, detail).severity(Severity::Info).fix(fix)
+        Finding::new(Cause::AgentMayLead { target }).severity(Severity::Info).fix(fix)
     } else {
-        let detail = format!(
-            "The Plan takes the agent to {target}, ahead of {}, which no Plan takes there first.",
-            text::some(&stranded, 3)
-        );
-        Finding::new(Reason::VersionSkew, detail)
+        Finding::new(Cause::AgentLeads { target, servers: stranded })
     };
     let agents = rollout.remaining().filter(|node| !node.server && is_behind(node));
     Some(finding.on(agents.map(Selected::name))).filter(|found| !found.nodes.is_empty()).into_iter().collect()

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::count::is_zero;
 use super::{Deletion, Grace, Incident, Outbox, ReportedFinding};
-use crate::{Counts, Forecast, JobReport, NotChecked, RecordedRollout};
+use crate::{Counts, Forecast, JobReport, NotChecked, RecordedRollout, Trait};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -82,7 +82,7 @@ pub struct Memory {
 impl Record {
     /// Whether the rollout waits for nothing but a retry.
     pub fn awaits_a_retry(&self) -> bool {
-        self.findings.iter().any(|finding| finding.reason.awaits_a_retry())
+        self.findings.iter().any(|finding| finding.reason.has(Trait::AwaitsRetry))
     }
 
     /// What the next evaluation should know of the Plan's Jobs.

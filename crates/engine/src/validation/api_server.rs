@@ -1,10 +1,13 @@
 //! What the API server refuses, going by SUC's CRD.
 
-use super::Receiver::ApiServer;
-use super::names::{DNS_LABEL, LABEL_KEY, LABEL_VALUE, SUBDOMAIN, is_dns_label, is_key, is_subdomain, is_value};
-use super::{Fault, Subject, decoder, meant, schema, string};
-use crate::model::Condition;
-use crate::rollout::window::{DAYS, weekday};
+use planwatch_suc::{DAYS, weekday};
+
+use crate::causes::cause::Receiver::ApiServer;
+use crate::model::{Condition, is_key, is_subdomain, is_value};
+use crate::validation::fault::Fault;
+use crate::validation::names::{DNS_LABEL, LABEL_KEY, LABEL_VALUE, SUBDOMAIN, is_dns_label};
+use crate::validation::subject::{Subject, string};
+use crate::validation::{decoder, meant, schema};
 
 pub(super) fn faults(subject: &Subject) -> Vec<Fault> {
     if subject.is_stored {

@@ -2,13 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::Receiver::Decoder;
-use super::fault::quoted;
-use super::{Fault, Receiver, Subject, api_server, meant, schema, string};
-use crate::facts::Facts;
+use planwatch_cluster::{Key, Kind, text};
+use planwatch_suc::go_duration;
+
+use crate::causes::cause::Receiver::Decoder;
+use crate::causes::cause::{Cause, Receiver};
+use crate::context::Context;
 use crate::model::{Plan, Scalar};
-use crate::rollout::duration::go_duration;
-use crate::{Finding, Fix, Key, Kind, Reason, text};
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::validation::fault::{Fault, quoted};
+use crate::validation::subject::{Subject, string};
+use crate::validation::{api_server, meant, schema};
 
 pub(super) fn faults(subject: &Subject) -> Vec<Fault> {
     let spec = &subject.plan.spec;
@@ -67,36 +72,31 @@ pub(super) fn past_int32(subject: &Subject, receiver: Receiver) -> Vec<Fault> {
 }
 
 /// The Plans that stop SUC, by namespace and name, each with the field that does it.
-pub(crate) struct Outages(BTreeMap<String, BTreeMap<String, String>>);
-
-impl Outages {
-    pub fn new(facts: &Facts) -> Self {
-        let decoded = facts.plans().filter_map(|plan| {
-            let subject = Subject::new(facts, plan);
-            let fault = faults(&subject).into_iter().find(|fault| !plan.is_unrendered(&fault.field))?;
-            // A Plan that the API server refuses never reaches SUC.
-            let is_refused = api_server::faults(&subject).iter().any(|fault| !plan.is_unrendered(&fault.field));
-            (!is_refused).then(|| (plan.metadata.key(), fault.field))
-        });
-        let broken = facts
-            .undecodable()
-            .filter(|(kind, key, why)| *kind == Kind::Plan && facts.is_stored_plan(key) && is_in_spec(why));
-        let mut outages = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for (key, field) in decoded.chain(broken.map(|(_, key, why)| (key.clone(), field_of(why).to_owned()))) {
-            outages.entry(key.namespace).or_default().insert(key.name, field);
-        }
-        Self(outages)
+fn undecodable_by_suc(facts: &Context) -> BTreeMap<String, BTreeMap<String, String>> {
+    let decoded = facts.plans().filter_map(|plan| {
+        let subject = Subject::new(facts, plan);
+        let fault = faults(&subject).into_iter().find(|fault| !plan.is_unrendered(&fault.field))?;
+        // A Plan that the API server refuses never reaches SUC.
+        let is_refused = api_server::faults(&subject).iter().any(|fault| !plan.is_unrendered(&fault.field));
+        (!is_refused).then(|| (plan.metadata.key(), fault.field))
+    });
+    let broken = facts
+        .undecodable()
+        .filter(|(kind, key, why)| *kind == Kind::Plan && facts.is_stored_plan(key) && is_in_spec(why));
+    let mut outages = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for (key, field) in decoded.chain(broken.map(|(_, key, why)| (key.clone(), field_of(why).to_owned()))) {
+        outages.entry(key.namespace).or_default().insert(key.name, field);
     }
+    outages
+}
 
-    /// What a Plan suffers from the others of its namespace. One that stops SUC itself has its own finding.
-    pub fn finding(&self, plan: &Plan) -> Option<Finding> {
-        let culprits = self.0.get(plan.namespace()).filter(|culprits| !culprits.contains_key(plan.name()))?;
-        let named = text::list(culprits.iter().take(3).map(|(name, field)| format!("{field} of Plan {name}")));
-        let more = if culprits.len() > 3 { format!(" and {} more", culprits.len() - 3) } else { String::new() };
-        let detail = format!("SUC cannot decode {named}{more}, and so serves no Plan of this namespace.");
-        let fix = Fix::advice(format!("Correct {named}{more}, or delete that Plan. This one needs no change for it"));
-        Some(Finding::new(Reason::InvalidPlan, detail).halting().fix([fix]))
-    }
+/// What a Plan suffers from the others of its namespace. One that stops SUC itself has its own finding.
+pub(crate) fn stopped_by_others(facts: &Context, plan: &Plan) -> Option<Finding> {
+    let all = facts.undecodable_by_suc.get_or_init(|| undecodable_by_suc(facts));
+    let culprits = all.get(plan.namespace()).filter(|culprits| !culprits.contains_key(plan.name()))?;
+    let names: Vec<&String> = culprits.keys().collect();
+    let fix = Fix::advice(format!("Correct or delete Plan {}. This Plan needs no change", text::some(&names, 3)));
+    Some(Finding::new(Cause::OtherPlansUndecodable { fields: culprits.clone() }).halting().fix([fix]))
 }
 
 fn field_of(why: &str) -> &str {
@@ -109,12 +109,12 @@ fn is_in_spec(why: &str) -> bool {
 }
 
 /// The finding on a Plan that planwatch cannot decode either.
-pub(crate) fn undecodable(facts: &Facts, key: &Key, why: &str) -> Finding {
+pub(crate) fn undecodable(facts: &Context, key: &Key, why: &str) -> Finding {
     let field = field_of(why);
-    let outcome = match (facts.is_stored_plan(key), is_in_spec(why)) {
-        (false, _) => Receiver::ApiServer.outcome(),
-        (true, true) => Decoder.outcome(),
-        (true, false) => "",
+    let receiver = match (facts.is_stored_plan(key), is_in_spec(why)) {
+        (false, _) => Some(Receiver::ApiServer),
+        (true, true) => Some(Decoder),
+        (true, false) => None,
     };
     let wanted = match why.rsplit_once("expected ").map_or("", |(_, expected)| expected) {
         // Quotes alone would turn a number that is refused into a string that stops SUC.
@@ -127,6 +127,5 @@ pub(crate) fn undecodable(facts: &Facts, key: &Key, why: &str) -> Finding {
         _ => "a value of the type that `kubectl explain plans.upgrade.cattle.io --recursive` shows",
     };
     let fix = Fix::advice(format!("For {field}, write {wanted}"));
-    let detail = format!("The Plan does not decode: {why}. {outcome}");
-    Finding::new(Reason::InvalidPlan, detail.trim_end()).at(field).halting().fix([fix])
+    Finding::new(Cause::Undecodable { error: why.into(), receiver }).at(field).halting().fix([fix])
 }

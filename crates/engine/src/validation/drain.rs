@@ -1,11 +1,14 @@
 //! What `kubectl drain` refuses, or cannot work with, among the arguments that SUC gives it.
 
 use jiff::SignedDuration;
+use planwatch_suc::drain_timeout;
 
-use super::{Fault, Receiver, Subject, meant};
+use crate::causes::cause::Receiver;
 use crate::model::{Drain, Scalar};
-use crate::rollout::Rollout;
-use crate::rollout::job::drain_timeout;
+use crate::rollout::base::Rollout;
+use crate::validation::fault::Fault;
+use crate::validation::meant;
+use crate::validation::subject::Subject;
 
 const FIELD: &str = "spec.drain.timeout";
 
@@ -35,8 +38,8 @@ fn timeout(drain: &Drain, rollout: &Rollout) -> Option<Fault> {
     let problem = format!("is {shown}, and so has passed before any pod is evicted");
     let fault = Fault::new(Receiver::Drain, FIELD, problem, format!("Write {}, or 0 for no limit", meant::DURATION));
     // A node with nothing to evict is drained in no time.
-    let facts = rollout.facts;
-    let occupied = rollout.remaining().filter(|node| facts.pods_on(node).any(|pod| pod.is_evicted_by(Some(drain))));
+    let (facts, options) = (rollout.facts, rollout.plan.drain_options()?);
+    let occupied = rollout.remaining().filter(|node| facts.pods_on(node).any(|pod| options.removes(pod)));
     let nodes = facts.occupancy().is_ok().then(|| occupied.map(|node| node.name().to_owned()).collect());
     Some(Fault { nodes, ..fault.meaning(meant) })
 }

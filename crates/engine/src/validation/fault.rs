@@ -1,40 +1,16 @@
 //! One refused value, and the finding that tells of it.
 
+use planwatch_cluster::text;
+use planwatch_suc::Selected;
 use serde::Serialize;
 
-use crate::rollout::{Rollout, Selected};
-use crate::{Finding, Fix, Reason, Severity, text};
-
-/// Who refuses a value, which decides what becomes of the rollout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Receiver {
-    ApiServer,
-    Decoder,
-    Suc,
-    /// SUC takes the Plan, and waits for a window that does not come.
-    Window,
-    JobApi,
-    JobController,
-    Kubelet,
-    Drain,
-    NodeApi,
-}
+use crate::causes::cause::{Aside, Cause, Receiver};
+use crate::report::catalogue::Severity;
+use crate::report::finding::Finding;
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
 
 impl Receiver {
-    pub(super) fn outcome(self) -> &'static str {
-        match self {
-            Self::ApiServer => "The API server refuses the Plan.",
-            Self::Decoder => "SUC cannot decode the Plan, and so stops serving every Plan of its namespace.",
-            Self::Suc => "SUC refuses it, and makes no Job.",
-            Self::Window => "SUC keeps waiting for the window, and makes no Job.",
-            Self::JobApi => "The Job API refuses SUC's Job, so none is made, and only SUC's log says so.",
-            Self::JobController => "The Job controller fails the Job as soon as it starts.",
-            Self::Kubelet => "The kubelet cannot start the step, so the Job never succeeds.",
-            Self::Drain => "kubectl drain fails, so the Job never succeeds.",
-            Self::NodeApi => "The Node API refuses the label, so an upgraded node is never marked done.",
-        }
-    }
-
     fn lets_jobs_start(self) -> bool {
         matches!(self, Self::JobController | Self::Kubelet | Self::Drain | Self::NodeApi)
     }
@@ -87,9 +63,10 @@ impl Fault {
     }
 
     pub fn finding(self, rollout: &Rollout) -> Finding {
-        let detail = format!("{} {}. {}", self.field, self.problem, self.receiver.outcome());
+        let cause =
+            Cause::InvalidValue { field: self.field.clone(), receiver: self.receiver, problem: Aside(self.problem) };
         let fixes = self.patch.into_iter().chain([Fix::advice(self.advice)]);
-        let finding = Finding::new(Reason::InvalidPlan, detail).at(self.field).fix(fixes);
+        let finding = Finding::new(cause).at(self.field).fix(fixes);
         match self.nodes {
             _ if !self.receiver.lets_jobs_start() => finding.halting(),
             None => finding.on(rollout.remaining().map(Selected::name)),

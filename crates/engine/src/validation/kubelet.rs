@@ -1,14 +1,13 @@
 //! What passes the Job API, and keeps a step's container from starting.
 
-use super::Receiver::Kubelet;
-use super::fault::quoted;
-use super::{Fault, Subject, items, string};
-use crate::distribution::Distribution;
-use crate::facts::Unknown;
+use planwatch_cluster::{Distribution, ImageReference, Unknown, text};
+use planwatch_suc::Selected;
+
+use crate::causes::cause::Receiver::Kubelet;
 use crate::model::{PlanContainer, PlanSpec};
-use crate::rollout::image::ImageReference;
-use crate::rollout::{Rollout, Selected};
-use crate::text;
+use crate::rollout::base::Rollout;
+use crate::validation::fault::{Fault, quoted};
+use crate::validation::subject::{Subject, items, string};
 
 pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
     let mut faults = Vec::new();

@@ -1,9 +1,7 @@
 //! What a refused value was meant to be, where that is plain.
 
 use jiff::tz::TimeZoneDatabase;
-
-use crate::rollout::duration::go_duration;
-use crate::rollout::window::{DAYS, time_of_day, weekday};
+use planwatch_suc::{DAYS, go_duration, time_of_day, weekday};
 
 pub(super) const DURATION: &str = "a number and one of the units h, m and s, such as `90s` or `1h30m`";
 

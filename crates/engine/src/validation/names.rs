@@ -1,6 +1,6 @@
 //! The forms that Kubernetes demands of names, each with the words that describe it.
 
-pub(super) use crate::model::{is_key, is_subdomain, is_value};
+use crate::model::is_subdomain;
 
 pub(super) const DNS_LABEL: &str = "up to 63 lower-case letters, digits and `-`, with a letter or digit at each end";
 pub(super) const SUBDOMAIN: &str =

@@ -1,14 +1,15 @@
 //! What the Node API refuses. SUC writes `postCompleteLabels` in the same update as the label that marks a node done.
 
+use planwatch_cluster::text;
 use serde_json::json;
 
-use super::Receiver::NodeApi;
-use super::fault::quoted;
-use super::names::{LABEL_KEY, LABEL_VALUE, dashed, is_key, is_value};
-use super::{Fault, Subject};
-use crate::model::Plan;
-use crate::rollout::Rollout;
-use crate::{Fix, text};
+use crate::causes::cause::Receiver::NodeApi;
+use crate::model::{Plan, is_key, is_value};
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
+use crate::validation::fault::{Fault, quoted};
+use crate::validation::names::{LABEL_KEY, LABEL_VALUE, dashed};
+use crate::validation::subject::Subject;
 
 const VERSION: &str = "$(LATEST_VERSION)";
 const HASH: &str = "$(LATEST_HASH)";

@@ -1,11 +1,13 @@
 //! The CRD's types, for the parts of a Plan that the model keeps as plain JSON.
 
+use planwatch_cluster::text;
 use serde_json::Value;
 
-use super::fault::quoted;
-use super::{Fault, Receiver, Subject, items, meant};
+use crate::causes::cause::Receiver;
 use crate::model::Scalar;
-use crate::text;
+use crate::validation::fault::{Fault, quoted};
+use crate::validation::meant;
+use crate::validation::subject::{Subject, items};
 
 use Shape::{Flag, Integer, List, Object, Quantity, Text};
 

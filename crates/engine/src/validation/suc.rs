@@ -1,17 +1,18 @@
 //! What SUC itself refuses, as it validates a Plan, resolves its version and selects its nodes.
 
+use planwatch_cluster::{Unknown, text};
+use planwatch_suc::{DAYS, go_duration, hash, time_of_day, time_zone, weekday};
 use serde_json::json;
 
-use super::Receiver::{Suc, Window};
-use super::fault::quoted;
-use super::names::{SUBDOMAIN, is_subdomain};
-use super::{Fault, Subject, meant, string};
-use crate::facts::Unknown;
-use crate::model::{MOST_LABEL_BYTES, Plan, Selector};
-use crate::rollout::duration::go_duration;
-use crate::rollout::window::{self, DAYS, time_of_day, time_zone, weekday};
-use crate::rollout::{Rollout, hash};
-use crate::{Fix, text};
+use crate::causes::cause::Receiver::Suc;
+use crate::causes::cause::Receiver::Window;
+use crate::model::{MOST_LABEL_BYTES, Plan, Selector, is_subdomain};
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
+use crate::validation::fault::{Fault, quoted};
+use crate::validation::meant;
+use crate::validation::names::SUBDOMAIN;
+use crate::validation::subject::{Subject, string};
 
 pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
     let (plan, spec) = (subject.plan, &subject.plan.spec);
@@ -113,7 +114,7 @@ fn window(plan: &Plan) -> Vec<Fault> {
         }
         time
     });
-    if let Some(Ok(read)) = window::Window::of(plan).filter(|_| start == end) {
+    if let Some(Ok(read)) = planwatch_suc::Window::of(plan).filter(|_| start == end) {
         let (time, zone) = (start.unwrap_or_default(), read.zone().iana_name().unwrap_or("UTC"));
         let problem =
             format!("equals startTime, so the window is only the second {time} {zone}, and SUC looks once a minute");

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use planwatch_engine::{Answer, Interner, Need, Object, Platform, Probe, Probed};
-use planwatch_engine::{Coverage, Finding, Kind, Options, PlanVerdict, Reason, Report, Severity, Snapshot, evaluate};
+use planwatch_engine::{Coverage, Finding, Kind, Objects, Options, PlanVerdict, Reason, Report, Severity, evaluate};
 use serde_json::{Value, json};
 
 /// With `live: true` the objects are all that a cluster has. SUC runs outside it.
@@ -72,8 +72,8 @@ impl Cluster {
     }
 
     /// What registries say: each image's platforms, or `missing`.
-    pub fn registries(&self) -> Snapshot {
-        let mut gathered = Snapshot::default();
+    pub fn registries(&self) -> Objects {
+        let mut gathered = Objects::default();
         for (image, found) in self.0.iter().filter_map(|layer| layer["Probes"].as_object()).flatten() {
             let ((host, rest), mut platforms) = (image.split_once('/').unwrap(), Vec::new());
             for (os, architecture) in
@@ -110,7 +110,7 @@ impl Cluster {
         self.report_with(&Options { watching: true, ..Options::default() }).plans.remove(0).findings
     }
 
-    pub fn snapshot(&self) -> Snapshot {
+    pub fn snapshot(&self) -> Objects {
         let mut snapshot = self.registries();
         if self.0.iter().rev().find_map(|layer| layer.get(LIVE)).is_some_and(|live| *live == true) {
             snapshot.coverage = Kind::ALL

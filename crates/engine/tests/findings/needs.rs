@@ -1,7 +1,7 @@
 //! What a rule asks for, and what becomes of a question that gets no answer.
 
 use jiff::SignedDuration;
-use planwatch_engine::{Answer, Coverage, Key, Kind, Need, Options, Reason, Scope, Snapshot};
+use planwatch_engine::{Answer, Coverage, Key, Kind, Need, Objects, Options, Reason, Scope};
 use planwatch_engine::{evaluate, evaluate_with, explain};
 
 use crate::cluster::{Cluster, now};
@@ -22,8 +22,8 @@ fn budgets_are_asked_for_only_while_a_plan_has_a_node_to_drain() {
 #[test]
 fn a_need_is_not_checked_until_it_is_met_and_then_what_was_gathered_is_judged() {
     let mut snapshot = Cluster::fixture(Reason::DrainBlocked).snapshot();
-    let mut gathered = Snapshot { budgets: std::mem::take(&mut snapshot.budgets), ..Snapshot::default() };
-    let why = |gathered: &Snapshot| {
+    let mut gathered = Objects { budgets: std::mem::take(&mut snapshot.budgets), ..Objects::default() };
+    let why = |gathered: &Objects| {
         let report = evaluate_with(&snapshot, gathered, &Options::default(), now());
         report.not_checked.into_iter().find(|entry| entry.check == "DrainBlocked").map(|entry| entry.why)
     };
@@ -42,18 +42,18 @@ fn a_need_is_not_checked_until_it_is_met_and_then_what_was_gathered_is_judged() 
 fn a_draft_asks_for_what_a_whole_evaluation_does_and_is_whole_once_that_is_answered() {
     let mut snapshot = Cluster::fixture(Reason::DrainBlocked).snapshot();
     let budgets = std::mem::take(&mut snapshot.budgets);
-    let both = |gathered: &Snapshot| {
+    let both = |gathered: &Objects| {
         [true, false].map(|takes_drafts| {
-            evaluate_with(&snapshot, &Snapshot { takes_drafts, ..gathered.clone() }, &Options::default(), now())
+            evaluate_with(&snapshot, &Objects { takes_drafts, ..gathered.clone() }, &Options::default(), now())
         })
     };
-    let [draft, whole] = both(&Snapshot::default());
+    let [draft, whole] = both(&Objects::default());
     assert_eq!(draft.needs, whole.needs);
     assert!(draft.plans[0].forecast.is_none() && whole.plans[0].forecast.is_some());
 
     for answer in [Answer::Listed, Answer::Unavailable("no right".into())] {
         let answers = draft.needs.iter().map(|need| (need.clone(), answer.clone())).collect();
-        let [draft, whole] = both(&Snapshot { answers, budgets: budgets.clone(), ..Snapshot::default() });
+        let [draft, whole] = both(&Objects { answers, budgets: budgets.clone(), ..Objects::default() });
         assert_eq!(serde_json::json!(draft), serde_json::json!(whole), "{answer:?}");
     }
 }
@@ -62,7 +62,7 @@ fn a_draft_asks_for_what_a_whole_evaluation_does_and_is_whole_once_that_is_answe
 fn a_list_of_upgrade_pods_says_nothing_of_the_others() {
     let mut snapshot = Cluster::healthy().snapshot();
     snapshot.coverage.insert(Kind::Pod, Coverage::Complete);
-    let lacks_pods = |snapshot: &Snapshot| {
+    let lacks_pods = |snapshot: &Objects| {
         evaluate(snapshot, &Options::default(), now()).not_checked.iter().any(|entry| entry.check.starts_with("Pods"))
     };
     assert!(!lacks_pods(&snapshot));

@@ -1,12 +1,12 @@
 //! What the rules make of the probes' answers.
 
-use planwatch_engine::{Answer, Need, Options, Probe, Probed, Reason, Report, Snapshot, evaluate_with};
+use planwatch_engine::{Answer, Need, Objects, Options, Probe, Probed, Reason, Report, evaluate_with};
 
 use crate::cluster::{Cluster, now};
 
 /// The report once every probe that `answer` knows has been answered.
 fn probed(cluster: &Cluster, answer: impl Fn(&Probe) -> Option<Probed>) -> Report {
-    let mut gathered = Snapshot { probing: true, ..Snapshot::default() };
+    let mut gathered = Objects { probing: true, ..Objects::default() };
     loop {
         let (report, known) =
             (evaluate_with(&cluster.snapshot(), &gathered, &Options::default(), now()), gathered.answers.len());

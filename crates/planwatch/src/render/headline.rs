@@ -1,6 +1,6 @@
 //! How a Plan fares, in one line that never contradicts its findings.
 
-use planwatch_engine::{Counts, Finding, Forecast, JobState, PlanVerdict, Reason, Severity, text};
+use planwatch_engine::{Counts, Finding, Forecast, JobState, PlanVerdict, Severity, Trait, text};
 
 pub fn headline(plan: &PlanVerdict) -> String {
     let Counts { selected, upgraded, applying, blocked } = plan.counts;
@@ -41,7 +41,7 @@ fn done(plan: &PlanVerdict) -> String {
 fn caveat(findings: &[Finding]) -> Option<String> {
     let worst = findings.iter().map(|found| found.severity).max().filter(|worst| *worst > Severity::Info)?;
     let most_severe = || findings.iter().filter(|found| found.severity == worst);
-    let doubtful = most_severe().filter(|found| found.reason == Reason::DrainBlocked).flat_map(|found| &found.nodes);
+    let doubtful = most_severe().filter(|found| found.reason.has(Trait::MayStall)).flat_map(|found| &found.nodes);
     Some(match &doubtful.collect::<Vec<_>>()[..] {
         [] => text::count(most_severe().count(), &worst.to_string()),
         nodes => format!("may stall on {}", text::some(nodes, 3)),

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use planwatch_engine::stored::{Deletion, Incident};
-use planwatch_engine::{Finding, Reason, RecordedRollout, Severity, Versions, text};
+use planwatch_engine::{Reason, RecordedRollout, Severity, Versions, text};
 
 use super::page::{BOLD, DIM, PLAIN, Page, style};
 use super::rollout::versions;
@@ -133,8 +133,10 @@ fn incident(page: &mut Page, Timed { entry, seconds, hidden_log_lines }: &Timed<
     }
     if let Some(reason) = Reason::ALL.iter().find(|reason| reason.name() == entry.reason) {
         page.line(4, DIM, "The fix at the time:");
-        let offered = Finding { severity: Severity::Error, fixes: entry.fixes.clone(), ..Finding::new(*reason, "") };
-        page.fixes(&offered, wide);
+        if entry.fixes.is_empty() {
+            page.paragraph(4, PLAIN, reason.entry().hint);
+        }
+        entry.fixes.iter().for_each(|fix| page.fix(4, fix, wide));
     }
     if entry.omitted_fixes > 0 {
         let note = format!("{}. `planwatch check` prints every fix while the cause lasts.", entry.omitted_fixes);

@@ -9,6 +9,12 @@ use super::{rollout, table};
 const MOST_QUIET: usize = 12;
 
 pub fn report(page: &mut Page, report: &Report, wide: bool) {
+    if let Some(preview) = &report.preview {
+        page.heading(0, BOLD, "can-drain", &drain_verdict(preview));
+        steps(page, preview, wide);
+        findings(page, &report.findings, wide);
+        return table::not_checked(page, &report.not_checked);
+    }
     if report.plans.is_empty() {
         page.line(0, PLAIN, "No Plans found.");
     }
@@ -46,21 +52,45 @@ fn scope(plan: &PlanVerdict) -> String {
     let Some(preview) = plan.preview.as_ref().filter(|preview| !preview.steps.is_empty()) else {
         return table::headline(plan);
     };
-    let left = text::count(preview.steps.len(), "node") + if plan.counts.upgraded > 0 { " left" } else { "" };
-    let pace = match preview.concurrency {
-        _ if preview.steps.len() == 1 => None,
-        ..=0 => None,
-        1 => Some("one at a time".into()),
-        many => Some(format!("{many} at a time")),
+    if preview.next_version {
+        return format!("{}; the next version: {}", table::headline(plan), pace(preview, ""));
+    }
+    let pace = pace(preview, if plan.counts.upgraded > 0 { " left" } else { "" });
+    text::list([pace].into_iter().chain(plan.timing.after.iter().map(|other| format!("after {other}"))))
+}
+
+fn pace(preview: &Preview, suffix: &str) -> String {
+    let nodes = text::count(preview.steps.len(), "node") + suffix;
+    match preview.concurrency {
+        _ if preview.steps.len() == 1 => nodes,
+        ..=0 => nodes,
+        1 => format!("{nodes}, one at a time"),
+        many => format!("{nodes}, {many} at a time"),
+    }
+}
+
+/// The answer of `can-drain` in one line.
+pub fn drain_verdict(preview: &Preview) -> String {
+    let nodes = |outcome| preview.steps.iter().filter(move |step| step.outcome == outcome).map(|step| &step.node);
+    let [stalls, may_stall] =
+        [StepOutcome::Stalls, StepOutcome::MayStall].map(|outcome| text::some(&Vec::from_iter(nodes(outcome)), 3));
+    let answer = match (stalls.is_empty(), may_stall.is_empty()) {
+        (false, _) => format!("no, it stalls on {stalls}"),
+        (true, false) => format!("perhaps: it may stall on {may_stall}"),
+        (true, true) => "yes".into(),
     };
-    text::list([left].into_iter().chain(pace).chain(plan.timing.after.iter().map(|other| format!("after {other}"))))
+    format!("{}; {answer}", pace(preview, ""))
 }
 
 fn steps(page: &mut Page, preview: &Preview, wide: bool) {
     let (unreached, reached): (Vec<&NodeStep>, Vec<&NodeStep>) =
         preview.steps.iter().partition(|step| step.outcome == StepOutcome::NeverReached);
-    let is_quiet =
-        |step: &NodeStep| step.outcome == StepOutcome::Upgrades && step.down.is_empty() && step.pending.is_empty();
+    let is_quiet = |step: &NodeStep| {
+        step.outcome == StepOutcome::Upgrades
+            && step.down.is_empty()
+            && step.pending.is_empty()
+            && step.terminating.is_empty()
+    };
     let is_long = !wide && reached.len() > MOST_QUIET;
     let shown: Vec<_> = reached.iter().enumerate().filter(|(_, step)| !(is_long && is_quiet(step))).collect();
     let digits = reached.len().to_string().len();
@@ -96,7 +126,8 @@ fn steps(page: &mut Page, preview: &Preview, wide: bool) {
     if !preview.in_order && reached.len() > 1 {
         let stalls = reached.iter().any(|step| step.outcome == StepOutcome::Stalls);
         let rest = if stalls { " The nodes that come after a stall may never be reached." } else { "" };
-        page.paragraph(indent, DIM, &format!("SUC's order is known only once the Plan is applied.{rest}"));
+        let when = if preview.next_version { "the Plan has its next version" } else { "the Plan is applied" };
+        page.paragraph(indent, DIM, &format!("SUC's order is known only once {when}.{rest}"));
     }
 }
 
@@ -108,7 +139,8 @@ fn fate(step: &NodeStep) -> String {
     }
     let drain = match step.evicts {
         None => "upgrades without a drain".into(),
-        Some(0) => "has no pod to drain".into(),
+        Some(0) if step.terminating.is_empty() => "has no pod to drain".into(),
+        Some(0) => "has nothing more to evict".into(),
         Some(pods) => format!("drains {}", text::count(pods, "pod")),
     };
     let down = step
@@ -118,7 +150,9 @@ fn fate(step: &NodeStep) -> String {
     let waiting: Vec<&String> =
         step.pending.iter().filter(|name| step.down.iter().all(|outage| outage.workload != **name)).collect();
     let pending = (!waiting.is_empty()).then(|| format!("pods of {} wait for the uncordon", text::some(&waiting, 5)));
-    [drain].into_iter().chain(down).chain(pending).collect::<Vec<_>>().join("; ")
+    let terminating = (!step.terminating.is_empty())
+        .then(|| format!("waits for the terminating pod {}", text::some(&step.terminating, 5)));
+    [drain].into_iter().chain(terminating).chain(down).chain(pending).collect::<Vec<_>>().join("; ")
 }
 
 /// Outages are left out, because the steps already show them.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use planwatch_engine::{PlanVerdict, Report, Start, Timing, Versions, text};
+use jiff::Timestamp;
+use planwatch_engine::{JobReport, PlanVerdict, Report, Start, Timing, Versions, text};
 
 /// `v1.33.5+k3s1 → v1.34.3+k3s1`, or as much of that as is known.
 pub fn versions(versions: &Versions) -> String {
@@ -99,4 +100,10 @@ pub fn new_rollouts(report: &Report) -> Vec<String> {
         format!("{step}{} {verb}, {drained}, {when}", text::count(nodes, "node"))
     });
     lines.collect()
+}
+
+/// A clause on the Job's deadline, if it has one that is still ahead.
+pub fn time_left(job: &JobReport, now: Timestamp) -> String {
+    let left = job.deadline.map(|deadline| deadline.duration_since(now).as_secs()).filter(|left| *left >= 0);
+    left.map(|left| format!("; {} left before the Job's deadline", text::duration(left))).unwrap_or_default()
 }

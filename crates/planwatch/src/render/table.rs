@@ -1,5 +1,6 @@
 //! `check` for a person.
 
+use jiff::Timestamp;
 use planwatch_engine::{Finding, JobReport, JobState, PlanVerdict, Report, text};
 
 pub use super::headline::headline;
@@ -18,6 +19,7 @@ pub fn report(page: &mut Page, report: &Report, wide: bool) {
         Some(rollout::summary(plan)).filter(|line| !line.is_empty()).inspect(|line| page.line(2, PLAIN, line));
         findings(page, &plan.findings, wide);
         jobs(page, &plan.jobs, wide);
+        running_drains(page, &plan.jobs, report.taken_at.unwrap_or_else(Timestamp::now));
         if wide {
             nodes(page, plan);
         }
@@ -73,4 +75,17 @@ fn nodes(page: &mut Page, plan: &PlanVerdict) {
         [node.name.clone(), format!("{:?}", node.progress), schedulable.into(), blocked_by]
     });
     page.columns(2, ["NODE", "PROGRESS", "SCHEDULABLE", "BLOCKED BY"], rows);
+}
+
+fn running_drains(page: &mut Page, jobs: &[JobReport], now: Timestamp) {
+    for job in jobs.iter().filter(|job| job.state != JobState::Failed) {
+        if let Some(pods) = job.awaited() {
+            page.gap();
+            page.paragraph(
+                2,
+                PLAIN,
+                &format!("The drain of {} waits for {pods}{}.", job.node, rollout::time_left(job, now)),
+            );
+        }
+    }
 }

@@ -59,7 +59,12 @@ pub fn of_plan(name: &str, verdict: &PlanVerdict, findings: &[Finding], now: Tim
         ..line(finding.reason.to_string(), format!(": {}", finding.message))
     }));
     lines.extend(standing.nodes.iter().filter_map(|node| {
-        let (state, aside) = (stage(node.stage)?, age(verdict, node, now).unwrap_or_default());
+        let (mut state, mut aside) = (stage(node.stage)?, age(verdict, node, now).unwrap_or_default());
+        let job = verdict.jobs.iter().find(|job| job.node == node.name && node.stage != Stage::Done);
+        if let Some((job, pods)) = job.and_then(|job| Some((job, job.awaited()?))) {
+            state = format!("{state}, waiting for {pods}");
+            aside += &rollout::time_left(job, now);
+        }
         Some(Line { node: node.name.clone(), is_past: node.stage == Stage::Done, ..line(state, aside) })
     }));
     lines

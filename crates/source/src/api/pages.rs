@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures::future::try_join;
 use kube::api::ListParams;
-use planwatch_engine::{Kind, Page};
+use planwatch_engine::{Kind, Object, Page};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
@@ -144,7 +144,7 @@ async fn each(
 
 /// One pass over the text decodes a sound page. Only one that has a bad item is taken apart, which costs a second.
 fn decode_page(kind: Kind, text: &str) -> Result<Page<Listed>, Error> {
-    if let Ok(page) = kind.decode_page(&mut serde_json::Deserializer::from_str(text)) {
+    if let Ok(page) = Object::decode_page(kind, &mut serde_json::Deserializer::from_str(text)) {
         return Ok(page.map(Ok));
     }
     Ok(serde_json::from_str::<Page<&RawValue>>(text)?.map(|item| decode(kind, item.get())))

@@ -26,7 +26,7 @@ impl Query {
     /// The objects of a kind that bear on upgrades.
     pub fn upgrades(kind: Kind, namespace: Option<&str>) -> Self {
         Self {
-            labels: kind.upgrade_label().map(String::from),
+            labels: planwatch_engine::upgrade_label(kind).map(String::from),
             keep: Object::bears_on_upgrades,
             ..Self::all(kind, namespace)
         }

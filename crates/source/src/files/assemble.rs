@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Key, Kind, Location, NotChecked, Object, Report, Snapshot};
+use planwatch_engine::{Answers, Key, Kind, Location, NotChecked, Object, Objects, Report};
 use serde_json::Value;
 
 use super::lines::Lines;
@@ -14,9 +14,11 @@ use crate::decode::{Listed, insert, key_of_listed};
 use crate::lean::Lean;
 
 pub struct Assembled {
-    pub snapshot: Snapshot,
+    pub snapshot: Objects,
+    /// The access reviews that a saved snapshot holds.
+    pub answers: Answers,
     /// The cluster without the files, if they were laid over one.
-    pub before: Option<Snapshot>,
+    pub before: Option<Objects>,
     /// When the snapshot was taken, if it is a saved one.
     pub taken_at: Option<Timestamp>,
     pub origins: Origins,
@@ -74,14 +76,14 @@ fn infer_namespace(kind: Kind, name: &str, plans: &Namespaces, all: &BTreeSet<St
 
 impl Input {
     /// Lays the files over `live`, or over the saved snapshot among them. `namespace` is `-n`.
-    pub fn assemble(self, live: Option<Snapshot>, namespace: Option<&str>) -> Assembled {
+    pub fn assemble(self, live: Option<Objects>, namespace: Option<&str>) -> Assembled {
         let has_base = live.is_some() || self.saved.is_some();
-        let (mut snapshot, mut taken_at) = (Snapshot::default(), None);
+        let (mut snapshot, mut answers, mut taken_at) = (Objects::default(), Answers::default(), None);
         if let Some(live) = live {
             snapshot = live;
         } else if let Some(Saved { header, objects, pods }) = self.saved {
             taken_at = Some(header.taken_at);
-            header.restore(&mut snapshot);
+            header.restore(&mut snapshot, &mut answers);
             snapshot.other_pods.update(pods, |_, _| true);
             for found in objects {
                 insert(&mut snapshot, found.kind, found.object);
@@ -149,7 +151,7 @@ impl Input {
                 broken => _ = insert(&mut snapshot, kind, broken),
             }
         }
-        Assembled { snapshot, before, taken_at, origins }
+        Assembled { snapshot, answers, before, taken_at, origins }
     }
 }
 

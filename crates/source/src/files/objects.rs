@@ -124,7 +124,8 @@ pub(super) fn collect(head: &Head, place: (usize, &str), collected: &mut Collect
 
 /// Only a Plan, whose every field is checked, and an object that does not decode as it stands, become a tree of values.
 fn read(kind: Kind, head: &Head, is_document: bool, is_saved: bool) -> Result<Listed, Fault> {
-    let direct = (kind != Kind::Plan).then(|| kind.decode(&mut serde_json::Deserializer::from_str(head.whole.0)).ok());
+    let direct =
+        (kind != Kind::Plan).then(|| Object::decode(kind, &mut serde_json::Deserializer::from_str(head.whole.0)).ok());
     let mut object = if let Some(object) = direct.flatten().filter(|object| !object.metadata().name.is_empty()) {
         Ok(object)
     } else {

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use planwatch_engine::{Answer, ClusterName, Coverage, Interner, Key, Kind, Need, Object, PodInfo, Snapshot, redact};
+use planwatch_engine::{
+    Answer, Answers, ClusterName, Coverage, Interner, Key, Kind, Need, Object, Objects, PodInfo, redact,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -66,7 +68,7 @@ impl Header {
         }
     }
 
-    pub fn restore(self, snapshot: &mut Snapshot) {
+    pub fn restore(self, snapshot: &mut Objects, answers: &mut Answers) {
         (snapshot.cluster, snapshot.namespace) = (self.cluster, self.namespace);
         for (kind, coverage) in self.coverage {
             let coverage = Coverage::deserialize(coverage)
@@ -74,7 +76,7 @@ impl Header {
             snapshot.coverage.extend(known(&kind).map(|kind| (kind, coverage)));
         }
         let kept = self.answers.into_iter().filter_map(|kept| Kept::deserialize(kept).ok());
-        snapshot.answers.extend(kept.filter(|kept| is_kept(&kept.need)).map(|kept| (kept.need, kept.answer)));
+        answers.by_need.extend(kept.filter(|kept| is_kept(&kept.need)).map(|kept| (kept.need, kept.answer)));
         for (kind, namespace, name, why) in self.undecodable {
             if let Some(kind) = known(&kind) {
                 snapshot.insert_undecodable(kind, Key { namespace, name }, &why);
@@ -126,14 +128,14 @@ fn without_position(error: &serde_json::Error) -> String {
 }
 
 /// The snapshot's document without its `items`. It holds only what the engine's model holds.
-pub fn header(snapshot: &Snapshot, taken_at: Timestamp) -> Value {
+pub fn header(snapshot: &Objects, answers: &Answers, taken_at: Timestamp) -> Value {
     let broken = snapshot
         .undecodable
         .iter()
         .map(|((kind, key), why)| (kind.name().into(), key.namespace.clone(), key.name.clone(), why.clone()));
     let namespace = snapshot.namespace.clone();
     let coverage = snapshot.coverage.iter().map(|(kind, coverage)| (kind.name().into(), json!(coverage))).collect();
-    let answers = snapshot.answers.iter().filter(|(need, _)| is_kept(need));
+    let answers = answers.by_need.iter().filter(|(need, _)| is_kept(need));
     let answers = answers.map(|(need, answer)| json!(Kept { need: need.clone(), answer: answer.clone() })).collect();
     let header = Header {
         format_version: FORMAT_VERSION,
@@ -148,7 +150,7 @@ pub fn header(snapshot: &Snapshot, taken_at: Timestamp) -> Value {
 }
 
 /// Its `items`, made one at a time. Replicas share one.
-pub fn items(snapshot: &Snapshot) -> impl Iterator<Item = Value> {
+pub fn items(snapshot: &Objects) -> impl Iterator<Item = Value> {
     let item = |kind: Kind, mut object: Value| {
         // The model keeps planwatch's own conditions as they are stored, and an older release did not redact them.
         if kind == Kind::Plan {

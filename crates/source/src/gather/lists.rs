@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use planwatch_engine::{Answer, Interner, Key, Kind, Need, Object, PodInfo, Scope, Snapshot};
+use planwatch_engine::{Answer, Answers, Interner, Key, Kind, Need, Object, Objects, PodInfo, Scope};
 
 use crate::api::pages::{self, PageSize};
 use crate::api::{Cluster, Error, Query};
@@ -24,20 +24,15 @@ pub(super) async fn fetch(
     kind: Kind,
     scope: &Scope,
     size: PageSize,
-    held: &Snapshot,
+    held: &Objects,
 ) -> Result<(Answer, List), Error> {
     // SUC's own objects are read already, and a stale copy here would outlive them.
     let is_other: fn(&Object) -> bool = |object| !object.bears_on_upgrades();
-    // A pod that has ended takes no room, but a drain waits for it while it is being deleted.
-    let is_on_a_node: fn(&Object) -> bool = |object| {
-        let is_over = matches!(object, Object::Pod(pod) if pod.is_finished() && !pod.metadata.is_deleting());
-        !is_over && !object.bears_on_upgrades()
-    };
     let query = match scope {
-        Scope::Cluster => Query { keep: is_on_a_node, ..Query::all(kind, None) },
+        Scope::Cluster => Query { keep: is_other, ..Query::all(kind, None) },
         Scope::Namespace(name) => Query { keep: is_other, ..Query::all(kind, Some(name)) },
         Scope::Node(name) => {
-            Query { keep: is_on_a_node, ..Query::all(kind, None) }.with_fields(&format!("spec.nodeName={name}"))
+            Query { keep: is_other, ..Query::all(kind, None) }.with_fields(&format!("spec.nodeName={name}"))
         }
     };
     let earlier = if kind == Kind::Pod && *scope == Scope::Cluster { held.other_pods.pods() } else { &[] };
@@ -101,13 +96,12 @@ impl<'a> Scopes<'a> {
     }
 
     fn hold_pod(&self, pod: &PodInfo) -> bool {
-        self.namespaces.contains(&*pod.namespace)
-            || (!pod.is_over() && (self.cluster || self.nodes.contains(&*pod.node_name)))
+        self.cluster || self.namespaces.contains(&*pod.namespace) || self.nodes.contains(&*pod.node_name)
     }
 }
 
 /// Puts fresh lists in the place of the earlier ones, and says whether that changed anything.
-pub(super) fn replace(gathered: &mut Snapshot, listed: Vec<(Need, List)>) -> bool {
+pub(super) fn replace(gathered: &mut Objects, listed: Vec<(Need, List)>) -> bool {
     let (needs, mut lists): (Vec<Need>, Vec<List>) = listed.into_iter().unzip();
     let scopes = Scopes::by_kind(&needs);
     // The pods go first, while their positions hold.
@@ -129,7 +123,7 @@ pub(super) fn replace(gathered: &mut Snapshot, listed: Vec<(Need, List)>) -> boo
     changed
 }
 
-fn replace_pods(gathered: &mut Snapshot, lists: &mut [List], scopes: &Scopes) -> bool {
+fn replace_pods(gathered: &mut Objects, lists: &mut [List], scopes: &Scopes) -> bool {
     let mut is_unchanged = vec![false; gathered.other_pods.pods().len()];
     lists.iter().flat_map(|list| &list.unchanged_pods).for_each(|position| is_unchanged[*position] = true);
     let new = lists.iter_mut().map(|list| std::mem::take(&mut list.pods)).filter(|pods| !pods.is_empty());
@@ -141,8 +135,8 @@ fn replace_pods(gathered: &mut Snapshot, lists: &mut [List], scopes: &Scopes) ->
 }
 
 /// Removes the objects that only the `gone` needs held, and says whether there were any.
-pub(super) fn release(gathered: &mut Snapshot, gone: &[Need]) -> bool {
-    let left: Vec<Need> = gathered.answers.keys().filter(|_| !gone.is_empty()).cloned().collect();
+pub(super) fn release(Answers { by_need, listed: gathered, .. }: &mut Answers, gone: &[Need]) -> bool {
+    let left: Vec<Need> = by_need.keys().filter(|_| !gone.is_empty()).cloned().collect();
     let (mut left, mut changed) = (Scopes::by_kind(&left), false);
     for kind in Scopes::by_kind(gone).into_keys() {
         let scopes = left.remove(&kind).unwrap_or_default();
@@ -152,6 +146,6 @@ pub(super) fn release(gathered: &mut Snapshot, gone: &[Need]) -> bool {
     changed
 }
 
-fn remove(gathered: &mut Snapshot, kind: Kind, is_gone: impl Fn(&Key) -> bool) -> bool {
+fn remove(gathered: &mut Objects, kind: Kind, is_gone: impl Fn(&Key) -> bool) -> bool {
     gathered.keys(kind).iter().filter(|key| is_gone(key) && gathered.remove(kind, key)).count() > 0
 }

@@ -3,6 +3,7 @@
 mod access;
 mod lists;
 mod logs;
+mod look_ahead;
 mod monitor;
 mod probing;
 
@@ -11,8 +12,10 @@ use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
 use lists::List;
+use planwatch_engine::{Answers, Mode};
+
 pub use monitor::{Monitor, Update};
-use planwatch_engine::{Answer, Key, Kind, Need, Scope, Snapshot, text};
+use planwatch_engine::{Answer, Key, Kind, Need, Objects, Scope, text};
 use probing::Probing;
 use serde_json::Value;
 
@@ -39,22 +42,22 @@ enum Policy {
     Watching,
 }
 
-enum Course {
+enum Response {
     Decline(&'static str),
     /// Fetch this, and again once the answer is this old.
     Fetch(Need, Duration),
 }
 
 impl Policy {
-    fn course(self, need: &Need) -> Course {
+    fn response(self, need: &Need) -> Response {
         match (self, need) {
-            (_, Need::Probe(_)) => Course::Decline(NO_PROBES),
-            (Self::Once, Need::Occupancy) => Course::Fetch(Need::List(Kind::Pod, Scope::Cluster), Duration::MAX),
-            (Self::Once, _) => Course::Fetch(need.clone(), Duration::MAX),
-            (Self::Watching, Need::Occupancy) => Course::Decline("a node's pods are read only once a Job needs them"),
-            (Self::Watching, Need::List(_, Scope::Node(_))) => Course::Fetch(need.clone(), Duration::from_secs(5)),
-            (Self::Watching, Need::List(..)) => Course::Fetch(need.clone(), Duration::from_secs(15)),
-            (Self::Watching, Need::Access(_) | Need::Log(_)) => Course::Fetch(need.clone(), Duration::from_secs(30)),
+            (_, Need::Probe(_)) => Response::Decline(NO_PROBES),
+            (Self::Once, Need::Occupancy) => Response::Fetch(Need::List(Kind::Pod, Scope::Cluster), Duration::MAX),
+            (Self::Once, _) => Response::Fetch(need.clone(), Duration::MAX),
+            (Self::Watching, Need::Occupancy) => Response::Decline("a node's pods are read only once a Job needs them"),
+            (Self::Watching, Need::List(_, Scope::Node(_))) => Response::Fetch(need.clone(), Duration::from_secs(5)),
+            (Self::Watching, Need::List(..)) => Response::Fetch(need.clone(), Duration::from_secs(15)),
+            (Self::Watching, Need::Access(_) | Need::Log(_)) => Response::Fetch(need.clone(), Duration::from_secs(30)),
         }
     }
 }
@@ -64,8 +67,7 @@ pub struct Gatherer {
     cluster: Option<Cluster>,
     policy: Policy,
     probing: Option<Probing>,
-    /// The answers, and the objects that came with them.
-    pub gathered: Snapshot,
+    pub gathered: Answers,
     /// When each need was last fetched, and for how long that holds.
     fetched: BTreeMap<Need, (Instant, Duration)>,
     tails: logs::Tails,
@@ -93,7 +95,11 @@ impl Gatherer {
     }
 
     fn start_probing(&mut self, probing: Probing) {
-        (self.probing, self.gathered.probing, self.changed) = (Some(probing), true, true);
+        (self.probing, self.changed) = (Some(probing), true);
+    }
+
+    pub fn is_probing(&self) -> bool {
+        self.probing.is_some()
     }
 
     fn new(cluster: Option<&Cluster>, policy: Policy) -> Self {
@@ -101,7 +107,7 @@ impl Gatherer {
             cluster: cluster.cloned(),
             probing: None,
             policy,
-            gathered: Snapshot::default(),
+            gathered: Answers::default(),
             fetched: BTreeMap::new(),
             tails: logs::Tails::default(),
             changed: true,
@@ -112,18 +118,21 @@ impl Gatherer {
 
     /// Calls `evaluate` with what is gathered, and whether that has changed, until it gives no new need. Nothing is
     /// awaited after the last call.
-    pub async fn settle(&mut self, mut evaluate: impl FnMut(&Snapshot, bool) -> BTreeSet<Need>) -> Result<(), Error> {
-        let due = self.fetched.iter().filter(|(_, (at, lasts))| at.elapsed() >= *lasts);
-        self.fetch(due.map(|(need, (_, lasts))| (need.clone(), *lasts)).collect()).await?;
+    pub async fn settle(
+        &mut self,
+        mut evaluate: impl FnMut(&Answers, Mode, bool) -> BTreeSet<Need>,
+    ) -> Result<(), Error> {
+        let due = self.fetched.iter().filter(|(_, (at, lifetime))| at.elapsed() >= *lifetime);
+        self.fetch(due.map(|(need, (_, lifetime))| (need.clone(), *lifetime)).collect()).await?;
         for round in 1..=MOST_ROUNDS {
-            self.gathered.takes_drafts = self.drafts && round <= DRAFTS;
-            let needs = evaluate(&self.gathered, std::mem::take(&mut self.changed));
+            let mode = Mode { probing: self.is_probing(), drafts: self.drafts && round <= DRAFTS };
+            let needs = evaluate(&self.gathered, mode, std::mem::take(&mut self.changed));
             if round == MOST_ROUNDS || !self.meet(needs.iter().cloned()).await? {
                 self.release(&needs);
                 break;
             }
         }
-        self.gathered.takes_drafts = false;
+
         Ok(())
     }
 
@@ -131,15 +140,15 @@ impl Gatherer {
     pub async fn meet(&mut self, needs: impl IntoIterator<Item = Need>) -> Result<bool, Error> {
         let (mut new, mut probes, mut answered) = (BTreeMap::new(), BTreeSet::new(), false);
         for need in needs {
-            match (self.policy.course(&need), need) {
+            match (self.policy.response(&need), need) {
                 (_, Need::Probe(probe)) if self.probing.is_some() => _ = probes.insert(probe),
                 _ if self.cluster.is_none() => {}
                 (_, Need::Log(source)) if self.policy == Policy::Watching => {
                     let answer = self.cluster.as_ref().and_then(|cluster| self.tails.answer(cluster, &source));
                     answered |= answer.is_some_and(|answer| self.answer(Need::Log(source), answer));
                 }
-                (Course::Decline(why), need) => answered |= self.answer(need, Answer::Unavailable(why.into())),
-                (Course::Fetch(need, lasts), _) => _ = new.insert(need, lasts),
+                (Response::Decline(why), need) => answered |= self.answer(need, Answer::Unavailable(why.into())),
+                (Response::Fetch(need, lifetime), _) => _ = new.insert(need, lifetime),
             }
         }
         if let Some(probing) = &mut self.probing {
@@ -159,18 +168,18 @@ impl Gatherer {
     fn is_within_another(&self, need: &Need, wanted: &BTreeSet<Need>) -> bool {
         let Need::List(kind, Scope::Node(_)) = need else { return false };
         let whole = Need::List(*kind, Scope::Cluster);
-        wanted.contains(&whole) && self.gathered.answers.get(&whole).is_none_or(|answer| *answer == Answer::Listed)
+        wanted.contains(&whole) && self.gathered.by_need.get(&whole).is_none_or(|answer| *answer == Answer::Listed)
     }
 
     async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
         let Some(cluster) = self.cluster.clone() else { return Ok(()) };
-        let (size, held) = (self.page_size, &self.gathered);
+        let (size, held) = (self.page_size, &self.gathered.listed);
         let fetches =
-            needs.into_iter().map(async |(need, lasts)| (fetch(&cluster, &need, size, held).await, need, lasts));
+            needs.into_iter().map(async |(need, lifetime)| (fetch(&cluster, &need, size, held).await, need, lifetime));
         let (mut listed, started) = (Vec::new(), Instant::now());
-        for (outcome, need, lasts) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
+        for (outcome, need, lifetime) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
             // Repeat a slow list less often, so that it takes only a small share of the API server's time.
-            self.fetched.insert(need.clone(), (Instant::now(), lasts.max(started.elapsed() * REST)));
+            self.fetched.insert(need.clone(), (Instant::now(), lifetime.max(started.elapsed() * REST)));
             match outcome {
                 Ok((answer, objects)) => {
                     self.answer(need.clone(), answer);
@@ -181,13 +190,13 @@ impl Gatherer {
                 Err(error) => tracing::warn!("cannot read {need}: {}", text::plain(&error.to_string())),
             }
         }
-        self.changed |= lists::replace(&mut self.gathered, listed);
+        self.changed |= lists::replace(&mut self.gathered.listed, listed);
         Ok(())
     }
 
     fn answer(&mut self, need: Need, answer: Answer) -> bool {
-        let is_new = self.gathered.answers.get(&need) != Some(&answer);
-        self.gathered.answers.insert(need, answer);
+        let is_new = self.gathered.by_need.get(&need) != Some(&answer);
+        self.gathered.by_need.insert(need, answer);
         self.changed |= is_new;
         is_new
     }
@@ -198,13 +207,13 @@ impl Gatherer {
             let gone: Vec<Need> =
                 self.fetched.extract_if(.., |need, _| !needs.contains(need)).map(|(need, _)| need).collect();
             self.tails.release(needs);
-            self.gathered.answers.retain(|need, _| needs.contains(need));
+            self.gathered.by_need.retain(|need, _| needs.contains(need));
             self.changed |= lists::release(&mut self.gathered, &gone);
         }
     }
 }
 
-async fn fetch(cluster: &Cluster, need: &Need, size: PageSize, held: &Snapshot) -> Result<(Answer, List), Error> {
+async fn fetch(cluster: &Cluster, need: &Need, size: PageSize, held: &Objects) -> Result<(Answer, List), Error> {
     match need {
         Need::Probe(_) => Ok((Answer::Unavailable(NO_PROBES.into()), List::default())),
         Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, size, held).await,

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use futures::future::try_join;
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Ignore, JobReport, Key, Kind, Need, Options, Report, Snapshot, evaluate_with};
+use planwatch_engine::{Answers, Basis, Ignore, JobReport, Key, Kind, Need, Options, Report, evaluate_with};
 
+use super::look_ahead::LookAhead;
 use super::{Gatherer, Policy, Probing};
 use crate::api::{Cluster, Error, Query};
 use crate::list;
@@ -20,6 +21,8 @@ pub struct Monitor {
     pub report: Report,
     gatherer: Gatherer,
     options: Options,
+    look_ahead: Option<LookAhead>,
+    is_looking_ahead: bool,
 }
 
 /// What one update did.
@@ -40,7 +43,14 @@ impl Monitor {
             report: Report::default(),
             gatherer: Gatherer::new(Some(cluster), Policy::Watching),
             options: Options { ignore, watching: true, ..Options::default() },
+            look_ahead: None,
+            is_looking_ahead: false,
         }
+    }
+
+    /// Also rehearses the next version of each finished Plan that drains: when it finishes, and then at this interval.
+    pub fn look_ahead(&mut self, every: Duration) {
+        self.look_ahead = Some(LookAhead::new(every));
     }
 
     /// The same for a command that waits for a rollout's end. Where the controller would wait for the cluster, for
@@ -61,7 +71,7 @@ impl Monitor {
 
     /// Whether a finding is about to gain the last lines of a log, which is read in the background.
     pub fn awaits_a_log(&self) -> bool {
-        let answers = &self.gatherer.gathered.answers;
+        let answers = &self.gatherer.gathered.by_need;
         self.report.needs.iter().any(|need| matches!(need, Need::Log(_)) && !answers.contains_key(need))
     }
 
@@ -80,16 +90,37 @@ impl Monitor {
 
     /// Brings the report up to date. Gives nothing while the watches may be behind the cluster.
     pub async fn update(&mut self) -> Option<Update> {
-        let Self { cache, report, gatherer, options } = self;
-        let (mut update, mut is_current) = (Update::default(), false);
-        let evaluate = |gathered: &Snapshot, changed: bool| {
+        let mut update = Update::default();
+        // An update that was interrupted may have left the report of a rehearsal.
+        self.gatherer.changed |= std::mem::take(&mut self.is_looking_ahead);
+        self.settle(false, &mut update).await?;
+        if self.look_ahead.as_ref().is_some_and(|ahead| ahead.is_due(&self.report, &self.cache.lock().snapshot)) {
+            // The second pass releases the pods again.
+            for next_version in [true, false] {
+                (self.gatherer.changed, self.is_looking_ahead) = (true, true);
+                self.settle(next_version, &mut update).await?;
+            }
+            self.is_looking_ahead = false;
+        }
+        Some(update)
+    }
+
+    async fn settle(&mut self, next_version: bool, update: &mut Update) -> Option<()> {
+        let Self { cache, report, gatherer, options, look_ahead, .. } = self;
+        let (options, mut is_current) = (&Options { next_version, ..options.clone() }, false);
+        let evaluate = |answers: &Answers, mode, changed: bool| {
             let (mut cached, now, started) = (cache.lock(), Timestamp::now(), Instant::now());
             cached.dirty |= changed || report.valid_until.is_some_and(|until| until < now);
             is_current = cached.stale().is_none();
             if is_current && std::mem::take(&mut cached.dirty) {
                 // The old report goes first, so that two are never held at once.
                 *report = Report::default();
-                *report = evaluate_with(&cached.snapshot, gathered, options, now);
+                *report = evaluate_with(Basis { objects: &cached.snapshot, answers, mode, now }, options);
+                match look_ahead {
+                    Some(ahead) if next_version => ahead.keep(report, &cached.snapshot),
+                    Some(ahead) => ahead.add_to(report, &cached.snapshot),
+                    None => {}
+                }
                 (update.evaluations, update.cost) = (update.evaluations + 1, update.cost + started.elapsed());
             }
             let plans = report.plans.iter().filter_map(|verdict| cached.plan(&verdict.key()));
@@ -100,6 +131,6 @@ impl Monitor {
             return None;
         }
         gatherer.settle(evaluate).await.ok()?;
-        is_current.then_some(update)
+        is_current.then_some(())
     }
 }

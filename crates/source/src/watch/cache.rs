@@ -8,7 +8,7 @@ use futures::StreamExt;
 use futures::future::BoxFuture;
 use kube::runtime::watcher::Event;
 use planwatch_engine::model::{Meta, Plan, PlanStatus};
-use planwatch_engine::{Coverage, Key, Kind, Object, Read, Snapshot};
+use planwatch_engine::{Coverage, Key, Kind, Object, Objects, Read};
 use serde::Deserialize;
 use tokio::sync::Notify;
 use tokio::task::AbortHandle;
@@ -32,7 +32,7 @@ fn source(query: &Query) -> Source {
 
 #[derive(Default)]
 pub struct Cached {
-    pub snapshot: Snapshot,
+    pub snapshot: Objects,
     /// The metadata and status of the Plans whose spec does not decode, which still get a report.
     pub broken_plans: BTreeMap<Key, Plan>,
     /// The last change to each node's taints or labels since the first list, in words.

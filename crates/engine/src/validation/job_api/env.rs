@@ -1,12 +1,14 @@
 //! No patch is offered here: it would replace the whole list, whose values planwatch does not keep.
 
+use planwatch_cluster::text;
 use serde_json::Value;
 
-use crate::model::PlanEnv;
-use crate::text;
-use crate::validation::Receiver::JobApi;
-use crate::validation::names::{SUBDOMAIN, is_data_key, is_key, is_subdomain};
-use crate::validation::{Fault, Subject, items, schema, string};
+use crate::causes::cause::Receiver::JobApi;
+use crate::model::{PlanEnv, is_key, is_subdomain};
+use crate::validation::fault::Fault;
+use crate::validation::names::{SUBDOMAIN, is_data_key};
+use crate::validation::schema;
+use crate::validation::subject::{Subject, items, string};
 
 const FIELD_PATHS: [&str; 9] = [
     "metadata.name",

@@ -5,13 +5,15 @@ mod security;
 mod tolerations;
 mod volumes;
 
-use super::Receiver::{JobApi, JobController};
-use super::fault::quoted;
-use super::names::{LABEL_VALUE, SUBDOMAIN, dashed, is_subdomain, is_value};
-use super::{Fault, Subject};
-use crate::model::Plan;
-use crate::rollout::Rollout;
-use crate::rollout::duration::go_duration;
+use planwatch_suc::go_duration;
+
+use crate::causes::cause::Receiver::JobApi;
+use crate::causes::cause::Receiver::JobController;
+use crate::model::{Plan, is_subdomain, is_value};
+use crate::rollout::base::Rollout;
+use crate::validation::fault::{Fault, quoted};
+use crate::validation::names::{LABEL_VALUE, SUBDOMAIN, dashed};
+use crate::validation::subject::Subject;
 
 /// Each Job must have its own name and UID in these.
 const JOB_LABELS: [&str; 4] =

@@ -1,10 +1,12 @@
 use serde_json::Value;
 
-use crate::model::label;
-use crate::rollout::Rollout;
-use crate::validation::Receiver::JobApi;
-use crate::validation::names::{SUBDOMAIN, is_subdomain, steps_back};
-use crate::validation::{Fault, Subject, meant, string};
+use crate::causes::cause::Receiver::JobApi;
+use crate::model::{is_subdomain, label};
+use crate::rollout::base::Rollout;
+use crate::validation::fault::Fault;
+use crate::validation::meant;
+use crate::validation::names::{SUBDOMAIN, steps_back};
+use crate::validation::subject::{Subject, string};
 
 pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
     let mut faults = Vec::new();

@@ -1,11 +1,13 @@
+use planwatch_cluster::Unknown;
 use serde_json::json;
 
-use crate::Fix;
-use crate::facts::Unknown;
+use crate::causes::cause::Receiver::JobApi;
 use crate::model::Toleration;
-use crate::rollout::Rollout;
-use crate::validation::Receiver::JobApi;
-use crate::validation::{Fault, Subject, meant};
+use crate::report::fix::Fix;
+use crate::rollout::base::Rollout;
+use crate::validation::fault::Fault;
+use crate::validation::meant;
+use crate::validation::subject::Subject;
 
 pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
     let all = &subject.plan.spec.tolerations;

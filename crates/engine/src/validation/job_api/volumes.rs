@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::PlanContainer;
-use crate::rollout::job::{OWN_MOUNTS, secret_mount, secret_volume};
-use crate::validation::Receiver::JobApi;
-use crate::validation::fault::quoted;
-use crate::validation::names::{DNS_LABEL, dashed, is_dns_label, is_subdomain, steps_back};
-use crate::validation::{Fault, Subject};
-use crate::{Fix, text};
+use planwatch_cluster::text;
+use planwatch_suc::{OWN_MOUNTS, secret_mount, secret_volume};
+
+use crate::causes::cause::Receiver::JobApi;
+use crate::model::{PlanContainer, is_subdomain};
+use crate::report::fix::Fix;
+use crate::validation::fault::{Fault, quoted};
+use crate::validation::names::{DNS_LABEL, dashed, is_dns_label, steps_back};
+use crate::validation::subject::Subject;
 
 /// The names or paths that are in use, each with whose it is.
 #[derive(Clone)]

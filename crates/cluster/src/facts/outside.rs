@@ -1,0 +1,46 @@
+//! Asks for what the API server does not store: logs, and the answers of registries, channels and admission.
+
+use crate::facts::base::{Clock, Facts};
+use crate::needs::logs::LogSource;
+use crate::needs::need::{Answer, Need};
+use crate::needs::probes::{Probe, Probed};
+use crate::needs::unknown::{Known, Unknown};
+
+impl Facts<'_> {
+    pub fn log(&self, source: &LogSource) -> Known<Vec<String>> {
+        let need = Need::Log(source.clone());
+        let known = match self.answer(&need) {
+            Some(Answer::Log(lines)) => Ok(lines.clone()),
+            Some(Answer::Unavailable(why)) => Err(Unknown::of_plan("Logs", why)),
+            // The controller fetches it in the background. To say so would be a write for each try of a step.
+            None if self.clock == Clock::Caller => Ok(Vec::new()),
+            _ => Err(Unknown::of_plan("Logs", "the input holds no logs")),
+        };
+        self.asked.needs.borrow_mut().insert(need);
+        known
+    }
+
+    /// Whether the caller probes at all. If not, one line says so for every probe of every Plan.
+    pub fn probing(&self) -> Known<()> {
+        self.mode
+            .probing
+            .then_some(())
+            .ok_or_else(|| Unknown::new("Images, channels and admission", "add --probe to ask"))
+    }
+
+    pub fn probe(&self, probe: Probe) -> Known<&Probed> {
+        self.probing()?;
+        let need = Need::Probe(probe);
+        self.asked.needs.borrow_mut().insert(need.clone());
+        let why = match self.answer(&need) {
+            Some(Answer::Probed(found)) => return Ok(found),
+            Some(Answer::Unavailable(why)) => why,
+            _ => "no answer yet",
+        };
+        Err(match need {
+            Need::Probe(Probe::Image { .. }) => Unknown::new("ImageNotFound", format!("{need}: {why}")),
+            Need::Probe(Probe::Channel { .. }) => Unknown::of_plan("The channel", why),
+            _ => Unknown::new("Admission", why),
+        })
+    }
+}

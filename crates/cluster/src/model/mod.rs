@@ -1,0 +1,31 @@
+//! The parts of Kubernetes objects that planwatch reads, under their API names.
+//!
+//! Decoding into these types is what prunes an object: a field that is not here is never held, never written to a
+//! snapshot, and cannot trigger an evaluation. That is why there is no heartbeat time and no resourceVersion.
+
+mod event;
+mod held_images;
+mod job;
+mod longhorn;
+mod macros;
+mod meta;
+mod node;
+mod node_terms;
+mod pod;
+mod selector;
+mod taint;
+mod volume;
+mod workload;
+
+pub use event::*;
+pub use held_images::*;
+pub use job::*;
+pub use longhorn::*;
+pub use meta::*;
+pub use node::*;
+pub use node_terms::*;
+pub use pod::*;
+pub use selector::*;
+pub use taint::*;
+pub use volume::*;
+pub use workload::*;

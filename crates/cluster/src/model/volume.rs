@@ -1,0 +1,93 @@
+//! Persistent storage, as far as it ties a pod to some nodes.
+
+use crate::api_structs;
+use crate::model::meta::{Meta, Present, Resources, Scalar};
+use crate::model::node_terms::NodeTerms;
+use crate::model::selector::Selector;
+
+api_structs! {
+    /// A `PersistentVolumeClaim`, or a StatefulSet's template for one.
+    pub struct Claim {
+        pub metadata: Meta,
+        pub spec: ClaimSpec,
+    }
+
+    pub struct ClaimSpec {
+        pub volume_name: String,
+        pub storage_class_name: Option<String>,
+        pub access_modes: Vec<String>,
+        pub volume_mode: Option<String>,
+        pub resources: Resources,
+        pub selector: Option<Selector>,
+    }
+
+    pub struct PersistentVolume {
+        pub metadata: Meta,
+        pub spec: PersistentVolumeSpec,
+        pub status: PersistentVolumeStatus,
+    }
+
+    pub struct PersistentVolumeStatus {
+        pub phase: String,
+    }
+
+    pub struct PersistentVolumeSpec {
+        /// Whether a CSI driver provides it. Its options may hold secrets.
+        pub csi: Option<Present>,
+        pub node_affinity: VolumeAffinity,
+        pub storage_class_name: String,
+        pub access_modes: Vec<String>,
+        pub volume_mode: Option<String>,
+        pub capacity: Capacity,
+        pub claim_ref: Option<ClaimRef>,
+    }
+
+    pub struct VolumeAffinity {
+        pub required: Option<NodeTerms>,
+    }
+
+    pub struct Capacity {
+        pub storage: Option<Scalar>,
+    }
+
+    pub struct ClaimRef {
+        pub namespace: String,
+        pub name: String,
+    }
+
+    pub struct StorageClass {
+        pub metadata: Meta,
+        pub provisioner: String,
+        pub volume_binding_mode: String,
+        pub allowed_topologies: Vec<Topology>,
+    }
+
+    pub struct Topology {
+        pub match_label_expressions: Vec<TopologyLabel>,
+    }
+
+    pub struct TopologyLabel {
+        pub key: String,
+        pub values: Vec<String>,
+    }
+}
+
+impl Claim {
+    /// Once it is bound, all that matters is to which volume.
+    pub fn prune(&mut self) {
+        self.metadata = self.metadata.identity();
+        if !self.spec.volume_name.is_empty() {
+            self.spec.access_modes.retain(|mode| mode == "ReadWriteOncePod");
+            self.spec.access_modes.shrink_to_fit();
+            let ClaimSpec { volume_name, access_modes, .. } = std::mem::take(&mut self.spec);
+            self.spec = ClaimSpec { volume_name, access_modes, ..ClaimSpec::default() };
+        }
+    }
+}
+
+impl PersistentVolume {
+    pub fn prune(&mut self) {
+        self.metadata = Meta { labels: std::mem::take(&mut self.metadata.labels), ..self.metadata.identity() };
+        self.spec.access_modes.shrink_to_fit();
+    }
+}

@@ -1,0 +1,86 @@
+//! A node that is being drained, and the cluster as its operators will find it then.
+//!
+//! Draining nodes in turn takes down one copy of the data after another, and operators hold each drain until the last
+//! copy is back. That is no fault, so whatever the maintenance itself has taken away counts as present.
+
+use std::collections::HashSet;
+
+use planwatch_cluster::model::Selector;
+use planwatch_cluster::{Facts, NodeView, PodInfo, Unknown, Unknowns};
+use planwatch_scheduler::{Candidate, Objection, Placement};
+
+use crate::health::{Health, health};
+use crate::request::Request;
+
+pub(crate) struct Cordon<'c, 'a> {
+    pub facts: &'a Facts<'a>,
+    pub placement: &'c Placement<'a>,
+    pub request: &'c Request,
+    pub unknowns: &'c Unknowns,
+    pub node: &'c NodeView<'c>,
+    /// The nodes whose drains start together and have not ended, if it is one of them.
+    pub together: Option<&'c HashSet<usize>>,
+    /// The pods that the drain leaves on the node.
+    pub staying: Vec<&'a PodInfo>,
+}
+
+/// The pods of a namespace that have this label and have not finished.
+pub(super) fn labelled<'a>(facts: &'a Facts<'a>, namespace: &str, key: &str, value: &str) -> Vec<&'a PodInfo> {
+    let selector = Selector { match_labels: [(key.into(), value.into())].into(), ..Selector::default() };
+    let pods = facts.pods.matching(Some(namespace), &selector).into_iter().map(|id| &*facts.pods[id]);
+    pods.filter(|pod| !pod.is_finished()).collect()
+}
+
+impl Cordon<'_, '_> {
+    /// Lists something that the operator's decision also depends on, and that planwatch does not read.
+    pub(super) fn note_unread(&self, check: &'static str, why: &str) {
+        self.unknowns.add(Unknown::new(check, why));
+    }
+
+    /// Whether any node is in maintenance.
+    pub(super) fn is_under_way(&self) -> bool {
+        !self.request.in_maintenance.is_empty()
+    }
+
+    pub(super) fn is_in_maintenance(&self, node: &NodeView) -> bool {
+        self.request.in_maintenance.contains(&node.index)
+    }
+
+    /// Whether another node is up and uncordoned, or will be when its maintenance ends.
+    pub(super) fn is_open(&self, other: &NodeView) -> bool {
+        other.index != self.node.index
+            && (self.is_in_maintenance(other) || (!other.spec.unschedulable && other.not_ready().is_none()))
+    }
+
+    pub(super) fn is_here(&self, pod: &PodInfo) -> bool {
+        *pod.node_name == *self.node.name()
+    }
+
+    /// Whether it is down, and neither starting nor waiting for the end of its node's maintenance.
+    pub(super) fn is_failing(&self, pod: &PodInfo) -> bool {
+        match self.facts.node(&pod.node_name) {
+            Some(node) if self.is_in_maintenance(node) => false,
+            None if !pod.is_bound() => self.possible_nodes(pod).is_empty(),
+            _ => health(self.facts, pod) == Health::Unready,
+        }
+    }
+
+    /// Whether its replacement can run while the node is cordoned.
+    pub(super) fn can_move(&self, pod: &PodInfo) -> bool {
+        self.possible_nodes(pod).iter().any(|node| *node != self.node.index)
+    }
+
+    /// The nodes that may take the pod, now or after their maintenance. Two are enough to show that it has a choice.
+    fn possible_nodes(&self, pod: &PodInfo) -> Vec<usize> {
+        let candidate = Candidate::new(self.placement, pod);
+        let ends = |objection: &Objection| match objection {
+            Objection::Taint(taint) => taint.is_lifecycle(),
+            other => matches!(other, Objection::Cordoned),
+        };
+        let takes = |node: &&NodeView| {
+            let verdict = candidate.verdict(node);
+            verdict.fits() != Some(false) || (self.is_in_maintenance(node) && verdict.objections.iter().all(ends))
+        };
+        self.facts.nodes.iter().filter(takes).map(|node| node.index).take(2).collect()
+    }
+}

@@ -1,0 +1,10 @@
+//! Budgets that their own operator releases after a cordon, each with the rule by which it does.
+//!
+//! Such a budget allows no disruption on a healthy cluster, so its numbers say nothing about a drain.
+
+pub(crate) mod cordon;
+pub(crate) mod hold;
+pub(crate) mod known;
+mod longhorn;
+mod postgres;
+mod rook;

@@ -1,0 +1,60 @@
+//! From a request to a rehearsal.
+
+use std::collections::HashSet;
+
+use planwatch_cluster::{Kind, Scope, Unknown, Unknowns};
+use planwatch_scheduler::{Placement, storage};
+
+use crate::effects::effects;
+use crate::eviction::Drains;
+use crate::outcome::{Rehearsal, Stall};
+use crate::play::{Played, Scheduling, play};
+use crate::proof::prove;
+use crate::request::Request;
+use crate::workloads::Workloads;
+
+/// What cannot be known is added to `unknowns`.
+pub fn rehearse(placement: &Placement, request: &Request, unknowns: &Unknowns) -> Rehearsal {
+    let facts = placement.facts;
+    let knows_pods = unknowns.ask(facts.all(Kind::Pod, Scope::Cluster)).is_some() || facts.is_from_files();
+    unknowns.ask(facts.all(Kind::PodDisruptionBudget, Scope::Cluster));
+    let rounds = request.earlier.iter().chain([&request.round]);
+    let rounds: Vec<Drains> = rounds.map(|round| Drains::new(placement, request, round, unknowns)).collect();
+    let last = &rounds[rounds.len() - 1];
+    if last.pods().any(|(_, id)| facts.pods[id].has_claims()) {
+        unknowns.ask(storage(facts));
+    }
+    let has_guarded_pods = last.has_guarded_pods();
+    if has_guarded_pods && facts.budgets.iter().any(|budget| budget.is_from_format_1()) {
+        let why = "the snapshot is in format 1, which holds no budget's limit and no topology spread: take it again";
+        unknowns.add(Unknown::new("DrainBlocked", why));
+    }
+    let refusals = last.refusals();
+    if facts.is_draft() {
+        return Rehearsal::default();
+    }
+
+    let workloads = Workloads::new(facts);
+    let Played { drains, mut stalls, dips } = play(&rounds, &workloads, Scheduling::Likely);
+    if has_guarded_pods {
+        stalls.extend(only_in_the_worst_case(&stalls, play(&rounds, &workloads, Scheduling::WorstCase).stalls));
+    }
+    let is_sequential = knows_pods && !request.has_other_drains && rounds.iter().all(|own| own.round.is_sequential());
+    if !stalls.is_empty() {
+        let proven = prove(&rounds, &stalls, is_sequential);
+        let places: HashSet<_> = proven.iter().map(|stall| (stall.node, stall.obstacle.budget().cloned())).collect();
+        stalls.retain(|stall| !places.contains(&(stall.node, stall.obstacle.budget().cloned())));
+        stalls.extend(proven);
+    }
+    stalls.extend(refusals);
+    stalls.extend(last.overdue(&stalls));
+    let effects = effects(&rounds, &workloads, &dips, is_sequential);
+    Rehearsal { drains, stalls, effects, guards_data: last.guards_data() }
+}
+
+/// The stalls on the budgets that the likely run gets past.
+fn only_in_the_worst_case(likely: &[Stall], mut worst: Vec<Stall>) -> Vec<Stall> {
+    let known: HashSet<_> = likely.iter().map(|stall| stall.obstacle.budget()).collect();
+    worst.retain(|stall| !known.contains(&stall.obstacle.budget()));
+    worst
+}

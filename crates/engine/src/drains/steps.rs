@@ -1,0 +1,82 @@
+//! Nodes in their order, each with what becomes of it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use planwatch_cluster::{Facts, NodeView, PodId};
+use planwatch_drain::{Effect, Impact, NodeDrain, Rehearsal};
+
+use crate::report::catalogue::{Severity, Trait};
+use crate::report::finding::Finding;
+use crate::report::preview::{NodeStep, Outage, StepOutcome};
+
+/// A node in a queue for slots.
+pub(crate) struct Queued<'q> {
+    pub node: &'q NodeView<'q>,
+    pub holds_a_slot: bool,
+    /// The finding that stalls it, or may.
+    pub cause: Option<&'q Finding>,
+}
+
+/// What becomes of each node, given whether it holds a slot and whether it stalls. A stalled node keeps its slot.
+pub(crate) fn outcomes(
+    queue: impl Iterator<Item = (bool, bool)>,
+    mut free: usize,
+) -> impl Iterator<Item = StepOutcome> {
+    queue.map(move |(holds_a_slot, stalls)| match (free, stalls) {
+        (0, _) if !holds_a_slot => StepOutcome::NeverReached,
+        (_, false) => StepOutcome::Upgrades,
+        (_, true) => {
+            free = free.saturating_sub(1);
+            StepOutcome::Stalls
+        }
+    })
+}
+
+/// For each node, the first of the findings that stalls it, or else may.
+pub(crate) fn causes<'f>(
+    findings: &'f [Finding],
+    is_held: impl Fn(&Finding, &str) -> bool,
+) -> HashMap<&'f str, &'f Finding> {
+    let may_stall = |found: &&Finding| found.reason.has(Trait::MayStall) && found.own_severity() == Severity::Warning;
+    let mut causes = HashMap::new();
+    for finding in
+        findings.iter().filter(|found| found.blocks() && found.stalls).chain(findings.iter().filter(may_stall))
+    {
+        for node in finding.nodes.iter().filter(|node| is_held(finding, node)) {
+            causes.entry(node.as_str()).or_insert(finding);
+        }
+    }
+    causes
+}
+
+pub(crate) fn steps(facts: &Facts, queue: &[Queued], slots: usize, rehearsal: Option<&Rehearsal>) -> Vec<NodeStep> {
+    let drains: HashMap<usize, &NodeDrain> =
+        rehearsal.iter().flat_map(|played| &played.drains).map(|drain| (drain.node, drain)).collect();
+    let mut effects: HashMap<usize, Vec<&Effect>> = HashMap::new();
+    for effect in rehearsal.iter().flat_map(|played| &played.effects) {
+        effects.entry(effect.node).or_default().push(effect);
+    }
+    let outcomes =
+        outcomes(queue.iter().map(|queued| (queued.holds_a_slot, queued.cause.is_some_and(Finding::blocks))), slots);
+    let step = |(Queued { node, cause, .. }, outcome): (&Queued, StepOutcome)| {
+        let (drain, workload) = (drains.get(&node.index), |id: PodId| facts.pods[id].workload_key().to_string());
+        let down = effects.get(&node.index).into_iter().flatten().filter(|effect| effect.impact == Impact::Down);
+        let pending: BTreeSet<String> =
+            drain.iter().flat_map(|drain| &drain.unschedulable).map(|id| workload(*id)).collect();
+        NodeStep {
+            node: node.name().into(),
+            outcome: if outcome == StepOutcome::Upgrades && cause.is_some() { StepOutcome::MayStall } else { outcome },
+            evicts: drain.map(|drain| drain.evicted),
+            down: down.map(|effect| Outage { workload: workload(effect.pod), replicas: effect.replicas }).collect(),
+            pending: Vec::from_iter(pending),
+            terminating: drain
+                .iter()
+                .flat_map(|drain| &drain.terminating)
+                .map(|id| facts.pods[*id].key().to_string())
+                .collect(),
+            cause: cause.map(|finding| finding.reason),
+            message: cause.map(|finding| finding.detail.clone()).unwrap_or_default(),
+        }
+    };
+    queue.iter().zip(outcomes).map(step).collect()
+}

@@ -1,0 +1,143 @@
+//! The objects of an evaluation, and what can be done with one of any kind.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Deref, DerefMut};
+
+use planwatch_cluster::{Key, Kind, Layer, for_each_kind, redact};
+use serde::{Deserialize, Deserializer};
+
+use crate::model;
+use crate::model::Meta;
+use crate::objects::cluster_name::ClusterName;
+use crate::objects::page::Page;
+
+#[derive(Clone, Debug, Default)]
+pub struct Objects {
+    /// The kinds that Kubernetes and the operators define.
+    pub layer: Layer,
+    pub plans: BTreeMap<Key, Box<model::Plan>>,
+    pub reports: BTreeMap<Key, Box<model::PlanReport>>,
+    /// The Plans that come from a file and were never stored. It matters for those that do not decode.
+    pub unstored_plans: BTreeSet<Key>,
+    /// The ServiceAccounts that a role binding in the files names. An access review cannot know of that binding.
+    pub bound_in_files: Vec<String>,
+    /// Where they were read, unless from plain files.
+    pub cluster: Option<ClusterName>,
+}
+
+impl Deref for Objects {
+    type Target = Layer;
+
+    fn deref(&self) -> &Layer {
+        &self.layer
+    }
+}
+
+impl DerefMut for Objects {
+    fn deref_mut(&mut self) -> &mut Layer {
+        &mut self.layer
+    }
+}
+
+macro_rules! objects {
+    ($($kind:ident($model:ident $(as $held:ident)?) in $field:ident { $($row:tt)* })*) => {
+        /// A pruned object of any kind that planwatch reads.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Object { $($kind(Box<model::$model>)),* }
+
+        impl Object {
+            /// Decodes and prunes an object of this kind.
+            pub fn decode<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Self, D::Error> {
+                Ok(match kind { $(Kind::$kind => Self::$kind(Box::deserialize(from)?)),* }.pruned())
+            }
+
+            /// Decodes and prunes a page of them. One that does not decode fails the page.
+            pub fn decode_page<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Page<Self>, D::Error> {
+                Ok(match kind { $(Kind::$kind => Page::deserialize(from)?.map(Self::$kind)),* }.map(Self::pruned))
+            }
+
+            pub fn kind(&self) -> Kind {
+                match self { $(Self::$kind(_) => Kind::$kind),* }
+            }
+
+            pub fn metadata(&self) -> &Meta {
+                match self { $(Self::$kind(object) => &object.metadata),* }
+            }
+
+            pub fn metadata_mut(&mut self) -> &mut Meta {
+                match self { $(Self::$kind(object) => &mut object.metadata),* }
+            }
+        }
+
+        impl Objects {
+            /// Whether it has this very object.
+            pub fn holds(&self, object: &Object) -> bool {
+                let key = object.metadata().key();
+                match object { $(Object::$kind(object) => self.$field.get(&key).is_some_and(|held| **held == **object)),* }
+            }
+
+            /// Adds or replaces an object, and says whether that changed anything.
+            pub fn insert(&mut self, object: Object) -> bool {
+                let key = object.metadata().key();
+                let mended = !self.undecodable.is_empty() && self.undecodable.remove(&(object.kind(), key.clone())).is_some();
+                _ = object.kind() == Kind::Pod && self.other_pods.remove(&key);
+                match object {
+                    $(Object::$kind(object) => {
+                        if self.$field.get(&key).is_some_and(|held| **held == *object) {
+                            return mended;
+                        }
+                        self.$field.insert(key, object.into());
+                    })*
+                }
+                true
+            }
+
+            /// Removes an object, and says whether it was there.
+            pub fn remove(&mut self, kind: Kind, key: &Key) -> bool {
+                let broken = !self.undecodable.is_empty() && self.undecodable.remove(&(kind, key.clone())).is_some();
+                let stored = kind == Kind::Pod && self.other_pods.remove(key);
+                broken | stored | match kind { $(Kind::$kind => self.$field.remove(key).is_some()),* }
+            }
+
+            /// The keys of every object of a kind, decoded or not, but for `other_pods`.
+            pub fn keys(&self, kind: Kind) -> Vec<Key> {
+                let mut keys: Vec<Key> = match kind { $(Kind::$kind => self.$field.keys().cloned().collect()),* };
+                keys.extend(self.undecodable.keys().filter(|(of, _)| *of == kind).map(|(_, key)| key.clone()));
+                keys
+            }
+
+            /// Takes over the objects of another set that this one lacks.
+            pub fn merge(&mut self, mut other: Self) {
+                $(other.$field.append(&mut self.$field);
+                self.$field = std::mem::take(&mut other.$field);)*
+                self.undecodable.append(&mut other.undecodable);
+                let mut pods = self.other_pods.pods().to_vec();
+                pods.extend(other.other_pods.pods().iter().filter(|pod| !self.pods.contains_key(&pod.key())).cloned());
+                self.other_pods.update(pods, |_, _| true);
+            }
+
+            /// An object as JSON, without `apiVersion` and `kind`.
+            pub fn to_json(&self, kind: Kind, key: &Key) -> Option<serde_json::Value> {
+                let mut json = match kind { $(Kind::$kind => serde_json::to_value(self.$field.get(key)?).ok()?),* };
+                let identity = || serde_json::json!({ "name": key.name, "namespace": key.namespace });
+                json.as_object_mut()?.entry("metadata").or_insert_with(identity);
+                Some(json)
+            }
+        }
+    };
+}
+
+for_each_kind! { objects, Plan(Plan) in plans {} PlanReport(PlanReport) in reports {} }
+
+impl Objects {
+    /// Records that an object is there but does not decode, and says whether that is news.
+    pub fn insert_undecodable(&mut self, kind: Kind, key: Key, why: &str) -> bool {
+        let (entry, why) = ((kind, key), redact::decode_error(why));
+        if self.undecodable.get(&entry) == Some(&why) {
+            return false;
+        }
+        self.remove(kind, &entry.1);
+        self.undecodable.insert(entry, why);
+        true
+    }
+}

@@ -1,0 +1,68 @@
+//! Where a rollout stands.
+
+use jiff::Timestamp;
+
+use crate::model::Step;
+use crate::report::finding::Finding;
+use crate::report::job::JobState;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Standing {
+    /// SUC has picked up the present spec, and every node is done on it.
+    pub is_done: bool,
+    pub uptake: Uptake,
+    pub nodes: Vec<NodeStanding>,
+    /// The findings that keep the rollout from its end for as long as they stand, root cause first.
+    pub obstacles: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeStanding {
+    pub name: String,
+    pub stage: Stage,
+    /// When it reached that stage, if the objects say.
+    pub since: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Pending,
+    /// It holds a slot, and has no Job.
+    Jobless,
+    Job(JobState, Option<Step>),
+    /// SUC has marked it done, and its kubelet is still old.
+    Unconfirmed,
+    /// SUC has marked it done, and a Job of an earlier spec can still run there.
+    EarlierJob,
+    /// SUC has marked it done, and it is still cordoned.
+    Cordoned,
+    Done,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Uptake {
+    /// The Plan's hash, or a move that SUC made after the edit, proves that SUC has seen it.
+    #[default]
+    Confirmed,
+    /// The status is that of an earlier spec, for this reason.
+    Behind(String),
+    /// SUC may still act on the edit, for this reason.
+    Awaited(String),
+    /// The edit may need no answer. SUC is running, and has had time to give one.
+    Assumed,
+    /// The edit may need no answer, but nothing shows that SUC is running.
+    NoSignOfSuc,
+}
+
+impl Uptake {
+    /// Why the Plan's status cannot be trusted yet.
+    pub fn doubt(&self) -> Option<&str> {
+        match self {
+            Self::Confirmed | Self::Assumed => None,
+            Self::Behind(why) | Self::Awaited(why) => Some(why),
+            Self::NoSignOfSuc => {
+                Some("Nothing shows that SUC has seen the Plan's last change, or that SUC is running.")
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Where the pods are. A copy can lose and gain pods, which is how "what if" is asked.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
+use planwatch_cluster::{Amounts, Facts, NodeView, PodId};
+
+use crate::census::{Census, Censuses, Question, Whereabouts};
+use crate::node::is_cordoned;
+
+#[derive(Clone)]
+pub struct Placement<'a> {
+    pub facts: &'a Facts<'a>,
+    /// By pod.
+    places: Vec<Place>,
+    nodes: Vec<Load>,
+    censuses: RefCell<Censuses>,
+}
+
+/// The index of the node on which a pod takes room, or one of two numbers that no node has.
+#[derive(Clone, Copy, PartialEq)]
+struct Place(u32);
+
+#[derive(Clone, Default)]
+struct Load {
+    pods: Vec<PodId>,
+    cordoned: bool,
+    /// Added up on first use, since most evaluations ask after few nodes.
+    room: OnceCell<Box<Room>>,
+}
+
+#[derive(Clone)]
+struct Room {
+    free: Amounts,
+    /// The node's whole CPU and memory.
+    allocatable: [i128; 2],
+}
+
+impl Place {
+    /// It is taken to run on a node that is not known.
+    const ANYWHERE: Self = Self(u32::MAX - 1);
+    const NOWHERE: Self = Self(u32::MAX);
+
+    fn of(node: Option<usize>) -> Self {
+        node.and_then(|index| index.try_into().ok()).map_or(Self::NOWHERE, Self)
+    }
+
+    fn node(self) -> Option<usize> {
+        (self.0 < Self::ANYWHERE.0).then_some(self.0 as usize)
+    }
+}
+
+impl<'a> Placement<'a> {
+    /// The cluster as it is.
+    pub fn new(facts: &'a Facts<'a>) -> Self {
+        let takes_room = |id: &PodId| !facts.pods[*id].is_finished();
+        let load = |node: &NodeView| {
+            let mut pods = node.pods.clone();
+            pods.retain(takes_room);
+            Load { pods, cordoned: is_cordoned(node), ..Load::default() }
+        };
+        let places = facts.pods.iter().map(|(id, view)| Place::of(view.node().filter(|_| takes_room(&id)))).collect();
+        Self { facts, places, nodes: facts.nodes.iter().map(load).collect(), censuses: RefCell::default() }
+    }
+
+    /// Moves a pod to a node, or with `None` takes it off its own.
+    pub fn put(&mut self, pod: PodId, node: Option<usize>) {
+        self.shift(pod, Place::of(node));
+    }
+
+    /// Has the pod run without saying where. It takes no room, and no verdict that depends on its place is certain.
+    pub fn put_anywhere(&mut self, pod: PodId) {
+        self.shift(pod, Place::ANYWHERE);
+    }
+
+    fn shift(&mut self, pod: PodId, to: Place) {
+        self.note(pod, false);
+        let from = std::mem::replace(&mut self.places[pod as usize], to);
+        self.note(pod, true);
+        for (place, sign) in [(from, 1), (to, -1)] {
+            let Some(index) = place.node() else { continue };
+            let load = &mut self.nodes[index];
+            if sign < 0 {
+                load.pods.push(pod);
+            } else {
+                load.pods.retain(|own| *own != pod);
+            }
+            load.room.get_mut().into_iter().for_each(|room| room.free.add(&self.facts.pods[pod].spec.requests, sign));
+        }
+    }
+
+    fn whereabouts(&self, pod: PodId) -> Whereabouts<'a> {
+        match self.node_of(pod) {
+            Some(node) => Whereabouts::On(node, self.is_cordoned(node)),
+            None if self.is_anywhere(pod) => Whereabouts::Anywhere,
+            None => Whereabouts::Nowhere,
+        }
+    }
+
+    fn note(&self, pod: PodId, is_there: bool) {
+        self.censuses.borrow_mut().note(pod, self.facts.pods[pod].shape_id(), self.whereabouts(pod), is_there);
+    }
+
+    pub(super) fn census(&self, question: Question) -> Rc<Census> {
+        let pods = |shape| self.facts.pods.replicas(shape).iter().map(|id| (*id, self.whereabouts(*id)));
+        self.censuses.borrow_mut().get(question, pods)
+    }
+
+    pub fn is_anywhere(&self, pod: PodId) -> bool {
+        self.places[pod as usize] == Place::ANYWHERE
+    }
+
+    pub fn cordon(&mut self, node: &NodeView, cordoned: bool) {
+        // A spread constraint may count only the pods on nodes that are not cordoned.
+        self.pods_on(node).iter().for_each(|pod| self.note(*pod, false));
+        self.nodes[node.index].cordoned = cordoned;
+        self.pods_on(node).iter().for_each(|pod| self.note(*pod, true));
+    }
+
+    pub fn is_cordoned(&self, node: &NodeView) -> bool {
+        self.nodes[node.index].cordoned
+    }
+
+    /// How empty the node is: the thousandths of its CPU and of its memory that are free, added up.
+    pub fn spare(&self, node: &NodeView<'a>) -> i128 {
+        let Room { free, allocatable } = self.room(node);
+        [free.cpu, free.memory].iter().zip(allocatable).filter_map(|(free, all)| (free * 1000).checked_div(*all)).sum()
+    }
+
+    pub fn node_of(&self, pod: PodId) -> Option<&'a NodeView<'a>> {
+        self.places[pod as usize].node().map(|index| &self.facts.nodes[index])
+    }
+
+    pub fn pods_on(&self, node: &NodeView) -> &[PodId] {
+        &self.nodes[node.index].pods
+    }
+
+    /// What the node can give, less what its pods request.
+    pub(super) fn free(&self, node: &NodeView<'a>) -> &Amounts {
+        &self.room(node).free
+    }
+
+    fn room(&self, node: &NodeView<'a>) -> &Room {
+        self.nodes[node.index].room.get_or_init(|| {
+            let mut free = Amounts::of(&node.node.status.allocatable);
+            let allocatable = [free.cpu, free.memory];
+            self.pods_on(node).iter().for_each(|id| free.add(&self.facts.pods[*id].spec.requests, -1));
+            Box::new(Room { free, allocatable })
+        })
+    }
+}

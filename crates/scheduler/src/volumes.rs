@@ -1,0 +1,148 @@
+//! Where a pod's claims let it go: to its bound volumes, or to where a claim that waits for it can get one.
+
+use planwatch_cluster::model::{Claim, Node, NodeTerms, PersistentVolume, Scalar, StorageClass, TopologyLabel};
+use planwatch_cluster::{Facts, Key, Kind, Known, PodInfo, Scope, Unknown};
+
+use crate::objection::Objection;
+
+/// Each label that puts a volume in a zone or region, with the one that replaced it.
+const ZONES: [(&str, &str); 4] = [
+    ("topology.kubernetes.io/zone", ""),
+    ("topology.kubernetes.io/region", ""),
+    ("failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"),
+    ("failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"),
+];
+
+enum Binding<'a> {
+    Bound(&'a PersistentVolume),
+    /// It waits for its first pod. These are the volumes that it could take, smallest first.
+    Waiting(&'a StorageClass, Vec<&'a PersistentVolume>),
+    /// No node will do, for this reason.
+    Nowhere(&'static str),
+}
+
+#[derive(Default)]
+pub(super) struct Volumes<'a> {
+    claims: Vec<(&'a str, Binding<'a>)>,
+    pub doubt: Option<&'static str>,
+}
+
+/// Whether the claims and volumes are all known. Asking is what gets them read.
+pub fn storage(facts: &Facts) -> Known<()> {
+    facts.all(Kind::PersistentVolumeClaim, Scope::Cluster).and(facts.all(Kind::PersistentVolume, Scope::Cluster))
+}
+
+/// What is not known of a pod that has a CSI volume, or will get one: it may not fit where everything else does.
+pub fn volume_limits(facts: &Facts, pod: &PodInfo) -> Option<Unknown> {
+    let is_csi = |(_, binding): &(&str, Binding)| match binding {
+        Binding::Bound(volume) => volume.spec.csi.is_some(),
+        Binding::Waiting(class, _) => !class.provisioner.contains('/'),
+        Binding::Nowhere(_) => false,
+    };
+    let why = "a node's limit on attached volumes and a CSI driver's free capacity are not read";
+    Volumes::new(facts, pod).claims.iter().any(is_csi).then(|| Unknown::new("Room for CSI volumes", why))
+}
+
+impl<'a> Volumes<'a> {
+    pub fn new(facts: &Facts<'a>, pod: &'a PodInfo) -> Self {
+        let mut volumes = Self::default();
+        for source in &pod.claims {
+            let is_listed = storage(facts).is_ok();
+            let stored = facts.get(|layer| &layer.claims, &Key::new(&pod.namespace, &source.claim_name));
+            let binding = match stored.or(source.template.as_deref().filter(|_| is_listed)) {
+                Some(claim) => bind(facts, pod, claim),
+                // A pod that was placed had its claim, so the list is merely older than the pod.
+                None if is_listed && !source.claim_name.is_empty() && !pod.is_bound() => {
+                    Some(Binding::Nowhere("does not exist"))
+                }
+                None => None,
+            };
+            match binding {
+                Some(binding) => volumes.claims.push((&source.claim_name, binding)),
+                None => volumes.doubt = Some("its volumes"),
+            }
+        }
+        volumes
+    }
+
+    /// The node affinities of its bound volumes.
+    pub fn terms(&self) -> impl Iterator<Item = &'a NodeTerms> {
+        self.claims.iter().filter_map(|(_, binding)| match binding {
+            Binding::Bound(volume) => volume.spec.node_affinity.required.as_ref(),
+            _ => None,
+        })
+    }
+
+    pub fn objections(&self, node: &Node) -> Vec<Objection<'a>> {
+        let mut taken: Vec<&str> = Vec::new();
+        let objections = self.claims.iter().filter_map(|(claim, binding)| match binding {
+            Binding::Bound(volume) => (!reaches(volume, node) || !is_in_zone(volume, node))
+                .then_some(Objection::Volume { claim, volume: &volume.metadata.name }),
+            Binding::Waiting(class, volumes) => {
+                let free = volumes.iter().find(|own| reaches(own, node) && !taken.contains(&&*own.metadata.name));
+                taken.extend(free.map(|own| &*own.metadata.name));
+                let why = "has no free volume on the node, and its class cannot make one there";
+                (free.is_none() && !provisions(class, node)).then_some(Objection::Claim { claim, why })
+            }
+            Binding::Nowhere(why) => Some(Objection::Claim { claim, why }),
+        });
+        objections.collect()
+    }
+}
+
+/// `None` if that cannot be told.
+fn bind<'a>(facts: &Facts<'a>, pod: &PodInfo, claim: &'a Claim) -> Option<Binding<'a>> {
+    let (spec, is_stored) = (&claim.spec, !claim.metadata.namespace.is_empty());
+    // Whether another pod holds such a claim is not modelled.
+    if spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod") && !pod.is_bound() {
+        return None;
+    }
+    if !spec.volume_name.is_empty() {
+        return facts.get(|layer| &layer.volumes, &Key::new("", &spec.volume_name)).map(Binding::Bound);
+    }
+    facts.all(Kind::StorageClass, Scope::Cluster).ok()?;
+    let class = facts
+        .get(|layer| &layer.storage_classes, &Key::new("", spec.storage_class_name.as_deref().unwrap_or_default()));
+    let Some(class) = class.filter(|class| class.volume_binding_mode == "WaitForFirstConsumer") else {
+        // A claim that is still to be made may get the default class, and be bound at once.
+        return is_stored.then_some(Binding::Nowhere("is not bound to a volume yet"));
+    };
+    let size = |volume: &PersistentVolume| volume.spec.capacity.storage.as_ref().and_then(Scalar::milli);
+    let is_own = |volume: &PersistentVolume| {
+        let bound = volume.spec.claim_ref.as_ref();
+        bound.map(|to| (&*to.namespace, &to.name) == (&*pod.namespace, &claim.metadata.name))
+    };
+    let is_block = |mode: &Option<String>| mode.as_deref() == Some("Block");
+    let suits = |volume: &&PersistentVolume| {
+        volume.spec.storage_class_name == class.metadata.name
+            && is_own(volume).unwrap_or(matches!(&*volume.status.phase, "" | "Available"))
+            && size(volume) >= spec.resources.requests.get("storage").and_then(Scalar::milli)
+            && is_block(&volume.spec.volume_mode) == is_block(&spec.volume_mode)
+            && spec.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
+            && spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels))
+    };
+    let mut volumes: Vec<&PersistentVolume> = facts.each(|layer| &layer.volumes).filter(suits).collect();
+    volumes.sort_by_key(|volume| size(volume));
+    let reserved = volumes.iter().copied().find(|volume| is_own(volume) == Some(true));
+    Some(Binding::Waiting(class, reserved.map_or(volumes, |volume| vec![volume])))
+}
+
+fn reaches(volume: &PersistentVolume, node: &Node) -> bool {
+    volume.spec.node_affinity.required.as_ref().is_none_or(|terms| terms.unmet(node).is_none())
+}
+
+/// A node without any zone label is in every zone.
+fn is_in_zone(volume: &PersistentVolume, node: &Node) -> bool {
+    let agrees = |(key, newer): &(&str, &str)| {
+        let own = node.metadata.label(key).or_else(|| node.metadata.label(newer));
+        volume.metadata.label(key).is_none_or(|zones| zones.split("__").any(|zone| Some(zone) == own))
+    };
+    ZONES.iter().all(agrees) || ZONES.iter().all(|(key, _)| !node.has_label(key))
+}
+
+fn provisions(class: &StorageClass, node: &Node) -> bool {
+    let mut topologies = class.allowed_topologies.iter().map(|own| &own.match_label_expressions);
+    let holds = |label: &TopologyLabel| label.values.iter().any(|own| node.metadata.label(&label.key) == Some(own));
+    !matches!(&*class.provisioner, "" | "kubernetes.io/no-provisioner")
+        && (class.allowed_topologies.is_empty() || topologies.any(|labels| labels.iter().all(holds)))
+}

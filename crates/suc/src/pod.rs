@@ -1,0 +1,114 @@
+//! The pod that SUC would build, for admission to judge. It has no command, argument or env, which may be secret.
+
+use serde_json::{Value, json};
+
+use crate::job::{secret_mount, secret_volume, step_images};
+use crate::model::{PlanContainer, Step, UpgradeJob, label};
+use crate::selection::Selected;
+use crate::state::PlanState;
+
+/// The pod for the first node that is left. There is none while the upgrade's image is not known.
+pub fn upgrade_pod(rollout: &PlanState) -> Option<Value> {
+    let (plan, spec, images) = (rollout.plan, &rollout.plan.spec, step_images(rollout.plan));
+    let image = |step: Step| images.iter().find(|(own, _)| *own == step).map(|(_, image)| image.as_str());
+    let (upgrade_image, node) = (image(Step::Upgrade)?, rollout.remaining().next());
+    let host_process = node
+        .filter(|node| node.windows)
+        .map(|_| json!({ "windowsOptions": { "hostProcess": true, "runAsUserName": "NT AUTHORITY\\SYSTEM" } }));
+
+    let mut before = Vec::new();
+    if let Some(prepare) = &spec.prepare {
+        let context = host_process.as_ref().unwrap_or(&prepare.security_context);
+        before.push(container(rollout, "prepare", image(Step::Prepare)?, prepare, context));
+    }
+    if spec.cordon || spec.drain.is_some() {
+        // A guess at SUC's kubectl image could meet a policy that the real one does not.
+        let image = kubectl_images(rollout).next().map_or(upgrade_image, |(_, image, _)| image);
+        let name = if spec.drain.is_some() { "drain" } else { "cordon" };
+        before.push(container(rollout, name, image, &spec.upgrade, host_process.as_ref().unwrap_or(&Value::Null)));
+    }
+    let privileged = json!({ "privileged": true, "capabilities": { "add": ["CAP_SYS_BOOT"] } });
+    let own = Some(&spec.upgrade.security_context).filter(|own| !own.is_null());
+    let context = own.or(host_process.as_ref()).unwrap_or(&privileged);
+
+    let name = format!("apply-{}-dry-run", plan.name());
+    let hostname = node.and_then(|node| node.view.hostname).unwrap_or("node");
+    let term = json!({ "matchExpressions": [{ "key": label::HOSTNAME, "operator": "In", "values": [hostname] }] });
+    let owner = json!({ "apiVersion": "batch/v1", "kind": "Job", "name": name, "controller": true,
+        "uid": "00000000-0000-0000-0000-000000000000" });
+    let cordon = json!({ "key": "node.kubernetes.io/unschedulable", "operator": "Exists", "effect": "NoSchedule" });
+    let tolerations: Vec<Value> = [cordon].into_iter().chain(spec.tolerations.iter().map(|own| json!(own))).collect();
+    Some(json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": { "name": name, "labels": labels(rollout, node), "ownerReferences": [owner] },
+        "spec": {
+            "hostIPC": true,
+            "hostPID": true,
+            "hostNetwork": true,
+            "dnsPolicy": "ClusterFirstWithHostNet",
+            "restartPolicy": "Never",
+            "serviceAccountName": spec.service_account_name,
+            "priorityClassName": spec.priority_class_name,
+            "imagePullSecrets": spec.image_pull_secrets,
+            "affinity": { "nodeAffinity": { "requiredDuringSchedulingIgnoredDuringExecution": { "nodeSelectorTerms": [term] } } },
+            "tolerations": tolerations,
+            "volumes": volumes(rollout),
+            "initContainers": before,
+            "containers": [container(rollout, "upgrade", upgrade_image, &spec.upgrade, context)],
+        },
+    }))
+}
+
+/// The image of each Job's cordon or drain, and whether the Job is for Windows. It is SUC's setting, not the Plan's.
+pub fn kubectl_images<'a>(rollout: &PlanState<'a>) -> impl Iterator<Item = (Step, &'a str, bool)> {
+    let facts = rollout.facts;
+    rollout.jobs.iter().filter_map(move |&job| {
+        let mut containers = job.spec.template.spec.init_containers.iter();
+        let kubectl = containers.find(|container| matches!(&*container.name, "cordon" | "drain"))?;
+        let windows = facts.node(job.node()).is_some_and(|node| node.windows);
+        Some((Step::of_container(&kubectl.name), kubectl.image.as_str(), windows))
+    })
+}
+
+fn labels(rollout: &PlanState, node: Option<Selected>) -> Value {
+    let plan = rollout.plan;
+    let mut labels = json!({
+        label::CONTROLLER: "system-upgrade-controller",
+        label::PLAN: plan.name(),
+        "upgrade.cattle.io/exclusive": plan.spec.exclusive.to_string(),
+        "upgrade.cattle.io/node": node.map_or("node", Selected::name),
+        "upgrade.cattle.io/version": plan.version(),
+        plan.hash_label(): plan.hash().unwrap_or_default(),
+    });
+    for (key, value) in plan.metadata.labels.iter().filter(|(key, _)| !key.contains("cattle.io/")) {
+        labels[key] = json!(value);
+    }
+    labels
+}
+
+fn volumes(rollout: &PlanState) -> Vec<Value> {
+    let spec = &rollout.plan.spec;
+    let own_labels = json!({ "path": "labels", "fieldRef": { "fieldPath": "metadata.labels" } });
+    let mut volumes = vec![
+        json!({ "name": "host-root", "hostPath": { "path": "/", "type": "Directory" } }),
+        json!({ "name": "pod-info", "downwardAPI": { "items": [own_labels] } }),
+    ];
+    let secrets = spec.secrets.iter();
+    volumes.extend(secrets.map(|own| json!({ "name": secret_volume(own), "secret": { "secretName": own.name } })));
+    volumes
+        .extend(spec.upgrade.volumes.iter().map(|own| json!({ "name": own.name, "hostPath": { "path": own.source } })));
+    volumes
+}
+
+fn container(rollout: &PlanState, name: &str, image: &str, step: &PlanContainer, context: &Value) -> Value {
+    let mut mounts = vec![
+        json!({ "name": "host-root", "mountPath": "/host" }),
+        json!({ "name": "pod-info", "mountPath": "/run/system-upgrade/pod", "readOnly": true }),
+    ];
+    for secret in &rollout.plan.spec.secrets {
+        mounts.push(json!({ "name": secret_volume(secret), "mountPath": secret_mount(secret), "readOnly": true }));
+    }
+    mounts.extend(step.volumes.iter().map(|own| json!({ "name": own.name, "mountPath": own.destination })));
+    json!({ "name": name, "image": image, "imagePullPolicy": "Always", "securityContext": context, "volumeMounts": mounts })
+}
