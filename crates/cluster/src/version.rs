@@ -75,6 +75,7 @@ impl Release {
 pub struct Minor(pub u64, pub u64);
 
 impl Minor {
+    #[must_use]
     pub fn next(self) -> Self {
         Self(self.0, self.1.saturating_add(1))
     }

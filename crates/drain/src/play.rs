@@ -115,7 +115,9 @@ impl<'a> Play<'_, 'a> {
             self.evict(&mut slots, false);
             // No drain can end, so none frees anything for another. Each is then treated as fixed, to find the next.
             if slots.iter().all(|slot| !slot.waiting.is_empty()) {
-                slots.iter().for_each(|slot| self.note_stalls(slot));
+                for slot in &slots {
+                    self.note_stalls(slot);
+                }
                 self.forced.extend(slots.iter().flat_map(|slot| &slot.waiting));
                 self.evict(&mut slots, true);
             }
@@ -178,7 +180,9 @@ impl<'a> Play<'_, 'a> {
                 }
             }
             emptier.dedup_by_key(|node| node.index);
-            emptier.into_iter().for_each(|node| self.retry(Some(node)));
+            for node in emptier {
+                self.retry(Some(node));
+            }
         }
     }
 
@@ -269,7 +273,9 @@ impl<'a> Play<'_, 'a> {
         let (facts, placement) = (self.stage.facts, &self.stage.placement);
         let (pod, candidate, is_guarded) = (&facts.pods[id], Candidate::of(placement, id), self.is_guarded(id));
         if is_guarded {
-            volume_limits(facts, pod).into_iter().for_each(|unknown| self.drains.unknowns.add(unknown));
+            for unknown in volume_limits(facts, pod) {
+                self.drains.unknowns.add(unknown);
+            }
         }
         // The worst case is tried only for a pod under a budget, and only on its first move.
         let is_unlucky =

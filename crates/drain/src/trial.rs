@@ -46,7 +46,9 @@ pub fn offers(facts: &Facts, request: &Request, rehearsal: &Rehearsal) -> BTreeM
         }
         let remedies: BTreeSet<&Remedy> = batch.iter().filter_map(|at| cases[*at].next()).collect();
         let after = run(facts, request, &remedies);
-        batch.into_iter().for_each(|at| cases[at].judge(facts, &before, &after));
+        for at in batch {
+            cases[at].judge(facts, &before, &after);
+        }
     }
     let sorted = |mut case: Case| {
         case.offers.sort_by_key(|offer| (is_last_resort(&offer.remedy), offer.costs.first().map(|cost| cost.impact)));
@@ -170,7 +172,9 @@ fn next_batch(cases: &[Case]) -> Vec<usize> {
 
 fn run(facts: &Facts, request: &Request, remedies: &BTreeSet<&Remedy>) -> Trial {
     let (mut edits, mut request) = (Edits::default(), request.clone());
-    remedies.iter().for_each(|remedy| apply(remedy, facts, &mut edits, &mut request));
+    for remedy in remedies {
+        apply(remedy, facts, &mut edits, &mut request);
+    }
     let copy = facts.with(&edits);
     Trial::of(&copy, &rehearse(&Placement::new(&copy), &request, &Unknowns::default()))
 }
@@ -193,7 +197,7 @@ fn apply(remedy: &Remedy, facts: &Facts, edits: &mut Edits, request: &mut Reques
             edits.deleted_pods.extend(pods.iter().cloned());
         }
         Remedy::EvictUnhealthyPods(key) => {
-            edits.budget(facts, key, |budget| budget.spec.unhealthy_pod_eviction_policy = "AlwaysAllow".into())
+            edits.budget(facts, key, |budget| budget.spec.unhealthy_pod_eviction_policy = "AlwaysAllow".into());
         }
         Remedy::SetLimit(key, limit) => edits.budget(facts, key, |Budget { spec, .. }| {
             (spec.min_available, spec.max_unavailable) = match *limit {

@@ -139,6 +139,10 @@ impl Crate {
                 // A name that cannot be found comes from a macro's expansion.
                 name => at = self.find(&at, name, &mut BTreeSet::new()).unwrap_or(at),
             }
+            // What follows the name of a type is one of its variants.
+            if segment.starts_with(char::is_uppercase) {
+                break;
+            }
         }
         Some(at)
     }

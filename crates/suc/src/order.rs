@@ -13,17 +13,17 @@ pub struct Order<'a> {
     pub is_known: bool,
 }
 
-pub fn order<'a>(rollout: &PlanState<'a>) -> Order<'a> {
-    let (plan, mut nodes): (_, Vec<Selected>) = (rollout.plan, rollout.remaining().collect());
-    let hash = ordering_hash(rollout);
+pub fn order<'a>(state: &PlanState<'a>) -> Order<'a> {
+    let (plan, mut nodes): (_, Vec<Selected>) = (state.plan, state.remaining().collect());
+    let hash = ordering_hash(state);
     nodes.sort_by_cached_key(|node| (node.progress == Progress::Pending, hash.map(|hash| rank(node, plan, hash))));
     Order { is_known: hash.is_some() || nodes.len() < 2, nodes }
 }
 
 /// The Plan's hash, if the UIDs that fix SUC's order with it are known too.
-fn ordering_hash<'a>(rollout: &PlanState<'a>) -> Option<&'a str> {
-    let has_uids = !rollout.plan.metadata.uid.is_empty() && rollout.remaining().all(|node| !node.uid.is_empty());
-    rollout.plan.hash().filter(|_| has_uids)
+fn ordering_hash<'a>(state: &PlanState<'a>) -> Option<&'a str> {
+    let has_uids = !state.plan.metadata.uid.is_empty() && state.remaining().all(|node| !node.uid.is_empty());
+    state.plan.hash().filter(|_| has_uids)
 }
 
 /// SUC's order. Eight bytes of the digest are enough to sort by.

@@ -30,12 +30,12 @@ pub struct Owed<'a> {
     pub identity: String,
 }
 
-pub fn owed_move<'a>(rollout: &PlanState<'a>) -> Option<Owed<'a>> {
-    let plan = rollout.plan;
+pub fn owed_move<'a>(state: &PlanState<'a>) -> Option<Owed<'a>> {
+    let plan = state.plan;
     if ["Validated", "LatestResolved"].iter().any(|kind| plan.condition(kind).is_some_and(Condition::is_false)) {
         return None;
     }
-    unread_spec(plan).or_else(|| plan.hash().and_then(|_| unanswered_job(rollout).or_else(|| unfilled_slot(rollout))))
+    unread_spec(plan).or_else(|| plan.hash().and_then(|_| unanswered_job(state).or_else(|| unfilled_slot(state))))
 }
 
 pub fn unread_spec<'a>(plan: &Plan) -> Option<Owed<'a>> {
@@ -62,13 +62,13 @@ fn lacks_secrets(plan: &Plan, hash: &str) -> bool {
     }
 }
 
-fn unanswered_job<'a>(rollout: &PlanState<'a>) -> Option<Owed<'a>> {
-    let delay = go_duration(&rollout.plan.spec.post_complete_delay).unwrap_or_default();
-    rollout.jobs.iter().find_map(|job| {
-        let node = rollout.selected(job.node()).filter(|node| node.progress == Progress::Applying)?.name();
+fn unanswered_job<'a>(state: &PlanState<'a>) -> Option<Owed<'a>> {
+    let delay = go_duration(&state.plan.spec.post_complete_delay).unwrap_or_default();
+    state.jobs.iter().find_map(|job| {
+        let node = state.selected(job.node()).filter(|node| node.progress == Progress::Applying)?.name();
         let (what, since) = if let Some(finish) = job.finish().filter(|_| job.succeeded()) {
             let due = finish.last_transition_time.and_then(|time| time.checked_add(delay).ok());
-            let is_due = delay.is_zero() || due.is_some_and(|due| rollout.facts.has_passed(due));
+            let is_due = delay.is_zero() || due.is_some_and(|due| state.facts.has_passed(due));
             (is_due.then_some(Move::MarkNodeDone)?, due)
         } else {
             let is_held = job.is_paused() && job.failure().is_none();
@@ -78,12 +78,12 @@ fn unanswered_job<'a>(rollout: &PlanState<'a>) -> Option<Owed<'a>> {
     })
 }
 
-fn unfilled_slot<'a>(rollout: &PlanState<'a>) -> Option<Owed<'a>> {
-    let (facts, plan) = (rollout.facts, rollout.plan);
-    let count = |wanted: Progress| rollout.nodes().filter(|node| node.progress == wanted).count();
+fn unfilled_slot<'a>(state: &PlanState<'a>) -> Option<Owed<'a>> {
+    let (facts, plan) = (state.facts, state.plan);
+    let count = |wanted: Progress| state.nodes().filter(|node| node.progress == wanted).count();
     let (held, waiting) = (count(Progress::Applying), count(Progress::Pending));
     let is_free = waiting > 0 && i64::try_from(held).is_ok_and(|held| held < plan.spec.concurrency);
-    let what = if is_free && (!plan.status.applying.is_empty() || has_been_open(rollout)) {
+    let what = if is_free && (!plan.status.applying.is_empty() || has_been_open(state)) {
         Move::FillSlot
     } else if held < plan.status.applying.len() && !facts.nodes.is_empty() {
         Move::ReleaseSlot
@@ -91,17 +91,17 @@ fn unfilled_slot<'a>(rollout: &PlanState<'a>) -> Option<Owed<'a>> {
         return None;
     };
     let moved = plan.status.conditions.iter().filter(|own| Plan::SUC_CONDITIONS.contains(&&*own.kind));
-    let finished = rollout.jobs.iter().map(|job| job.finish().and_then(|finish| finish.last_transition_time));
-    let pending = rollout.nodes().filter(|node| node.progress == Progress::Pending);
+    let finished = state.jobs.iter().map(|job| job.finish().and_then(|finish| finish.last_transition_time));
+    let pending = state.nodes().filter(|node| node.progress == Progress::Pending);
     let joined = pending.map(|node| node.metadata.creation_timestamp).min().flatten();
     let since = moved.map(|own| own.last_update_time).chain(finished).chain([joined, plan.edited_at()]).max().flatten();
     Some(Owed { what, node: None, since, identity: format!("{} left", held + waiting) })
 }
 
 /// SUC looks at a closed window only once a minute, so an opening counts once it is as old as the grace.
-fn has_been_open(rollout: &PlanState) -> bool {
-    let facts = rollout.facts;
-    let Some(window) = Window::of(rollout.plan) else { return true };
+fn has_been_open(state: &PlanState) -> bool {
+    let facts = state.facts;
+    let Some(window) = Window::of(state.plan) else { return true };
     let Ok(window) = window else { return false };
     let wait = if facts.clock == Clock::Caller { GRACE / 4 } else { GRACE };
     let Ok(earlier) = facts.now.checked_sub(wait) else { return false };

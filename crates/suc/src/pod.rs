@@ -8,10 +8,10 @@ use crate::selection::Selected;
 use crate::state::PlanState;
 
 /// The pod for the first node that is left. There is none while the upgrade's image is not known.
-pub fn upgrade_pod(rollout: &PlanState) -> Option<Value> {
-    let (plan, spec, images) = (rollout.plan, &rollout.plan.spec, step_images(rollout.plan));
+pub fn upgrade_pod(state: &PlanState) -> Option<Value> {
+    let (plan, spec, images) = (state.plan, &state.plan.spec, step_images(state.plan));
     let image = |step: Step| images.iter().find(|(own, _)| *own == step).map(|(_, image)| image.as_str());
-    let (upgrade_image, node) = (image(Step::Upgrade)?, rollout.remaining().next());
+    let (upgrade_image, node) = (image(Step::Upgrade)?, state.remaining().next());
     let host_process = node
         .filter(|node| node.windows)
         .map(|_| json!({ "windowsOptions": { "hostProcess": true, "runAsUserName": "NT AUTHORITY\\SYSTEM" } }));
@@ -19,13 +19,13 @@ pub fn upgrade_pod(rollout: &PlanState) -> Option<Value> {
     let mut before = Vec::new();
     if let Some(prepare) = &spec.prepare {
         let context = host_process.as_ref().unwrap_or(&prepare.security_context);
-        before.push(container(rollout, "prepare", image(Step::Prepare)?, prepare, context));
+        before.push(container(state, "prepare", image(Step::Prepare)?, prepare, context));
     }
     if spec.cordon || spec.drain.is_some() {
         // A guess at SUC's kubectl image could meet a policy that the real one does not.
-        let image = kubectl_images(rollout).next().map_or(upgrade_image, |(_, image, _)| image);
+        let image = kubectl_images(state).next().map_or(upgrade_image, |(_, image, _)| image);
         let name = if spec.drain.is_some() { "drain" } else { "cordon" };
-        before.push(container(rollout, name, image, &spec.upgrade, host_process.as_ref().unwrap_or(&Value::Null)));
+        before.push(container(state, name, image, &spec.upgrade, host_process.as_ref().unwrap_or(&Value::Null)));
     }
     let privileged = json!({ "privileged": true, "capabilities": { "add": ["CAP_SYS_BOOT"] } });
     let own = Some(&spec.upgrade.security_context).filter(|own| !own.is_null());
@@ -41,7 +41,7 @@ pub fn upgrade_pod(rollout: &PlanState) -> Option<Value> {
     Some(json!({
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": { "name": name, "labels": labels(rollout, node), "ownerReferences": [owner] },
+        "metadata": { "name": name, "labels": labels(state, node), "ownerReferences": [owner] },
         "spec": {
             "hostIPC": true,
             "hostPID": true,
@@ -53,17 +53,17 @@ pub fn upgrade_pod(rollout: &PlanState) -> Option<Value> {
             "imagePullSecrets": spec.image_pull_secrets,
             "affinity": { "nodeAffinity": { "requiredDuringSchedulingIgnoredDuringExecution": { "nodeSelectorTerms": [term] } } },
             "tolerations": tolerations,
-            "volumes": volumes(rollout),
+            "volumes": volumes(state),
             "initContainers": before,
-            "containers": [container(rollout, "upgrade", upgrade_image, &spec.upgrade, context)],
+            "containers": [container(state, "upgrade", upgrade_image, &spec.upgrade, context)],
         },
     }))
 }
 
 /// The image of each Job's cordon or drain, and whether the Job is for Windows. It is SUC's setting, not the Plan's.
-pub fn kubectl_images<'a>(rollout: &PlanState<'a>) -> impl Iterator<Item = (Step, &'a str, bool)> {
-    let facts = rollout.facts;
-    rollout.jobs.iter().filter_map(move |&job| {
+pub fn kubectl_images<'a>(state: &PlanState<'a>) -> impl Iterator<Item = (Step, &'a str, bool)> {
+    let facts = state.facts;
+    state.jobs.iter().filter_map(move |&job| {
         let mut containers = job.spec.template.spec.init_containers.iter();
         let kubectl = containers.find(|container| matches!(&*container.name, "cordon" | "drain"))?;
         let windows = facts.node(job.node()).is_some_and(|node| node.windows);
@@ -71,8 +71,8 @@ pub fn kubectl_images<'a>(rollout: &PlanState<'a>) -> impl Iterator<Item = (Step
     })
 }
 
-fn labels(rollout: &PlanState, node: Option<Selected>) -> Value {
-    let plan = rollout.plan;
+fn labels(state: &PlanState, node: Option<Selected>) -> Value {
+    let plan = state.plan;
     let mut labels = json!({
         label::CONTROLLER: "system-upgrade-controller",
         label::PLAN: plan.name(),
@@ -87,8 +87,8 @@ fn labels(rollout: &PlanState, node: Option<Selected>) -> Value {
     labels
 }
 
-fn volumes(rollout: &PlanState) -> Vec<Value> {
-    let spec = &rollout.plan.spec;
+fn volumes(state: &PlanState) -> Vec<Value> {
+    let spec = &state.plan.spec;
     let own_labels = json!({ "path": "labels", "fieldRef": { "fieldPath": "metadata.labels" } });
     let mut volumes = vec![
         json!({ "name": "host-root", "hostPath": { "path": "/", "type": "Directory" } }),
@@ -101,12 +101,12 @@ fn volumes(rollout: &PlanState) -> Vec<Value> {
     volumes
 }
 
-fn container(rollout: &PlanState, name: &str, image: &str, step: &PlanContainer, context: &Value) -> Value {
+fn container(state: &PlanState, name: &str, image: &str, step: &PlanContainer, context: &Value) -> Value {
     let mut mounts = vec![
         json!({ "name": "host-root", "mountPath": "/host" }),
         json!({ "name": "pod-info", "mountPath": "/run/system-upgrade/pod", "readOnly": true }),
     ];
-    for secret in &rollout.plan.spec.secrets {
+    for secret in &state.plan.spec.secrets {
         mounts.push(json!({ "name": secret_volume(secret), "mountPath": secret_mount(secret), "readOnly": true }));
     }
     mounts.extend(step.volumes.iter().map(|own| json!({ "name": own.name, "mountPath": own.destination })));

@@ -12,8 +12,8 @@ pub fn wants_servers(selector: &Selector) -> bool {
 }
 
 /// The control-plane nodes without the `master` label that the selector tests, where the label decides their fate.
-pub fn unlabelled_servers<'a>(rollout: &PlanState<'a>) -> Vec<&'a NodeView<'a>> {
-    let Some(selector) = usable_selector(rollout.plan) else { return Vec::new() };
+pub fn unlabelled_servers<'a>(state: &PlanState<'a>) -> Vec<&'a NodeView<'a>> {
+    let Some(selector) = usable_selector(state.plan) else { return Vec::new() };
     let (legacy, mut rest): (Vec<_>, Vec<_>) = selector.terms().into_iter().partition(|term| term.key == MASTER);
     if legacy.is_empty() {
         return Vec::new();
@@ -23,6 +23,6 @@ pub fn unlabelled_servers<'a>(rollout: &PlanState<'a>) -> Vec<&'a NodeView<'a>> 
     if wants_servers(selector) {
         rest.retain(|term| term.key == CONTROL_PLANE);
     }
-    let servers = rollout.facts.nodes.iter().filter(|node| node.is_control_plane() && !node.has_label(MASTER));
+    let servers = state.facts.nodes.iter().filter(|node| node.is_control_plane() && !node.has_label(MASTER));
     servers.filter(|node| rest.iter().all(|term| term.matches(&node.metadata.labels))).collect()
 }

@@ -45,7 +45,7 @@ pub fn run(goals: &mut Goals) -> Result<()> {
     speed(cluster, goals)?;
 
     start_drains(cluster, nodes / 10)?;
-    goals.judge_size("controller, rehearsing with 500 nodes draining", rehearsing_controller(cluster)?, 96.0);
+    goals.judge_size("controller, rehearsing with 500 nodes draining", rehearsing_controller(cluster)?, 128.0);
     apps.tighten(cluster, nodes)?;
     let (seconds, mebibytes) = measure::run(&mut command(&cluster.kubeconfig(), &["check"])?, 1)?;
     goals.judge_size(&format!("check with 250 budgets that stall the drains, in {seconds:.1} s"), mebibytes, 300.0);

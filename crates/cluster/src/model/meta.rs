@@ -80,6 +80,7 @@ impl Meta {
     }
 
     /// Only its name and namespace.
+    #[must_use]
     pub fn identity(&self) -> Self {
         Self { name: self.name.clone(), namespace: self.namespace.clone(), ..Self::default() }
     }

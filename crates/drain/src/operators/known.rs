@@ -58,7 +58,9 @@ pub(crate) fn apply_for_operator(remedy: &Remedy, facts: &Facts, edits: &mut Edi
     match remedy {
         Remedy::LonghornPolicy { namespace, policy } => longhorn::set_policy(namespace, *policy, edits),
         Remedy::LonghornReplicas(volumes) => {
-            volumes.iter().for_each(|(volume, node)| longhorn::add_replica(volume, node, edits))
+            for (volume, node) in volumes {
+                longhorn::add_replica(volume, node, edits);
+            }
         }
         Remedy::PostgresSecondInstance(database) => postgres::add_instance(facts, database, edits),
         Remedy::PostgresWithoutBudgets(database) => postgres::remove_budgets(facts, database, edits),

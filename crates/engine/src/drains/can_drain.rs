@@ -56,11 +56,13 @@ pub fn can_drain(basis: Basis, maintenance: &Maintenance, options: &Options) -> 
     let drains = Drains::new(&Placement::new(&facts), request, &unknowns);
     let mut findings = blocked(&facts, &drains, |stall| stall.proven, Some(Caller::Kubectl));
     findings.extend(outages(&facts, &drains.rehearsal));
-    findings.iter_mut().for_each(|finding| finding.field.clear());
+    for finding in &mut findings {
+        finding.field.clear();
+    }
     options.rank(&mut findings, None);
     let causes = causes(&findings, |_, _| true);
     let queued = nodes.iter().map(|node| Queued { node, holds_a_slot: false, cause: causes.get(node.name()).copied() });
-    let steps = steps(&facts, &Vec::from_iter(queued), slots, Some(&drains.rehearsal));
+    let steps = steps(&facts, &queued.collect::<Vec<_>>(), slots, Some(&drains.rehearsal));
     let concurrency = i64::try_from(slots).unwrap_or(i64::MAX);
     let is_relevant =
         |unknown: &Unknown| unknown.kind.is_some_and(|kind| kind == Kind::Pod || kind.read() == Read::OnDemand);

@@ -33,10 +33,7 @@ pub(crate) fn outcomes(
 }
 
 /// For each node, the first of the findings that stalls it, or else may.
-pub(crate) fn causes<'f>(
-    findings: &'f [Finding],
-    is_held: impl Fn(&Finding, &str) -> bool,
-) -> HashMap<&'f str, &'f Finding> {
+pub(crate) fn causes(findings: &[Finding], is_held: impl Fn(&Finding, &str) -> bool) -> HashMap<&str, &Finding> {
     let may_stall = |found: &&Finding| found.reason.has(Trait::MayStall) && found.own_severity() == Severity::Warning;
     let mut causes = HashMap::new();
     for finding in

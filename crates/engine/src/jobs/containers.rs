@@ -31,7 +31,7 @@ pub(super) fn progress(rollout: &Rollout, job: &Job, pod: &Pod) -> Diagnosis {
     let name = step.container();
     let failed = |how: StepFailure| {
         let source = status.and_then(|status| LogSource::of(pod, status));
-        last_words::failure(rollout, job, step, how, source)
+        last_words::failure(rollout, job, step, &how, source)
     };
     // A deleted pod's container ends by the signal that it was sent, which is no fault of its own.
     let ended = status.and_then(|status| status.state.terminated.as_ref()).filter(|_| !pod.metadata.is_deleting());

@@ -33,7 +33,7 @@ pub(super) fn failure(
     rollout: &Rollout,
     job: &Job,
     step: Step,
-    how: StepFailure,
+    how: &StepFailure,
     source: Option<LogSource>,
 ) -> Finding {
     let cause = |meaning| Cause::StepFailed { step, how: how.clone(), meaning };

@@ -113,7 +113,7 @@ fn follow(rollouts: &[Rollout], verdicts: &[PlanVerdict], start: usize, rollout:
         // To accept a cause is to accept the wait for it.
         let Finding { severity, accepted, urgent, .. } = *cause;
         let root_nodes = if cause.root_nodes.is_empty() { cause.nodes.clone() } else { cause.root_nodes.clone() };
-        return Some(Finding { severity, accepted, urgent, root_nodes, caused_by, ..finding(rollout, waits) });
+        return Some(Finding { severity, accepted, caused_by, urgent, root_nodes, ..finding(rollout, waits) });
     }
     let version = Release::parse(&rollout.plan.version())?;
     let mut others = rollout.facts.kubernetes_plans(lagging.first()?).iter();

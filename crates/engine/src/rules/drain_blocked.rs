@@ -14,7 +14,9 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     if rollout.is_looking_ahead() {
         // Nothing is blocked yet. The controller reports only what is certain to block the next version.
         findings.retain(|finding| finding.is_error() || !rollout.facts.options.watching);
-        findings.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
+        for finding in &mut findings {
+            finding.severity = Severity::Warning;
+        }
     }
     findings
 }

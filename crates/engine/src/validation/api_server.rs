@@ -7,7 +7,7 @@ use crate::model::{Condition, is_key, is_subdomain, is_value};
 use crate::validation::fault::Fault;
 use crate::validation::names::{DNS_LABEL, LABEL_KEY, LABEL_VALUE, SUBDOMAIN, is_dns_label};
 use crate::validation::subject::{Subject, string};
-use crate::validation::{decoder, meant, schema};
+use crate::validation::{meant, schema};
 
 pub(super) fn faults(subject: &Subject) -> Vec<Fault> {
     if subject.is_stored {
@@ -17,7 +17,7 @@ pub(super) fn faults(subject: &Subject) -> Vec<Fault> {
     let mut mistyped = schema::mistyped(subject, ApiServer);
     mistyped.retain(|fault| !faults.iter().any(|days| days.overlaps(fault)));
     faults.extend([mistyped, metadata(subject), missing_fields(subject)].concat());
-    let past_int32 = decoder::past_int32(subject, ApiServer);
+    let past_int32 = schema::past_int32(subject, ApiServer);
     // Before 1.36 the API server ignores the format of a number.
     if !past_int32.is_empty() && subject.is_at_least(36) {
         faults.extend(past_int32);

@@ -17,7 +17,7 @@ use crate::validation::{api_server, meant, schema};
 
 pub(super) fn faults(subject: &Subject) -> Vec<Fault> {
     let spec = &subject.plan.spec;
-    let mut faults = past_int32(subject, Decoder);
+    let mut faults = schema::past_int32(subject, Decoder);
     if subject.is_stored {
         faults.extend(schema::mistyped(subject, Decoder));
     } else if !faults.is_empty() && subject.is_at_least(36) {
@@ -48,27 +48,6 @@ pub(super) fn faults(subject: &Subject) -> Vec<Fault> {
         }
     }
     faults
-}
-
-/// The numbers that are too large for their `int32`.
-pub(super) fn past_int32(subject: &Subject, receiver: Receiver) -> Vec<Fault> {
-    let spec = &subject.plan.spec;
-    let grace =
-        spec.drain.iter().map(|drain| ("spec.drain.gracePeriod".to_owned(), drain.grace_period, "seconds, such as 60"));
-    let secrets = spec.secrets.iter().enumerate();
-    let modes = secrets.map(|(index, own)| {
-        (format!("spec.secrets.{index}.defaultMode"), own.default_mode, "a mode, such as 420 for 0644")
-    });
-    let faults = grace.chain(modes).filter_map(|(field, number, wanted)| {
-        let number = number.filter(|number| i32::try_from(*number).is_err())?;
-        Some(Fault::new(
-            receiver,
-            field,
-            format!("is {number}, which does not fit in 32 bits"),
-            format!("Write {wanted}"),
-        ))
-    });
-    faults.collect()
 }
 
 /// The Plans that stop SUC, by namespace and name, each with the field that does it.

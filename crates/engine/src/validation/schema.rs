@@ -1,6 +1,15 @@
 //! The CRD's types, for the parts of a Plan that the model keeps as plain JSON.
 
 use planwatch_cluster::text;
+use planwatch_suc::FieldType::Any;
+use planwatch_suc::FieldType::Flag;
+use planwatch_suc::FieldType::Integer;
+use planwatch_suc::FieldType::Kubernetes;
+use planwatch_suc::FieldType::List;
+use planwatch_suc::FieldType::Object;
+use planwatch_suc::FieldType::Quantity;
+use planwatch_suc::FieldType::Text;
+use planwatch_suc::{FieldType, PLAN_SCHEMA};
 use serde_json::Value;
 
 use crate::causes::cause::Receiver;
@@ -9,65 +18,20 @@ use crate::validation::fault::{Fault, quoted};
 use crate::validation::meant;
 use crate::validation::subject::{Subject, items};
 
-use Shape::{Flag, Integer, List, Object, Quantity, Text};
-
-enum Shape {
-    Text,
-    Flag,
-    Integer,
-    Quantity,
-    List(&'static Shape),
-    Object(&'static [(&'static str, Shape)]),
-}
-
-const TEXTS: Shape = List(&Text);
-const WINDOW: Shape = Object(&[("days", TEXTS), ("startTime", Text), ("endTime", Text), ("timeZone", Text)]);
-const SOURCE: Shape = Object(&[("name", Text), ("optional", Flag)]);
-const ENV_FROM: Shape = List(&Object(&[("prefix", Text), ("configMapRef", SOURCE), ("secretRef", SOURCE)]));
-const KEY: Shape = Object(&[("name", Text), ("key", Text), ("optional", Flag)]);
-const VALUE_FROM: Shape = Object(&[
-    ("configMapKeyRef", KEY),
-    ("secretKeyRef", KEY),
-    ("fileKeyRef", Object(&[("volumeName", Text), ("path", Text), ("key", Text), ("optional", Flag)])),
-    ("fieldRef", Object(&[("apiVersion", Text), ("fieldPath", Text)])),
-    ("resourceFieldRef", Object(&[("containerName", Text), ("resource", Text), ("divisor", Quantity)])),
-]);
-const PROFILE: Shape = Object(&[("type", Text), ("localhostProfile", Text)]);
-const SECURITY_CONTEXT: Shape = Object(&[
-    ("allowPrivilegeEscalation", Flag),
-    ("appArmorProfile", PROFILE),
-    ("capabilities", Object(&[("add", TEXTS), ("drop", TEXTS)])),
-    ("privileged", Flag),
-    ("procMount", Text),
-    ("readOnlyRootFilesystem", Flag),
-    ("runAsGroup", Integer),
-    ("runAsNonRoot", Flag),
-    ("runAsUser", Integer),
-    ("seLinuxOptions", Object(&[("level", Text), ("role", Text), ("type", Text), ("user", Text)])),
-    ("seccompProfile", PROFILE),
-    (
-        "windowsOptions",
-        Object(&[
-            ("gmsaCredentialSpec", Text),
-            ("gmsaCredentialSpecName", Text),
-            ("hostProcess", Flag),
-            ("runAsUserName", Text),
-        ]),
-    ),
-]);
-
 /// The values of a wrong type. Today's CRD refuses them, and SUC cannot decode one that a looser CRD has stored.
 pub(super) fn mistyped(subject: &Subject, receiver: Receiver) -> Vec<Fault> {
     let spec = &subject.plan.spec;
     let mut faults = Vec::new();
-    let mut hold = |field: String, value: &Value, shape: &Shape| shape.hold(receiver, &field, value, &mut faults);
-    hold("spec.window".into(), &spec.window, &WINDOW);
-    hold("spec.imagePullSecrets".into(), &spec.image_pull_secrets, &List(&Object(&[("name", Text)])));
+    let mut hold = |field: String, value: &Value| {
+        check(PLAN_SCHEMA.at(&field).unwrap_or(&Any), receiver, &field, value, &mut faults);
+    };
+    hold("spec.window".into(), &spec.window);
+    hold("spec.imagePullSecrets".into(), &spec.image_pull_secrets);
     for (step, container) in subject.steps() {
-        hold(format!("{step}.envFrom"), &container.env_from, &ENV_FROM);
-        hold(format!("{step}.securityContext"), &container.security_context, &SECURITY_CONTEXT);
+        hold(format!("{step}.envFrom"), &container.env_from);
+        hold(format!("{step}.securityContext"), &container.security_context);
         for (index, env) in container.envs.iter().enumerate() {
-            hold(format!("{step}.envs.{index}.valueFrom"), &env.value_from, &VALUE_FROM);
+            hold(format!("{step}.envs.{index}.valueFrom"), &env.value_from);
         }
     }
     if let Some(Scalar::Number(number)) = spec.drain.as_ref().and_then(|drain| drain.timeout.as_ref())
@@ -83,33 +47,6 @@ pub(super) fn is_integer(number: f64) -> bool {
     number.fract() == 0.0 && number.abs() <= 2_f64.powi(63)
 }
 
-impl Shape {
-    fn hold(&self, receiver: Receiver, field: &str, value: &Value, faults: &mut Vec<Fault>) {
-        let (fits, wanted) = match self {
-            Text => (value.is_string(), "a string, in quotes"),
-            Flag => (value.is_boolean(), "true or false, without quotes"),
-            Integer => (value.as_f64().is_some_and(is_integer), "a whole number, without quotes"),
-            Quantity => (
-                value.as_f64().is_some_and(is_integer)
-                    || value.as_str().is_some_and(|text| split_quantity(text).is_some()),
-                "a quantity, such as `1m` or `1Mi`",
-            ),
-            List(_) => (value.is_array(), "a list"),
-            Object(_) => (value.is_object(), "a map"),
-        };
-        if !fits && !value.is_null() {
-            let problem = format!("is {}, which has the wrong type", quoted(&text::json(value)));
-            faults.push(Fault::new(receiver, field, problem, format!("Write {wanted}")));
-        } else if let List(shape) = self {
-            items(field, value).for_each(|(field, item)| shape.hold(receiver, &field, item, faults));
-        } else if let Object(fields) = self {
-            for (name, shape) in fields.iter().filter(|(name, _)| !value[*name].is_null()) {
-                shape.hold(receiver, &format!("{field}.{name}"), &value[*name], faults);
-            }
-        }
-    }
-}
-
 /// A quantity's number and suffix, if it fits the CRD's pattern.
 pub(super) fn split_quantity(text: &str) -> Option<(f64, &str)> {
     let number = |text: &str| text.parse::<f64>().ok().filter(|_| !text.contains(char::is_alphabetic));
@@ -117,4 +54,51 @@ pub(super) fn split_quantity(text: &str) -> Option<(f64, &str)> {
     let is_unit =
         ["", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].contains(&suffix);
     (is_unit || suffix.strip_prefix(['e', 'E']).and_then(number).is_some()).then_some((number(digits)?, suffix))
+}
+
+fn check(wanted: &FieldType, receiver: Receiver, field: &str, value: &Value, faults: &mut Vec<Fault>) {
+    let (fits, words) = match wanted {
+        Any => return,
+        Kubernetes(inner) => return check(inner, receiver, field, value, faults),
+        Text => (value.is_string(), "a string, in quotes"),
+        Flag => (value.is_boolean(), "true or false, without quotes"),
+        Integer => (value.as_f64().is_some_and(is_integer), "a whole number, without quotes"),
+        Quantity => (
+            value.as_f64().is_some_and(is_integer) || value.as_str().is_some_and(|text| split_quantity(text).is_some()),
+            "a quantity, such as `1m` or `1Mi`",
+        ),
+        List(_) => (value.is_array(), "a list"),
+        Object(_) => (value.is_object(), "a map"),
+    };
+    if !fits && !value.is_null() {
+        let problem = format!("is {}, which has the wrong type", quoted(&text::json(value)));
+        faults.push(Fault::new(receiver, field, problem, format!("Write {words}")));
+    } else if let List(shape) = wanted {
+        items(field, value).for_each(|(field, item)| check(shape, receiver, &field, item, faults));
+    } else if let Object(fields) = wanted {
+        for (name, shape) in fields.iter().filter(|(name, _)| !value[*name].is_null()) {
+            check(shape, receiver, &format!("{field}.{name}"), &value[*name], faults);
+        }
+    }
+}
+
+/// The numbers that are too large for their `int32`.
+pub(super) fn past_int32(subject: &Subject, receiver: Receiver) -> Vec<Fault> {
+    let spec = &subject.plan.spec;
+    let grace =
+        spec.drain.iter().map(|drain| ("spec.drain.gracePeriod".to_owned(), drain.grace_period, "seconds, such as 60"));
+    let secrets = spec.secrets.iter().enumerate();
+    let modes = secrets.map(|(index, own)| {
+        (format!("spec.secrets.{index}.defaultMode"), own.default_mode, "a mode, such as 420 for 0644")
+    });
+    let faults = grace.chain(modes).filter_map(|(field, number, wanted)| {
+        let number = number.filter(|number| i32::try_from(*number).is_err())?;
+        Some(Fault::new(
+            receiver,
+            field,
+            format!("is {number}, which does not fit in 32 bits"),
+            format!("Write {wanted}"),
+        ))
+    });
+    faults.collect()
 }

@@ -41,7 +41,7 @@ fn longhorn(why: LonghornHold, policy: LonghornPolicy, volumes: &[VolumeName]) -
         claim.as_ref().map_or_else(|| name.clone(), |claim| format!("{name} (claim {claim})"))
     };
     let noun = if volumes.len() == 1 { "volume" } else { "volumes" };
-    let volumes = format!("Longhorn's {noun} {}", text::some(&Vec::from_iter(volumes.iter().map(named)), 5));
+    let volumes = format!("Longhorn's {noun} {}", text::some(&volumes.iter().map(named).collect::<Vec<_>>(), 5));
     let what = match why {
         LonghornHold::Attached => return format!("a pod that the drain leaves there keeps {volumes} attached"),
         LonghornHold::NoNodeForReplica if policy == LonghornPolicy::Evict => {

@@ -23,14 +23,16 @@ pub(crate) fn fix(facts: &Facts, Offer { remedy, costs }: &Offer, caller: Caller
         costs.chunk_by(|a, b| std::mem::discriminant(&a.impact) == std::mem::discriminant(&b.impact)).collect();
     // With one replica at a time, and no data, a drain is doing what it always does.
     impacts.retain(|costs| costs.iter().any(|cost| cost.impact != Impact::Degraded(1) || cost.has_volumes));
-    impacts.into_iter().for_each(|costs| fix.warn(Some(cost(costs))));
+    for costs in impacts {
+        fix.warn(Some(cost(costs)));
+    }
     fix.loses_data |= costs.iter().any(|cost| matches!(cost.impact, Impact::Deleted | Impact::EmptyDirWiped));
     Fix { trial: Aside(Trial::Passed), ..fix }
 }
 
 /// `costs` have one kind of impact.
 fn cost(costs: &[Cost]) -> String {
-    let names = text::some(&Vec::from_iter(costs.iter().map(|cost| &cost.of)), 10);
+    let names = text::some(&costs.iter().map(|cost| &cost.of).collect::<Vec<_>>(), 10);
     let mut sentence = match costs[0].impact {
         Impact::Deleted => return format!("This deletes pod {names} for good: nothing creates it again."),
         Impact::EmptyDirWiped => return format!("The emptyDir data of pod {names} is lost for good."),
@@ -42,7 +44,7 @@ fn cost(costs: &[Cost]) -> String {
                 let down = if let Impact::Degraded(down) = impact { *down } else { *replicas };
                 format!("{down} of {replicas} replicas of {of}")
             });
-            format!("{} will be down at a time.", text::some(&Vec::from_iter(each), 10))
+            format!("{} will be down at a time.", text::some(&each.collect::<Vec<_>>(), 10))
         }
     };
     if costs.iter().any(|cost| cost.has_volumes) {
@@ -110,7 +112,7 @@ fn change(facts: &Facts, remedy: &Remedy, caller: Caller) -> Fix {
             let replicas = json!({ "spec": { "numberOfReplicas": 2 } });
             let commands: Vec<String> =
                 volumes.iter().map(|(volume, _)| patch("volumes.longhorn.io", volume, &replicas)).collect();
-            let names = text::some(&Vec::from_iter(volumes.iter().map(|(volume, _)| &volume.name)), 5);
+            let names = text::some(&volumes.iter().map(|(volume, _)| &volume.name).collect::<Vec<_>>(), 5);
             let fix = Fix::command(&format!("To give {names} a second replica"), commands.join(" && "));
             with_caution(fix, "Longhorn builds it while the volume is attached.")
         }
@@ -170,7 +172,7 @@ fn advice(facts: &Facts, advice: &Advice) -> Fix {
     match advice {
         Advice::RepairPods(pods) => {
             let ids = pods.iter().filter_map(|pod| facts.pods.find(&pod.namespace, &pod.name));
-            let names = text::some(&Vec::from_iter(ids.map(|id| pod_and_trouble(&facts.pods[id]))), 3);
+            let names = text::some(&ids.map(|id| pod_and_trouble(&facts.pods[id])).collect::<Vec<_>>(), 3);
             Fix::command(&format!("Get pod {names} ready first. To see why it is not"), on("describe", "pod", &pods[0]))
         }
         Advice::MakeRoom(bar) => Fix::advice(room(bar)),

@@ -39,7 +39,7 @@ pub(super) fn suc_down(why: &SucDown) -> Option<String> {
                 Unschedulable::Taint(taint) => format!("{node} has the taint {taint}"),
                 Unschedulable::Full => format!("{node} has no room"),
             });
-            format!("of the nodes that it may run on, {}", text::some(&Vec::from_iter(each), 3))
+            format!("of the nodes that it may run on, {}", text::some(&each.collect::<Vec<_>>(), 3))
         }
     })
 }

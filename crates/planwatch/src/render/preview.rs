@@ -73,7 +73,7 @@ fn pace(preview: &Preview, suffix: &str) -> String {
 pub fn drain_verdict(preview: &Preview) -> String {
     let nodes = |outcome| preview.steps.iter().filter(move |step| step.outcome == outcome).map(|step| &step.node);
     let [stalls, may_stall] =
-        [StepOutcome::Stalls, StepOutcome::MayStall].map(|outcome| text::some(&Vec::from_iter(nodes(outcome)), 3));
+        [StepOutcome::Stalls, StepOutcome::MayStall].map(|outcome| text::some(&nodes(outcome).collect::<Vec<_>>(), 3));
     let answer = match (stalls.is_empty(), may_stall.is_empty()) {
         (false, _) => format!("no, it stalls on {stalls}"),
         (true, false) => format!("perhaps: it may stall on {may_stall}"),

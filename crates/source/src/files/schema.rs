@@ -1,36 +1,22 @@
-//! The fields of a Plan, as of SUC v0.20, to catch those that are misspelled or misplaced.
+//! Finds the fields of a Plan that are misspelled or misplaced.
 
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+
+use planwatch_engine::PLAN_SCHEMA;
 use planwatch_engine::model::UnknownField;
 use serde_json::Value;
 
-const CONTAINER: &[&str] = &["image", "command", "args", "envs", "envFrom", "volumes", "securityContext"];
-const SELECTOR: &[&str] = &["matchLabels", "matchExpressions"];
-const TERM: &[&str] = &["key", "operator", "values"];
-const VOLUME: &[&str] = &["name", "source", "destination"];
-const ENV: &[&str] = &["name", "value", "valueFrom"];
-
 /// The fields of each object, by its path without list indexes. Nothing is checked under a path that is not here.
-#[rustfmt::skip]
-const FIELDS: &[(&str, &[&str])] = &[
-    ("", &["apiVersion", "kind", "metadata", "spec", "status"]),
-    ("spec", &[
-        "channel", "concurrency", "cordon", "drain", "exclusive", "imagePullSecrets", "jobActiveDeadlineSecs",
-        "nodeSelector", "postCompleteDelay", "postCompleteLabels", "prepare", "priorityClassName", "secrets",
-        "serviceAccountName", "tolerations", "upgrade", "version", "window",
-    ]),
-    ("spec.drain", &[
-        "deleteEmptydirData", "deleteLocalData", "disableEviction", "force", "gracePeriod", "ignoreDaemonSets",
-        "podSelector", "skipWaitForDeleteTimeout", "timeout",
-    ]),
-    ("spec.nodeSelector", SELECTOR), ("spec.nodeSelector.matchExpressions", TERM),
-    ("spec.drain.podSelector", SELECTOR), ("spec.drain.podSelector.matchExpressions", TERM),
-    ("spec.upgrade", CONTAINER), ("spec.upgrade.volumes", VOLUME), ("spec.upgrade.envs", ENV),
-    ("spec.prepare", CONTAINER), ("spec.prepare.volumes", VOLUME), ("spec.prepare.envs", ENV),
-    ("spec.tolerations", &["key", "operator", "value", "effect", "tolerationSeconds"]),
-    ("spec.secrets", &["name", "path", "ignoreUpdates", "defaultMode"]),
-    ("spec.imagePullSecrets", &["name"]),
-    ("spec.window", &["days", "startTime", "endTime", "timeZone"]),
-];
+static FIELDS: LazyLock<Vec<(String, Vec<&str>)>> = LazyLock::new(|| {
+    let (mut all, mut queue) = (Vec::new(), VecDeque::from([(String::new(), &PLAN_SCHEMA)]));
+    while let Some((path, object)) = queue.pop_front() {
+        let nested = object.fields().iter().filter(|(_, field)| !field.fields().is_empty());
+        queue.extend(nested.map(|(name, field)| (join(&path, name), field)));
+        all.push((path, object.fields().iter().map(|(name, _)| *name).collect()));
+    }
+    all
+});
 
 fn join(parent: &str, child: &str) -> String {
     if parent.is_empty() { child.into() } else { format!("{parent}.{child}") }
