@@ -19,8 +19,8 @@ impl<'a> Sorted<'a> {
 
     fn under(&self, wanted: (&str, &str)) -> impl Iterator<Item = &'a HeldReplica> + use<'a, '_> {
         let place = |(namespace, replica): &(&'a String, &'a HeldReplica)| (namespace.as_str(), (self.name)(replica));
-        let from = &self.replicas[self.replicas.partition_point(|own| place(own) < wanted)..];
-        from[..from.iter().take_while(|own| place(own) == wanted).count()].iter().map(|(_, replica)| *replica)
+        let from = &self.replicas[self.replicas.partition_point(|replicas| place(replicas) < wanted)..];
+        from[..from.iter().take_while(|from| place(from) == wanted).count()].iter().map(|(_, replica)| *replica)
     }
 }
 

@@ -273,13 +273,13 @@ impl<'a> Play<'_, 'a> {
         let (facts, placement) = (self.stage.facts, &self.stage.placement);
         let (pod, candidate, is_guarded) = (&facts.pods[id], Candidate::of(placement, id), self.is_guarded(id));
         if is_guarded {
-            for unknown in volume_limits(facts, pod) {
+            if let Some(unknown) = volume_limits(facts, pod) {
                 self.drains.unknowns.add(unknown);
             }
         }
         // The worst case is tried only for a pod under a budget, and only on its first move.
         let is_unlucky =
-            self.scheduling == Scheduling::WorstCase && is_guarded && pod.node().is_some_and(|own| !self.done[own]);
+            self.scheduling == Scheduling::WorstCase && is_guarded && pod.node().is_some_and(|node| !self.done[node]);
         let is_large = facts.nodes.len() > LARGE;
         if is_large && only.is_none() && !is_unlucky {
             for _ in 0..self.emptied.len().min(SAMPLE) {

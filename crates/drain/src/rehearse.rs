@@ -39,7 +39,8 @@ pub fn rehearse(placement: &Placement, request: &Request, unknowns: &Unknowns) -
     if has_guarded_pods {
         stalls.extend(only_in_the_worst_case(&stalls, play(&rounds, &workloads, Scheduling::WorstCase).stalls));
     }
-    let is_sequential = knows_pods && !request.has_other_drains && rounds.iter().all(|own| own.round.is_sequential());
+    let is_sequential =
+        knows_pods && !request.has_other_drains && rounds.iter().all(|round| round.round.is_sequential());
     if !stalls.is_empty() {
         let proven = prove(&rounds, &stalls, is_sequential);
         let places: HashSet<_> = proven.iter().map(|stall| (stall.node, stall.obstacle.budget().cloned())).collect();

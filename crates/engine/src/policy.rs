@@ -12,7 +12,7 @@ pub(crate) struct Policy {
     pub node_verdicts: bool,
     /// Whether each `notChecked` entry names its Plan, or those that are alike are said once.
     pub gaps_by_plan: bool,
-    /// The most that a finding may be when it rests on one of SUC's defaults, which only a Job shows.
+    /// The most that a finding may be when it depends on one of SUC's defaults, which only a Job shows.
     pub assumption: Severity,
     /// Whether to read PlanReports. The controller, which writes them, has its own memory.
     pub reports: bool,

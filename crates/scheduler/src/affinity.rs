@@ -32,7 +32,7 @@ fn means(facts: &Facts, term: &PodTerm, owner: &Shape, other: &Shape) -> bool {
             |key| if key == label::NAMESPACE { Some(&other.namespace) } else { namespace?.metadata.label(key) },
         )
     });
-    let in_scope = term.namespaces.iter().any(|own| **own == *other.namespace)
+    let in_scope = term.namespaces.iter().any(|namespace| **namespace == *other.namespace)
         || by_label.unwrap_or(term.namespaces.is_empty() && owner.namespace == other.namespace);
     let agrees = |key: &String| owner.label(key).map(|own| other.label(key) == Some(own));
     in_scope

@@ -66,7 +66,7 @@ impl Objection<'_> {
         }
     }
 
-    /// Whether it comes from the other pods, and so may pass when they move.
+    /// Whether it comes from the other pods, and so may end when they move.
     pub fn is_crowding(&self) -> bool {
         !matches!(
             self,

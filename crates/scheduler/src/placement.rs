@@ -83,7 +83,7 @@ impl<'a> Placement<'a> {
             if sign < 0 {
                 load.pods.push(pod);
             } else {
-                load.pods.retain(|own| *own != pod);
+                load.pods.retain(|pods| *pods != pod);
             }
             load.room.get_mut().into_iter().for_each(|room| room.free.add(&self.facts.pods[pod].spec.requests, sign));
         }

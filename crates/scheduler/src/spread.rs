@@ -37,7 +37,8 @@ pub(super) fn skews<'a>(placement: &Placement<'a>, pod: &'a Shape, id: Option<Po
         }
         let itself = i64::from(selector.as_ref().is_some_and(|selector| pod.matches(selector)));
         let selector = selector.filter(|selector| *selector != Selector::default());
-        let mut shapes = selector.map(|own| facts.pods.shapes_matching(Some(&pod.namespace), &own)).unwrap_or_default();
+        let mut shapes =
+            selector.map(|selector| facts.pods.shapes_matching(Some(&pod.namespace), &selector)).unwrap_or_default();
         shapes.retain(|shape| !facts.pods.shape(*shape).is_deleting());
         let key = &spread.topology_key;
         let census =

@@ -12,7 +12,7 @@ fn first<const N: usize>(found: [(bool, &'static str); N]) -> Option<&'static st
 /// A constraint that could rule out a node that otherwise fits.
 pub(super) fn constraint(spec: &PodSpec) -> Option<&'static str> {
     first([
-        (spec.volumes.iter().any(|own| own.ephemeral.is_some()), "its ephemeral volumes"),
+        (spec.volumes.iter().any(|volume| volume.ephemeral.is_some()), "its ephemeral volumes"),
         // A snapshot of the first release has only that there is one.
         (spec.hard_spread().any(|own| own.topology_key.is_empty()), "its topology spread"),
         (!spec.resource_claims.is_empty(), "its devices"),

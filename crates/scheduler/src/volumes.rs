@@ -79,8 +79,9 @@ impl<'a> Volumes<'a> {
             Binding::Bound(volume) => (!reaches(volume, node) || !is_in_zone(volume, node))
                 .then_some(Objection::Volume { claim, volume: &volume.metadata.name }),
             Binding::Waiting(class, volumes) => {
-                let free = volumes.iter().find(|own| reaches(own, node) && !taken.contains(&&*own.metadata.name));
-                taken.extend(free.map(|own| &*own.metadata.name));
+                let free =
+                    volumes.iter().find(|volume| reaches(volume, node) && !taken.contains(&&*volume.metadata.name));
+                taken.extend(free.map(|free| &*free.metadata.name));
                 let why = "has no free volume on the node, and its class cannot make one there";
                 (free.is_none() && !provisions(class, node)).then_some(Objection::Claim { claim, why })
             }
@@ -90,7 +91,7 @@ impl<'a> Volumes<'a> {
     }
 }
 
-/// `None` if that cannot be told.
+/// `None` if that cannot be determined.
 fn bind<'a>(facts: &Facts<'a>, pod: &PodInfo, claim: &'a Claim) -> Option<Binding<'a>> {
     let (spec, is_stored) = (&claim.spec, !claim.metadata.namespace.is_empty());
     // Whether another pod holds such a claim is not modelled.
@@ -141,8 +142,8 @@ fn is_in_zone(volume: &PersistentVolume, node: &Node) -> bool {
 }
 
 fn provisions(class: &StorageClass, node: &Node) -> bool {
-    let mut topologies = class.allowed_topologies.iter().map(|own| &own.match_label_expressions);
-    let holds = |label: &TopologyLabel| label.values.iter().any(|own| node.metadata.label(&label.key) == Some(own));
+    let mut topologies = class.allowed_topologies.iter().map(|topologie| &topologie.match_label_expressions);
+    let holds = |label: &TopologyLabel| label.values.iter().any(|value| node.metadata.label(&label.key) == Some(value));
     !matches!(&*class.provisioner, "" | "kubernetes.io/no-provisioner")
         && (class.allowed_topologies.is_empty() || topologies.any(|labels| labels.iter().all(holds)))
 }

@@ -90,11 +90,12 @@ fn unfilled_slot<'a>(state: &PlanState<'a>) -> Option<Owed<'a>> {
     } else {
         return None;
     };
-    let moved = plan.status.conditions.iter().filter(|own| Plan::SUC_CONDITIONS.contains(&&*own.kind));
+    let moved = plan.status.conditions.iter().filter(|condition| Plan::SUC_CONDITIONS.contains(&&*condition.kind));
     let finished = state.jobs.iter().map(|job| job.finish().and_then(|finish| finish.last_transition_time));
     let pending = state.nodes().filter(|node| node.progress == Progress::Pending);
     let joined = pending.map(|node| node.metadata.creation_timestamp).min().flatten();
-    let since = moved.map(|own| own.last_update_time).chain(finished).chain([joined, plan.edited_at()]).max().flatten();
+    let since =
+        moved.map(|moved| moved.last_update_time).chain(finished).chain([joined, plan.edited_at()]).max().flatten();
     Some(Owed { what, node: None, since, identity: format!("{} left", held + waiting) })
 }
 

@@ -9,7 +9,7 @@ use crate::upgrades::Upgrades;
 pub const MOST_NODES: usize = 50;
 
 impl Upgrades<'_> {
-    /// The objects on which the Plan's steps use a right while they upgrade this node.
+    /// The objects on which the Plan's steps use a permission while they upgrade this node.
     pub fn objects_of(&self, right: Right, plan: &Plan, node: &NodeView) -> Vec<Key> {
         let drain = plan.drain_options().unwrap_or_default();
         match right {

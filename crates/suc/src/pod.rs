@@ -37,7 +37,8 @@ pub fn upgrade_pod(state: &PlanState) -> Option<Value> {
     let owner = json!({ "apiVersion": "batch/v1", "kind": "Job", "name": name, "controller": true,
         "uid": "00000000-0000-0000-0000-000000000000" });
     let cordon = json!({ "key": "node.kubernetes.io/unschedulable", "operator": "Exists", "effect": "NoSchedule" });
-    let tolerations: Vec<Value> = [cordon].into_iter().chain(spec.tolerations.iter().map(|own| json!(own))).collect();
+    let tolerations: Vec<Value> =
+        [cordon].into_iter().chain(spec.tolerations.iter().map(|toleration| json!(toleration))).collect();
     Some(json!({
         "apiVersion": "v1",
         "kind": "Pod",

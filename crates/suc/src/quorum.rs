@@ -34,22 +34,22 @@ fn is_down(facts: &Upgrades, node: &NodeView) -> bool {
 }
 
 /// The sound members that the Plan has yet to restart, and how many of them it can have in hand.
-fn restarts(facts: &Upgrades, plan: &Plan, mended: &[String]) -> (BTreeSet<usize>, usize) {
+fn restarts(facts: &Upgrades, plan: &Plan, fixed: &[String]) -> (BTreeSet<usize>, usize) {
     let members = facts.labelled(label::ETCD);
     let mut left = Selection::new(plan, members.iter().map(|index| &facts.nodes[*index])).selected;
-    let is_mended = |index: usize| mended.iter().any(|name| name == facts.nodes[index].name());
-    left.retain(|(index, progress)| *progress != Progress::Upgraded || is_mended(*index));
+    let is_fixed = |index: usize| fixed.iter().any(|name| name == facts.nodes[index].name());
+    left.retain(|(index, progress)| *progress != Progress::Upgraded || is_fixed(*index));
     let (down, sound): (Vec<_>, Vec<_>) = left.into_iter().partition(|(index, _)| is_down(facts, &facts.nodes[*index]));
-    let held = down.iter().filter(|(index, progress)| *progress == Progress::Applying && !is_mended(*index)).count();
+    let held = down.iter().filter(|(index, progress)| *progress == Progress::Applying && !is_fixed(*index)).count();
     let slots = usize::try_from(plan.spec.concurrency).unwrap_or(0).saturating_sub(held).min(sound.len());
     (sound.into_iter().map(|(index, _)| index).collect(), slots)
 }
 
-/// The risk, if there is one. The nodes in `mended` hold no slot any more, and may be upgraded again.
-pub fn risk(facts: &Upgrades, plan: &Plan, mended: &[String]) -> Option<Risk> {
+/// The risk, if there is one. The nodes in `fixed` hold no slot any more, and may be upgraded again.
+pub fn risk(facts: &Upgrades, plan: &Plan, fixed: &[String]) -> Option<Risk> {
     let members = facts.labelled(label::ETCD);
     // One or two members have no safe way.
-    let (mut reached, own) = (members.len() > 2).then(|| restarts(facts, plan, mended)).filter(|(_, own)| *own > 0)?;
+    let (mut reached, own) = (members.len() > 2).then(|| restarts(facts, plan, fixed)).filter(|(_, own)| *own > 0)?;
     let down = members.iter().map(|index| &facts.nodes[*index]).filter(|node| is_down(facts, node));
     let mut risk =
         Risk { members: members.len(), down: down.map(|node| node.name().into()).collect(), own, beside: Vec::new() };

@@ -63,5 +63,5 @@ impl PlanState<'_> {
 }
 
 fn runs(node: Selected, wanted: &Release) -> bool {
-    node.kubelet.as_ref().is_some_and(|own| own >= wanted)
+    node.kubelet.as_ref().is_some_and(|kubelet| kubelet >= wanted)
 }

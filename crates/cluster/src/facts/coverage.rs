@@ -55,7 +55,7 @@ impl Facts<'_> {
         self.readable(kind).err().unwrap_or_else(|| Unknown::of_kind(kind, format!("the input does not hold {what}")))
     }
 
-    /// Whether every object of a kind in the scope is known, whoever's it is. Asking is what gets them fetched.
+    /// Whether every object of a kind in the scope is known. Asking is what gets them fetched.
     pub fn all(&self, kind: Kind, scope: Scope) -> Known<()> {
         self.ask_for_list(kind, Need::List(kind, scope))
     }

@@ -7,7 +7,7 @@ use crate::needs::need::{Answer, Need};
 use crate::needs::unknown::{Known, Unknown};
 
 impl Facts<'_> {
-    /// Whether the account has the right on an object, a namespace or, with neither, everywhere.
+    /// Whether the account has the permission on an object, a namespace or, with neither, everywhere.
     pub fn review(&self, account: &Key, right: Right, namespace: &str, name: &str) -> Known<bool> {
         let Key { namespace: account_namespace, name: account } = account.clone();
         let need =
@@ -21,7 +21,7 @@ impl Facts<'_> {
         known
     }
 
-    /// Whether an account that lacks the right at large has it for each of these objects. An object without a name
+    /// Whether an account that lacks the permission cluster-wide has it for each of these objects. An object without a name
     /// stands for a list.
     pub fn may_each(&self, account: &Key, right: Right, objects: &[Key]) -> Known<bool> {
         let ask = |namespace: &str, name: &str| self.review(account, right, namespace, name);

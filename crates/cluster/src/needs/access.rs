@@ -1,7 +1,7 @@
 //! What a Plan's ServiceAccount may do, by the API server's access reviews.
 //!
-//! A right may be granted everywhere, in a namespace, or for one object by name. So a question starts wide, and is
-//! narrowed only after a refusal: a sound ServiceAccount costs one review for each right.
+//! A permission may be granted everywhere, in a namespace, or for one object by name. So a question starts wide, and is
+//! narrowed only after a refusal: a ServiceAccount that has them all costs one review for each.
 
 use std::fmt;
 

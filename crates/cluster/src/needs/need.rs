@@ -19,7 +19,7 @@ pub enum Need {
     List(Kind, Scope),
     /// How full each node is. It takes the list of every pod, which a caller may find too dear for this alone.
     Occupancy,
-    /// Whether a ServiceAccount has a right.
+    /// Whether a ServiceAccount has a permission.
     Access(Access),
     /// The last lines that a container printed.
     Log(LogSource),

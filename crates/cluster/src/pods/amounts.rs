@@ -18,7 +18,7 @@ impl Amounts {
     pub fn of<'a>(quantities: impl IntoIterator<Item = (&'a String, &'a Scalar)>) -> Self {
         let mut amounts = Self::default();
         for (name, milli) in
-            quantities.into_iter().filter_map(|(name, own)| Some((name, own.milli().filter(|own| *own > 0)?)))
+            quantities.into_iter().filter_map(|(name, own)| Some((name, own.milli().filter(|milli| *milli > 0)?)))
         {
             *amounts.entry(name) += milli;
         }

@@ -201,7 +201,7 @@ impl<'a> Pods<'a> {
     pub fn repelling(&self, pod: &Shape) -> impl Iterator<Item = (ShapeId, &PodTerm)> + use<'_, 'a> {
         let index = self.repelling.get_or_init(|| {
             let terms =
-                self.samples().flat_map(|own| own.spec.repelling().iter().zip(0..).map(move |term| (own, term)));
+                self.samples().flat_map(|pod| pod.spec.repelling().iter().zip(0..).map(move |term| (pod, term)));
             let filed = terms.filter_map(|(own, (term, at))| {
                 Some((
                     term.only_namespace(&own.namespace).unwrap_or(""),

@@ -154,7 +154,8 @@ impl Interner {
     }
 
     fn hash_of_status(&self, status: &PodStatus) -> u64 {
-        let conditions: Vec<_> = status.conditions.iter().map(|own| (&own.status, own.last_transition_time)).collect();
+        let conditions: Vec<_> =
+            status.conditions.iter().map(|condition| (&condition.status, condition.last_transition_time)).collect();
         self.hasher.hash_one((&status.phase, &status.reason, conditions))
     }
 
@@ -197,8 +198,8 @@ fn seconds(time: Option<Timestamp>) -> Option<NonZeroI64> {
 
 /// Renames the node that a required node affinity asks for by name.
 fn rename_node(spec: &mut PodSpec, from: &str, to: &str) {
-    let terms = spec.affinity.iter_mut().flat_map(|own| &mut own.node_affinity.required);
-    let fields = terms.flat_map(|own| &mut own.node_selector_terms).flat_map(|term| &mut term.match_fields);
+    let terms = spec.affinity.iter_mut().flat_map(|affinity| &mut affinity.node_affinity.required);
+    let fields = terms.flat_map(|term| &mut term.node_selector_terms).flat_map(|term| &mut term.match_fields);
     fields.flat_map(|field| &mut field.values).filter(|name| *name == from).for_each(|name| *name = to.into());
 }
 
@@ -312,8 +313,8 @@ impl PodInfo {
             labels: self.labels().map(|(key, value)| (key.into(), value.into())).collect(),
             owner_references: owner.collect(),
             creation_timestamp: self.created(),
-            deletion_timestamp: self.deletion.as_ref().map(|own| own.0),
-            finalizers: self.deletion.iter().flat_map(|own| own.1.clone()).collect(),
+            deletion_timestamp: self.deletion.as_ref().map(|deletion| deletion.0),
+            finalizers: self.deletion.iter().flat_map(|deletion| deletion.1.clone()).collect(),
             ..Meta::default()
         };
         let mut spec = PodSpec { node_name: self.node_name.to_string(), ..self.spec.spec.clone() };

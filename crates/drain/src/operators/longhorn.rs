@@ -220,7 +220,7 @@ impl<'l> Longhorn<'l> {
         let (cordon, facts) = (self.cordon, self.facts);
         let may_share = self.setting(Setting::SOFT_ANTI_AFFINITY) == Some("true");
         let is_free = |node: &&NodeView| {
-            let is_taken = volume.others.iter().any(|own| own.spec.node_id == node.name() && !own.has_failed());
+            let is_taken = volume.others.iter().any(|other| other.spec.node_id == node.name() && !other.has_failed());
             cordon.is_open(node)
                 && (may_share || !is_taken)
                 && (cordon.is_in_maintenance(node) || facts.pods_on(node).any(|pod| is_instance_manager(pod)))

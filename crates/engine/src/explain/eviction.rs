@@ -80,7 +80,7 @@ fn fate(node: &Node, pod: &PodInfo, now: Timestamp) -> (Eviction, String) {
         return (Eviction::None, "The node has no NoExecute taint, so nothing evicts it.".into());
     };
     // The taint manager goes by the first toleration that matches.
-    let toleration = |taint: &Taint| pod.spec.tolerations.iter().find(|own| own.tolerates(taint));
+    let toleration = |taint: &Taint| pod.spec.tolerations.iter().find(|toleration| toleration.tolerates(taint));
     let limits = taints.iter().filter_map(|taint| {
         let seconds = toleration(taint).map_or(Some(0), |own| own.toleration_seconds)?.max(0);
         let down_since = node.not_ready().and_then(|ready| ready.last_transition_time).filter(|_| taint.is_lifecycle());

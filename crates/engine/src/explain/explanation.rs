@@ -41,7 +41,7 @@ pub struct Fit {
     /// A DaemonSet's pod belongs there; otherwise one more pod would go there. `None` is "could not tell".
     pub fits: Option<bool>,
     pub reasons: Vec<Why>,
-    /// What lets it in, or what could not be told.
+    /// What lets it in, or what could not be determined.
     pub notes: Vec<String>,
 }
 

@@ -54,7 +54,10 @@ fn in_words(facts: &Facts, spec: &PodSpec, tolerations: &[Toleration], node: &No
     let why = |objection: &Objection| Why::new(objection.reason(), objection.message(facts, &spec.tolerations));
     let lasting = || node.spec.taints.iter().filter(|taint| taint.is_lasting());
     let admits = |taint: &Taint| {
-        Some(format!("The taint {taint} is tolerated by {}.", tolerations.iter().find(|own| own.tolerates(taint))?))
+        Some(format!(
+            "The taint {taint} is tolerated by {}.",
+            tolerations.iter().find(|toleration| toleration.tolerates(taint))?
+        ))
     };
     let mut notes: Vec<String> = lasting().filter_map(admits).collect();
     if node.is_server() && lasting().next().is_none() {

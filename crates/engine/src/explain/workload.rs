@@ -180,8 +180,9 @@ fn wildcard_reach(facts: &Context, spec: &PodSpec, fits: &[Fit]) -> Option<Findi
     if agents.peek().is_some() && agents.all(|node| !spec.unmet_node_terms(node).is_empty()) {
         return None;
     }
-    let by_name =
-        |taint: &crate::model::Taint| spec.tolerations.iter().any(|own| !own.key.is_empty() && own.tolerates(taint));
+    let by_name = |taint: &crate::model::Taint| {
+        spec.tolerations.iter().any(|toleration| !toleration.key.is_empty() && toleration.tolerates(taint))
+    };
     let servers = reached()
         .filter(|node| node.server && node.spec.taints.iter().any(|taint| taint.is_lasting() && !by_name(taint)));
     Some(

@@ -17,10 +17,10 @@ pub(crate) fn caution_fixes(rollout: &Rollout, findings: &mut [Finding]) {
     }
     for finding in findings.iter_mut().filter(|finding| !matches!(finding.cause, Cause::QuorumAtRisk { .. })) {
         let blocks = finding.blocks();
-        let mended = if blocks { &finding.nodes[..] } else { &[] };
+        let fixed = if blocks { &finding.nodes[..] } else { &[] };
         for fix in finding.fixes.iter_mut().filter(|fix| fix.patch.is_some() || (blocks && fix.command.is_some())) {
             let after = fix.patch.as_ref().and_then(|patch| patched(plan, patch));
-            if let Some(risk) = risk(facts, after.as_ref().unwrap_or(plan), mended) {
+            if let Some(risk) = risk(facts, after.as_ref().unwrap_or(plan), fixed) {
                 let rest = fix.caution.take().map(|rest| format!(" {rest}")).unwrap_or_default();
                 fix.caution = Some(format!("This puts quorum at risk: the rollout then {}{rest}", quorum(&risk)));
             }

@@ -23,7 +23,7 @@ pub(super) fn pending(rollout: &Rollout, job: &Job, pod: &Pod) -> Option<Finding
     })
 }
 
-/// The kubelet has turned the pod away, or evicted it, for want of disk or process IDs.
+/// The kubelet has rejected or evicted the pod under disk or PID pressure.
 pub(super) fn rejected(rollout: &Rollout, job: &Job, pod: &Pod) -> Option<Finding> {
     let node = rollout.facts.node(job.node()).filter(|_| pod.status.reason == "Evicted")?;
     let why = under_pressure(rollout.facts, node, &pod.spec.priority_class_name)?;

@@ -79,12 +79,12 @@ macro_rules! objects {
             /// Adds or replaces an object, and says whether that changed anything.
             pub fn insert(&mut self, object: Object) -> bool {
                 let key = object.metadata().key();
-                let mended = !self.undecodable.is_empty() && self.undecodable.remove(&(object.kind(), key.clone())).is_some();
+                let fixed = !self.undecodable.is_empty() && self.undecodable.remove(&(object.kind(), key.clone())).is_some();
                 _ = object.kind() == Kind::Pod && self.other_pods.remove(&key);
                 match object {
                     $(Object::$kind(object) => {
                         if self.$field.get(&key).is_some_and(|held| **held == *object) {
-                            return mended;
+                            return fixed;
                         }
                         self.$field.insert(key, object.into());
                     })*

@@ -328,7 +328,7 @@ macro_rules! entries { ($then:ident) => { $then! {
             a replacement fits nowhere; an operator does not release its budget; a pod is under two budgets, has no \
             controller and `force` is off, or is stuck Terminating; or the drain's options forbid removing a DaemonSet's \
             pod or local data. It is an error when [the rehearsal](rehearsal.md) proves the stall or a drain has waited \
-            five minutes, and a warning when it rests on the scheduler's choices or on something that may pass.",
+            five minutes, and a warning when it depends on the scheduler's choices or on something temporary.",
         fix: "Each fix has been tried in the rehearsal, and its caution says what that showed. The safest comes first. \
             A budget is never widened or bypassed while one of its pods is failing, and never bypassed where it protects data."
     }

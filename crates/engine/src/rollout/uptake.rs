@@ -64,8 +64,8 @@ fn behind(plan: &Plan) -> Option<String> {
 
 /// When SUC last changed one of the Plan's conditions.
 fn last_move(plan: &Plan) -> Option<Timestamp> {
-    let of_suc = plan.status.conditions.iter().filter(|own| Plan::SUC_CONDITIONS.contains(&&*own.kind));
-    of_suc.filter_map(|own| own.last_update_time).max()
+    let of_suc = plan.status.conditions.iter().filter(|condition| Plan::SUC_CONDITIONS.contains(&&*condition.kind));
+    of_suc.filter_map(|suc| suc.last_update_time).max()
 }
 
 /// A channel that fails, or a Secret that is missing, leaves the old status in place. Only an Event shows it.

@@ -118,7 +118,7 @@ fn pod_or_next(controller: &Workload, pod: Option<&Pod>) -> PodInfo {
     PodInfo::of(pod.unwrap_or(&controller.spec.template.pod(&controller.metadata.namespace)))
 }
 
-/// A container goes round several states for one cause, and the message must not go round with it.
+/// A failing container cycles through several states, which must all give the same cause.
 fn trouble(status: &ContainerStatus) -> Option<&str> {
     let waiting = status.state.waiting.as_ref().map(|waiting| &*waiting.reason);
     waiting.or((status.restart_count >= CRASH_LOOP).then_some("CrashLoopBackOff"))

@@ -22,12 +22,12 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         })
     });
     by_pool(faults, |(index, seconds, taint), _| {
-        let mut mended = all.clone();
-        mended[index] = Toleration { toleration_seconds: None, ..all[index].clone() };
+        let mut fixed = all.clone();
+        fixed[index] = Toleration { toleration_seconds: None, ..all[index].clone() };
         let fix = Fix::spec(
             "In spec.tolerations, write it as",
-            [format!("- {}", mended[index])],
-            json!({ "tolerations": mended }),
+            [format!("- {}", fixed[index])],
+            json!({ "tolerations": fixed }),
         );
         Finding::new(Cause::ShortToleration { taint, seconds }).at(format!("spec.tolerations.{index}")).fix([fix])
     })

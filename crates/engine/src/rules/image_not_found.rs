@@ -33,7 +33,8 @@ fn check_image(rollout: &Rollout, step: Step, image: &str, windows: Option<bool>
     let Ok(reference) = ImageReference::parse(image) else { return Vec::new() };
     let probe = Probe::image(&reference);
     let name = probe.to_string();
-    let pulls = |node: &&NodeView| windows.is_none_or(|own| own == node.windows) && !node.status.images.contains(&name);
+    let pulls =
+        |node: &&NodeView| windows.is_none_or(|windows| windows == node.windows) && !node.status.images.contains(&name);
     let nodes: Vec<&NodeView> = rollout.remaining().map(|node| node.view).filter(pulls).collect();
     if nodes.is_empty() && !rollout.facts.nodes.is_empty() {
         return Vec::new();

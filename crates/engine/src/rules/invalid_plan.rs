@@ -26,8 +26,8 @@ fn refusal<'a>(rollout: &Rollout<'a>) -> Option<&'a str> {
         return Some(&refusal.message);
     }
     let event = facts.events_of(&plan.metadata).into_iter().rfind(|event| event.reason == "ValidateFailed")?;
-    let of_suc = plan.status.conditions.iter().filter(|own| Plan::SUC_CONDITIONS.contains(&&*own.kind));
-    let (answered, edited) = (of_suc.filter_map(|own| own.last_update_time).max(), plan.edited_at());
+    let of_suc = plan.status.conditions.iter().filter(|condition| Plan::SUC_CONDITIONS.contains(&&*condition.kind));
+    let (answered, edited) = (of_suc.filter_map(|suc| suc.last_update_time).max(), plan.edited_at());
     // When a Secret comes that an edit has asked for, the hash changes, and a complete Plan starts again.
     let is_unanswered = || {
         let follows_edit = |(first, edited): (Timestamp, _)| (0..5).contains(&first.duration_since(edited).as_secs());

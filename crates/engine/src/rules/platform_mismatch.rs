@@ -29,7 +29,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     } else if let Some(fault) = no_such_tag(rollout, image) {
         findings.push(fault.on(linux().map(Selected::name)));
     } else {
-        let others = linux().filter_map(|node| Some((node.distribution.filter(|own| *own != image)?, node.view)));
+        let others = linux()
+            .filter_map(|node| Some((node.distribution.filter(|distribution| *distribution != image)?, node.view)));
         findings
             .extend(by_pool(others, |other, _| Finding::new(Cause::NodeOfOtherDistribution { image, node: other })));
     }

@@ -59,7 +59,7 @@ fn needed(plan: &Plan) -> BTreeSet<Right> {
     rights
 }
 
-/// The nodes whose upgrade will be refused this right.
+/// The nodes whose upgrade will be refused this permission.
 fn refused_on<'a>(rollout: &Rollout<'a>, account: &Key, right: Right) -> Vec<&'a str> {
     let facts = rollout.facts;
     let mut nodes: Vec<Selected> = match right {
@@ -101,7 +101,7 @@ fn stops(right: Right) -> bool {
     !matches!(right, Right::PatchNodes | Right::GetPods)
 }
 
-/// `auth reconcile` only adds, so the command can run twice, or again later for another right.
+/// `auth reconcile` only adds, so the command can run twice, or again later for another permission.
 fn grant(account: &Key, rights: impl Iterator<Item = Right>) -> Fix {
     const GROUP: &str = "rbac.authorization.k8s.io";
     let rule = |(verb, group, resource)| json!({"apiGroups": [group], "resources": [resource], "verbs": [verb]});

@@ -16,8 +16,9 @@ const RESTART: SignedDuration = SignedDuration::from_mins(1);
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let plan = rollout.plan;
     let Some(wanted) = plan.distribution().and(Release::parse(&plan.version())) else { return Vec::new() };
-    let behind =
-        || rollout.nodes().filter(|node| !node.windows && node.kubelet.as_ref().is_some_and(|own| *own < wanted));
+    let behind = || {
+        rollout.nodes().filter(|node| !node.windows && node.kubelet.as_ref().is_some_and(|kubelet| *kubelet < wanted))
+    };
     let finding = |cause: Cause| Finding { stalls: false, ..Finding::new(cause) };
 
     let (repository, tag) = split_image(&plan.spec.upgrade.image);

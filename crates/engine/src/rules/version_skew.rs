@@ -12,12 +12,12 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let (facts, plan) = (rollout.facts, rollout.plan);
     // A Plan that waits for the servers never gets ahead of them.
     let Some(target) = rollout.target_minor().filter(|_| plan.waits_for().is_none()) else { return Vec::new() };
-    let is_behind = |node: &NodeView| node.kubelet.as_ref().is_some_and(|own| own.minor() < target);
+    let is_behind = |node: &NodeView| node.kubelet.as_ref().is_some_and(|kubelet| kubelet.minor() < target);
     let servers: Vec<&NodeView> = facts.servers().filter(|node| is_behind(node)).collect();
     if servers.is_empty() || facts.plans().any(|other| other.is_unrendered("spec.nodeSelector")) {
         return Vec::new();
     }
-    let may_lift = |other: &&&Plan| other.installs_minor().is_none_or(|own| own >= target);
+    let may_lift = |other: &&&Plan| other.installs_minor().is_none_or(|minor| minor >= target);
     let stranded: Vec<String> = servers
         .iter()
         .filter(|node| rollout.facts.kubernetes_plans(node).iter().find(may_lift).is_none())

@@ -73,14 +73,14 @@ fn selectors(plan: &Plan) -> Vec<Fault> {
 }
 
 fn respell_operators(selector: &Selector) -> Option<Selector> {
-    let mut mended = selector.clone();
-    for term in &mut mended.match_expressions {
+    let mut fixed = selector.clone();
+    for term in &mut fixed.match_expressions {
         term.operator = match meant::respelled(&term.operator, &["Equal", "Equals", "=", "=="]) {
             Some(_) => "In".into(),
             None => meant::respelled(&term.operator, &["In", "NotIn", "Exists", "DoesNotExist"])?.into(),
         };
     }
-    mended.fault().is_none().then_some(mended)
+    fixed.fault().is_none().then_some(fixed)
 }
 
 fn window(plan: &Plan) -> Vec<Fault> {

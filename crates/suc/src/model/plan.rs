@@ -125,7 +125,10 @@ impl Plan {
     }
 
     pub fn edited_at(&self) -> Option<Timestamp> {
-        self.edited.or(self.metadata.creation_timestamp.filter(|_| self.metadata.generation.is_none_or(|own| own == 1)))
+        self.edited.or(self
+            .metadata
+            .creation_timestamp
+            .filter(|_| self.metadata.generation.is_none_or(|generation| generation == 1)))
     }
 
     /// The hash that SUC will give the Plan, unless that depends on something unknown, such as a Secret's content.
@@ -264,7 +267,8 @@ impl Plan {
             self.secret_channel = Some(SecretUrl::new(written));
         }
         // No rule quotes the other conditions. The controller must see its own as they are stored, to correct them.
-        let of_suc = self.status.conditions.iter_mut().filter(|own| Self::SUC_CONDITIONS.contains(&&*own.kind));
+        let of_suc =
+            self.status.conditions.iter_mut().filter(|condition| Self::SUC_CONDITIONS.contains(&&*condition.kind));
         of_suc.for_each(Condition::redact);
     }
 

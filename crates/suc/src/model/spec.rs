@@ -20,7 +20,7 @@ api_structs! {
         pub keys: BTreeSet<String>,
         /// Of what the digest annotation adds to SUC's hash. Empty if that is nothing.
         pub hashed_fields: String,
-        /// SUC's hash for `spec.version`, where it can be told from the Plan alone.
+        /// SUC's hash for `spec.version`, where it can be computed from the Plan alone.
         #[serde(skip)]
         pub hash: Option<String>,
     }

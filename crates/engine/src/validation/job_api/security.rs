@@ -101,7 +101,7 @@ fn is_windows_user(name: &str) -> bool {
     let is_netbios = |own: &str| {
         (1..=15).contains(&own.chars().count()) && !own.starts_with('.') && !own.contains(|c| "/:*?\"<>|".contains(c))
     };
-    domain.is_none_or(|own| own.len() < 256 && (is_netbios(own) || is_subdomain(&own.to_lowercase())))
+    domain.is_none_or(|domain| domain.len() < 256 && (is_netbios(domain) || is_subdomain(&domain.to_lowercase())))
         && user.len() <= 104
         && !user.chars().all(|c| c == '.' || c == ' ')
         && !user.contains(|c| "\"/\\:;|=,+*?<>@[]".contains(c))

@@ -22,10 +22,10 @@ pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
     };
     let faults = all.iter().enumerate().filter_map(|(index, toleration)| {
         let problem = format!("is {toleration}, but {}", fault_of(toleration)?);
-        let mended: Vec<Toleration> = all.iter().map(mend).collect();
-        let line = format!("- {}", mended[index]);
-        let fix = Fix::spec("In spec.tolerations, write it as", [line], json!({ "tolerations": mended }));
-        let whole = mended.iter().all(|toleration| fault_of(toleration).is_none());
+        let fixed: Vec<Toleration> = all.iter().map(correct).collect();
+        let line = format!("- {}", fixed[index]);
+        let fix = Fix::spec("In spec.tolerations, write it as", [line], json!({ "tolerations": fixed }));
+        let whole = fixed.iter().all(|toleration| fault_of(toleration).is_none());
         let advice = "Write the taint's key, value and effect as the node has them, with the operator Equal";
         Some(Fault::new(JobApi, format!("spec.tolerations.{index}"), problem, advice).patched(whole.then_some(fix)))
     });
@@ -33,16 +33,16 @@ pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
 }
 
 /// The valid toleration nearest to this one. It never widens a key into a wildcard.
-fn mend(toleration: &Toleration) -> Toleration {
+fn correct(toleration: &Toleration) -> Toleration {
     let respell = |word: &str, known: &[&str]| meant::respelled(word, known).unwrap_or(word).to_owned();
-    let mut mended = toleration.clone();
-    mended.operator = respell(&mended.operator, &["Equal", "Exists"]);
-    mended.effect = respell(&mended.effect, &["NoSchedule", "PreferNoSchedule", "NoExecute"]);
-    if mended.operator == "Equals" || (mended.operator == "Exists" && !mended.value.is_empty()) {
-        mended.operator = "Equal".into();
+    let mut fixed = toleration.clone();
+    fixed.operator = respell(&fixed.operator, &["Equal", "Exists"]);
+    fixed.effect = respell(&fixed.effect, &["NoSchedule", "PreferNoSchedule", "NoExecute"]);
+    if fixed.operator == "Equals" || (fixed.operator == "Exists" && !fixed.value.is_empty()) {
+        fixed.operator = "Equal".into();
     }
-    if mended.effect != "NoExecute" {
-        mended.toleration_seconds = None;
+    if fixed.effect != "NoExecute" {
+        fixed.toleration_seconds = None;
     }
-    mended
+    fixed
 }
