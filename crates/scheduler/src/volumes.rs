@@ -142,7 +142,7 @@ fn is_in_zone(volume: &PersistentVolume, node: &Node) -> bool {
 }
 
 fn provisions(class: &StorageClass, node: &Node) -> bool {
-    let mut topologies = class.allowed_topologies.iter().map(|topologie| &topologie.match_label_expressions);
+    let mut topologies = class.allowed_topologies.iter().map(|topology| &topology.match_label_expressions);
     let holds = |label: &TopologyLabel| label.values.iter().any(|value| node.metadata.label(&label.key) == Some(value));
     !matches!(&*class.provisioner, "" | "kubernetes.io/no-provisioner")
         && (class.allowed_topologies.is_empty() || topologies.any(|labels| labels.iter().all(holds)))
