@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Kind, Objects, Options, evaluate};
+use planwatch_engine::{Answers, Kind, Objects, Options, evaluate};
 use planwatch_source::files::{Input, snapshot_header, snapshot_items};
 use serde_json::{Value, json};
 
@@ -17,7 +17,11 @@ fn read(texts: &[String]) -> Objects {
 
 fn saved(objects: &Value) -> Value {
     let snapshot = read(&[objects.to_string()]);
-    with(snapshot_header(&snapshot, Timestamp::UNIX_EPOCH), "items", snapshot_items(&snapshot).collect())
+    with(
+        snapshot_header(&snapshot, &Answers::default(), Timestamp::UNIX_EPOCH),
+        "items",
+        snapshot_items(&snapshot).collect(),
+    )
 }
 
 fn over(snapshot: &Value, file: &Value) -> Objects {

@@ -153,3 +153,33 @@ impl std::str::FromStr for Selector {
         selector.fault().map_or(Ok(selector), Err)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_of_kubectls_label_selector_is_read() {
+        let selector: Selector = "a=1, b==2,c != 3,d in (4, 5),e notin (6),example.com/f,!g,h=".parse().unwrap();
+        assert_eq!(
+            selector.match_expressions.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            [
+                "a In [1]",
+                "b In [2]",
+                "c NotIn [3]",
+                "d In [4, 5]",
+                "e NotIn [6]",
+                "example.com/f Exists",
+                "g DoesNotExist",
+                "h In []"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_malformed_label_selector_is_refused() {
+        for text in ["", "=1", "a=1,", "a b", "a in (1", "a within (1)", "a=1=2", "!a=1"] {
+            assert!(text.parse::<Selector>().is_err(), "{text}");
+        }
+    }
+}

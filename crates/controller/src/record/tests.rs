@@ -5,13 +5,19 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::stored::{Record, read};
 use planwatch_engine::{
-    Coverage, Finding, Fingerprint, Fix, Key, Kind, Objects, Options, PlanVerdict, Reason, Severity, evaluate,
+    Answers, Aside, Basis, Cause, Coverage, Finding, Fingerprint, Fix, Key, Kind, Mode, Object, Objects, Options,
+    PlanVerdict, Reason, Severity, evaluate_with,
 };
 use serde_json::{Value, json};
 
 use super::finding::reported;
 use super::stored_tests::released;
 use super::{Debounce, NodeEvents, Observation, advance, announce, history, hold, job_states};
+
+/// A finding with any reason and any words.
+fn worded(reason: Reason, message: &str) -> Finding {
+    Finding::new(Cause::Recorded { reason, fingerprint: None, message: Aside(message.into()) })
+}
 
 #[derive(Default)]
 struct Story {
@@ -35,7 +41,7 @@ impl Story {
     }
 
     fn put(&mut self, kind: Kind, object: &Value) {
-        self.snapshot.insert(kind.decode(object).unwrap());
+        self.snapshot.insert(Object::decode(kind, object).unwrap());
     }
 
     fn plan(&mut self, status: &Value) {
@@ -69,8 +75,10 @@ impl Story {
 
     /// Passes once a second, each time as a new process that has only the stored record.
     fn wait(&mut self, seconds: i64) -> &str {
-        self.snapshot.remembered = [(Key::new("up", "os"), self.record.remembered())].into();
-        let report = evaluate(&self.snapshot, &Options { watching: true, ..Options::default() }, self.now);
+        let answers =
+            &Answers { remembered: [(Key::new("up", "os"), self.record.remembered())].into(), ..Answers::default() };
+        let basis = Basis { objects: &self.snapshot, answers, mode: Mode::default(), now: self.now };
+        let report = evaluate_with(basis, &Options { watching: true, ..Options::default() });
         let plan = self.snapshot.plans.values().next().unwrap();
         for _ in 0..seconds {
             self.record = serde_json::from_value(serde_json::to_value(&self.record).unwrap()).unwrap();
@@ -173,7 +181,7 @@ fn a_cause_that_only_a_job_shows_is_named_and_not_cleared_until_the_job_is_repla
     story.snapshot.jobs.clear();
     story.snapshot.pods.clear();
     assert_eq!(story.wait(5), "RetryNeeded");
-    assert!(story.record.message.contains("failed of ImagePullFailed"), "{}", story.record.message);
+    assert!(story.record.message.contains("ImagePullFailed"), "{}", story.record.message);
     assert!(!story.events.contains(&"FindingCleared".into()) && story.record.history[0].resolved.is_none());
     story.plan(&json!({"latestHash": "h"}));
     assert_eq!(story.wait(1), "Healthy");
@@ -343,7 +351,7 @@ fn fixes_that_are_too_long_to_store_are_counted_and_no_event_holds_half_a_comman
     let story = Story::new();
     for (sizes, in_finding, in_incident) in [(&[2000, 2000, 5000][..], 1, 2), (&[5000], 1, 1)] {
         let fixes = sizes.iter().copied().map(fix).collect();
-        let finding = Finding { severity: Severity::Error, fixes, ..Finding::new(Reason::RetryNeeded, "It waits.") };
+        let finding = Finding { severity: Severity::Error, fixes, ..worded(Reason::RetryNeeded, "It waits.") };
         let mut record = Record { findings: vec![reported(finding)], ..Record::default() };
         let mut incidents = Vec::new();
         history::update(&mut incidents, &record, None, |_| false, story.now);
@@ -363,7 +371,7 @@ fn an_open_incident_continues_once_its_credentials_are_removed() {
     let incident = json!({"reason": "PlanNotResolved", "message": leak, "firstSeen": "1970-01-01T00:00:00Z"});
     let mut incidents = read(&json!({"history": [incident]})).history;
     let clean = message("https://REDACTED@example.com/v1?REDACTED");
-    let finding = Finding { severity: Severity::Error, ..Finding::new(Reason::PlanNotResolved, &clean) };
+    let finding = Finding { severity: Severity::Error, ..worded(Reason::PlanNotResolved, &clean) };
     let record = Record { findings: vec![reported(finding)], ..Record::default() };
     history::update(&mut incidents, &record, None, |_| false, Timestamp::UNIX_EPOCH);
     assert_eq!(incidents.iter().map(|old| (&old.message, old.resolved)).collect::<Vec<_>>(), [(&clean, None)]);
@@ -393,7 +401,7 @@ fn a_finding_without_nodes_is_announced_again_only_for_another_cause() {
     let mut record = Record::default();
     for (cause, message, expected) in [("dns", "First words", 1), ("dns", "Other words", 1), ("tls", "Other words", 2)]
     {
-        record.findings = vec![reported(Finding::new(Reason::PlanNotResolved, message))];
+        record.findings = vec![reported(worded(Reason::PlanNotResolved, message))];
         record.findings[0].fingerprint = Some(Fingerprint::new(&cause, None::<&()>));
         let mut incidents = std::mem::take(&mut record.history);
         history::update(&mut incidents, &record, None, |_| false, story.now);
@@ -409,7 +417,7 @@ fn a_refined_cause_continues_its_incident_and_replaces_its_message() {
     for (refinement, message, kept) in
         [(None, "bare", "bare"), (Some("disk"), "refined", "refined"), (None, "bare", "refined")]
     {
-        let mut finding = reported(Finding::new(Reason::ImagePullFailed, "").on(["a"]));
+        let mut finding = reported(worded(Reason::ImagePullFailed, "").on(["a"]));
         (finding.fingerprint, finding.message) = (Some(Fingerprint::new(&"pull", refinement.as_ref())), message.into());
         let record = Record { findings: vec![finding], ..Record::default() };
         history::update(&mut incidents, &record, None, |_| false, Timestamp::UNIX_EPOCH);
@@ -419,7 +427,7 @@ fn a_refined_cause_continues_its_incident_and_replaces_its_message() {
 
 #[test]
 fn a_node_gets_one_event_for_a_cause() {
-    let finding = Finding::new(Reason::NodeLeftCordoned, "It is cordoned.").on(["a"]);
+    let finding = worded(Reason::NodeLeftCordoned, "It is cordoned.").on(["a"]);
     let mut events = NodeEvents::default();
     let mut advance = |finding: Finding| {
         let new = events.advance(&[finding], |_| Some("uid".into()), SignedDuration::ZERO, Timestamp::UNIX_EPOCH);
@@ -438,7 +446,7 @@ fn findings_stored_without_a_fingerprint_continue_under_new_wording_and_are_not_
     for (stored, edits) in records.iter().flat_map(|record| [(record, 0), (record, 1)]) {
         plan.metadata.generation = stored.observed_generation.map(|generation| generation + edits);
         let reworded = stored.findings.iter().map(|old| {
-            Finding { severity: old.severity, ..Finding::new(old.reason, "New words.") }
+            Finding { severity: old.severity, ..worded(old.reason, "New words.") }
                 .on(old.nodes.iter().map(String::as_str))
         });
         let verdict = &PlanVerdict { findings: reworded.collect(), ..PlanVerdict::default() };

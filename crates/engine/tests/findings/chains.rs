@@ -1,6 +1,6 @@
 //! Plans that wait for each other in `prepare`.
 
-use planwatch_engine::{JobState, Options, Reason, Severity};
+use planwatch_engine::{Cause, JobState, Options, Reason, Severity};
 use serde_json::json;
 
 use crate::cluster::Cluster;
@@ -21,11 +21,9 @@ const CHAIN: [(&str, &str); 3] = [("edge", "gpu"), ("gpu", "agents"), ("agents",
 #[test]
 fn a_plan_three_links_away_names_the_root_cause() {
     let edge = waiting(Cluster::fixture(Reason::PrepareBlocked), &CHAIN).plan("edge");
-    assert_eq!(
-        edge.findings[0].message,
-        "edge-1: prepare waits for gpu, which waits for agents, which waits for servers, which is blocked by \
-         UntoleratedTaint (server-1: The Plan does not tolerate the taint CriticalAddonsOnly=true:NoExecute)."
-    );
+    let Cause::AwaitsBlockedPlan { plans, root, root_nodes } = &edge.findings[0].cause else { panic!("{edge:#?}") };
+    assert_eq!(plans, &["gpu", "agents", "servers"]);
+    assert!(root.reason() == Reason::UntoleratedTaint && root_nodes.0 == ["server-1"], "{edge:#?}");
     assert_eq!(edge.nodes[0].blocked_by, [Reason::PrepareBlocked]);
 }
 
@@ -50,7 +48,11 @@ fn the_wait_for_an_accepted_cause_is_accepted_too_and_still_stalls_the_forecast(
 
     let broken = cluster.with("Node/gpu-1: {status: {conditions: [{type: Ready, status: 'False'}]}}");
     let wait = &edge(&broken).unwrap().findings[0];
-    assert!(wait.is_error() && wait.message.contains("gpu, which is blocked by NodeUnavailable"), "{wait:?}");
+    assert!(
+        wait.is_error()
+            && matches!(&wait.cause, Cause::AwaitsBlockedPlan { plans, root, .. } if plans == &["gpu"] && root.reason() == Reason::NodeUnavailable),
+        "{wait:?}"
+    );
 }
 
 #[test]
@@ -59,10 +61,16 @@ fn a_cycle_is_reported_to_its_members_and_to_a_plan_behind_it() {
         Cluster::healthy().with("Server/server-1: {}"),
         &[("agents", "gpu"), ("gpu", "agents"), ("edge", "gpu")],
     );
-    for (plan, cycle) in [("agents", "agents → gpu → agents"), ("gpu", "gpu → agents → gpu"), ("edge", "each other")]
-    {
+    for (plan, cycle) in [
+        ("agents", &["agents", "gpu", "agents"][..]),
+        ("gpu", &["gpu", "agents", "gpu"]),
+        ("edge", &["gpu", "agents", "gpu"]),
+    ] {
         let found = &cluster.plan(plan).findings[0];
-        assert!(found.is_error() && found.message.contains(cycle), "{found:?}");
+        assert!(
+            found.is_error() && matches!(&found.cause, Cause::AwaitsInCycle { plans } if plans == cycle),
+            "{found:?}"
+        );
     }
 }
 
@@ -70,8 +78,11 @@ fn a_cycle_is_reported_to_its_members_and_to_a_plan_behind_it() {
 fn a_version_that_no_plan_gives_the_servers_blocks_the_agents() {
     let cluster = Cluster::twin(Reason::PrepareBlocked).with("ServerPlan/servers: {spec: {version: v1.34.2+k3s1}}");
     let found = cluster.finding(Reason::PrepareBlocked);
-    let ending = "run v1.34.1+k3s1, and no other Plan takes server-1 there. Plan servers installs v1.34.2+k3s1.";
-    assert!(found.message.ends_with(ending), "{found:?}");
+    let Cause::AwaitsLaggingServers { version, servers, instead: Some((plan, Some(other))) } = &found.cause else {
+        panic!("{found:?}")
+    };
+    assert!(servers == &["server-1"] && plan == "servers", "{found:?}");
+    assert_eq!([version, other].map(ToString::to_string), ["v1.34.1+k3s1", "v1.34.2+k3s1"]);
 }
 
 const IN_PREPARE: &str =

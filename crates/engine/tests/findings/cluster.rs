@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use planwatch_engine::{Answer, Interner, Need, Object, Platform, Probe, Probed};
-use planwatch_engine::{Coverage, Finding, Kind, Objects, Options, PlanVerdict, Reason, Report, Severity, evaluate};
+use planwatch_engine::{Answer, Answers, Basis, Interner, Mode, Need, Object, Platform, Probe, Probed, evaluate_with};
+use planwatch_engine::{Coverage, Finding, Kind, Objects, Options, PlanVerdict, Reason, Report, Severity};
 use serde_json::{Value, json};
 
 /// With `live: true` the objects are all that a cluster has. SUC runs outside it.
@@ -24,6 +24,12 @@ pub fn now() -> Timestamp {
 
 pub fn yaml(text: &str) -> Value {
     serde_saphyr::from_str(text).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+/// Probes are asked for if one has been answered.
+pub fn basis<'a>(objects: &'a Objects, answers: &'a Answers) -> Basis<'a> {
+    let probing = answers.by_need.keys().any(|need| matches!(need, Need::Probe(_)));
+    Basis { objects, answers, mode: Mode { probing, drafts: false }, now: now() }
 }
 
 /// Patches in the order in which they apply. They are kept apart so that a `null` reaches the template.
@@ -71,9 +77,13 @@ impl Cluster {
         objects
     }
 
-    /// What registries say: each image's platforms, or `missing`.
-    pub fn registries(&self) -> Objects {
-        let mut gathered = Objects::default();
+    /// The cluster's answers to needs, and what registries say: each image's platforms, or `missing`.
+    pub fn answers(&self) -> Answers {
+        let mut answers = Answers::default();
+        for object in self.objects().as_object().unwrap().values().filter(|object| object.get("need").is_some()) {
+            let (need, answer) = serde_json::from_value(json!([object["need"], object["answer"]])).unwrap();
+            answers.by_need.insert(need, answer);
+        }
         for (image, found) in self.0.iter().filter_map(|layer| layer["Probes"].as_object()).flatten() {
             let ((host, rest), mut platforms) = (image.split_once('/').unwrap(), Vec::new());
             for (os, architecture) in
@@ -84,10 +94,20 @@ impl Cluster {
             let (repository, tag) = rest.split_once(':').unwrap();
             let probe = Probe::Image { host: host.into(), repository: repository.into(), reference: tag.into() };
             let found = if found == "missing" { Probed::NoImage } else { Probed::Image(platforms) };
-            gathered.answers.insert(Need::Probe(probe), Answer::Probed(found));
-            gathered.probing = true;
+            answers.by_need.insert(Need::Probe(probe), Answer::Probed(found));
         }
-        gathered
+        answers
+    }
+
+    /// The report with these answers in place of its own.
+    pub fn report_given(&self, answers: &Answers) -> Report {
+        evaluate_with(basis(&self.snapshot(), answers), &Options::default())
+    }
+
+    /// The first Plan's verdict, from a caller that remembers the Jobs of an earlier one.
+    pub fn after(&self, earlier: PlanVerdict) -> PlanVerdict {
+        let remembered = [(earlier.key(), earlier.jobs)].into();
+        self.report_given(&Answers { remembered, ..self.answers() }).plans.remove(0)
     }
 
     pub fn report(&self) -> Report {
@@ -96,12 +116,12 @@ impl Cluster {
 
     /// Every report is also held against the one that comes of the pods as a live cluster's are kept.
     pub fn report_with(&self, options: &Options) -> Report {
-        let mut snapshot = self.snapshot();
-        let (whole, mut interner) = (evaluate(&snapshot, options, now()), Interner::default());
+        let (mut snapshot, answers) = (self.snapshot(), self.answers());
+        let (whole, mut interner) = (evaluate_with(basis(&snapshot, &answers), options), Interner::default());
         let others = snapshot.pods.extract_if(.., |_, pod| !Object::Pod(pod.clone()).bears_on_upgrades());
         let packed = others.map(|(_, pod)| interner.info(*pod)).collect();
         snapshot.other_pods.update(packed, |_, _| true);
-        assert_eq!(json!(evaluate(&snapshot, options, now())), json!(whole), "with the pods packed");
+        assert_eq!(json!(evaluate_with(basis(&snapshot, &answers), options)), json!(whole), "with the pods packed");
         whole
     }
 
@@ -111,7 +131,7 @@ impl Cluster {
     }
 
     pub fn snapshot(&self) -> Objects {
-        let mut snapshot = self.registries();
+        let mut snapshot = Objects::default();
         if self.0.iter().rev().find_map(|layer| layer.get(LIVE)).is_some_and(|live| *live == true) {
             snapshot.coverage = Kind::ALL
                 .iter()
@@ -119,14 +139,9 @@ impl Cluster {
                 .map(|kind| (*kind, Coverage::Complete))
                 .collect();
         }
-        for object in self.objects().as_object().unwrap().values().filter(|object| !object.is_null()) {
-            if object.get("need").is_some() {
-                let (need, answer) = serde_json::from_value(json!([object["need"], object["answer"]])).unwrap();
-                snapshot.answers.insert(need, answer);
-                continue;
-            }
+        for object in self.objects().as_object().unwrap().values().filter(|object| object.get("kind").is_some()) {
             let kind: Kind = serde_json::from_value(object["kind"].clone()).unwrap();
-            snapshot.insert(kind.decode(object).unwrap());
+            snapshot.insert(Object::decode(kind, object).unwrap());
         }
         snapshot
     }

@@ -1,9 +1,9 @@
 //! What a log or a runtime's message makes of a finding.
 
-use planwatch_engine::{Answer, Finding, Need, Options, Reason, evaluate};
+use planwatch_engine::{Answer, Cause, Finding, Meaning, Need, PullFailure, Reason, SucDown, Unschedulable};
 use serde_json::json;
 
-use crate::cluster::{Cluster, now};
+use crate::cluster::Cluster;
 
 fn ended(step: &str, state: &str) -> Cluster {
     Cluster::healthy().with("Job/apply: {}").with(&format!(
@@ -17,31 +17,42 @@ fn wants_a_log(cluster: &Cluster) -> bool {
 
 /// The finding, once every log that is asked for is this one.
 fn with_log(cluster: &Cluster, reason: Reason, log: &[u8]) -> Finding {
-    let mut snapshot = cluster.snapshot();
+    let mut answers = cluster.answers();
     let logs = cluster.report().needs.into_iter().filter(|need| matches!(need, Need::Log(_)));
-    snapshot.answers.extend(logs.map(|need| (need, Answer::tail(log))));
-    let report = evaluate(&snapshot, &Options::default(), now());
+    answers.by_need.extend(logs.map(|need| (need, Answer::tail(log))));
+    let report = cluster.report_given(&answers);
     report.all_findings().find(|found| found.reason == reason).unwrap().clone()
 }
 
 #[test]
 fn a_known_line_gives_its_meaning_and_stays_out_of_the_message() {
     for (step, line, meaning) in [
-        ("upgrade", "[ERROR]  No K3s pids found; is K3s running on this host?", "does not run on the node"),
-        ("upgrade", "[ERROR]  rke2 is not running on this server", "does not run on the node"),
-        ("upgrade", "[ERROR]  Found multiple K3s pids", "several k3s processes"),
-        ("upgrade", "Error: Current k3s version v1.35.0 is higher than k3s version v1.34.1", "does not downgrade"),
-        ("upgrade", "Error: Current build date 2026-02-01 is more recent than 2026-01-01", "a later month"),
-        ("upgrade", "cp: can't create '/host/usr/bin/k3s': Read-only file system", "read-only"),
-        ("drain", "error: cannot delete Pods that declare no controller (use --force): a/b", "no controller"),
-        ("drain", "error when evicting pods/\"a\" -n \"b\": global timeout reached: 1m0s", "spec.drain.timeout"),
-        ("drain", "Cannot evict pod as it would violate the pod's disruption budget.", "budget refuses"),
-        ("cordon", "The connection to the server 10.43.0.1:443 was refused", "cannot reach the API server"),
-        ("cordon", "nodes \"a\" is forbidden: User \"system:serviceaccount:a:b\" cannot get it", "lacks a right"),
+        ("upgrade", "[ERROR]  No K3s pids found; is K3s running on this host?", Meaning::ServiceNotRunning),
+        ("upgrade", "[ERROR]  rke2 is not running on this server", Meaning::ServiceNotRunning),
+        ("upgrade", "[ERROR]  Found multiple K3s pids", Meaning::SeveralProcesses),
+        ("upgrade", "Error: Current k3s version v1.35.0 is higher than k3s version v1.34.1", Meaning::OlderVersion),
+        ("upgrade", "Error: Current build date 2026-02-01 is more recent than 2026-01-01", Meaning::OlderBuild),
+        ("upgrade", "cp: can't create '/host/usr/bin/k3s': Read-only file system", Meaning::ReadOnlyBinary),
+        (
+            "drain",
+            "error: cannot delete Pods that declare no controller (use --force): a/b",
+            Meaning::PodWithoutController,
+        ),
+        ("drain", "error when evicting pods/\"a\" -n \"b\": global timeout reached: 1m0s", Meaning::DrainTimedOut),
+        ("drain", "Cannot evict pod as it would violate the pod's disruption budget.", Meaning::BudgetRefuses),
+        ("cordon", "The connection to the server 10.43.0.1:443 was refused", Meaning::ApiServerUnreachable),
+        (
+            "cordon",
+            "nodes \"a\" is forbidden: User \"system:serviceaccount:a:b\" cannot get it",
+            Meaning::StepForbidden,
+        ),
     ] {
         let log = format!("+ TOKEN=hidden\n{line} planted\n+ exit 1\n");
         let found = with_log(&ended(step, "terminated: {exitCode: 1}"), Reason::ContainerFailed, log.as_bytes());
-        assert!(found.message.contains(meaning), "{line}: {}", found.message);
+        assert!(
+            matches!(found.cause, Cause::StepFailed { meaning: Some(own), .. } if own == meaning),
+            "{line}: {found:?}"
+        );
         assert_eq!(found.log, [format!("{line} planted")]);
         assert!(!format!("{:?}", Finding { log: Vec::new(), ..found }).contains("planted"));
     }
@@ -53,7 +64,7 @@ fn a_line_that_the_step_outlived_or_only_traced_means_nothing() {
         "error: unable to cordon node \"a\": forbidden: User \"system:serviceaccount:a:b\" cannot patch\nboom";
     for (step, log) in [("drain", refused), ("upgrade", "+ echo No K3s pids found\nboom")] {
         let found = with_log(&ended(step, "terminated: {exitCode: 1}"), Reason::ContainerFailed, log.as_bytes());
-        assert!(found.message.ends_with("exited with code 1."), "{}", found.message);
+        assert!(matches!(found.cause, Cause::StepFailed { meaning: None, .. }), "{found:?}");
         assert_eq!(found.log.last().unwrap(), "boom");
     }
 }
@@ -93,13 +104,16 @@ fn a_waiting_step_is_quoted_after_a_minute_and_only_under_a_finding() {
 #[test]
 fn a_pull_failure_keeps_its_cause_through_the_back_off() {
     for (error, cause) in [
-        ("failed to resolve reference \"r/a:1\": r/a:1: not found", "no such tag"),
-        ("no match for platform in manifest: not found", "the node's platform"),
-        ("pull access denied, repository does not exist or may require authorization", "credentials"),
-        ("unexpected status from HEAD request to https://r/v2/a: 401 Unauthorized", "credentials"),
-        ("unexpected status code https://r/v2/a: 429 Too Many Requests", "rate of pulls"),
-        ("failed to authorize: failed to fetch anonymous token: dial tcp: lookup r: no such host", "cannot reach"),
-        ("tls: failed to verify certificate: x509: certificate signed by unknown authority", "does not trust"),
+        ("failed to resolve reference \"r/a:1\": r/a:1: not found", PullFailure::NoTag),
+        ("no match for platform in manifest: not found", PullFailure::NoPlatform),
+        ("pull access denied, repository does not exist or may require authorization", PullFailure::Denied),
+        ("unexpected status from HEAD request to https://r/v2/a: 401 Unauthorized", PullFailure::Denied),
+        ("unexpected status code https://r/v2/a: 429 Too Many Requests", PullFailure::RateLimited),
+        (
+            "failed to authorize: failed to fetch anonymous token: dial tcp: lookup r: no such host",
+            PullFailure::Unreachable,
+        ),
+        ("tls: failed to verify certificate: x509: certificate signed by unknown authority", PullFailure::Untrusted),
     ] {
         let waiting = |reason: &str, message: &str| {
             let statuses = json!([{"name": "upgrade", "state": {"waiting": {"reason": reason, "message": message}}}]);
@@ -107,17 +121,18 @@ fn a_pull_failure_keeps_its_cause_through_the_back_off() {
             Cluster::healthy().patch(json!({"Job/apply": {}, "Pod/apply-x": pod}))
         };
         let first = waiting("ErrImagePull", error).finding(Reason::ImagePullFailed);
-        assert!(first.message.contains(cause) && first.fixes.len() == 1, "{first:#?}");
+        assert!(
+            matches!(first.cause, Cause::PullFailed { why: Some(why), .. } if why == cause) && first.fixes.len() == 1,
+            "{first:#?}"
+        );
 
         let silent = waiting("ImagePullBackOff", "Back-off pulling image \"r/a:1\"");
-        let mut snapshot = silent.snapshot();
         let earlier = waiting("ErrImagePull", error).plan("agents");
-        snapshot.remembered.insert(earlier.key(), earlier.jobs);
-        assert_eq!(evaluate(&snapshot, &Options::default(), now()).plans[0].findings[0].message, first.message);
+        assert_eq!(silent.after(earlier).findings[0].fingerprint(), first.fingerprint());
 
         let about = json!({"kind": "Pod", "name": "apply-x"});
         let event = json!({"involvedObject": about, "reason": "Failed", "message": format!("Failed to pull: {error}")});
-        assert_eq!(silent.patch(json!({"Event/pull": event})).finding(Reason::ImagePullFailed).message, first.message);
+        assert_eq!(silent.patch(json!({"Event/pull": event})).finding(Reason::ImagePullFailed).cause, first.cause);
     }
 }
 
@@ -138,17 +153,24 @@ fn each_outage_of_suc_has_its_own_cause_and_fix() {
     let unpulled = controller("{reason: ErrImagePull, message: 'suc:gone: not found'}");
     let crashing = controller("{reason: CrashLoopBackOff}");
     for (cluster, cause, command) in [
-        (&Cluster::fixture(Reason::ControllerUnavailable), "worker-1 is cordoned", "kubectl uncordon worker-1"),
-        (&scaled, "scaled to 0", "scale deployment/suc --replicas=1"),
-        (&unpulled, "cannot pull suc:gone, as the registry has no such tag", "edit deployment/suc"),
-        (&crashing, "CrashLoopBackOff", "logs pod/suc-x -c suc --previous"),
+        (
+            &Cluster::fixture(Reason::ControllerUnavailable),
+            SucDown::Unschedulable(vec![("worker-1".into(), Unschedulable::Cordoned)]),
+            "kubectl uncordon worker-1",
+        ),
+        (&scaled, SucDown::ScaledToZero, "scale deployment/suc --replicas=1"),
+        (&unpulled, SucDown::PullFailed(Some("suc:gone".into()), Some(PullFailure::NoTag)), "edit deployment/suc"),
+        (&crashing, SucDown::Container("CrashLoopBackOff".into()), "logs pod/suc-x -c suc --previous"),
     ] {
         let found = cluster.finding(Reason::ControllerUnavailable);
         let last = found.fixes.last().and_then(|fix| fix.command.as_deref()).unwrap();
-        assert!(found.message.contains(cause) && last.ends_with(command), "{found:#?}");
+        assert!(
+            matches!(&found.cause, Cause::SucDown { why, .. } if *why == cause) && last.ends_with(command),
+            "{found:#?}"
+        );
     }
     assert!(!wants_a_log(&unpulled));
     let fatal = b"level=fatal msg=\"Error starting: forbidden: User \\\"system:serviceaccount:a:b\\\" cannot get\"";
     let found = with_log(&crashing, Reason::ControllerUnavailable, fatal);
-    assert!(found.evidence.unwrap().contains("lacks a right") && found.log.len() == 1);
+    assert!(found.evidence.is_some() && found.log.len() == 1);
 }

@@ -1,8 +1,8 @@
 //! States that are close to a fault, and where the line between them runs.
 
-use planwatch_engine::{JobState, Options, Reason, Severity, evaluate};
+use planwatch_engine::{Cause, JobState, Reason, Severity, SucDown};
 
-use crate::cluster::{Cluster, now};
+use crate::cluster::Cluster;
 
 const NONE: [Reason; 0] = [];
 
@@ -70,7 +70,7 @@ fn a_placeholder_is_no_pod_security_level() {
 
 #[test]
 fn a_deadline_that_is_only_assumed_is_called_so() {
-    let is_assumed = |cluster: Cluster| cluster.finding(Reason::DeadlineTooShort).message.contains("stock");
+    let is_assumed = |cluster: Cluster| matches!(cluster.finding(Reason::DeadlineTooShort).cause, Cause::DrainOutlastsJob { deadline, .. } if deadline.is_assumed.0);
     assert!(is_assumed(Cluster::fixture(Reason::DeadlineTooShort)));
     assert_eq!(Cluster::fixture(Reason::DeadlineTooShort).watched()[0].severity, Severity::Info);
     assert!(!is_assumed(Cluster::fixture(Reason::DeadlineTooShort).with("Job/apply: {}")));
@@ -91,23 +91,23 @@ fn the_controller_takes_a_failed_poll_of_a_resolved_channel_only_while_the_failu
 }
 
 #[test]
-fn a_crashing_suc_has_one_message_through_all_the_states_of_its_container() {
+fn a_crashing_suc_has_one_cause_through_all_the_states_of_its_container() {
     for state in ["waiting: {reason: CrashLoopBackOff}", "running: {}", "terminated: {exitCode: 1}"] {
         let cluster = Cluster::fixture(Reason::ControllerUnavailable)
             .with(&format!("Pod/suc: {{status: {{containerStatuses: [{{restartCount: 5, state: {{{state}}}}}]}}}}"));
-        let message = cluster.finding(Reason::ControllerUnavailable).message;
-        assert!(message.ends_with("its container is in CrashLoopBackOff."), "{message}");
+        let cause = cluster.finding(Reason::ControllerUnavailable).cause;
+        assert!(
+            matches!(&cause, Cause::SucDown { why: SucDown::Container(reason), .. } if reason == "CrashLoopBackOff"),
+            "{cause:?}"
+        );
     }
 }
 
 #[test]
 fn an_early_refusal_is_not_blamed_for_the_deadline_of_a_pod_that_was_seen_at_work() {
-    let mut snapshot = Cluster::healthy().with("{Job/apply: {}, Pod/apply-x: {}}").snapshot();
-    let seen = evaluate(&snapshot, &Options::default(), now()).plans.remove(0);
+    let seen = Cluster::healthy().with("{Job/apply: {}, Pod/apply-x: {}}").plan("agents");
     let failed = "Job/apply: {status: {conditions: [{type: Failed, status: 'True', reason: DeadlineExceeded}]}}";
-    snapshot = Cluster::fixture(Reason::PodRejected).with(failed).snapshot();
-    let cause = |snapshot: &_| evaluate(snapshot, &Options::default(), now()).plans[0].jobs[0].cause;
-    assert_eq!(cause(&snapshot), Some(Reason::PodRejected));
-    snapshot.remembered.insert(seen.key(), seen.jobs);
-    assert_eq!(cause(&snapshot), Some(Reason::DeadlineExceeded));
+    let cluster = Cluster::fixture(Reason::PodRejected).with(failed);
+    assert_eq!(cluster.plan("agents").jobs[0].cause, Some(Reason::PodRejected));
+    assert_eq!(cluster.after(seen).jobs[0].cause, Some(Reason::DeadlineExceeded));
 }

@@ -1,6 +1,7 @@
 //! The rules, through `evaluate` alone. `../fixtures/templates.yaml` explains how a cluster is written.
 #![cfg(test)]
 
+mod budgets;
 mod chains;
 mod cluster;
 mod docs;
@@ -17,6 +18,7 @@ mod progress;
 mod quorum;
 mod reasons;
 mod rehearsal;
+mod running_drains;
 mod safety;
 mod suc_restarts;
 mod timing;

@@ -1,10 +1,10 @@
 //! What a rule asks for, and what becomes of a question that gets no answer.
 
 use jiff::SignedDuration;
-use planwatch_engine::{Answer, Coverage, Key, Kind, Need, Objects, Options, Reason, Scope};
+use planwatch_engine::{Answer, Answers, Basis, Coverage, Key, Kind, Mode, Need, Objects, Options, Reason, Scope};
 use planwatch_engine::{evaluate, evaluate_with, explain};
 
-use crate::cluster::{Cluster, now};
+use crate::cluster::{Cluster, basis, now};
 
 const BUDGETS: Need = Need::List(Kind::PodDisruptionBudget, Scope::Cluster);
 
@@ -22,38 +22,43 @@ fn budgets_are_asked_for_only_while_a_plan_has_a_node_to_drain() {
 #[test]
 fn a_need_is_not_checked_until_it_is_met_and_then_what_was_gathered_is_judged() {
     let mut snapshot = Cluster::fixture(Reason::DrainBlocked).snapshot();
-    let mut gathered = Objects { budgets: std::mem::take(&mut snapshot.budgets), ..Objects::default() };
-    let why = |gathered: &Objects| {
-        let report = evaluate_with(&snapshot, gathered, &Options::default(), now());
+    let mut gathered = Answers::default();
+    gathered.listed.budgets = std::mem::take(&mut snapshot.budgets);
+    let why = |gathered: &Answers| {
+        let report = evaluate_with(basis(&snapshot, gathered), &Options::default());
         report.not_checked.into_iter().find(|entry| entry.check == "DrainBlocked").map(|entry| entry.why)
     };
     let unaware = evaluate(&snapshot, &Options::default(), now());
     assert!(unaware.all_findings().all(|found| found.reason != Reason::DrainBlocked));
     assert!(why(&gathered).unwrap().contains("the input does not hold"));
-    gathered.answers.insert(BUDGETS, Answer::Unavailable("no right".into()));
+    gathered.by_need.insert(BUDGETS, Answer::Unavailable("no right".into()));
     assert_eq!(why(&gathered).unwrap(), "no right");
-    gathered.answers.insert(BUDGETS, Answer::Listed);
+    gathered.by_need.insert(BUDGETS, Answer::Listed);
     assert_eq!(why(&gathered), None);
-    let report = evaluate_with(&snapshot, &gathered, &Options::default(), now());
+    let report = evaluate_with(basis(&snapshot, &gathered), &Options::default());
     assert_eq!(report.plans[0].findings[0].reason, Reason::DrainBlocked);
 }
 
 #[test]
 fn a_draft_asks_for_what_a_whole_evaluation_does_and_is_whole_once_that_is_answered() {
     let mut snapshot = Cluster::fixture(Reason::DrainBlocked).snapshot();
-    let budgets = std::mem::take(&mut snapshot.budgets);
-    let both = |gathered: &Objects| {
-        [true, false].map(|takes_drafts| {
-            evaluate_with(&snapshot, &Objects { takes_drafts, ..gathered.clone() }, &Options::default(), now())
+    let mut listed = Objects::default();
+    listed.budgets = std::mem::take(&mut snapshot.budgets);
+    let both = |gathered: &Answers| {
+        [true, false].map(|drafts| {
+            evaluate_with(
+                Basis { mode: Mode { drafts, probing: false }, ..basis(&snapshot, gathered) },
+                &Options::default(),
+            )
         })
     };
-    let [draft, whole] = both(&Objects::default());
+    let [draft, whole] = both(&Answers::default());
     assert_eq!(draft.needs, whole.needs);
     assert!(draft.plans[0].forecast.is_none() && whole.plans[0].forecast.is_some());
 
     for answer in [Answer::Listed, Answer::Unavailable("no right".into())] {
-        let answers = draft.needs.iter().map(|need| (need.clone(), answer.clone())).collect();
-        let [draft, whole] = both(&Objects { answers, budgets: budgets.clone(), ..Objects::default() });
+        let by_need = draft.needs.iter().map(|need| (need.clone(), answer.clone())).collect();
+        let [draft, whole] = both(&Answers { by_need, listed: listed.clone(), ..Answers::default() });
         assert_eq!(serde_json::json!(draft), serde_json::json!(whole), "{answer:?}");
     }
 }

@@ -13,7 +13,7 @@ fn try_patches(cluster: &Cluster, case: &str) -> Vec<Reason> {
         for finding in &before.findings {
             for patch in finding.fixes.iter().filter_map(|fix| fix.patch.as_ref()) {
                 let remains = |now: &Finding| {
-                    let here = now.nodes.iter().any(|node| finding.names(node)) || now.message == finding.message;
+                    let here = now.nodes.iter().any(|node| finding.names(node)) || now.cause == finding.cause;
                     now.reason == finding.reason && now.severity > Severity::Info && here
                 };
                 let is_known = |now: &Finding| {

@@ -1,21 +1,21 @@
 //! What the rules make of the probes' answers.
 
-use planwatch_engine::{Answer, Need, Objects, Options, Probe, Probed, Reason, Report, evaluate_with};
+use planwatch_engine::{Answer, Answers, Basis, Mode, Need, Options, Probe, Probed, Reason, Report, evaluate_with};
 
 use crate::cluster::{Cluster, now};
 
 /// The report once every probe that `answer` knows has been answered.
 fn probed(cluster: &Cluster, answer: impl Fn(&Probe) -> Option<Probed>) -> Report {
-    let mut gathered = Objects { probing: true, ..Objects::default() };
+    let (objects, mut answers, mode) = (&cluster.snapshot(), Answers::default(), Mode { probing: true, drafts: false });
     loop {
-        let (report, known) =
-            (evaluate_with(&cluster.snapshot(), &gathered, &Options::default(), now()), gathered.answers.len());
+        let report = evaluate_with(Basis { objects, answers: &answers, mode, now: now() }, &Options::default());
+        let known = answers.by_need.len();
         for need in &report.needs {
             if let Need::Probe(probe) = need {
-                gathered.answers.extend(answer(probe).map(|found| (need.clone(), Answer::Probed(found))));
+                answers.by_need.extend(answer(probe).map(|found| (need.clone(), Answer::Probed(found))));
             }
         }
-        if gathered.answers.len() == known {
+        if answers.by_need.len() == known {
             return report;
         }
     }

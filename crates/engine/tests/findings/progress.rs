@@ -1,8 +1,8 @@
 //! Healthy is earned: SUC makes the moves that it owes, and a node that is done runs the version.
 
-use planwatch_engine::{JobState, Options, PlanVerdict, Reason, Severity, evaluate};
+use planwatch_engine::{Cause, JobState, PlanVerdict, Reason, Severity};
 
-use crate::cluster::{Cluster, now};
+use crate::cluster::Cluster;
 
 const NONE: [Reason; 0] = [];
 const STALLED: [Reason; 1] = [Reason::RolloutStalled];
@@ -132,9 +132,7 @@ fn the_retry_of_a_job_that_a_taint_cost_says_so_once_the_taint_is_gone() {
         plan.findings[0].fixes.iter().any(|fix| fix.description.starts_with("No taint bars the Plan there any more"))
     };
     assert!(!says_gone(&seen));
-    let mut snapshot = failed.snapshot();
-    snapshot.remembered.insert(seen.key(), seen.jobs);
-    assert!(says_gone(&evaluate(&snapshot, &Options::default(), now()).plans[0]));
+    assert!(says_gone(&failed.after(seen)));
 }
 
 #[test]
@@ -193,7 +191,9 @@ Pod/old-x:
   status: {{containerStatuses: [{{name: upgrade, state: {old_step}}}]}}"
         ));
         let mut findings = cluster.plan("agents").findings.into_iter();
-        let found = findings.find(|found| found.detail.starts_with("The pod waits")).unwrap();
+        let found = findings
+            .find(|found| matches!(found.cause, Cause::WaitsForEarlierJob | Cause::EarlierJobCannotPull))
+            .unwrap();
         let deletes =
             found.fixes.iter().any(|fix| fix.command.as_ref().is_some_and(|line| line.ends_with("delete job/old")));
         (found.reason, found.severity, deletes)

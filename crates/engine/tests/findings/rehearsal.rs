@@ -1,6 +1,7 @@
 //! Where a drain sticks, whether that is proven, and what goes down meanwhile.
 
-use planwatch_engine::{Finding, Options, Preview, Reason, Severity, StepOutcome};
+use planwatch_engine::drain::{Bar, Obstacle, Shortfall};
+use planwatch_engine::{Cause, Finding, Options, Preview, Reason, Severity, StepOutcome};
 use serde_json::json;
 
 use crate::cluster::{Cluster, yaml};
@@ -22,6 +23,13 @@ fn stall(cluster: &Cluster) -> Option<Finding> {
     cluster.plan("agents").findings.into_iter().find(|found| found.reason == Reason::DrainBlocked)
 }
 
+fn bar(found: &Finding) -> Option<Bar> {
+    match &found.cause {
+        Cause::DrainBlocked { obstacle: Obstacle::Budget(_, Shortfall::Unschedulable(bar)), .. } => Some(bar.clone()),
+        _ => None,
+    }
+}
+
 fn preview(cluster: &Cluster) -> Preview {
     cluster.report_with(&Options { preview: true, ..Options::default() }).plans.remove(0).preview.unwrap()
 }
@@ -32,14 +40,14 @@ fn a_budget_that_allows_one_eviction_stalls_only_if_the_replacement_has_nowhere_
     let spread = "{topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule}]}";
     let affinity = "{affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone}]}}}";
     for (cluster, why) in [
-        (pair(HUNGRY).with(FULL), "no other node has the cpu free"),
-        (pair("{nodeSelector: {kubernetes.io/hostname: worker-1}}"), "it may run on no other node"),
-        (pair("{}").with("Node/worker-2: {spec: {unschedulable: true}}"), "cordoned or down"),
-        (pair(spread), "topology spread"),
-        (pair(affinity), "its affinity"),
+        (pair(HUNGRY).with(FULL), Bar::Room("cpu".into())),
+        (pair("{nodeSelector: {kubernetes.io/hostname: worker-1}}"), Bar::Selector),
+        (pair("{}").with("Node/worker-2: {spec: {unschedulable: true}}"), Bar::Unavailable),
+        (pair(spread), Bar::Spread),
+        (pair(affinity), Bar::Affinity),
     ] {
-        let found = stall(&cluster).unwrap_or_else(|| panic!("no stall where {why}"));
-        assert!(found.is_error() && found.detail.contains(why), "{found:#?}");
+        let found = stall(&cluster).unwrap_or_else(|| panic!("no stall where {why:?}"));
+        assert!(found.is_error() && bar(&found) == Some(why), "{found:#?}");
         assert_eq!(cluster.plan("agents").forecast.unwrap().stalls_on.unwrap(), ["worker-1"]);
     }
 }
@@ -59,11 +67,13 @@ fn the_safe_fixes_come_first_and_the_widened_budget_ends_the_stall() {
     let cluster = pair(HUNGRY).with(FULL);
     let fixes = stall(&cluster).unwrap().fixes;
     assert_eq!(fixes.iter().map(|fix| fix.loses_data).collect::<Vec<_>>(), [false, false, true]);
-    assert!(fixes[0].description.starts_with("Make room"));
+    assert!(fixes[0].command.is_none() && fixes[0].patch.is_none(), "advice comes first");
     let patch = fixes[1].command.as_ref().unwrap().split('\'').nth(1).unwrap();
     assert_eq!(stall(&cluster.patch(json!({ "PodDisruptionBudget/db": yaml(patch) }))), None);
 
-    let lone = Cluster::fixture(Reason::DrainBlocked).finding(Reason::DrainBlocked);
+    let lone = Cluster::fixture(Reason::DrainBlocked)
+        .with("{Server/server-1: {}, StatefulSet/db: {metadata: {namespace: shop, uid: db}, spec: {replicas: 1}}}")
+        .finding(Reason::DrainBlocked);
     assert_eq!(lone.fixes[0].command.as_deref(), Some("kubectl -n shop scale statefulset/db --replicas=2"));
 }
 
@@ -77,7 +87,7 @@ fn a_local_volume_holds_its_pod_and_nothing_is_offered_that_goes_round_its_budge
     let local =
         format!("PersistentVolume/disk: {{spec: {{nodeAffinity: {{required: {{nodeSelectorTerms: [{term}]}}}}}}}}");
     let found = stall(&cluster.with(&local)).unwrap();
-    assert!(found.is_error() && found.detail.contains("its volume"), "{found:#?}");
+    assert!(found.is_error() && bar(&found) == Some(Bar::Volume), "{found:#?}");
     assert!(found.fixes.iter().all(|fix| fix.patch.is_none()), "{found:#?}");
 }
 
@@ -87,7 +97,7 @@ fn a_stall_stays_proven_once_the_drain_has_met_it() {
         .with("{Plan/agents: {status: {applying: [worker-1]}}, Node/worker-1: {spec: {unschedulable: true}}}")
         .with("{Job/apply: {}, AppPod/db-1: {spec: {nodeName: null}, status: {phase: Pending}}}");
     let found = stall(&met).unwrap();
-    assert!(found.is_error() && found.detail.contains("never recovers"), "{found:#?}");
+    assert!(found.is_error() && bar(&found) == Some(Bar::Selector), "{found:#?}");
     assert_eq!(stall(&met.with("AppPod/db-0: null")), None, "with the node empty, the pod waits only for the uncordon");
 }
 
@@ -128,7 +138,7 @@ fn an_ordered_stateful_set_replaces_no_pod_while_an_earlier_one_has_nowhere_to_g
     };
     assert_eq!(stall(&with("Parallel")), None);
     let found = stall(&with("OrderedReady")).unwrap();
-    assert!(!found.is_error() && found.detail.contains("it may run on no other node"), "{found:#?}");
+    assert!(!found.is_error() && bar(&found) == Some(Bar::Selector), "{found:#?}");
 }
 
 #[test]

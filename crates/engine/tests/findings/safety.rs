@@ -1,6 +1,6 @@
 //! What must never pass as healthy, and commands that must reach every node.
 
-use planwatch_engine::{Reason, Severity};
+use planwatch_engine::{Cause, Reason, Severity};
 use serde_json::json;
 
 use crate::cluster::Cluster;
@@ -87,5 +87,6 @@ fn losing_quorum_is_an_error_only_where_the_plan_alone_makes_it_certain() {
 #[test]
 fn every_skipped_minor_version_is_named() {
     let found = Cluster::healthy().with("Plan/agents: {spec: {version: v1.36.1+k3s1}}").finding(Reason::VersionSkip);
-    assert!(found.is_error() && found.message.ends_with("skipping v1.34, v1.35."), "{found:?}");
+    assert!(found.is_error() && matches!(found.cause, Cause::SkipsMinor { .. }), "{found:?}");
+    assert!(found.message.contains("v1.34") && found.message.contains("v1.35"), "{found:?}");
 }

@@ -1,6 +1,6 @@
 //! When a rollout starts, how long it takes, and what goes wrong for want of time. It is Thursday, 12:00 UTC.
 
-use planwatch_engine::{Finding, Reason, Severity};
+use planwatch_engine::{Cause, Finding, Reason, Severity};
 
 use crate::cluster::{Cluster, now};
 
@@ -64,7 +64,10 @@ fn no_duration_is_made_up() {
 fn the_last_rollouts_times_are_held_against_the_window() {
     let cluster = three_agents(&format!("window: {SATURDAY}"));
     assert_eq!(timed(cluster.clone(), 1100).alarms(), []);
-    assert!(timed(cluster, 1300).finding(Reason::OutsideWindow).message.starts_with("Going by the last rollout"));
+    assert!(matches!(
+        timed(cluster, 1300).finding(Reason::OutsideWindow).cause,
+        Cause::OverrunsWindow { by_delay_alone: false }
+    ));
 }
 
 #[test]
@@ -75,7 +78,7 @@ fn a_new_version_starts_outside_the_window_while_a_node_holds_a_slot() {
     let cluster = three_agents(&format!("window: {SATURDAY}"));
     assert_eq!(cluster.clone().with(&status("[]")).alarms(), []);
     let held = cluster.with(&status("[worker-1]"));
-    assert!(held.finding(Reason::OutsideWindow).message.contains("starts at once"));
+    assert!(matches!(held.finding(Reason::OutsideWindow).cause, Cause::EditStartsAtOnce { .. }));
     assert_eq!(held.plan("agents").timing.starts, Some(now()));
 }
 
@@ -89,14 +92,21 @@ fn the_servers_delays_can_outlast_the_waiting_job() {
     assert_eq!(wait(&cluster.clone().patch_plan("agents", found.fixes[0].patch.as_ref().unwrap())), None);
 
     let assumed = wait(&with_spec(cluster, "agents", "jobActiveDeadlineSecs: null")).unwrap();
-    assert!(assumed.severity == Severity::Warning && assumed.message.contains("unless SUC"), "{assumed:?}");
+    assert!(
+        assumed.severity == Severity::Warning
+            && matches!(&assumed.cause, Cause::AwaitsPastDeadline { deadline, .. } if deadline.is_assumed.0),
+        "{assumed:?}"
+    );
 }
 
 #[test]
 fn the_servers_window_can_outlast_the_waiting_job() {
     let cluster = chain(&format!("window: {SATURDAY}"));
     let found = wait(&cluster).unwrap();
-    assert!(found.is_error() && found.message.contains("window"), "{found:?}");
+    assert!(
+        found.is_error() && matches!(found.cause, Cause::AwaitsPastDeadline { delay_seconds: None, .. }),
+        "{found:?}"
+    );
     let together = cluster.clone().patch_plan("agents", found.fixes[0].patch.as_ref().unwrap());
     assert_eq!(together.alarms(), []);
     assert_eq!(together.plan("agents").timing.after.as_deref(), Some("servers"));
@@ -116,5 +126,8 @@ fn a_window_that_is_open_now_is_a_risk_only_for_files_that_are_applied_who_knows
 fn a_wait_that_never_ends_hides_one_that_is_too_long() {
     let cluster = chain("postCompleteDelay: 10m").with("Server/a: {spec: {taints: [{key: a, effect: NoSchedule}]}}");
     let findings = cluster.plan("agents").findings;
-    assert!(matches!(&findings[..], [only] if only.message.contains("UntoleratedTaint")), "{findings:?}");
+    assert!(
+        matches!(&findings[..], [only] if matches!(&only.cause, Cause::AwaitsBlockedPlan { root, .. } if root.reason() == Reason::UntoleratedTaint)),
+        "{findings:?}"
+    );
 }

@@ -72,3 +72,17 @@ Node/worker-1: {metadata: {labels: {cattle.io/os: linux}}, spec: {taints: [{key:
     let fixes = cluster.finding(Reason::UntoleratedTaint).fixes;
     assert_eq!(fixes[1].lines, ["- {key: kubernetes.io/hostname, operator: NotIn, values: [worker-1]}"]);
 }
+
+#[test]
+fn removing_a_taint_is_offered_only_if_most_nodes_of_that_role_lack_it() {
+    let untaint = |clean: usize| {
+        let peer =
+            |at| format!("Node/peer-{at}: {{metadata: {{labels: {{node-role.kubernetes.io/monitor: 'true'}}}}}}");
+        let cluster =
+            (0..clean).fold(Cluster::fixture(Reason::UntoleratedTaint), |cluster, at| cluster.with(&peer(at)));
+        let fixes = cluster.finding(Reason::UntoleratedTaint).fixes;
+        fixes.into_iter().filter_map(|fix| fix.command).find(|command| command.starts_with("kubectl taint"))
+    };
+    assert_eq!([untaint(0), untaint(1)], [None, None]);
+    assert_eq!(untaint(2).as_deref(), Some("kubectl taint nodes monitor-1 workload:NoSchedule-"));
+}

@@ -1,6 +1,6 @@
 //! What the k3s and RKE2 images make of a version, and of `prepare`.
 
-use planwatch_engine::{Reason, Severity};
+use planwatch_engine::{Cause, Reason, Severity};
 
 use crate::cluster::Cluster;
 
@@ -42,7 +42,9 @@ fn rke2_installs_a_downgrade_that_k3s_refuses() {
     let rke2 = with_spec("{version: v1.32.1+rke2r1, upgrade: {image: rancher/rke2-upgrade}}")
         .with("Node/worker-1: {status: {nodeInfo: {kubeletVersion: v1.33.5+rke2r1}}}")
         .plan("agents");
-    assert!(rke2.findings[0].is_error() && rke2.findings[0].message.contains("downgrades the node"));
+    assert!(
+        rke2.findings[0].is_error() && matches!(rke2.findings[0].cause, Cause::Downgrade { is_refused: false, .. })
+    );
     assert_eq!((rke2.counts.blocked, with_spec("{version: v1.32.1+k3s1}").plan("agents").counts.blocked), (0, 1));
 }
 
@@ -66,15 +68,16 @@ fn an_agent_may_catch_up_and_is_ahead_only_for_a_while_if_a_plan_has_the_servers
 fn prepare_needs_a_name_a_server_and_the_kubelets_spelling_of_the_version() {
     let sound = Cluster::twin(Reason::PrepareBlocked);
     let pinned = "{image: 'rancher/k3s-upgrade:v1.34.1-k3s1'}";
-    for (patch, words) in [
-        ("Plan/agents: {spec: {prepare: {args: [prepare]}}}".to_owned(), "names no Plan"),
-        ("Server/server-1: null".to_owned(), "there is none"),
+    let image = planwatch_cluster::Distribution::K3s;
+    for (patch, cause) in [
+        ("Plan/agents: {spec: {prepare: {args: [prepare]}}}".to_owned(), Cause::AwaitsNoPlan),
+        ("Server/server-1: null".to_owned(), Cause::AwaitsWithoutServers),
         (
             format!("Plan/agents: {{spec: {{version: 1.34.1+k3s1, prepare: {pinned}, upgrade: {pinned}}}}}"),
-            "letter for letter",
+            Cause::AwaitsMisspelledVersion { version: "1.34.1+k3s1".into(), image },
         ),
     ] {
         let found = sound.clone().with(&patch).finding(Reason::PrepareBlocked);
-        assert!(found.is_error() && found.message.contains(words), "{found:?}");
+        assert!(found.is_error() && found.cause == cause, "{found:?}");
     }
 }

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod api_errors;
+mod can_drain;
 mod credentials;
 mod docs;
 mod input;

@@ -82,12 +82,12 @@ fn a_snapshot_of_each_release_opens_whole() {
     for (folder, _) in RELEASES {
         let path = format!("{}/tests/cli/fixtures/{folder}/snapshot.yaml", env!("CARGO_MANIFEST_DIR"));
         let mut then: Value = serde_saphyr::from_str(&std::fs::read_to_string(&path).unwrap()).unwrap();
-        let opened = files::read(&[path.into()]).unwrap().assemble(None, None).snapshot;
-        let header = files::snapshot_header(&opened, then["takenAt"].as_str().unwrap().parse().unwrap());
+        let opened = files::read(&[path.into()]).unwrap().assemble(None, None);
+        let header = files::snapshot_header(&opened.snapshot, &opened.answers, then["takenAt"].as_str().unwrap().parse().unwrap());
         let items = then.as_object_mut().unwrap().remove("items").unwrap();
         then["formatVersion"] = header["formatVersion"].clone();
         assert!(holds(&header, &then), "the header has changed from {then:#}");
-        let kept: Vec<Value> = files::snapshot_items(&opened).collect();
+        let kept: Vec<Value> = files::snapshot_items(&opened.snapshot).collect();
         for item in items.as_array().unwrap() {
             assert!(kept.iter().any(|now| holds(now, item)), "not kept whole: {item:#}");
         }

@@ -1,4 +1,8 @@
 use planwatch_engine::Severity::{Error, Warning};
+use planwatch_engine::drain::LonghornHold::{
+    self, Attached, DrainedTogether, LastHealthyReplica, NoNodeForReplica, OthersCordoned,
+};
+use planwatch_engine::drain::Operator;
 use planwatch_engine::{Coverage, Kind, Need, Options, evaluate};
 use serde_json::json;
 
@@ -6,7 +10,15 @@ use super::*;
 use crate::cluster::now;
 
 const NAMESPACE: &str = "longhorn-system";
-const LAST: &str = "the last healthy replica of Longhorn's volume pvc-1 (claim shop/data)";
+
+/// Longhorn holds the node for the volume of claim shop/data.
+fn volume(expected: LonghornHold) -> impl Fn(&Obstacle) -> bool {
+    move |obstacle| {
+        let Obstacle::Operator(Hold::Longhorn { why, volumes, .. }) = obstacle else { return false };
+        *why == expected
+            && matches!(&volumes[..], [only] if only.name == "pvc-1" && only.claim == Some(Key::new("shop", "data")))
+    }
+}
 
 /// Longhorn on every worker, and one attached volume with a replica on each of these.
 fn longhorn(replicas: &[u8]) -> Cluster {
@@ -54,7 +66,7 @@ fn a_volume_with_a_second_replica_holds_no_node_before_or_during_its_drain() {
 
 #[test]
 fn a_volumes_only_replica_holds_its_node_and_the_fix_that_risks_it_comes_last() {
-    let found = assert_held(&longhorn(&[2]), Error, &["worker-2"], LAST);
+    let found = assert_held(&longhorn(&[2]), Error, &["worker-2"], volume(LastHealthyReplica));
     assert_eq!(found.fixes.iter().map(|fix| fix.loses_data).collect::<Vec<_>>(), [false, false, true]);
     assert_eq!(
         commands(&found)[0],
@@ -63,26 +75,27 @@ fn a_volumes_only_replica_holds_its_node_and_the_fix_that_risks_it_comes_last() 
     for command in &commands(&found)[1..] {
         assert_silent(&under(command.split('"').nth(3).unwrap(), &[2]));
     }
-    assert_held(&longhorn(&[2]).with("live: false"), Error, &["worker-2"], LAST);
+    assert_held(&longhorn(&[2]).with("live: false"), Error, &["worker-2"], volume(LastHealthyReplica));
     assert_silent(&set(longhorn(&[2]), "allow-node-drain-with-last-healthy-replica", "true"));
     assert_silent(&longhorn(&[2]).with("Replica/r2: {spec: {healthyAt: '', desireState: stopped}}"));
 }
 
 #[test]
 fn a_second_replica_counts_only_if_it_is_healthy_and_on_an_open_node() {
-    for (other, severity) in [
-        (json!({ "Replica/r2": { "spec": { "failedAt": LONG_AGO } } }), Warning),
-        (json!({ "Replica/r2": { "spec": { "healthyAt": "" } } }), Warning),
-        (json!({ "AppPod/instance-manager-2": unready(LONG_AGO) }), Warning),
+    for (other, severity, why) in [
+        (json!({ "Replica/r2": { "spec": { "failedAt": LONG_AGO } } }), Warning, LastHealthyReplica),
+        (json!({ "Replica/r2": { "spec": { "healthyAt": "" } } }), Warning, LastHealthyReplica),
+        (json!({ "AppPod/instance-manager-2": unready(LONG_AGO) }), Warning, LastHealthyReplica),
         (
             json!({ "Node/worker-2": { "status": { "conditions": [{ "type": "Ready", "status": "Unknown" }] } } }),
             Warning,
+            LastHealthyReplica,
         ),
-        (json!({ "Node/worker-2": { "spec": { "unschedulable": true } } }), Error),
-        (json!({ "Replica/r2": { "spec": { "nodeID": "", "healthyAt": "" } } }), Error),
-        (json!({ "Replica/r2": { "spec": { "nodeID": "worker-1" } } }), Error),
+        (json!({ "Node/worker-2": { "spec": { "unschedulable": true } } }), Error, OthersCordoned),
+        (json!({ "Replica/r2": { "spec": { "nodeID": "", "healthyAt": "" } } }), Error, LastHealthyReplica),
+        (json!({ "Replica/r2": { "spec": { "nodeID": "worker-1" } } }), Error, LastHealthyReplica),
     ] {
-        assert_held(&longhorn(&[1, 2]).patch(other), severity, &["worker-1"], LAST);
+        assert_held(&longhorn(&[1, 2]).patch(other), severity, &["worker-1"], volume(why));
     }
 }
 
@@ -92,7 +105,7 @@ fn a_replica_that_the_rollout_took_down_is_waited_for_in_silence() {
     assert_silent(&draining(failed(LONG_AGO), "worker-1"));
     assert_silent(&draining(failed(JUST_NOW), "worker-2"));
     assert_silent(&draining(longhorn(&[1, 2]).with("Replica/r1: {spec: {healthyAt: ''}}"), "worker-2"));
-    assert_held(&draining(failed(LONG_AGO), "worker-2"), Error, &["worker-2"], LAST);
+    assert_held(&draining(failed(LONG_AGO), "worker-2"), Error, &["worker-2"], volume(LastHealthyReplica));
 }
 
 #[test]
@@ -102,7 +115,12 @@ fn a_drain_that_has_waited_too_long_names_the_operator_though_its_rule_shows_no_
         "Job/apply: {status: {conditions: [{type: Failed, status: 'True', reason: DeadlineExceeded}]}}",
     ] {
         let cluster = draining(longhorn(&[1, 2]), "worker-1").with(late);
-        assert_held(&cluster, Error, &["worker-1"], "Longhorn has not released PodDisruptionBudget longhorn-system/");
+        assert_held(
+            &cluster,
+            Error,
+            &["worker-1"],
+            |obstacle| matches!(obstacle, Obstacle::Operator(Hold::Overdue(Operator::Longhorn, budget)) if budget.namespace == NAMESPACE),
+        );
     }
 }
 
@@ -110,25 +128,30 @@ fn a_drain_that_has_waited_too_long_names_the_operator_though_its_rule_shows_no_
 fn a_stopped_replica_is_let_go_only_under_the_policy_for_that() {
     let stopped = "Replica/r1: {spec: {desireState: stopped}, status: {currentState: stopped}}";
     assert_silent(&under("allow-if-replica-is-stopped", &[1]).with(stopped));
-    assert_held(&under("allow-if-replica-is-stopped", &[1]), Error, &["worker-1"], LAST);
-    assert_held(&under("block-if-contains-last-replica", &[1]).with(stopped), Error, &["worker-1"], LAST);
+    assert_held(&under("allow-if-replica-is-stopped", &[1]), Error, &["worker-1"], volume(LastHealthyReplica));
+    assert_held(
+        &under("block-if-contains-last-replica", &[1]).with(stopped),
+        Error,
+        &["worker-1"],
+        volume(LastHealthyReplica),
+    );
 }
 
 #[test]
 fn a_policy_that_moves_replicas_needs_a_node_for_them() {
     let full = under("block-for-eviction", &[1, 2, 3]);
-    assert_held(&full, Warning, &["worker-1", "worker-2", "worker-3"], "no other node can take its replica");
+    assert_held(&full, Warning, &["worker-1", "worker-2", "worker-3"], volume(NoNodeForReplica));
     assert_silent(&set(full, "replica-soft-anti-affinity", "true"));
     let last = under("block-for-eviction-if-contains-last-replica", &[1]);
     assert_silent(&last);
     let local = last.with("Replica/r1: {spec: {hardNodeAffinity: worker-1}}");
-    assert_held(&local, Error, &["worker-1"], "no other node can take the last healthy replica");
+    assert_held(&local, Error, &["worker-1"], volume(NoNodeForReplica));
 }
 
 #[test]
 fn nodes_that_are_cordoned_together_wait_for_each_others_replica() {
     let together = |replicas| longhorn(replicas).with("Plan/agents: {spec: {concurrency: 3}}");
-    let found = assert_held(&together(&[1, 2]), Warning, &["worker-1", "worker-2"], "drained at the same time");
+    let found = assert_held(&together(&[1, 2]), Warning, &["worker-1", "worker-2"], volume(DrainedTogether));
     assert_silent(&together(&[1, 2]).patch_plan("agents", found.fixes[0].patch.as_ref().unwrap()));
     assert_silent(&longhorn(&[1, 2, 3]).with("Plan/agents: {spec: {concurrency: 2}}"));
 }
@@ -139,7 +162,7 @@ fn a_pod_that_stays_keeps_its_volume_attached() {
     assert_silent(&user);
     let staying =
         user.with("AppPod/db-0: {metadata: {ownerReferences: [{kind: DaemonSet, name: db, controller: true}]}}");
-    assert_held(&staying, Error, &["worker-1"], "keeps Longhorn's volume pvc-1 (claim shop/data) attached");
+    assert_held(&staying, Error, &["worker-1"], volume(Attached));
     assert_silent(&staying.with("PersistentVolume/pvc-1: {spec: {accessModes: [ReadWriteMany]}}"));
 }
 
@@ -150,7 +173,7 @@ fn the_drivers_budgets_go_with_the_last_attached_volume_of_a_single_node() {
         "AppPod/csi-attacher-x": pod(NAMESPACE, "worker-1", ("ReplicaSet", "csi-attacher"), json!({ "app": "csi-attacher" })),
         "PodDisruptionBudget/csi-attacher": { "metadata": { "namespace": NAMESPACE }, "spec": spec },
     }));
-    assert_held(&cluster, Error, &["worker-1"], "longhorn-system/csi-attacher allows no disruption");
+    assert_held(&cluster, Error, &["worker-1"], no_slack(NAMESPACE, "csi-attacher"));
     assert_silent(&cluster.with("{Node/worker-2: null, Node/worker-3: null}"));
 }
 

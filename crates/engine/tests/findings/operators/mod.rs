@@ -4,7 +4,8 @@ mod longhorn;
 mod postgres;
 mod rook;
 
-use planwatch_engine::{Finding, Reason, Severity};
+use planwatch_engine::drain::{Hold, Obstacle, Shortfall};
+use planwatch_engine::{Cause, Finding, Key, Reason, Severity};
 use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
@@ -59,14 +60,26 @@ fn assert_silent(cluster: &Cluster) {
     assert_eq!(cluster.watched().iter().find(|found| found.severity > Severity::Info), None);
 }
 
-/// The finding with these words, after checking that no finding goes round a budget.
+/// The finding with this obstacle, after checking that no finding goes round a budget.
 #[track_caller]
-fn assert_held(cluster: &Cluster, severity: Severity, nodes: &[&str], words: &str) -> Finding {
+fn assert_held(
+    cluster: &Cluster,
+    severity: Severity,
+    nodes: &[&str],
+    is_expected: impl Fn(&Obstacle) -> bool,
+) -> Finding {
     let all = stalls(cluster);
     assert!(!json!(all).to_string().contains("disableEviction"), "{all:#?}");
-    let found = all.iter().find(|found| found.detail.contains(words)).unwrap_or_else(|| panic!("{words}: {all:#?}"));
+    let found =
+        all.iter().find(|found| matches!(&found.cause, Cause::DrainBlocked { obstacle, .. } if is_expected(obstacle)));
+    let Some(found) = found else { panic!("no such obstacle in {all:#?}") };
     assert!(found.severity == severity && found.nodes == nodes, "{found:#?}");
     found.clone()
+}
+
+fn no_slack(namespace: &str, budget: &str) -> impl Fn(&Obstacle) -> bool + use<> {
+    let expected = Obstacle::Budget(Key::new(namespace, budget), Shortfall::NoSlack);
+    move |obstacle| *obstacle == expected
 }
 
 fn commands(found: &Finding) -> Vec<&str> {

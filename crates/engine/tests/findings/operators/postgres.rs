@@ -1,7 +1,12 @@
 use planwatch_engine::Severity::{Error, Warning};
+use planwatch_engine::drain::PostgresHold;
 use serde_json::json;
 
 use super::*;
+
+fn ledger(why: PostgresHold) -> impl Fn(&Obstacle) -> bool {
+    move |obstacle| *obstacle == Obstacle::Operator(Hold::Postgres(Key::new("data", "ledger"), why))
+}
 
 /// A database with an instance on each of these workers, the primary first, and each tied to its node.
 fn database(nodes: &[u8]) -> Cluster {
@@ -44,7 +49,7 @@ fn a_single_instance_holds_its_node_whatever_else_has_the_databases_label() {
         "AppPod/rw-x": pod("data", "worker-2", ("ReplicaSet", "rw"), pooler),
         "AppPod/ledger-9": pod("other", "worker-2", ("Cluster", "ledger"), json!({ "cnpg.io/cluster": "ledger" })),
     }));
-    let found = assert_held(&cluster, Error, &["worker-1"], "database data/ledger has no second instance");
+    let found = assert_held(&cluster, Error, &["worker-1"], ledger(PostgresHold::SingleInstance));
     assert_eq!(
         commands(&found)[0],
         r#"kubectl -n data patch clusters.postgresql.cnpg.io/ledger --type merge -p '{"spec":{"instances":2}}'"#
@@ -54,20 +59,20 @@ fn a_single_instance_holds_its_node_whatever_else_has_the_databases_label() {
 #[test]
 fn an_instance_that_has_long_been_unready_holds_the_others() {
     let ailing = |nodes| database(nodes).patch(json!({ "AppPod/ledger-2": unready(LONG_AGO) }));
-    assert_held(&ailing(&[1, 2]), Warning, &["worker-1"], "data/ledger has no second ready instance");
-    assert_held(&draining(ailing(&[1, 2]), "worker-1"), Error, &["worker-1"], "no second ready instance");
-    assert_held(&ailing(&[1, 2, 3]), Warning, &["worker-1"], "does not switch over");
-    assert_held(&ailing(&[1, 2, 3]), Warning, &["worker-3"], "lets only one replica be down");
+    assert_held(&ailing(&[1, 2]), Warning, &["worker-1"], ledger(PostgresHold::NoReadyStandby));
+    assert_held(&draining(ailing(&[1, 2]), "worker-1"), Error, &["worker-1"], ledger(PostgresHold::NoReadyStandby));
+    assert_held(&ailing(&[1, 2, 3]), Warning, &["worker-1"], ledger(PostgresHold::InstanceNotReady));
+    assert_held(&ailing(&[1, 2, 3]), Warning, &["worker-3"], ledger(PostgresHold::ReplicaDown));
 }
 
 #[test]
 fn instances_that_share_a_node_hold_it_only_if_they_cannot_leave() {
-    assert_held(&database(&[1, 1]), Error, &["worker-1"], "on a node that is not cordoned");
+    assert_held(&database(&[1, 1]), Error, &["worker-1"], ledger(PostgresHold::StandbysCordoned));
     assert_silent(&database(&[1, 1]).with("AppPod/ledger-2: {spec: {nodeSelector: null}}"));
-    assert_held(&database(&[1, 2, 2]), Error, &["worker-2"], "two instances that can run only there");
+    assert_held(&database(&[1, 2, 2]), Error, &["worker-2"], ledger(PostgresHold::ReplicasShareNode));
     assert_silent(&database(&[1, 2, 2]).with("AppPod/ledger-2: {spec: {nodeSelector: null}}"));
     let cordoned = database(&[1, 2]).with("Node/worker-2: {spec: {unschedulable: true}}");
-    assert_held(&cordoned, Error, &["worker-1"], "on a node that is not cordoned");
+    assert_held(&cordoned, Error, &["worker-1"], ledger(PostgresHold::StandbysCordoned));
 }
 
 #[test]
@@ -75,5 +80,5 @@ fn another_budgets_stall_offers_no_way_round_the_databases() {
     let cluster = database(&[1, 2]).with(
         "{AppPod/db-0: {}, PodDisruptionBudget/db: {metadata: {namespace: shop}, spec: {selector: {}, minAvailable: 1}}}",
     );
-    assert_held(&cluster, Error, &["worker-1"], "shop/db allows no disruption");
+    assert_held(&cluster, Error, &["worker-1"], no_slack("shop", "db"));
 }

@@ -1,9 +1,15 @@
 use planwatch_engine::Severity::Warning;
+use planwatch_engine::drain::RookHold::{self, MonitorsDown, OsdsDown, PlacementGroupsUnclean};
 use serde_json::json;
 
 use super::*;
 
 const NAMESPACE: &str = "rook-ceph";
+
+fn rook(why: RookHold) -> impl Fn(&Obstacle) -> bool {
+    let expected = Obstacle::Operator(Hold::Rook(NAMESPACE.into(), why));
+    move |obstacle| *obstacle == expected
+}
 
 fn budget(most: u8, selector: &Value) -> Value {
     json!({ "metadata": { "namespace": NAMESPACE }, "spec": { "maxUnavailable": most, "selector": selector } })
@@ -57,9 +63,14 @@ fn a_healthy_ceph_is_silent_also_while_rook_bars_the_other_nodes() {
 fn an_osd_that_is_down_holds_the_other_nodes_until_ceph_has_recovered_without_it() {
     let down = json!({ "AppPod/osd-1": unready(LONG_AGO) });
     for cluster in [ceph(), recovering()] {
-        assert_held(&cluster.patch(down.clone()), Warning, &["worker-2", "worker-3"], "rook-ceph/rook-ceph-osd-1");
+        assert_held(
+            &cluster.patch(down.clone()),
+            Warning,
+            &["worker-2", "worker-3"],
+            rook(OsdsDown(vec![Key::new(NAMESPACE, "rook-ceph-osd-1")])),
+        );
     }
-    assert_held(&recovering(), Warning, &["worker-2", "worker-3"], "placement groups are clean");
+    assert_held(&recovering(), Warning, &["worker-2", "worker-3"], rook(PlacementGroupsUnclean));
     let terms = "[{key: app, operator: In, values: [rook-ceph-osd]}, {key: osd, operator: NotIn, values: ['1']}]";
     let without = format!("PodDisruptionBudget/rook-ceph-osd: {{spec: {{selector: {{matchExpressions: {terms}}}}}}}");
     assert_silent(&ceph().patch(down).with(&without));
@@ -68,5 +79,10 @@ fn an_osd_that_is_down_holds_the_other_nodes_until_ceph_has_recovered_without_it
 #[test]
 fn a_monitor_that_is_down_holds_every_node_that_has_one() {
     let cluster = ceph().patch(json!({ "AppPod/mon-1": unready(LONG_AGO) }));
-    assert_held(&cluster, Warning, &["worker-1", "worker-2", "worker-3"], "without rook-ceph/rook-ceph-mon-1");
+    assert_held(
+        &cluster,
+        Warning,
+        &["worker-1", "worker-2", "worker-3"],
+        rook(MonitorsDown(vec![Key::new(NAMESPACE, "rook-ceph-mon-1")])),
+    );
 }
