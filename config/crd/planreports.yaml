@@ -217,6 +217,29 @@ spec:
                       type: integer
                       format: int64
                       description: How long a Job that has succeeded took, without its wait for another Plan.
+                    fingerprint:
+                      type: string
+                      description: Identifies the cause, whatever its wording.
+                    waitsFor:
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          pod:
+                            type: string
+                            description: As NAMESPACE/NAME.
+                          why:
+                            type: string
+                        description: A pod that a running drain waits for.
+                      description: The pods that its drain waits for, or waited for when the Job failed.
+                    omittedPods:
+                      type: integer
+                      description: How many more there are.
+                    deadline:
+                      type: string
+                      format: date-time
+                      description: When Kubernetes fails a Job that is in its drain step.
               forecast:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true

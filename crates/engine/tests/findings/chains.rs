@@ -61,17 +61,16 @@ fn a_cycle_is_reported_to_its_members_and_to_a_plan_behind_it() {
         Cluster::healthy().with("Server/server-1: {}"),
         &[("agents", "gpu"), ("gpu", "agents"), ("edge", "gpu")],
     );
-    for (plan, cycle) in [
-        ("agents", &["agents", "gpu", "agents"][..]),
-        ("gpu", &["gpu", "agents", "gpu"]),
-        ("edge", &["gpu", "agents", "gpu"]),
-    ] {
+    for (plan, cycle) in [("agents", ["agents", "gpu", "agents"]), ("gpu", ["gpu", "agents", "gpu"])] {
         let found = &cluster.plan(plan).findings[0];
         assert!(
-            found.is_error() && matches!(&found.cause, Cause::AwaitsInCycle { plans } if plans == cycle),
+            found.is_error() && matches!(&found.cause, Cause::AwaitsInCycle { plans } if plans == &cycle),
             "{found:?}"
         );
     }
+    let behind = &cluster.plan("edge").findings[0];
+    let Cause::AwaitsBlockedPlan { root, .. } = &behind.cause else { panic!("{behind:?}") };
+    assert!(behind.is_error() && matches!(**root, Cause::AwaitsInCycle { .. }), "{behind:?}");
 }
 
 #[test]

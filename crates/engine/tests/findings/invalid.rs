@@ -1,6 +1,6 @@
 //! A value that someone will refuse is named with its receiver, and with what to write in its place.
 
-use planwatch_engine::{Finding, Key, Kind, Options, Reason, Severity, evaluate};
+use planwatch_engine::{Cause, Finding, Key, Kind, Options, Reason, Severity, evaluate};
 use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, now, yaml};
@@ -11,6 +11,10 @@ fn odd_values() -> Value {
 
 fn with_spec(spec: &Value) -> Cluster {
     Cluster::healthy().with("AppPod/db-0: {}").patch_plan("agents", &json!({ "spec": spec }))
+}
+
+fn blames(found: &Finding, plan: &str, field: &str) -> bool {
+    matches!(&found.cause, Cause::OtherPlansUndecodable { fields } if fields.get(plan).is_some_and(|own| own.ends_with(field)))
 }
 
 fn invalid(cluster: &Cluster, plan: &str) -> Vec<Finding> {
@@ -52,7 +56,7 @@ fn a_plan_that_stops_suc_is_the_cause_on_the_others_of_its_namespace() {
     let cluster = Cluster::healthy()
         .with("{Plan/slow: {spec: {postCompleteDelay: 1d}}, Plan/far: {metadata: {namespace: elsewhere}}}");
     let cause = &cluster.plan("agents").findings[0];
-    assert!(cause.is_error() && cause.halts && cause.message.contains("postCompleteDelay of Plan slow"), "{cause:?}");
+    assert!(cause.is_error() && cause.halts && blames(cause, "slow", "postCompleteDelay"), "{cause:?}");
     assert_eq!(cluster.plan("agents").forecast.unwrap().will_upgrade, Some(0));
     assert_eq!(invalid(&cluster, "far"), []);
     // It never gets as far as SUC.
@@ -65,7 +69,7 @@ fn a_plan_that_planwatch_cannot_decode_stops_the_others_only_once_it_is_stored()
     let why = r#"spec.concurrency: invalid type: string "1", expected i64"#;
     snapshot.insert_undecodable(Kind::Plan, key.clone(), why);
     let plans = evaluate(&snapshot, &Options::default(), now()).plans;
-    assert!(plans[0].findings[0].message.contains("spec.concurrency of Plan typo"), "{plans:?}");
+    assert!(blames(&plans[0].findings[0], "typo", "spec.concurrency"), "{plans:?}");
     assert!(plans[1].findings[0].fixes[0].description.contains("a whole number"), "{plans:?}");
 
     snapshot.unstored_plans.insert(key);

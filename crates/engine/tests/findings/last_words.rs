@@ -156,7 +156,7 @@ fn each_outage_of_suc_has_its_own_cause_and_fix() {
         (
             &Cluster::fixture(Reason::ControllerUnavailable),
             SucDown::Unschedulable(vec![("worker-1".into(), Unschedulable::Cordoned)]),
-            "kubectl uncordon worker-1",
+            "kubectl uncordon node/worker-1",
         ),
         (&scaled, SucDown::ScaledToZero, "scale deployment/suc --replicas=1"),
         (&unpulled, SucDown::PullFailed(Some("suc:gone".into()), Some(PullFailure::NoTag)), "edit deployment/suc"),

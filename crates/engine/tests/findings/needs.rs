@@ -57,8 +57,13 @@ fn a_draft_asks_for_what_a_whole_evaluation_does_and_is_whole_once_that_is_answe
     assert!(draft.plans[0].forecast.is_none() && whole.plans[0].forecast.is_some());
 
     for answer in [Answer::Listed, Answer::Unavailable("no right".into())] {
-        let by_need = draft.needs.iter().map(|need| (need.clone(), answer.clone())).collect();
-        let [draft, whole] = both(&Answers { by_need, listed: listed.clone(), ..Answers::default() });
+        let mut answers = Answers { listed: listed.clone(), ..Answers::default() };
+        // The second round asks for the workload that a fix would scale.
+        for _ in 0..2 {
+            let [draft, _] = both(&answers);
+            answers.by_need.extend(draft.needs.into_iter().map(|need| (need, answer.clone())));
+        }
+        let [draft, whole] = both(&answers);
         assert_eq!(serde_json::json!(draft), serde_json::json!(whole), "{answer:?}");
     }
 }

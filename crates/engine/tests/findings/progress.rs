@@ -192,7 +192,12 @@ Pod/old-x:
         ));
         let mut findings = cluster.plan("agents").findings.into_iter();
         let found = findings
-            .find(|found| matches!(found.cause, Cause::WaitsForEarlierJob | Cause::EarlierJobCannotPull))
+            .find(|found| {
+                matches!(
+                    found.cause,
+                    Cause::WaitsForPlan { .. } | Cause::WaitsForEarlierJob | Cause::EarlierJobCannotPull
+                )
+            })
             .unwrap();
         let deletes =
             found.fixes.iter().any(|fix| fix.command.as_ref().is_some_and(|line| line.ends_with("delete job/old")));

@@ -32,15 +32,15 @@ fn the_members_that_may_be_out_are_fewer_than_half() {
 #[test]
 fn a_member_that_is_down_counts_and_each_way_past_it_says_so() {
     let cluster = three().with(DOWN);
-    assert!(risk(&cluster, "servers").unwrap().message.contains("while server-3 is down"));
+    assert!(risk(&cluster, "servers").unwrap().detail.contains("server-3"));
 
     // While it holds the only slot, nothing else restarts.
     let stuck = cluster.with("ServerPlan/servers: {status: {applying: [server-3]}}");
     assert_eq!(risk(&stuck, "servers"), None);
     let fixes =
         stuck.plan("servers").findings.into_iter().find(|own| own.reason == Reason::NodeUnavailable).unwrap().fixes;
-    assert!(fixes[0].description.starts_with("Bring the node back"), "{fixes:?}");
-    assert!(fixes[1].caution.as_ref().unwrap().starts_with("This puts quorum at risk"), "{fixes:?}");
+    assert!(fixes[0].patch.is_none() && fixes[0].caution.is_none(), "{fixes:?}");
+    assert!(fixes[1].caution.as_ref().unwrap().contains("quorum"), "{fixes:?}");
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn a_member_that_its_upgrade_restarts_is_no_risk() {
 
 #[test]
 fn plans_add_up_only_if_they_run_side_by_side() {
-    assert!(risk(&three().with(OS), "servers").unwrap().message.contains("Plan os restarts others"));
+    assert!(risk(&three().with(OS), "servers").unwrap().detail.contains("Plan os"));
     for apart in [
         "{spec: {window: {days: [sunday], startTime: '2:00', endTime: '4:00'}}}",
         "{spec: {prepare: {image: rancher/k3s-upgrade, args: [prepare, servers]}}}",
@@ -76,5 +76,5 @@ fn an_image_that_may_restart_nothing_raises_no_alarm() {
 fn a_patch_that_starts_a_risky_rollout_says_so() {
     let cluster = three().with(DOWN).with("ServerPlan/servers: {spec: {concurrency: 0}}");
     let fix = cluster.finding(Reason::ZeroConcurrency).fixes.remove(0);
-    assert!(fix.caution.unwrap().contains("server-3 is down"));
+    assert!(fix.caution.unwrap().contains("server-3"));
 }

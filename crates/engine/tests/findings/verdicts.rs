@@ -1,29 +1,26 @@
 //! Near misses, the order of findings, and `--ignore`.
 
-use planwatch_engine::{Options, Reason, Severity};
+use planwatch_engine::{Cause, Options, Reason, Severity};
 
 use crate::cluster::Cluster;
 
 #[test]
 fn a_toleration_that_nearly_matches_is_named() {
     let cases = [
-        ("{key: gpu, value: a100, effect: NoExecute}", "gpu", "has the effect NoExecute, not NoSchedule."),
-        ("{key: gpu, value: h100}", "gpu", "has the value h100, not a100."),
-        ("{key: gpu}", "gpu", "has no value, so it does not match the value a100."),
-        ("{key: GPU, operator: Exists}", "gpu", "It tolerates GPU, which is not the same key."),
-        (
-            "{key: node-role.kubernetes.io/master}",
-            "node-role.kubernetes.io/control-plane",
-            "master, which is not the same key.",
-        ),
-        ("{key: db, operator: Exists}", "gpu", "the taint gpu=a100:NoSchedule."),
+        ("{key: gpu, value: a100, effect: NoExecute}", "gpu", Some("NoExecute")),
+        ("{key: gpu, value: h100}", "gpu", Some("h100")),
+        ("{key: gpu}", "gpu", Some("a100")),
+        ("{key: GPU, operator: Exists}", "gpu", Some("GPU")),
+        ("{key: node-role.kubernetes.io/master}", "node-role.kubernetes.io/control-plane", Some("master")),
+        ("{key: db, operator: Exists}", "gpu", None),
     ];
-    for (toleration, key, ending) in cases {
+    for (toleration, key, named) in cases {
         let cluster = Cluster::healthy()
             .with(&format!("Plan/agents: {{spec: {{tolerations: [{toleration}]}}}}"))
             .with(&format!("Node/worker-1: {{spec: {{taints: [{{key: {key}, value: a100, effect: NoSchedule}}]}}}}"));
-        let message = cluster.finding(Reason::UntoleratedTaint).message;
-        assert!(message.ends_with(ending), "{message}");
+        let cause = cluster.finding(Reason::UntoleratedTaint).cause;
+        let Cause::Untolerated { near_misses, .. } = &cause else { panic!("{cause:?}") };
+        assert!(named.map_or(near_misses.0.is_empty(), |word| near_misses.0.concat().contains(word)), "{cause:?}");
     }
 }
 

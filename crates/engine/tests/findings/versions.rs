@@ -74,7 +74,7 @@ fn prepare_needs_a_name_a_server_and_the_kubelets_spelling_of_the_version() {
         ("Server/server-1: null".to_owned(), Cause::AwaitsWithoutServers),
         (
             format!("Plan/agents: {{spec: {{version: 1.34.1+k3s1, prepare: {pinned}, upgrade: {pinned}}}}}"),
-            Cause::AwaitsMisspelledVersion { version: "1.34.1+k3s1".into(), image },
+            Cause::AwaitsMisspelledVersion { version: "1.34.1-k3s1".into(), image },
         ),
     ] {
         let found = sound.clone().with(&patch).finding(Reason::PrepareBlocked);

@@ -83,7 +83,11 @@ fn a_snapshot_of_each_release_opens_whole() {
         let path = format!("{}/tests/cli/fixtures/{folder}/snapshot.yaml", env!("CARGO_MANIFEST_DIR"));
         let mut then: Value = serde_saphyr::from_str(&std::fs::read_to_string(&path).unwrap()).unwrap();
         let opened = files::read(&[path.into()]).unwrap().assemble(None, None);
-        let header = files::snapshot_header(&opened.snapshot, &opened.answers, then["takenAt"].as_str().unwrap().parse().unwrap());
+        let header = files::snapshot_header(
+            &opened.snapshot,
+            &opened.answers,
+            then["takenAt"].as_str().unwrap().parse().unwrap(),
+        );
         let items = then.as_object_mut().unwrap().remove("items").unwrap();
         then["formatVersion"] = header["formatVersion"].clone();
         assert!(holds(&header, &then), "the header has changed from {then:#}");

@@ -160,8 +160,9 @@ fn nodes_that_are_cordoned_together_wait_for_each_others_replica() {
 fn a_pod_that_stays_keeps_its_volume_attached() {
     let user = longhorn(&[1, 2]).with("AppPod/db-0: {spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}}");
     assert_silent(&user);
-    let staying =
-        user.with("AppPod/db-0: {metadata: {ownerReferences: [{kind: DaemonSet, name: db, controller: true}]}}");
+    let staying = user
+        .with("DaemonSet/db: {metadata: {namespace: shop}}")
+        .with("AppPod/db-0: {metadata: {ownerReferences: [{kind: DaemonSet, name: db, controller: true}]}}");
     assert_held(&staying, Error, &["worker-1"], volume(Attached));
     assert_silent(&staying.with("PersistentVolume/pvc-1: {spec: {accessModes: [ReadWriteMany]}}"));
 }

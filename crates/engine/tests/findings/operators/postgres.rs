@@ -49,7 +49,10 @@ fn a_single_instance_holds_its_node_whatever_else_has_the_databases_label() {
         "AppPod/rw-x": pod("data", "worker-2", ("ReplicaSet", "rw"), pooler),
         "AppPod/ledger-9": pod("other", "worker-2", ("Cluster", "ledger"), json!({ "cnpg.io/cluster": "ledger" })),
     }));
-    let found = assert_held(&cluster, Error, &["worker-1"], ledger(PostgresHold::SingleInstance));
+    let pinned = assert_held(&cluster, Error, &["worker-1"], ledger(PostgresHold::SingleInstance));
+    assert!(!commands(&pinned).concat().contains("instances"), "a second instance would share its node: {pinned:#?}");
+    let free = cluster.with("AppPod/ledger-1: {spec: {nodeSelector: null}}");
+    let found = assert_held(&free, Error, &["worker-1"], ledger(PostgresHold::SingleInstance));
     assert_eq!(
         commands(&found)[0],
         r#"kubectl -n data patch clusters.postgresql.cnpg.io/ledger --type merge -p '{"spec":{"instances":2}}'"#
