@@ -49,7 +49,7 @@ fn the_exit_code_says_whether_the_drains_finish_with_these_flags() {
         ("a --ignore-daemonsets --delete-emptydir-data --grace-period -1 --timeout 5m", 0),
         ("a b --keep-cordoned", 1),
         ("a b --keep-cordoned --disable-eviction", 0),
-        ("a b --concurrency 2", 1),
+        ("a b --concurrency 2", 0),
     ] {
         let ran = can_drain(args);
         assert_eq!(ran.code, code, "{args}: {}{}", ran.out, ran.err);
@@ -62,6 +62,12 @@ fn named_nodes_go_in_their_order_and_selected_ones_by_name() {
     assert_eq!(steps("-l pool=web", "node"), json!(["a", "b"]));
     assert_eq!(steps("--all", "node"), json!(["a", "b", "c"]));
     assert_eq!(steps("a c b", "outcome"), json!(["Upgrades", "Stalls", "NeverReached"]));
+}
+
+#[test]
+fn a_replacement_waits_for_the_uncordon_if_its_nodes_are_drained_together() {
+    assert_eq!(steps("a b", "pending"), json!([[], []]));
+    assert_eq!(steps("a b --concurrency 2", "pending"), json!([["shop/web"], []]));
 }
 
 #[test]
