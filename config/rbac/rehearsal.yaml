@@ -6,7 +6,7 @@ metadata:
 rules:
 - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [list]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
-- {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list]}
+- {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [list]}
 - {apiGroups: [longhorn.io], resources: [replicas, settings], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

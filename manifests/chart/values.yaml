@@ -19,7 +19,7 @@ planColumns: auto
 allowUnconfined: false
 # List pods and disruption budgets in every namespace. Off, the checks that need them are notChecked.
 listPods: true
-# With listPods, also list volumes, Deployments, StatefulSets and Longhorn's replicas and settings, to rehearse drains.
+# With listPods, also list volumes, workloads and Longhorn's replicas and settings, to rehearse drains.
 rehearsal: true
 # Ask the API server what a Plan's ServiceAccount may do. Off, RightsMissing is notChecked.
 accessReviews: true
@@ -29,6 +29,8 @@ logNamespaces: []
 
 # How long a temporary fault must last before it is reported.
 grace: 5m
+# How often to rehearse the drains of a finished Plan for its next version. 0s never does.
+rehearseEvery: 1h
 # Findings to turn into info, each as REASON or REASON:NAMESPACE/PLAN.
 ignore: []
 # Also ask registries and channels, which takes a route to them. See docs/probes.md.

@@ -109,7 +109,7 @@ fn a_release_in_any_namespace_works_confined_upgrades_and_keeps_the_reports_at_u
     cluster.api.create(PLAN, &agent_plan())?;
     let restricted = json!({"pod-security.kubernetes.io/enforce": "restricted"});
     cluster.api.create(NAMESPACES, &json!({"metadata": {"name": "ops", "labels": restricted}}))?;
-    let values = "allowUnconfined=true,grace=3s,logFormat=json,ignore={TaintDrift,NodeFull:system-upgrade/agent-plan},image.tag=dev";
+    let values = "allowUnconfined=true,grace=3s,rehearseEvery=30m,logFormat=json,ignore={TaintDrift,NodeFull:system-upgrade/agent-plan},image.tag=dev";
     helm(Some(&cluster), &format!("install watcher CHART -n ops --set {values}"))?;
 
     // The program runs with the pod's own flags and identity, on a port of the harness.
@@ -119,6 +119,7 @@ fn a_release_in_any_namespace_works_confined_upgrades_and_keeps_the_reports_at_u
     assert_eq!(container["image"], "planwatch:dev");
     let flags: Vec<_> = container["args"].items()[2..].iter().map(Json::text).collect();
     assert!(flags.contains(&"--ignore=NodeFull:system-upgrade/agent-plan"), "{flags:?}");
+    assert!(flags.contains(&"--rehearse-every=30m"), "{flags:?}");
     let path = format!("/api/v1/namespaces/ops/serviceaccounts/{}/token", pod["spec"]["serviceAccountName"].text());
     let token = cluster.api.send("POST", &path, &json!({"spec": {}}))?;
     let kubeconfig = cluster.kubeconfig_with("release", &cluster.url(), token["status"]["token"].text())?;
@@ -251,6 +252,7 @@ fn bad_values_are_refused_by_name_and_every_reason_can_be_ignored() -> Result<()
     for value in [
         "grace=soon",
         "grace=",
+        "rehearseEvery=hourly",
         "logFormat=xml",
         "planStatus=no",
         "planColumns=true --kube-version v1.29.4",

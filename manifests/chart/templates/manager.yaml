@@ -29,6 +29,7 @@
   (print "--log-format=" $values.logFormat)
   (include "planwatch.status" . | empty | not | printf "--plan-status=%t")
   (include "planwatch.columns" . | empty | not | printf "--plan-columns=%t") }}
+{{- with $values.rehearseEvery }}{{ $args = append $args (print "--rehearse-every=" .) }}{{ end }}
 {{- with $values.watchNamespace }}{{ $args = append $args (print "--namespace=" .) }}{{ end }}
 {{- range $values.ignore }}{{ $args = append $args (print "--ignore=" .) }}{{ end }}
 {{- if $values.probe }}
@@ -38,7 +39,7 @@
 {{- $args = concat $container.args $args }}
 {{- /* planwatch refuses these twice, and the roles and the probes follow the chart's own. */}}
 {{- range $values.extraArgs }}
-  {{- if regexMatch "^(-n|--(listen|grace|log-format|plan-status|plan-columns|namespace)(=|$))" . }}
+  {{- if regexMatch "^(-n|--(listen|grace|rehearse-every|log-format|plan-status|plan-columns|namespace)(=|$))" . }}
     {{- fail (printf "extraArgs cannot hold %s: the chart sets that flag from its values" .) }}
   {{- end }}
 {{- end }}
