@@ -31,6 +31,7 @@ pub fn advance(record: &mut Record, seen: &Observation, debounce: &mut Debounce)
     let Observation { plan, verdict, now, .. } = *seen;
     let mut findings = record.memory.grace.filter(&verdict.findings, &record.findings, seen.grace, now);
     record.omitted.findings = cap(&mut findings, MOST_FINDINGS);
+    history::restore_logs(&mut findings, &record.history);
     keep_logs(&mut findings, &record.findings);
     let edited = record.observed_generation != plan.metadata.generation;
     let findings = if edited { findings } else { debounce.settle(&record.findings, findings, now) };

@@ -35,6 +35,21 @@ fn continues(incident: &Incident, finding: &ReportedFinding, version: Option<&st
     }
 }
 
+/// Gives each finding the first lines of its open incident. A finding loses them at a new try of the step, whose own log
+/// is not read yet, so that its fingerprint lacks what the log means.
+pub fn restore_logs(findings: &mut [ReportedFinding], history: &[Incident]) {
+    for finding in findings {
+        let is_own = |open: &&Incident| {
+            let fingerprints = open.fingerprint.as_ref().zip(finding.fingerprint.as_ref());
+            fingerprints.is_some_and(|(old, new)| old == new || (finding.log.is_empty() && old.refines(new)))
+                && finding.overlaps(&open.nodes)
+        };
+        if let Some(open) = history.iter().filter(|old| old.resolved.is_none() && !old.log.is_empty()).find(is_own) {
+            finding.log.clone_from(&open.log);
+        }
+    }
+}
+
 /// Adds the finding's nodes, log and failed Jobs to the incident.
 fn absorb(incident: &mut Incident, finding: &ReportedFinding, jobs: &[JobReport]) {
     // Keep the message that names the most nodes, or that explains the cause further.
