@@ -8,10 +8,10 @@ use crate::{Cluster, process::Process};
 pub struct Drain(Process);
 
 impl Drain {
-    /// With SUC's default options, and `--force`.
-    pub fn start(cluster: &Cluster, node: &str) -> Result<Self> {
+    /// With SUC's default options, `--force` and these flags.
+    pub fn start(cluster: &Cluster, node: &str, flags: &[&str]) -> Result<Self> {
         let mut kubectl = cluster.kubectl_command()?;
-        kubectl.args(["drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--force"]);
+        kubectl.args(["drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--force"]).args(flags);
         cluster.sandbox().spawn(&format!("drain-{node}"), &mut kubectl).map(Self)
     }
 

@@ -3,6 +3,7 @@
 mod access;
 mod alerting;
 mod applies;
+mod can_drain;
 mod causes;
 mod chart;
 mod check;

@@ -62,7 +62,8 @@ fn a_plan_that_waits_for_its_window_turns_false_and_pods_are_listed_only_while_i
     begin_rolling_update(&cluster, &kubelet)?;
 
     // Without a grace, whatever it thinks of the rolling update is in its first report.
-    let (started, controller) = (Instant::now(), Controller::spawn(&cluster, &kubeconfig, &["--grace=0s"])?);
+    let flags = ["--grace=0s", "--rehearse-every=0"];
+    let (started, controller) = (Instant::now(), Controller::spawn(&cluster, &kubeconfig, &flags)?);
     let report = wait_for_report(&cluster, "has a verdict", |report| report["diagnosis"].is_string())?;
     assert!(report["diagnosis"] == "Healthy" && !report.to_string().contains(BLOCKED), "{report:#}");
     assert_eq!(lists("/poddisruptionbudgets"), 1, "it has rehearsed");
@@ -108,6 +109,28 @@ fn a_plan_that_waits_for_its_window_turns_false_and_pods_are_listed_only_while_i
     Ok(())
 }
 
+#[test]
+fn a_budget_added_after_the_rollout_is_a_warning_until_it_is_fixed() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let (_kubelet, _suc, installed) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?, install(&cluster)?);
+    let _controller = Controller::spawn(&cluster, &installed.kubeconfig, &["--grace=1s", "--rehearse-every=3s"])?;
+    cluster.add_nodes(WORKERS.map(worker))?;
+    cluster.api.create(PLAN, &draining_plan())?;
+    let is_clear = |report: &Value| report["nodes"]["upgraded"] == 2 && report["findings"].items().is_empty();
+    wait_for_report(&cluster, "is done", is_clear)?;
+
+    add_guarded_pod(&cluster)?;
+    let report = wait_for_report(&cluster, "warns", |report| report["findings"].find("reason", BLOCKED).is_object())?;
+    let finding = report["findings"].find("reason", BLOCKED);
+    assert!(finding["severity"] == "warning" && finding["message"].text().contains("system-upgrade/web"), "{report:#}");
+    assert!(cluster.api.get(PLAN, AGENTS)?.is(HEALTHY));
+
+    cluster.shell(finding["fixes"][0]["command"].text())?;
+    let report = wait_for_report(&cluster, "is clear again", is_clear)?;
+    assert!(!report["notChecked"].to_string().contains("permission to list"), "{report:#}");
+    Ok(())
+}
+
 /// Gives worker-1 the only replica of a volume.
 fn add_longhorn(cluster: &Cluster) -> Result<()> {
     longhorn::install_crds(cluster)?;
@@ -134,8 +157,7 @@ fn longhorns_last_replica_is_named_under_the_role_for_rehearsals_and_not_checked
     let own = Api::connect(&installed.kubeconfig)?;
     let may_list = |path: &str| own.send("GET", path, &Value::Null);
     add_waiting_plan(&cluster)?;
-    for path in
-        ["/api/v1/persistentvolumeclaims", "/apis/storage.k8s.io/v1/storageclasses", "/apis/apps/v1/statefulsets"]
+    for path in ["/api/v1/persistentvolumeclaims", "/apis/storage.k8s.io/v1/storageclasses", "/apis/apps/v1/daemonsets"]
     {
         cluster.wait_for("the role is in force", || may_list(path))?;
     }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use planwatch_e2e::{
     Cluster, Controller,
-    api::{DEPLOYMENT, EVENT, JOB, NODE, PLAN, REPORT},
+    api::{BUDGET, DEPLOYMENT, EVENT, JOB, NODE, PLAN, POD, REPORT},
     install::Installed,
     json::Json,
     objects::{HOSTNAME, agent_plan, closed_window, monitor, monitoring_taint, plan},
@@ -48,6 +48,21 @@ pub fn windowed_plan() -> Value {
     let mut plan = agent_plan();
     plan["spec"]["window"] = closed_window();
     plan
+}
+
+/// The agent Plan, with a drain.
+pub fn draining_plan() -> Value {
+    let mut plan = agent_plan();
+    plan["spec"]["drain"] = json!({"force": true});
+    plan
+}
+
+/// Adds the Deployment `web` with one pod and a budget that never lets it go, and gives that pod.
+pub fn add_guarded_pod(cluster: &Cluster) -> Result<Value> {
+    cluster.kubectl("create deployment web --image=example.com/web:1")?;
+    cluster.kubectl("create poddisruptionbudget web --selector=app=web --min-available=1")?;
+    cluster.wait_until(BUDGET, "web", "counts its pod", |budget| budget["status"]["currentHealthy"] == 1)?;
+    cluster.api.select(POD, "app=web")?.pop().context("no pod")
 }
 
 pub fn set_tainted(cluster: &Cluster, node: &str, tainted: bool) -> Result<()> {

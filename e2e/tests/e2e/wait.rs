@@ -2,10 +2,10 @@
 
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use planwatch_e2e::{
     Behaviour, Cluster, Kubelet, Running, Suc,
-    api::{BUDGET, DEPLOYMENT, NODE, PLAN},
+    api::{DEPLOYMENT, NODE, PLAN, POD},
     binary,
     json::Json,
     objects::{NEW_VERSION, OLD_VERSION, agent_plan, monitor, monitoring_taint, server_plan, worker},
@@ -130,14 +130,37 @@ fn a_drain_that_is_proven_to_stall_ends_it_before_the_window_opens() -> Result<(
     let cluster = Cluster::start()?;
     let (_kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
     cluster.add_nodes([worker("worker-1"), worker("worker-2")])?;
-    cluster.kubectl("create deployment web --image=example.com/web:1")?;
-    cluster.kubectl("create poddisruptionbudget web --selector=app=web --min-available=1")?;
-    cluster.wait_until(BUDGET, "web", "counts its pod", |budget| budget["status"]["currentHealthy"] == 1)?;
+    add_guarded_pod(&cluster)?;
     let mut plan = windowed_plan();
     plan["spec"]["drain"] = json!({"force": true});
     cluster.api.create(PLAN, &plan)?;
     assert_ends(&wait(&cluster, &["--grace", "2s"])?, 1, &["error DrainBlocked", "system-upgrade/web"]);
     assert!(agent_jobs(&cluster)?.is_empty());
+    Ok(())
+}
+
+#[test]
+fn a_running_drain_shows_the_pod_that_it_waits_for_and_the_time_left() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let (kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
+    kubelet.set("worker-1", Behaviour::HoldDrain);
+    cluster.add_nodes([worker("worker-1")])?;
+    let pod = format!("system-upgrade/{}", add_guarded_pod(&cluster)?.name());
+    cluster.api.create(PLAN, &draining_plan())?;
+    let waiting = Running::planwatch(&cluster, &["wait", "--ignore", "DrainBlocked"])?;
+    waiting.wait_for(&cluster, "worker-1: in drain")?;
+    // A held drain step does nothing, not even its cordon.
+    cluster.kubectl("cordon worker-1")?;
+
+    let report = check_both_ways(&cluster)?.1;
+    let job = &report["plans"][0]["jobs"][0];
+    assert!(job["waitsFor"][0]["pod"] == pod && job["deadline"].is_string(), "{report:#}");
+    assert!(job["waitsFor"][0]["why"].text().contains("system-upgrade/web"), "{job:#}");
+    let checked = planwatch(&cluster.kubeconfig(), &["check"])?.stdout;
+    for output in [checked, waiting.wait_for(&cluster, &pod)?] {
+        let words = output.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(words.contains(&pod) && words.contains("left before"), "{output}");
+    }
     Ok(())
 }
 
@@ -239,14 +262,19 @@ fn a_version_that_is_set_back_is_not_done_until_its_jobs_and_cordons_are_gone() 
     let cluster = Cluster::start()?;
     let (kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
     cluster.add_nodes([worker("worker-1")])?;
-    let mut plan = agent_plan();
-    plan["spec"]["drain"] = json!({"force": true});
-    cluster.api.create(PLAN, &plan)?;
+    cluster.api.create(PLAN, &draining_plan())?;
     assert_ends(&wait(&cluster, &[])?, 0, &["Done"]);
     kubelet.set("worker-1", Behaviour::Hold);
     let start_the_old_version = || {
         cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"version": OLD_VERSION}}))?;
-        cluster.wait_until(NODE, "worker-1", "is cordoned", |node| node["spec"]["unschedulable"] == true).map(drop)
+        // SUC deletes a stale Job as soon as that Job changes, so its status must have caught up with its pod.
+        cluster.wait_for("the Job is steady in the upgrade step", || {
+            let jobs = agent_jobs(&cluster)?;
+            let job = jobs.iter().find(|job| job["status"]["ready"] == 1 && !job.is_deleting());
+            let pods = cluster.api.select(POD, &format!("job-name={}", job.context("no Job is ready")?.name()))?;
+            ensure!(pods.iter().any(|pod| pod.is("Ready") && !pod.is_deleting()), "{pods:?}");
+            Ok(())
+        })
     };
     let paste_the_fix = |reason: &str| {
         let report = check(&cluster)?.1;

@@ -1,16 +1,14 @@
 //! The rehearsal against the real `kubectl drain`, scheduler and disruption controller, on generated clusters.
 
+mod judge;
 mod layout;
+mod repair;
 mod site;
 
 use std::{
-    collections::BTreeSet,
     env, fs,
     path::Path,
-    sync::{
-        Mutex, PoisonError,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::atomic::{AtomicU64, Ordering},
     thread,
 };
 
@@ -18,43 +16,68 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 use planwatch_e2e::{
     Cluster, Options,
-    api::{NODE, PLAN},
+    api::NODE,
     json::Json,
     suc::{ConditionList, install_crd, rank},
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::{
+    judge::{Forecast, Judge},
     layout::{Layout, OWNER},
+    repair::{Repair, repair},
     site::Site,
 };
-use crate::support::{report, seed};
+use crate::support::seed;
 
 /// A drain mostly waits, since kubectl asks again only every five seconds.
 const SIDE_BY_SIDE: u64 = 14;
 
 /// What planwatch said of one cluster's nodes, and what became of them.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Trial {
-    proven: BTreeSet<String>,
-    warned: BTreeSet<String>,
+    check: Forecast,
+    can_drain: Forecast,
     /// In the Plan's order.
     stalled: Vec<String>,
+    repair: Option<Repair>,
 }
 
-impl Trial {
-    fn false_proofs(&self) -> usize {
-        self.proven.iter().filter(|node| !self.stalled.contains(node)).count()
+/// How the forecasts of one command fared.
+#[derive(Debug, Default)]
+struct Score {
+    stalls: usize,
+    /// A finding named the node on which the rollout stopped.
+    reported: usize,
+    reported_as_error: usize,
+    proofs: usize,
+    false_proofs: usize,
+    /// Clusters that were warned of, and in which nothing stalled.
+    false_warnings: usize,
+}
+
+impl Score {
+    fn of(trials: &[Trial], command: fn(&Trial) -> &Forecast) -> Self {
+        let mut score = Self::default();
+        for trial in trials {
+            let (Forecast { proven, warned }, first) = (command(trial), trial.stalled.first());
+            score.stalls += usize::from(first.is_some());
+            score.reported += usize::from(first.is_some_and(|node| proven.contains(node) || warned.contains(node)));
+            score.reported_as_error += usize::from(first.is_some_and(|node| proven.contains(node)));
+            score.proofs += proven.len();
+            score.false_proofs += proven.iter().filter(|node| !trial.stalled.contains(node)).count();
+            score.false_warnings += usize::from(first.is_none() && !warned.is_empty());
+        }
+        score
     }
 
-    /// Whether a finding named the node on which the rollout stopped, if it did.
-    fn is_reported(&self) -> Option<bool> {
-        self.stalled.first().map(|node| self.proven.contains(node) || self.warned.contains(node))
+    fn of_both(trials: &[Trial]) -> [Self; 2] {
+        [Self::of(trials, |trial| &trial.check), Self::of(trials, |trial| &trial.can_drain)]
     }
 }
 
 #[test]
-fn a_proven_stall_always_happens_and_nearly_every_stall_was_reported() -> Result<()> {
+fn a_proven_stall_always_happens_nearly_every_stall_was_reported_and_the_first_fix_works() -> Result<()> {
     let (seed, clusters) = (seed()?, env::var("DRAINS").map_or(Ok(8), |count| count.parse::<u64>())?);
     // No kubelet would mount the token, and no controller would take the finalizers off the volumes.
     let plugins = "--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection";
@@ -62,12 +85,12 @@ fn a_proven_stall_always_happens_and_nearly_every_stall_was_reported() -> Result
     let cluster = Cluster::start_with(Options { api_server_flags: flags, ..Options::default() })?;
     install_crd(&cluster, ConditionList::Map)?;
 
-    let (next, one_plan) = (AtomicU64::new(0), Mutex::new(()));
+    let (next, judge) = (AtomicU64::new(0), Judge::new(&cluster));
     let work = || -> Result<Vec<Trial>> {
         let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         let trial = |index: u64| {
             let layout = Layout::draw(&mut Rng::with_seed(seed << 32 | index), format!("s{seed}c{index}"));
-            try_out(&cluster, &layout, &one_plan).inspect_err(|error| println!("{}: {error:#}", layout.name))
+            try_out(&cluster, &layout, &judge).inspect_err(|error| println!("{}: {error:#}", layout.name))
         };
         indexes.take_while(|index| *index < clusters).map(trial).collect()
     };
@@ -76,70 +99,66 @@ fn a_proven_stall_always_happens_and_nearly_every_stall_was_reported() -> Result
         workers.into_iter().map(|worker| worker.join().ok().context("a trial panicked")?).collect::<Result<Vec<_>>>()
     })?;
 
-    let sum = |each: fn(&Trial) -> usize| trials.iter().flatten().map(each).sum::<usize>();
-    let stalls = sum(|trial| trial.is_reported().is_some().into());
-    let reported = sum(|trial| (trial.is_reported() == Some(true)).into());
-    let (proven, false_proofs) = (sum(|trial| trial.proven.len()), sum(Trial::false_proofs));
+    let trials: Vec<Trial> = trials.into_iter().flatten().collect();
+    let (scores, repairs) = (Score::of_both(&trials), || trials.iter().filter_map(|trial| trial.repair.as_ref()));
+    let faults: Vec<&String> = repairs().flat_map(|repair| &repair.faults).collect();
+    println!("{clusters} clusters\ncheck: {:?}\ncan-drain: {:?}", scores[0], scores[1]);
     println!(
-        "{clusters} clusters, {stalls} stalled, {reported} of those reported, {} as an error; {proven} drains proven to \
-         stall, {false_proofs} of those did not; {} clusters warned of where nothing stalled",
-        sum(|trial| trial.stalled.first().is_some_and(|node| trial.proven.contains(node)).into()),
-        sum(|trial| (trial.stalled.is_empty() && !trial.warned.is_empty()).into()),
+        "{} clusters took {} fixes, with {} stated outages and {} faults",
+        repairs().count(),
+        repairs().map(|repair| repair.commands.len()).sum::<usize>(),
+        repairs().map(|repair| repair.stated_outages).sum::<usize>(),
+        faults.len(),
     );
-    assert!(proven > 0 && stalls < sum(|_| 1), "seed {seed} tries only one outcome");
-    assert_eq!(false_proofs, 0);
-    // Rounded up, since the scheduler's luck can cost a small run one stall.
-    assert!(stalls - reported <= if clusters < 100 { stalls.div_ceil(20) } else { stalls / 20 });
+    // Rounded up in a small run, where the scheduler's luck can cost one cluster.
+    let percent = |share: usize, of: usize| if clusters < 100 { (share * of).div_ceil(100) } else { share * of / 100 };
+    for score in scores {
+        assert!(score.proofs > 0 && score.stalls < trials.len(), "seed {seed} tries only one outcome");
+        assert_eq!(score.false_proofs, 0);
+        assert!(score.stalls - score.reported <= percent(5, score.stalls), "{score:?}");
+        assert!(score.false_warnings <= percent(3, trials.len()), "{score:?}");
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
     Ok(())
 }
 
-fn try_out(cluster: &Cluster, layout: &Layout, one_plan: &Mutex<()>) -> Result<Trial> {
+fn try_out(cluster: &Cluster, layout: &Layout, judge: &Judge) -> Result<Trial> {
     let mut site = Site::build(cluster, layout)?;
     site.settle()?;
     let mut before = site.objects()?;
-    let (plan, findings) = {
-        // Another Plan that drains could move pods meanwhile, so beside one planwatch would prove less.
-        let _alone = one_plan.lock().unwrap_or_else(PoisonError::into_inner);
-        judge(cluster, layout)?
-    };
-    let named = |severity: &str| {
-        let findings = findings.iter().filter(|finding| finding["severity"] == severity);
-        findings.flat_map(|finding| finding["nodes"].items()).map(|node| node.text().to_owned()).collect()
-    };
-    let mut trial = Trial { proven: named("error"), warned: named("warning"), stalled: Vec::new() };
-
+    let (plan, findings) = judge.with_plan(&layout.plan, None, || judge.blockers(&["check"]))?;
     let mut nodes = cluster.api.select(NODE, &format!("{OWNER}={},upgrade=true", layout.name))?;
     nodes.sort_by_cached_key(|node| rank(&plan, node));
-    let mut waits = Vec::new();
+    let (check, can_drain) = (Forecast::of(&findings), Forecast::of(&judge.can_drain(&nodes)?));
+    before.push(plan);
+
+    let (mut stalled, mut waits, mut repaired) = (Vec::new(), Vec::new(), None);
     for (turn, node) in nodes.iter().enumerate() {
-        let held = site.drain(node)?;
+        let held = site.drain(node, &[])?;
         waits.push(format!("{} waits for {held:?}", node.name()));
-        trial.stalled.extend((!held.is_empty()).then(|| node.name().to_owned()));
-        // Past the first stall, only proofs are left to be tried.
-        if !nodes[turn + 1..].iter().any(|later| trial.stalled.is_empty() || trial.proven.contains(later.name())) {
+        stalled.extend((!held.is_empty()).then(|| node.name().to_owned()));
+        // Past the first stall, only proofs are left to be tried. The last of the stalls is then repaired.
+        let is_proven = |later: &Value| check.proven.contains(later.name()) || can_drain.proven.contains(later.name());
+        if !held.is_empty() && !nodes[turn + 1..].iter().any(is_proven) {
+            repaired = Some(repair(&mut site, judge, layout, nodes[turn..].to_vec(), held)?);
             break;
         }
-        site.release(node, &held)?;
+        site.finish(node, &held)?;
     }
     site.remove()?;
 
+    let trial = Trial { check, can_drain, stalled, repair: repaired };
     println!("{}: {trial:?}", layout.name);
-    if trial.false_proofs() > 0 || trial.is_reported() == Some(false) {
-        before.push(plan);
-        let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}.json", layout.name));
-        fs::write(&file, before.iter().map(Value::to_string).collect::<Vec<_>>().join("\n"))?;
-        println!("{}: {}", file.display(), waits.join(", "));
+    let is_wrong = |score: &Score| score.false_proofs + score.false_warnings > 0 || score.reported < score.stalls;
+    if Score::of_both(std::slice::from_ref(&trial)).iter().any(is_wrong) {
+        println!("{}: {}", save(&layout.name, &before)?, waits.join(", "));
     }
     Ok(trial)
 }
 
-/// The Plan, as SUC would have resolved it, and what `check` says of its drains.
-fn judge(cluster: &Cluster, layout: &Layout) -> Result<(Value, Vec<Value>)> {
-    cluster.api.create(PLAN, &layout.plan)?;
-    let status = json!({"latestHash": "new", "latestVersion": layout.plan["spec"]["version"].text().replace('+', "-")});
-    let plan = cluster.api.patch(PLAN, &format!("{}/status", layout.name), &json!({"status": status}))?;
-    let mut findings = report(cluster, &["check"])?.1["plans"][0]["findings"].items().to_vec();
-    findings.retain(|finding| finding["reason"] == "DrainBlocked");
-    cluster.api.delete(PLAN, &layout.name)?;
-    Ok((plan, findings))
+/// Writes objects for `check --offline -f`, and gives the file's path.
+fn save(name: &str, objects: &[Value]) -> Result<String> {
+    let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.json"));
+    fs::write(&file, objects.iter().map(Value::to_string).collect::<Vec<_>>().join("\n"))?;
+    Ok(file.display().to_string())
 }

@@ -1,6 +1,7 @@
 //! A layout in the control plane: its kubelets, and the state in which nothing more will happen to it.
 
 use std::{
+    collections::BTreeSet,
     thread,
     time::{Duration, Instant},
 };
@@ -13,7 +14,10 @@ use planwatch_e2e::{
 };
 use serde_json::{Value, json};
 
-use super::layout::{Layout, OWNER};
+use super::{
+    judge::HASH,
+    layout::{Layout, OWNER},
+};
 
 const REPLICA_SET: Kind = Kind::namespaced("/apis/apps/v1", "replicasets");
 /// Slower than the harness's own, since many layouts are polled at once.
@@ -26,6 +30,9 @@ pub struct Site<'a> {
     api: Api,
     /// Where the pods were when the scheduler was last made to judge the pending ones afresh.
     retried_at: Option<Vec<String>>,
+    /// The workloads that had a ready pod at the last look.
+    serving: BTreeSet<String>,
+    outages: BTreeSet<String>,
 }
 
 impl<'a> Site<'a> {
@@ -33,7 +40,7 @@ impl<'a> Site<'a> {
         let api = Api::connect(&cluster.kubeconfig())?.within(&layout.name);
         api.create(NAMESPACES, &json!({"metadata": {"name": layout.name}}))?;
         layout.objects.iter().try_for_each(|(kind, object)| api.create(*kind, object).map(drop))?;
-        Ok(Self { cluster, layout, api, retried_at: None })
+        Ok(Self { cluster, layout, api, retried_at: None, serving: BTreeSet::new(), outages: BTreeSet::new() })
     }
 
     /// Its objects as they are now, in a form that `--offline` reads.
@@ -48,10 +55,15 @@ impl<'a> Site<'a> {
         self.poll(|site| Ok(site.at_rest()?.map(drop)))
     }
 
+    /// The workloads that lost their last ready pod since the last call, as `NAMESPACE/NAME`.
+    pub fn take_outages(&mut self) -> BTreeSet<String> {
+        std::mem::take(&mut self.outages)
+    }
+
     /// Cordons and drains the node, and gives the pods for which the drain would wait for ever.
-    pub fn drain(&mut self, node: &Value) -> Result<Vec<String>> {
+    pub fn drain(&mut self, node: &Value, flags: &[&str]) -> Result<Vec<String>> {
         self.cordon(node, true)?;
-        let mut drain = Drain::start(self.cluster, node.name())?;
+        let mut drain = Drain::start(self.cluster, node.name(), flags)?;
         self.poll(|site| {
             let Some((mut pods, budgets)) = site.at_rest()? else { return Ok(None) };
             pods.retain(|pod| pod["spec"]["nodeName"] == node.name());
@@ -70,12 +82,14 @@ impl<'a> Site<'a> {
         })
     }
 
-    /// Deletes the pods that held the drain, as an operator would in the end, and uncordons the node.
-    pub fn release(&mut self, node: &Value, held: &[String]) -> Result<()> {
+    /// Deletes the pods that held the drain, as an operator would in the end, and marks the node as upgraded.
+    pub fn finish(&mut self, node: &Value, held: &[String]) -> Result<()> {
         if !held.is_empty() {
             held.iter().try_for_each(|pod| self.api.delete(POD, pod))?;
             self.settle()?;
         }
+        let upgraded = json!({format!("plan.upgrade.cattle.io/{}", self.layout.name): HASH});
+        self.api.patch(NODE, node.name(), &json!({"metadata": {"labels": upgraded}}))?;
         self.cordon(node, false)?;
         self.settle()
     }
@@ -113,12 +127,17 @@ impl<'a> Site<'a> {
     /// Plays the kubelets for a step. Gives the pods and budgets if only an eviction could change them now.
     fn at_rest(&mut self) -> Result<Option<(Vec<Value>, Vec<Value>)>> {
         let pods = self.api.list(POD)?;
+        self.note_outages(&pods);
         self.play_kubelets(&pods)?;
         let is_still = |pod: &Value| {
             !pod.is_deleting() && (pod.is("Ready") || pod.condition("PodScheduled")["reason"] == "Unschedulable")
         };
-        let mut workloads = self.layout.all(DEPLOYMENT).chain(self.layout.all(STATEFUL_SET));
-        if !(pods.iter().all(is_still) && workloads.all(|workload| has_its_pods(workload, &pods))) {
+        if !pods.iter().all(is_still) {
+            return Ok(None);
+        }
+        // A fix may have scaled one.
+        let workloads = [self.api.list(DEPLOYMENT)?, self.api.list(STATEFUL_SET)?].concat();
+        if !workloads.iter().all(|workload| has_its_pods(workload, &pods)) {
             return Ok(None);
         }
         let budgets = self.api.list(BUDGET)?;
@@ -128,7 +147,8 @@ impl<'a> Site<'a> {
 
         // A refusal may be older than the last change. A pod that is made anew gets one that is not.
         let places = pods.iter().filter(|pod| is_bound(pod)).map(|pod| pod["metadata"]["uid"].text().into()).collect();
-        let pending: Vec<&Value> = pods.iter().filter(|pod| !is_bound(pod) && self.is_made_anew(pod, &pods)).collect();
+        let pending: Vec<&Value> =
+            pods.iter().filter(|pod| !is_bound(pod) && is_made_anew(pod, &pods, &workloads)).collect();
         if pending.is_empty() || self.retried_at.as_ref() == Some(&places) {
             return Ok(Some((pods, budgets)));
         }
@@ -153,11 +173,18 @@ impl<'a> Site<'a> {
         Ok(())
     }
 
-    fn is_made_anew(&self, pod: &Value, pods: &[Value]) -> bool {
-        let Some(app) = pod.label("app") else { return false };
-        let set = self.layout.all(STATEFUL_SET).find(|set| set.name() == app);
-        set.and_then(|set| first_unready(set, pods)).is_none_or(|first| first == pod.name())
+    /// No outage is missed, since a pod turns ready only after a look that saw it unready.
+    fn note_outages(&mut self, pods: &[Value]) {
+        let apps = pods.iter().filter(|pod| pod.is("Ready") && !pod.is_deleting()).filter_map(|pod| pod.label("app"));
+        let serving = apps.map(|app| format!("{}/{app}", self.layout.name)).collect();
+        self.outages.extend(self.serving.difference(&serving).cloned());
+        self.serving = serving;
     }
+}
+
+fn is_made_anew(pod: &Value, pods: &[Value], workloads: &[Value]) -> bool {
+    let workload = workloads.iter().find(|workload| pod.label("app") == Some(workload.name()));
+    workload.is_some_and(|workload| first_unready(workload, pods).is_none_or(|first| first == pod.name()))
 }
 
 fn is_bound(pod: &Value) -> bool {
@@ -183,5 +210,7 @@ fn has_its_pods(workload: &Value, pods: &[Value]) -> bool {
 fn is_current(budget: &Value, pods: &[Value]) -> bool {
     let ready = pods.iter().filter(|pod| pod.label("group") == Some(budget.name()) && pod.is("Ready")).count();
     let status = &budget["status"];
-    status["observedGeneration"] == 1 && status["currentHealthy"] == ready && status["disruptedPods"].is_null()
+    status["observedGeneration"] == budget["metadata"]["generation"]
+        && status["currentHealthy"] == ready
+        && status["disruptedPods"].is_null()
 }
