@@ -93,7 +93,7 @@ fn change(facts: &Facts, remedy: &Remedy, caller: Caller) -> Fix {
             json!({ "unhealthyPodEvictionPolicy": "AlwaysAllow" }),
         ),
         Remedy::SetLimit(key, Limit::MinAvailable(least)) => {
-            let purpose = format!("To require only {least} of its pods to stay ready, widen the budget");
+            let purpose = format!("To lower its minAvailable to {least}, widen the budget");
             budget(&purpose, key, json!({ "minAvailable": least, "maxUnavailable": null }))
         }
         Remedy::SetLimit(key, Limit::MaxUnavailable(most)) => {
