@@ -14,7 +14,7 @@ mod serve;
 mod settings;
 mod write;
 
-pub use record::{GracePeriod, note_jobs};
+pub use record::{GracePeriod, remember};
 pub use run::{Error, run};
 pub use settings::Settings;
 pub use write::reports::records;

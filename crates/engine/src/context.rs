@@ -14,6 +14,7 @@ use crate::options::Options;
 use crate::policy::Policy;
 use crate::report::job::JobReport;
 use crate::report::not_checked::NotChecked;
+use crate::report::past::RecordedRollout;
 
 pub(crate) struct Context<'a> {
     upgrades: Upgrades<'a>,
@@ -66,7 +67,22 @@ impl<'a> Context<'a> {
     pub fn remembered(&self, plan: &Plan) -> &'a [JobReport] {
         let key = plan.metadata.key();
         let own = self.answers.remembered.get(&key);
+        let own = own.map(|own| &own.jobs).filter(|jobs| !jobs.is_empty() || !self.policy.reports);
         own.or_else(|| Some(&self.report_of(plan)?.status.jobs)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The last rollout of the Plan's present hash, from whoever has seen more of it: the caller or the controller.
+    pub fn recorded_rollout(&self, plan: &Plan) -> Option<&'a RecordedRollout> {
+        let own = self.answers.remembered.get(&plan.metadata.key()).and_then(|own| own.rollout.as_ref());
+        let reported = self.last_report_of(plan).and_then(|report| report.status.rollouts.last());
+        let both = own.into_iter().chain(reported).filter(|rollout| Some(&*rollout.hash) == plan.hash());
+        both.min_by_key(|rollout| rollout.start)
+    }
+
+    /// The PlanReports that are known, those of deleted Plans included.
+    pub fn reports(&self) -> impl Iterator<Item = &'a PlanReport> + use<'a> {
+        let (own, listed) = (&self.objects.reports, &self.answers.listed.reports);
+        own.iter().chain(listed.iter().filter(|(key, _)| !own.contains_key(key))).map(|(_, report)| &**report)
     }
 
     /// The controller's report on the Plan as it now is, if there is one. The controller itself has its own memory.

@@ -85,6 +85,7 @@ fn complete(rollout: &Rollout, verdict: &mut PlanVerdict, common: &[Unknown]) ->
     caution_fixes(rollout, &mut verdict.findings);
     facts.options.rank(&mut verdict.findings, Some(&key));
     tally(rollout, verdict);
+    verdict.aftermath = rollout.survey().memory.clone();
 
     let unknowns = rollout.unknowns.take();
     let lack = |kind| {

@@ -10,6 +10,7 @@
 //! same [`Report`]. It re-exports what its callers need of the crates below it.
 
 mod access;
+mod aftermath;
 mod causes;
 mod context;
 mod drains;
@@ -38,7 +39,7 @@ pub use evaluate::{evaluate, evaluate_with};
 pub use explain::explanation::{Eviction, Explanation, Fit, PodFate, Why};
 pub use explain::target::{explain, explain_with};
 pub use fixes::retry::{retry_command, retry_failed_command};
-pub use objects::basis::{Answers, Basis};
+pub use objects::basis::{Answers, Basis, Remembered};
 pub use objects::cluster_name::ClusterName;
 pub use objects::page::Page;
 pub use objects::table::{Object, Objects};
@@ -59,7 +60,7 @@ pub use report::fix::Fix;
 pub use report::forecast::{Forecast, Outcome, Start, Timing};
 pub use report::job::{AwaitedPod, JobReport, JobState};
 pub use report::not_checked::{Gaps, NotChecked};
-pub use report::past::{NodeTime, RecordedRollout};
+pub use report::past::{Aftermath, NodeTime, RecordedRollout};
 pub use report::preview::{NodeStep, Outage, Preview, StepOutcome};
 pub use report::standing::{NodeStanding, Stage, Standing, Uptake};
 pub use report::verdict::{Counts, NodeVerdict, PlanVerdict, Report};

@@ -30,7 +30,7 @@ impl Risk {
 }
 
 fn is_down(facts: &Upgrades, node: &NodeView) -> bool {
-    node.not_ready().is_some() && !facts.is_upgrading(node.name())
+    (node.not_ready().is_some() || node.has_lost_its_vote()) && !facts.is_upgrading(node.name())
 }
 
 /// The sound members that the Plan has yet to restart, and how many of them it can have in hand.

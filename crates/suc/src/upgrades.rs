@@ -147,7 +147,12 @@ impl<'a> Upgrades<'a> {
         let down_since = self.node(job.node()).and_then(|node| node.not_ready()?.last_transition_time);
         let is_down_for = |age| down_since.map(|since| self.is_older(since, age));
         let endless = job.spec.active_deadline_seconds.is_none() && is_down_for(LONGEST_REBOOT) == Some(true);
-        let pods = self.pods_of(job);
+        let mut pods = self.pods_of(job);
+        // A cordon or a drain restarts nothing, so a node that goes down in one has failed.
+        let is_draining = |pod: &Pod| pod.current_step().is_some_and(|step| matches!(&*step.name, "cordon" | "drain"));
+        if self.node(job.node()).is_some_and(|node| node.not_ready().is_some()) {
+            pods.retain(|pod| !is_draining(pod));
+        }
         // Where pods may not be read, an unfinished Job gets the benefit of the doubt.
         let runs =
             (self.is_blind_to_pods() && !job.succeeded()) || pods.iter().any(|pod| pod.is_live() && pod.has_started());

@@ -8,6 +8,9 @@ use crate::model::meta::{Condition, Meta, Scalar, condition, label};
 use crate::model::taint::Taint;
 use crate::text;
 
+/// The condition in which k3s and RKE2 report on a node's etcd member.
+const ETCD_VOTER: &str = "EtcdIsVoter";
+
 api_structs! {
     pub struct Node {
         pub metadata: Meta,
@@ -51,6 +54,11 @@ impl Node {
         condition(&self.status.conditions, "Ready").filter(|ready| !ready.is_true())
     }
 
+    /// Whether its etcd member is unhealthy, a learner or no member at all. Its kubelet may still be Ready.
+    pub fn has_lost_its_vote(&self) -> bool {
+        condition(&self.status.conditions, ETCD_VOTER).is_some_and(Condition::is_false)
+    }
+
     /// Whether it has any of the roles that k3s, RKE2 and kubeadm give to servers.
     pub fn is_server(&self) -> bool {
         [label::CONTROL_PLANE, label::MASTER, label::ETCD].iter().any(|role| self.has_label(role))
@@ -84,7 +92,9 @@ impl Node {
 
     /// Keeps only the conditions that report trouble, and the sizes of huge pages that it has any of.
     pub fn prune(&mut self) {
-        self.status.conditions.retain(|condition| condition.is_true() != (condition.kind == "Ready"));
+        self.status
+            .conditions
+            .retain(|condition| condition.is_true() != matches!(&*condition.kind, "Ready" | ETCD_VOTER));
         self.status.conditions.shrink_to_fit();
         self.status.allocatable.retain(|name, amount| !name.starts_with("hugepages-") || amount.milli() != Some(0));
         self.spec.taints.shrink_to_fit();

@@ -29,6 +29,9 @@ api_structs! {
         pub observed_generation: Option<i64>,
         pub replicas: i64,
         pub ready_replicas: i64,
+        /// A StatefulSet's. The two differ until every pod of a new template is ready.
+        pub current_revision: String,
+        pub update_revision: String,
         pub conditions: Vec<Condition>,
     }
 

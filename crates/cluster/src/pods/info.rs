@@ -357,6 +357,16 @@ impl Shape {
         Some(&*self.status.reason).filter(|reason| !reason.is_empty())
     }
 
+    /// The best that its status says of why it is not ready.
+    pub fn why_unready(&self) -> &str {
+        let refusal = self.status.refusal().map(|refusal| &*refusal.message).filter(|message| !message.is_empty());
+        self.trouble().or(refusal).unwrap_or(match &*self.status.phase {
+            "Running" if self.is_ready => "it is still running",
+            "Running" => "it runs, and does not become ready",
+            _ => "its containers have not started",
+        })
+    }
+
     /// Whether it is restarted when it exits, so that it never completes.
     pub fn runs_for_ever(&self) -> bool {
         matches!(&*self.spec.restart_policy, "" | "Always")

@@ -37,9 +37,7 @@ pub fn advance(record: &mut Record, seen: &Observation, debounce: &mut Debounce)
     let findings = if edited { findings } else { debounce.settle(&record.findings, findings, now) };
     announce::adopt_fingerprints(&mut record.memory.outbox, &record.findings, &findings);
     record.findings = findings;
-    note_jobs(record, plan, verdict);
-
-    rollouts::update(&mut record.rollouts, plan, verdict, now);
+    remember(record, plan, verdict, now);
 
     record.nodes = verdict.counts;
     record.forecast.clone_from(&verdict.forecast);
@@ -72,8 +70,9 @@ pub fn advance(record: &mut Record, seen: &Observation, debounce: &mut Debounce)
     desired
 }
 
-/// Updates only the Jobs, for [`Record::remembered`].
-pub fn note_jobs(record: &mut Record, plan: &Plan, verdict: &PlanVerdict) {
+/// Updates only the Jobs and the rollouts, for [`Record::remembered`].
+pub fn remember(record: &mut Record, plan: &Plan, verdict: &PlanVerdict, now: Timestamp) {
+    rollouts::update(&mut record.rollouts, plan, verdict, now);
     let before = std::mem::replace(&mut record.jobs, verdict.jobs.clone());
     record.jobs.sort_by_key(|job| (job.state == JobState::Succeeded, job.cause.is_none()));
     record.omitted.jobs = cap(&mut record.jobs, MOST_JOBS);

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use planwatch_engine::model::{Condition, Plan};
 use planwatch_engine::stored::{Record, ReportedFinding};
-use planwatch_engine::{Gaps, JobReport, JobState, NotChecked, Severity};
+use planwatch_engine::{Cause, Gaps, JobReport, JobState, NotChecked, Severity};
 use serde::Serialize;
 
 use super::finding::{blocks_upgrade_pod, summary};
@@ -55,8 +55,13 @@ pub fn judge(plan: &Plan, findings: &[ReportedFinding], jobs: &[JobReport], gaps
         finding.severity == Severity::Warning && failures.any(|job| job.cause == Some(finding.reason))
     };
     let error = findings.iter().find(|finding| finding.severity == Severity::Error);
+    let is_paused = findings.iter().any(|found| found.fingerprint == Some(Cause::Paused.fingerprint()));
     // The conditions may be held in the middle of a rollout, and must not read `Healthy` if it then fails.
-    let reason_if_true = if plan.status.applying.is_empty() { "Healthy" } else { "RollingOut" };
+    let reason_if_true = match (plan.status.applying.is_empty(), is_paused) {
+        (false, _) => "RollingOut",
+        (true, true) => "Paused",
+        (true, false) => "Healthy",
+    };
     Conditions {
         schedulable: verdict(
             SCHEDULABLE,

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
 use planwatch_engine::stored::{Deletion, Omitted, Record};
+use planwatch_engine::{JobReport, JobState, Step};
 
 use super::history::whole_seconds;
 use super::rollouts;
@@ -15,6 +16,8 @@ pub fn note_deletion(record: &mut Record, at: Timestamp) {
         return;
     }
     let at = whole_seconds(at);
+    let is_in_progress = |job: &JobReport| job.state != JobState::Succeeded && job.step >= Some(Step::Cordon);
+    let nodes_in_progress = record.remembered().jobs.into_iter().filter(is_in_progress).map(|job| job.node).collect();
     let Record { plan_uid, mut history, mut rollouts, mut deletions, omitted, .. } = std::mem::take(record);
     for incident in &mut history {
         incident.resolved.get_or_insert(at.max(incident.first_seen));
@@ -22,7 +25,7 @@ pub fn note_deletion(record: &mut Record, at: Timestamp) {
     if let Some(open) = rollouts.last_mut().filter(|last| last.end.is_none()) {
         rollouts::end(open, at);
     }
-    deletions.push(Deletion { uid: plan_uid.clone(), deleted: at, recreated: None });
+    deletions.push(Deletion { uid: plan_uid.clone(), deleted: at, recreated: None, nodes_in_progress });
     let dropped = deletions.drain(..deletions.len().saturating_sub(MOST_DELETIONS)).count();
     *record = Record {
         plan_uid,
@@ -100,7 +103,10 @@ mod tests {
     fn a_plan_that_was_replaced_unseen_leaves_its_history_and_nothing_current() {
         let (mut record, created) = (failing(), time("2026-01-03T00:00:00Z"));
         continue_with(&mut record, &plan("new"), time("2026-01-04T00:00:00Z"));
-        assert_eq!(record.deletions, [Deletion { uid: "old".into(), deleted: created, recreated: Some(created) }]);
+        assert_eq!(
+            record.deletions,
+            [Deletion { uid: "old".into(), deleted: created, recreated: Some(created), nodes_in_progress: Vec::new() }]
+        );
         assert_eq!((record.history[0].resolved, record.rollouts[0].end), (Some(created), Some(created)));
         let Record { history, rollouts, deletions, .. } = record.clone();
         assert_eq!(record, Record { plan_uid: "new".into(), history, rollouts, deletions, ..Record::default() });

@@ -5,7 +5,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::stored::{Clock, Grace, ReportedFinding};
-use planwatch_engine::{Finding, Reason, Severity, sort_by_cause};
+use planwatch_engine::{Finding, Reason, Severity, Trait, sort_by_cause};
 
 use super::finding::reported;
 
@@ -56,9 +56,9 @@ impl GracePeriod for Grace {
                 current.push(reported(finding.clone()));
                 continue;
             };
-            let indirect = !finding.root_nodes.is_empty();
+            let indirect = !finding.timed_on.is_empty();
             let whole = [String::new()];
-            let places = [&finding.root_nodes[..], &finding.nodes].into_iter().find(|nodes| !nodes.is_empty());
+            let places = [&finding.timed_on[..], &finding.nodes].into_iter().find(|nodes| !nodes.is_empty());
             let mut overdue = Vec::new();
             for node in places.unwrap_or(&whole) {
                 let key = (finding.reason, node.clone());
@@ -100,7 +100,8 @@ impl GracePeriod for Grace {
                 *reason == old.reason && (*indirect || node.is_empty() || old.nodes.contains(node))
             };
             let within = |new: &ReportedFinding| {
-                new.reason == old.reason && new.nodes.iter().all(|node| old.nodes.contains(node))
+                let is_alike = !old.reason.has(Trait::Harm) || new.fingerprint == old.fingerprint;
+                new.reason == old.reason && is_alike && new.nodes.iter().all(|node| old.nodes.contains(node))
             };
             if lingering.iter().any(lingers) {
                 current.retain(|new| !within(new));

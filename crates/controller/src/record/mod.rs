@@ -22,7 +22,7 @@ mod stored_tests;
 #[cfg(test)]
 mod tests;
 
-pub use advance::{Observation, advance, note_jobs};
+pub use advance::{Observation, advance, remember};
 pub use announce::announce;
 pub use conditions::{Conditions, TimedCondition, is_ours, note_reports_only};
 pub use debounce::Debounce;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::model::Plan;
-use planwatch_engine::{JobReport, NodeTime, PlanVerdict, RecordedRollout};
+use planwatch_engine::{Aftermath, JobReport, NodeTime, PlanVerdict, RecordedRollout};
 
 const MOST_ROLLOUTS: usize = 10;
 /// SUC's order is a hash, so the first nodes are a fair sample for the median.
@@ -33,6 +33,7 @@ pub fn update(rollouts: &mut Vec<RecordedRollout>, plan: &Plan, verdict: &PlanVe
             nodes_left: 0,
             node_seconds: None,
             nodes: Vec::new(),
+            aftermath: Aftermath::default(),
         }));
     }
     if let Some(open) = rollouts.last_mut().filter(|last| last.end.is_none()) {
@@ -44,6 +45,10 @@ pub fn update(rollouts: &mut Vec<RecordedRollout>, plan: &Plan, verdict: &PlanVe
             let last = jobs.iter().map(|job| job.finished.unwrap_or(now)).max();
             end(open, last.unwrap_or(now));
         }
+    }
+    if let Some((last, earlier)) = rollouts.split_last_mut().filter(|(last, _)| last.hash == hash) {
+        last.aftermath.clone_from(&verdict.aftermath);
+        earlier.iter_mut().for_each(|old| old.aftermath = Aftermath::default());
     }
     rollouts.drain(..rollouts.len().saturating_sub(MOST_ROLLOUTS));
 }

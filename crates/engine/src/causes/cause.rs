@@ -94,7 +94,7 @@ causes! {
         AllDisabled { label: String },
         AllWithoutHostname,
         UnmatchedTerms { terms: Vec<String>, only_together: bool };
-    ZeroConcurrency: ZeroConcurrency;
+    ZeroConcurrency: ZeroConcurrency, Paused;
     PlatformMismatch:
         WindowsNode { image: Distribution },
         VersionOfOtherDistribution { image: Distribution, version: String, other: Distribution },
@@ -113,6 +113,7 @@ causes! {
     PodRejected: InjectedSelector { term: String };
     HostnameMismatch: SharedHostname, NameIsNotHostname, NoHostname;
     UntoleratedTaint: Untolerated { taints: Vec<String>, by_job: Aside<bool>, near_misses: Aside<Vec<String>> };
+    NodeDidNotReturn: NodeDidNotReturn { condition: Aside<String> };
     NodeUnavailable:
         NodeNotReady { condition: Aside<String> },
         TemporaryTaints { taints: Vec<String>, conditions: Aside<Vec<String>> },
@@ -153,7 +154,9 @@ causes! {
         EditStartsAtOnce { holders: Vec<String> },
         OverrunsWindow { by_delay_alone: bool };
     Unexplained: PodNotStarted, PodNotScheduled, NoPod, FailedWithoutEvidence;
-    NodeLeftCordoned: LeftCordoned { after_failure: bool };
+    NodeLeftCordoned: LeftCordoned { after_failure: bool }, CordonedByDeletedPlan { plan: Key };
+    AddonFailed: AddonFailed { chart: String };
+    WorkloadRegressed: WorkloadRegressed { kind: String, workload: Key, was_ready: Aside<bool>, only_on_upgraded_nodes: Aside<bool> };
     ExclusiveWait:
         WaitsForPlan { plan: String },
         WaitsForEarlierJob;

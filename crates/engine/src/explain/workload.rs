@@ -66,6 +66,10 @@ pub(super) fn explain(facts: &Context, report: Report, kind: Kind, key: &Key) ->
         stuck,
         ..Explanation::default()
     };
+    if let Some((words, look)) = unready(&own) {
+        explanation.summary += &words;
+        explanation.fixes.push(look);
+    }
     let is_told = |pod: &&PodInfo| (kind == Kind::Pod && !pod.is_finished()) || eviction::lingers(facts, pod);
     eviction::add(&mut explanation, facts, own.iter().map(|pod| &***pod).filter(is_told));
     if matches!(kind, Kind::Deployment | Kind::StatefulSet)
@@ -103,6 +107,18 @@ pub(super) fn explain(facts: &Context, report: Report, kind: Kind, key: &Key) ->
         }
     }
     Some(explanation)
+}
+
+/// Why the pods that have a node are not ready, as the end of the summary, and where to look further.
+fn unready(own: &[&PodView]) -> Option<(String, Fix)> {
+    let pods: Vec<_> = own.iter().filter(|pod| pod.is_live() && pod.is_bound() && !pod.is_ready()).collect();
+    let pod =
+        pods.iter().find(|pod| pod.trouble().is_some()).or(pods.iter().find(|pod| pod.unready_since().is_some()))?;
+    let count = text::count(pods.len(), "pod");
+    let words = format!("; {count} scheduled and not ready ({} on {}: {})", pod.name, pod.node_name, pod.why_unready());
+    let command =
+        format!("kubectl describe -n {} {}", text::shell(&pod.namespace), text::shell(&format!("pod/{}", pod.name)));
+    Some((words, Fix::command("To see why the pod is not ready", command)))
 }
 
 /// Any Job's pods, oldest first. Only those of SUC's Jobs are indexed.

@@ -3,6 +3,7 @@
 pub(crate) mod commands;
 pub(crate) mod leave_out;
 pub(crate) mod old_jobs;
+pub(crate) mod pause;
 pub(crate) mod prove;
 pub(crate) mod quorum;
 pub(crate) mod retry;

@@ -13,7 +13,7 @@ use crate::report::fix::Trial;
 use crate::rollout::base::Rollout;
 
 pub(crate) fn prove(rollout: &Rollout, findings: &mut [Finding]) {
-    let (cautions, mut trials) = (cautions(rollout), Trials::new(rollout, findings));
+    let ((restart, owned), mut trials) = (cautions(rollout), Trials::new(rollout, findings));
     for finding in findings {
         let mut fixes = std::mem::take(&mut finding.fixes);
         fixes.retain(|fix| match &fix.trial.0 {
@@ -34,21 +34,22 @@ pub(crate) fn prove(rollout: &Rollout, findings: &mut [Finding]) {
             let json = text::json(&patch).replace('\'', r"'\''");
             let afterwards = fix.afterwards.as_ref().map(|command| format!(" && {command}")).unwrap_or_default();
             fix.command = Some(format!("{} --type merge -p '{json}'{afterwards}", kubectl("patch", rollout.plan)));
-            for caution in &cautions {
-                fix.warn(Some(caution.clone()));
-            }
+            // A Job holds nothing of the concurrency, so SUC leaves it alone.
+            let only_concurrency = patch["spec"].as_object().is_some_and(|spec| spec.keys().eq(["concurrency"]));
+            fix.warn(restart.clone().filter(|_| !only_concurrency));
+            fix.warn(owned.clone());
         }
         finding.fixes = fixes;
     }
 }
 
 /// What to know before any patch of this Plan.
-fn cautions(rollout: &Rollout) -> Vec<String> {
+fn cautions(rollout: &Rollout) -> (Option<String>, Option<String>) {
     let running = rollout.nodes().any(|node| node.progress == Progress::Applying);
     let restart = running.then(|| "The edit restarts the Plan's current Jobs, whatever its window.".to_owned());
     let owner =
         owner(rollout.plan).map(|owner| format!("{owner} owns this Plan and may undo a patch: change it there."));
-    restart.into_iter().chain(owner).collect()
+    (restart, owner)
 }
 
 fn owner(plan: &Plan) -> Option<String> {

@@ -5,11 +5,12 @@ use planwatch_cluster::Kind;
 use planwatch_scheduler::barring_taints;
 use planwatch_suc::Selected;
 
+use crate::aftermath::nodes::went_down_in_upgrade;
 use crate::fixes::retry::retry;
 use crate::jobs::draining;
 use crate::jobs::examine::examine;
 use crate::model::{Job, Step, UpgradeJob};
-use crate::report::catalogue::{Severity, Trait};
+use crate::report::catalogue::{Reason, Severity, Trait};
 use crate::report::finding::Finding;
 use crate::report::job::{JobReport, JobState};
 use crate::report::verdict::PlanVerdict;
@@ -29,6 +30,11 @@ pub(crate) fn diagnose(rollout: &Rollout, findings: &mut Vec<Finding>) -> Vec<Jo
         let unseen = !failed && rollout.facts.is_blind_to_pods() && job.status.active.is_some_and(|pods| pods > 0);
         let (step, cause) = if job.succeeded() {
             (Some(Step::Upgrade), None)
+        } else if rollout.selected(job.node()).is_some_and(|node| went_down_in_upgrade(rollout, node)) {
+            // Until the node is overdue, it is only restarting.
+            let is_lost = |found: &&Finding| found.reason == Reason::NodeDidNotReturn && found.names(job.node());
+            let lost = findings.iter().find(is_lost).map(|found| Finding::new(found.cause.clone()));
+            (Some(Step::Upgrade), lost.or_else(|| failed.then(|| examine(rollout, job).1).flatten()))
         } else if unseen {
             (None, None)
         } else {

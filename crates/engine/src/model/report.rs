@@ -9,7 +9,7 @@ use crate::report::catalogue::Reason;
 use crate::report::job::JobReport;
 use crate::report::past::RecordedRollout;
 use crate::stored;
-use crate::stored::{Record, ReportedFinding};
+use crate::stored::{Deletion, Record, ReportedFinding};
 
 api_structs! {
     pub struct PlanReport {
@@ -40,15 +40,17 @@ fn write_for_snapshot<S: Serializer>(record: &Record, to: S) -> Result<S::Ok, S:
         findings: Vec<Finding<'a>>,
         jobs: &'a [JobReport],
         rollouts: &'a [RecordedRollout],
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        deletions: &'a [Deletion],
     }
     #[derive(Serialize)]
     struct Finding<'a> {
         reason: Reason,
         nodes: &'a [String],
     }
-    let Record { plan_uid, observed_generation, findings, jobs, rollouts, .. } = record;
+    let Record { plan_uid, observed_generation, findings, jobs, rollouts, deletions, .. } = record;
     let findings = findings.iter().map(|found| Finding { reason: found.reason, nodes: &found.nodes }).collect();
-    Status { plan_uid, observed_generation: *observed_generation, findings, jobs, rollouts }.serialize(to)
+    Status { plan_uid, observed_generation: *observed_generation, findings, jobs, rollouts, deletions }.serialize(to)
 }
 
 impl PlanReport {
@@ -60,13 +62,14 @@ impl PlanReport {
 
     /// Drops what no rule reads, so that a change to it triggers no evaluation.
     pub(crate) fn prune(&mut self) {
-        let jobs = self.status.remembered();
-        let Record { plan_uid, observed_generation, findings, mut history, rollouts, .. } =
+        let jobs = self.status.remembered().jobs;
+        let Record { plan_uid, observed_generation, findings, mut history, rollouts, deletions, .. } =
             std::mem::take(&mut self.status);
         history.retain(|incident| incident.resolved.is_none() && !incident.log.is_empty());
         let without_wording =
             |found| ReportedFinding { message: String::new(), evidence: None, fixes: Vec::new(), ..found };
         let findings = findings.into_iter().map(without_wording).collect();
-        self.status = Record { plan_uid, observed_generation, findings, jobs, history, rollouts, ..Record::default() };
+        self.status =
+            Record { plan_uid, observed_generation, findings, jobs, history, rollouts, deletions, ..Record::default() };
     }
 }

@@ -7,6 +7,7 @@ use planwatch_cluster::{Answer, Coverage, Key, Mode, Need};
 
 use crate::objects::table::Objects;
 use crate::report::job::JobReport;
+use crate::report::past::RecordedRollout;
 
 #[derive(Clone, Copy)]
 pub struct Basis<'a> {
@@ -23,8 +24,15 @@ pub struct Answers {
     pub by_need: BTreeMap<Need, Answer>,
     /// The objects of the lists that were fetched.
     pub listed: Objects,
-    /// What an earlier evaluation said of each Plan's Jobs. This is how a cause outlives its evidence.
-    pub remembered: BTreeMap<Key, Vec<JobReport>>,
+    /// What an earlier evaluation said of each Plan. This is how a cause outlives its evidence.
+    pub remembered: BTreeMap<Key, Remembered>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Remembered {
+    pub jobs: Vec<JobReport>,
+    /// The Plan's last rollout.
+    pub rollout: Option<RecordedRollout>,
 }
 
 impl Objects {

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::Trait::{
-    AwaitsRetry, KeepsOldVersion, Logged, MayStall, MissesNodes, NeedsJob, NormalInRestart, OfOneField, OfTheFile,
-    OfTheNode, OnlyBarsNewPods, StopsSuc, Symptom,
+    AwaitsRetry, Harm, KeepsOldVersion, Logged, MayStall, MissesNodes, NeedsJob, NormalInRestart, OfOneField,
+    OfTheFile, OfTheNode, OnlyBarsNewPods, StopsSuc, Symptom,
 };
 use crate::model::Step;
 
@@ -72,6 +72,8 @@ pub enum Trait {
     OfTheFile,
     /// As a warning, it means that the node may stall.
     MayStall,
+    /// It is harm that the rollout has done, and stands even when every Job has succeeded.
+    Harm,
     /// The log of a step in this range says more about it.
     Logged(Step, Step),
 }
@@ -204,7 +206,8 @@ macro_rules! entries { ($then:ident) => { $then! {
     ZeroConcurrency by zero_concurrency {
         Selection, Error, urgent: true, at "spec.concurrency",
         hint: "Set spec.concurrency.",
-        meaning: "`concurrency` is absent or below 1, so SUC starts no Job and reports Complete.",
+        meaning: "`concurrency` is absent or below 1, so SUC starts no Job and reports Complete. Once a rollout has \
+            begun, `concurrency: 0` is how it is paused, and this is info.",
         fix: "Set `spec.concurrency` to 1 or more."
     }
     PlatformMismatch by platform_mismatch {
@@ -282,6 +285,14 @@ macro_rules! entries { ($then:ident) => { $then! {
             stays Pending until the Job's deadline, and the node keeps its slot. A node that is already upgraded counts, \
             because it will stop the next version.",
         fix: "Tolerate the taint to upgrade the pool with this Plan, or narrow the selector to leave it out."
+    }
+    NodeDidNotReturn by node_did_not_return {
+        Rollout, Error, urgent: false, at "", traits: [Harm],
+        hint: "Pause the rollout, and look at the node.",
+        meaning: "A node went down during its own upgrade step, or within five minutes of its Job's end, and has stayed \
+            down for the grace. A node that goes down earlier, such as in its drain, is `NodeUnavailable`.",
+        fix: "Pause the rollout with `spec.concurrency: 0`, and find out on the node why it does not start. Do not skip \
+            the node: the next one would get the same image."
     }
     NodeUnavailable by node_unavailable {
         Start, Error, urgent: false, at "", traits: [OfTheNode],
@@ -451,10 +462,26 @@ macro_rules! entries { ($then:ident) => { $then! {
             keeps its slot.",
         fix: "Read the evidence, and `kubectl describe` the Job."
     }
-    NodeLeftCordoned by node_left_cordoned {
+    AddonFailed by addon_failed {
+        Rollout, Error, urgent: false, at "", traits: [Harm],
+        hint: "Read the log of its helm-install pod.",
+        meaning: "The `helm-install` Job of a chart that ships with k3s or RKE2 has not succeeded for the grace, since \
+            the servers reached one version. Before that, a few failures are normal.",
+        fix: "Read the pod's log for Helm's error. A HelmChartConfig with values for the old chart is a common cause."
+    }
+    WorkloadRegressed by workload_regressed {
+        Rollout, Error, urgent: false, at "", traits: [Harm],
+        hint: "Pause the rollout, and look at its pods.",
+        meaning: "A workload was ready until the rollout evicted its pods or upgraded their node, and a pod has stayed \
+            unready for the grace. A workload that was already broken, or whose template is being rolled out, is not \
+            blamed. It is a warning where nothing shows whether the workload was ready before.",
+        fix: "Pause the rollout with `spec.concurrency: 0` if nodes are left, and find out why the pod is not ready."
+    }
+    NodeLeftCordoned by node_left_cordoned across cordoned_by_deleted_plan {
         Job, Warning, urgent: false, at "",
         hint: "Retry the upgrade or uncordon it.",
-        meaning: "A node's Job failed and the node is still cordoned. SUC uncordons only after a success.",
+        meaning: "A node's Job failed, or its Plan was deleted during its upgrade, and the node is still cordoned. SUC \
+            uncordons only after a success.",
         fix: "Retry the upgrade, or `kubectl uncordon` the node once it is sound."
     }
     ExclusiveWait {

@@ -62,9 +62,9 @@ pub struct Finding {
     /// How long even an urgent finding must stand, where its state also occurs for a moment in a healthy rollout.
     #[serde(skip)]
     pub settling: SignedDuration,
-    /// The nodes of the other Plan's finding from which it follows, if it does. Its grace runs on those.
+    /// What its grace runs on, if not on its nodes: pods, or the nodes of the other Plan's finding from which it follows.
     #[serde(skip)]
-    pub root_nodes: Vec<String>,
+    pub timed_on: Vec<String>,
     /// SUC starts no Job at all while it stands.
     #[serde(skip)]
     pub halts: bool,
@@ -108,7 +108,7 @@ impl Finding {
             detail,
             urgent: entry.urgent,
             settling: SignedDuration::ZERO,
-            root_nodes: Vec::new(),
+            timed_on: Vec::new(),
             halts: false,
             stalls: true,
         }

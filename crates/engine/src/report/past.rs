@@ -30,6 +30,34 @@ pub struct RecordedRollout {
     /// The slowest nodes, slowest first.
     #[serde(default)]
     pub nodes: Vec<NodeTime>,
+    /// What it did to the cluster. Only the last rollout keeps this.
+    #[serde(default, skip_serializing_if = "Aftermath::is_empty")]
+    pub aftermath: Aftermath,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Aftermath {
+    /// The workloads were seen before the first node was cordoned, so `unreadyBefore` is complete.
+    #[serde(rename = "watchedFromStart")]
+    pub is_watched_from_start: bool,
+    /// The workloads that had an unready pod before the rollout. They are not blamed on it.
+    pub unready_before: Vec<String>,
+    /// The nodes that went down in their upgrade and are not back.
+    pub nodes_down: Vec<String>,
+    /// The workloads that have stayed down for five minutes since the rollout touched them.
+    pub workloads_down: Vec<String>,
+    /// The same for packaged charts.
+    pub charts_down: Vec<String>,
+    /// All was ready five minutes after the rollout's end, and the pods are no longer read.
+    #[serde(rename = "settled")]
+    pub is_settled: bool,
+}
+
+impl Aftermath {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

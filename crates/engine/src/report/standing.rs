@@ -8,12 +8,17 @@ use crate::report::job::JobState;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Standing {
-    /// SUC has picked up the present spec, and every node is done on it.
+    /// SUC has picked up the present spec, every node is done on it, and what the rollout moved is ready.
     pub is_done: bool,
     pub uptake: Uptake,
     pub nodes: Vec<NodeStanding>,
     /// The findings that keep the rollout from its end for as long as they stand, root cause first.
     pub obstacles: Vec<Finding>,
+    /// The workloads and charts that the rollout has touched, and that are not ready.
+    pub unready: Vec<String>,
+    /// Why those could not be looked at.
+    pub unchecked: Option<String>,
+    pub is_paused: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +41,8 @@ pub enum Stage {
     EarlierJob,
     /// SUC has marked it done, and it is still cordoned.
     Cordoned,
+    /// SUC has marked it done, and it has not come back.
+    Down,
     Done,
 }
 

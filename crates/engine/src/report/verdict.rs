@@ -15,6 +15,7 @@ use crate::report::finding::Finding;
 use crate::report::forecast::{Forecast, Timing};
 use crate::report::job::JobReport;
 use crate::report::not_checked::{Gaps, NotChecked};
+use crate::report::past::Aftermath;
 use crate::report::preview::Preview;
 use crate::report::standing::Standing;
 
@@ -71,6 +72,9 @@ pub struct PlanVerdict {
     pub standing: Option<Standing>,
     #[serde(skip)]
     pub gaps: Gaps,
+    /// For the next evaluation to remember.
+    #[serde(skip)]
+    pub aftermath: Aftermath,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -9,6 +9,8 @@ use planwatch_drain::Stall;
 use planwatch_scheduler::Placement;
 use planwatch_suc::{PlanState, Selected, Selection, drain_start};
 
+use crate::aftermath::span::Span;
+use crate::aftermath::survey::Survey;
 use crate::causes::cause::{Aside, Deadline, Target};
 use crate::context::Context;
 use crate::drains::played::Drains;
@@ -28,6 +30,8 @@ pub(crate) struct Rollout<'a> {
     pub unknowns: Unknowns,
     /// Played when a rule first asks for it.
     drains: OnceCell<Option<Drains>>,
+    span: OnceCell<Option<Span<'a>>>,
+    survey: OnceCell<Survey<'a>>,
 }
 
 impl<'a> Deref for Rollout<'a> {
@@ -41,7 +45,8 @@ impl<'a> Deref for Rollout<'a> {
 impl<'a> Rollout<'a> {
     pub fn new(facts: &'a Context<'a>, placement: &'a Placement<'a>, plan: &'a Plan, selection: &'a Selection) -> Self {
         let (state, unknowns) = (PlanState::new(facts, plan, selection), Unknowns::default());
-        Self { state, facts, placement, trial: false, is_of_one_pool: false, unknowns, drains: OnceCell::new() }
+        let (drains, span, survey) = Default::default();
+        Self { state, facts, placement, trial: false, is_of_one_pool: false, unknowns, drains, span, survey }
     }
 
     /// The rollouts that go before it along `prepare`, the first one first.
@@ -64,6 +69,16 @@ impl<'a> Rollout<'a> {
     pub fn rehearsed(&self) -> Option<&Drains> {
         let request = || if self.is_looking_ahead() { self.next_drains() } else { self.drains() };
         self.drains.get_or_init(|| Some(Drains::new(self.placement, request()?, &self.unknowns))).as_ref()
+    }
+
+    /// When it ran, if it has begun.
+    pub fn span(&self) -> Option<Span<'a>> {
+        *self.span.get_or_init(|| Span::of(self.facts, self))
+    }
+
+    /// What has become of the workloads and charts that it touched.
+    pub fn survey(&self) -> &Survey<'a> {
+        self.survey.get_or_init(|| Survey::new(self))
     }
 
     /// Takes an answer from the facts. If there is none, the Plan's `notChecked` will say why.

@@ -112,8 +112,8 @@ fn follow(rollouts: &[Rollout], verdicts: &[PlanVerdict], start: usize, rollout:
         let caused_by = Some(CausedBy { plan, reason: cause.reason, fingerprint: cause.fingerprint() });
         // To accept a cause is to accept the wait for it.
         let Finding { severity, accepted, urgent, .. } = *cause;
-        let root_nodes = if cause.root_nodes.is_empty() { cause.nodes.clone() } else { cause.root_nodes.clone() };
-        return Some(Finding { severity, accepted, caused_by, urgent, root_nodes, ..finding(rollout, waits) });
+        let timed_on = if cause.timed_on.is_empty() { cause.nodes.clone() } else { cause.timed_on.clone() };
+        return Some(Finding { severity, accepted, caused_by, urgent, timed_on, ..finding(rollout, waits) });
     }
     let version = Release::parse(&rollout.plan.version())?;
     let mut others = rollout.facts.kubernetes_plans(lagging.first()?).iter();

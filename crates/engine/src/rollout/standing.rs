@@ -6,10 +6,13 @@ use jiff::Timestamp;
 use planwatch_cluster::text;
 use planwatch_suc::{Progress, Selected};
 
+use crate::aftermath::nodes::went_down_in_upgrade;
+use crate::aftermath::workloads::Setback;
 use crate::causes::cause::Cause;
 use crate::causes::node::left_cordoned;
+use crate::fixes::pause::is_paused;
 use crate::model::{Job, UpgradeJob};
-use crate::report::catalogue::{Reason, Severity};
+use crate::report::catalogue::{Reason, Severity, Trait};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
 use crate::report::job::JobState;
@@ -27,10 +30,12 @@ pub(crate) fn standing(rollout: &Rollout, verdict: &PlanVerdict) -> Standing {
         let is_ours = rollout.plan.cordons() && !facts.holds_a_slot(&node) && !accepts(Reason::NodeLeftCordoned);
         node.spec.unschedulable && is_ours
     };
+    let is_down = |node: Selected| went_down_in_upgrade(rollout, node) && !accepts(Reason::NodeDidNotReturn);
     let place = |node: Selected| match place(rollout, verdict, node) {
         // The labels on the nodes are those of an earlier spec.
         _ if matches!(uptake, Uptake::Behind(_)) => (Stage::Pending, None),
         (Stage::Done, _) if earlier.contains(node.name()) => (Stage::EarlierJob, None),
+        (Stage::Done, _) if is_down(node) => (Stage::Down, None),
         (Stage::Done, _) if is_cordoned(node) => (Stage::Cordoned, None),
         other => other,
     };
@@ -47,10 +52,16 @@ pub(crate) fn standing(rollout: &Rollout, verdict: &PlanVerdict) -> Standing {
         let is_held =
             |name: &String| earlier.contains(&**name) || (left.contains(&**name) && rollout.is_held_by(found, name));
         let is_ahead = found.halts || found.nodes.is_empty() || found.nodes.iter().any(is_held);
-        (is_empty || (found.is_error() && is_ahead)).then(|| found.clone().severity(Severity::Error))
+        let is_harm = found.reason.has(Trait::Harm) && found.accepted.is_none();
+        (is_empty || is_harm || (found.is_error() && is_ahead)).then(|| found.clone().severity(Severity::Error))
     };
     let is_through = left.is_empty() && earlier.is_empty() && rollout.plan.status.applying.is_empty();
-    let is_done = is_through && (accepts_none || !nodes.is_empty()) && uptake.doubt().is_none();
+    let survey = rollout.survey();
+    let workloads = survey.setbacks.iter().map(Setback::name).filter(|_| !accepts(Reason::WorkloadRegressed));
+    let charts =
+        survey.installs.iter().map(|own| format!("chart {}", own.chart)).filter(|_| !accepts(Reason::AddonFailed));
+    let unready: Vec<String> = workloads.chain(charts).collect();
+    let is_done = is_through && unready.is_empty() && (accepts_none || !nodes.is_empty()) && uptake.doubt().is_none();
     let mut obstacles: Vec<Finding> = verdict.findings.iter().filter(|_| !is_done).filter_map(obstacle).collect();
     let cordoned: Vec<String> =
         nodes.iter().filter(|node| node.stage == Stage::Cordoned).map(|node| node.name.clone()).collect();
@@ -61,7 +72,15 @@ pub(crate) fn standing(rollout: &Rollout, verdict: &PlanVerdict) -> Standing {
     if uptake == Uptake::NoSignOfSuc && obstacles.is_empty() && !accepts(Reason::ControllerUnavailable) {
         obstacles.push(no_sign_of_suc(rollout));
     }
-    Standing { is_done, uptake, nodes, obstacles }
+    Standing {
+        is_done,
+        uptake,
+        nodes,
+        obstacles,
+        unready,
+        unchecked: survey.gap.clone(),
+        is_paused: is_paused(rollout),
+    }
 }
 
 fn no_sign_of_suc(rollout: &Rollout) -> Finding {

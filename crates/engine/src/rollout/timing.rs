@@ -37,7 +37,7 @@ pub(crate) fn timing(rollout: &Rollout, halted: bool) -> Timing {
     }
 }
 
-fn start(rollout: &Rollout, earlier: &[Rollout]) -> Option<(Option<Timestamp>, Start)> {
+fn start<'a>(rollout: &Rollout<'a>, earlier: &[Rollout<'a>]) -> Option<(Option<Timestamp>, Start)> {
     let facts = rollout.facts;
     let openings = earlier.iter().chain([rollout]).map(|own| Some((opening(facts, own.plan)?, own.plan)));
     let (latest, plan) = openings.collect::<Option<Vec<_>>>()?.into_iter().max_by_key(|(opening, _)| *opening)?;

@@ -1,3 +1,4 @@
+use crate::aftermath::nodes::went_down_in_upgrade;
 use crate::causes::node::{unavailable, under_pressure};
 use crate::fixes::leave_out::strands;
 use crate::model::{Toleration, label};
@@ -14,7 +15,9 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let class = &rollout.plan.spec.priority_class_name;
     let faults = rollout.nodes().filter(|node| node.is_tainted_or_down).filter_map(|node| {
         let why = unavailable(&node, tolerations).or_else(|| under_pressure(rollout.facts, &node, class))?;
-        (!rollout.facts.is_upgrading(node.name())).then_some(((node.is_upgraded(), why), node.view))
+        // Skipping a node that its upgrade took down would send the same image to the next.
+        let is_restarting = rollout.facts.is_upgrading(node.name()) || went_down_in_upgrade(rollout, node);
+        (!is_restarting).then_some(((node.is_upgraded(), why), node.view))
     });
     by_pool(faults, |(upgraded, why), pool| {
         let finding = Finding::new(why);

@@ -29,5 +29,5 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     };
     let is_moving = rollout.jobs.iter().any(|job| !job.is_paused() && !job.succeeded() && job.failure().is_none());
     let finding = Finding::new(Cause::SucOwes { what: owed.what }).quoting(&evidence).fix([log, restart]);
-    vec![Finding { halts: !is_moving, root_nodes: vec![owed.identity], ..finding }.on(owed.node)]
+    vec![Finding { halts: !is_moving, timed_on: vec![owed.identity], ..finding }.on(owed.node)]
 }

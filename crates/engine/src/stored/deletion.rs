@@ -20,6 +20,9 @@ pub struct Deletion {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub recreated: Option<Timestamp>,
+    /// The nodes whose Jobs had got as far as the cordon and had not succeeded. Nothing uncordons them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nodes_in_progress: Vec<String>,
 }
 
 impl Deletion {

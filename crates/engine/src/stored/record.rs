@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::count::is_zero;
 use super::{Deletion, Grace, Incident, Outbox, ReportedFinding};
-use crate::{Counts, Forecast, JobReport, NotChecked, RecordedRollout, Trait};
+use crate::{Counts, Forecast, JobReport, NotChecked, RecordedRollout, Remembered, Trait};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -85,9 +85,10 @@ impl Record {
         self.findings.iter().any(|finding| finding.reason.has(Trait::AwaitsRetry))
     }
 
-    /// What the next evaluation should know of the Plan's Jobs.
-    pub fn remembered(&self) -> Vec<JobReport> {
-        self.jobs.iter().chain(&self.memory.lost_jobs).cloned().collect()
+    /// What the next evaluation should know of the Plan.
+    pub fn remembered(&self) -> Remembered {
+        let jobs = self.jobs.iter().chain(&self.memory.lost_jobs).cloned().collect();
+        Remembered { jobs, rollout: self.rollouts.last().cloned() }
     }
 
     /// The Plan's deletion, while no Plan has replaced it.

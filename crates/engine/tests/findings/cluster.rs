@@ -106,7 +106,7 @@ impl Cluster {
 
     /// The first Plan's verdict, from a caller that remembers the Jobs of an earlier one.
     pub fn after(&self, earlier: PlanVerdict) -> PlanVerdict {
-        let remembered = [(earlier.key(), earlier.jobs)].into();
+        let remembered = [(earlier.key(), planwatch_engine::Remembered { jobs: earlier.jobs, rollout: None })].into();
         self.report_given(&Answers { remembered, ..self.answers() }).plans.remove(0)
     }
 

@@ -1,6 +1,7 @@
 //! The rules, through `evaluate` alone. `../fixtures/templates.yaml` explains how a cluster is written.
 #![cfg(test)]
 
+mod aftermath;
 mod budgets;
 mod chains;
 mod cluster;

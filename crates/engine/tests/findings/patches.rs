@@ -10,7 +10,8 @@ use crate::cluster::{Cluster, yaml};
 fn try_patches(cluster: &Cluster, case: &str) -> Vec<Reason> {
     let mut cured = Vec::new();
     for before in cluster.report().plans {
-        for finding in &before.findings {
+        // A pause keeps harm from spreading, and undoes none.
+        for finding in before.findings.iter().filter(|found| !found.reason.has(planwatch_engine::Trait::Harm)) {
             for patch in finding.fixes.iter().filter_map(|fix| fix.patch.as_ref()) {
                 let remains = |now: &Finding| {
                     let here = now.nodes.iter().any(|node| finding.names(node)) || now.cause == finding.cause;

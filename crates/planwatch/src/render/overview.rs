@@ -64,7 +64,7 @@ fn root_cause(report: &Report) -> String {
         .filter(|(_, found)| found.severity > Severity::Info);
     // A Plan that waits for another is blocked by that one's cause.
     let root =
-        all.min_by_key(|(_, found)| (std::cmp::Reverse(found.severity), !found.root_nodes.is_empty(), found.reason));
+        all.min_by_key(|(_, found)| (std::cmp::Reverse(found.severity), found.caused_by.is_some(), found.reason));
     let Some((plan, found)) = root else {
         let gap = report.plans.iter().find_map(|plan| plan.gaps.of_rollout());
         return gap.map_or("-".into(), |gap| format!("not checked: {gap}"));

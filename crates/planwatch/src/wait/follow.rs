@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
-use planwatch_controller::{GracePeriod, note_jobs};
+use planwatch_controller::{GracePeriod, remember};
 use planwatch_engine::model::Plan;
 use planwatch_engine::stored::{Grace, Record};
 use planwatch_engine::{Finding, Ignore, Key, PlanVerdict, Report, Uptake, text};
@@ -18,6 +18,8 @@ use crate::render::{table, wait::Ending};
 use crate::{Error, console};
 
 const TICK: Duration = Duration::from_millis(250);
+/// How often the pods are read once only they are waited for.
+const REREAD: Duration = Duration::from_secs(3);
 /// An edit may be the very fix, and SUC needs a moment to replace the Job that failed without it.
 const HEAD_START: SignedDuration = SignedDuration::from_secs(2);
 /// A finding is mentioned after this fraction of its grace, since every healthy rollout has some for a moment.
@@ -68,7 +70,7 @@ impl Followed {
         if self.spec != spec {
             (self.spec, self.edited) = (spec, now);
         }
-        note_jobs(&mut self.record, plan, verdict);
+        remember(&mut self.record, plan, verdict, Timestamp::now());
         let found = obstacles(verdict);
         let noticed = self.notice.reasons(found, grace / NOTICE, now);
         self.noticed = found.iter().filter(|finding| noticed.contains(&finding.reason)).cloned().collect();
@@ -93,13 +95,20 @@ impl<'a> Follower<'a> {
 
     pub async fn follow(&mut self, mut monitor: Monitor, screen: &mut Screen) -> Result<End, Error> {
         let mut last_seen: Option<Instant> = None;
+        let mut last_read: Option<Instant> = None;
         loop {
-            // Where it has seen no Job of a Plan, the controller's report may have.
             let remembered = self.plans.iter().map(|(key, followed)| (key.clone(), followed.record.remembered()));
-            monitor.remember(remembered.filter(|(_, jobs)| !jobs.is_empty()).collect(), false);
+            monitor.remember(remembered.collect(), false);
+            // Pods are listed, not watched, and a list from before the last drain would show them all ready.
+            let is_through = !self.plans.is_empty() && self.report.plans.iter().all(progress::has_done_its_nodes);
+            let is_fresh = is_through && last_read.is_none_or(|read| read.elapsed() >= REREAD);
+            if is_fresh {
+                monitor.expire_lists();
+            }
             let cache = monitor.cache.clone();
             let update = cache.unless_silent(monitor.update()).await.flatten();
             if let Some(update) = &update {
+                last_read = is_fresh.then(Instant::now).or(last_read);
                 self.clock += last_seen.replace(Instant::now()).map(|seen| seen.elapsed()).unwrap_or_default();
                 self.take_in(&monitor.report, &update.plans)?;
             } else {
@@ -110,7 +119,7 @@ impl<'a> Follower<'a> {
                 screen.show(&self.progress())?;
             }
             if let Some(update) = update {
-                if self.report.plans.iter().all(progress::is_done) {
+                if is_fresh && self.report.plans.iter().all(progress::is_done) {
                     return Ok(End::Done);
                 }
                 if self.plans.values().any(|followed| followed.is_stalled) && !monitor.awaits_a_log() {
@@ -185,11 +194,19 @@ impl<'a> Follower<'a> {
                 names(&is_assumed)
             ),
             End::Done => format!("Done: {}.", names(&|_| true)),
+            End::Stalled if self.report.plans.iter().filter(|own| is_stalled(own)).all(progress::has_done_harm) => {
+                format!("The cluster has not come back: {}.", names(&is_stalled))
+            }
             End::Stalled => format!("Will not finish: {}.", names(&is_stalled)),
             End::TimedOut => {
                 format!("Not done after {}.", text::duration(timeout.as_secs().try_into().unwrap_or(i64::MAX)))
             }
             End::Signal(_) => "Stopped waiting. That does not stop the rollout.".into(),
+        };
+        let unchecked = self.report.plans.iter().find_map(|verdict| verdict.standing.as_ref()?.unchecked.as_ref());
+        let verdict = match unchecked.filter(|_| end == End::Done) {
+            Some(why) => format!("{verdict} Workloads were not checked: {why}."),
+            None => verdict,
         };
         let has_failed = matches!(end, End::Stalled | End::TimedOut);
         let blocked = self.report.plans.iter().filter(|verdict| has_failed && !obstacles(verdict).is_empty());

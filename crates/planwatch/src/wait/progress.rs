@@ -1,7 +1,7 @@
 //! The progress of the Plans, as lines for a terminal or a log.
 
 use jiff::Timestamp;
-use planwatch_engine::{Finding, JobState, NodeStanding, PlanVerdict, Stage, Standing, Start, Step, text};
+use planwatch_engine::{Finding, JobState, NodeStanding, PlanVerdict, Stage, Standing, Start, Step, Trait, text};
 
 use crate::render::rollout;
 
@@ -27,6 +27,16 @@ pub fn is_done(verdict: &PlanVerdict) -> bool {
     verdict.standing.as_ref().is_some_and(|standing| standing.is_done)
 }
 
+pub fn has_done_its_nodes(verdict: &PlanVerdict) -> bool {
+    verdict.standing.as_ref().is_some_and(|standing| standing.nodes.iter().all(|node| node.stage == Stage::Done))
+}
+
+/// Whether its root cause is something that the rollout broke.
+pub fn has_done_harm(verdict: &PlanVerdict) -> bool {
+    let root = verdict.standing.as_ref().and_then(|standing| standing.obstacles.first());
+    root.is_some_and(|found| found.reason.has(Trait::Harm))
+}
+
 pub fn unreachable(why: &str) -> Line {
     Line {
         state: "cannot see the cluster".into(),
@@ -50,6 +60,13 @@ pub fn of_plan(name: &str, verdict: &PlanVerdict, findings: &[Finding], now: Tim
         lines.push(line(
             format!("waits for the window, {} {zone}", opening.strftime("%a %H:%M")),
             format!(", in {left}"),
+        ));
+    }
+    lines.extend(standing.is_paused.then(|| line("is paused".into(), ", by spec.concurrency 0".into())));
+    if has_done_its_nodes(verdict) && !standing.unready.is_empty() {
+        lines.push(line(
+            "waits for what it moved to be ready".into(),
+            format!(": {}", text::some(&standing.unready, 5)),
         ));
     }
     lines.extend(verdict.timing.after.iter().map(|other| line(format!("goes after {other}"), String::new())));
@@ -106,6 +123,7 @@ fn stage(stage: Stage) -> Option<String> {
         Stage::Unconfirmed => "waits for its kubelet to restart".into(),
         Stage::EarlierJob => "still has a Job of an earlier spec".into(),
         Stage::Cordoned => "is still cordoned".into(),
+        Stage::Down => "has not come back".into(),
         Stage::Done => "done".into(),
     })
 }

@@ -73,6 +73,8 @@ pub struct Gatherer {
     tails: logs::Tails,
     /// `gathered` is not what the last evaluation saw.
     changed: bool,
+    /// The lists are to be read again at once.
+    are_lists_due: bool,
     pub(crate) page_size: PageSize,
     /// Whether an evaluation may cut its work short when it asks for a list. It is then sure to be called again.
     pub(crate) drafts: bool,
@@ -111,6 +113,7 @@ impl Gatherer {
             fetched: BTreeMap::new(),
             tails: logs::Tails::default(),
             changed: true,
+            are_lists_due: false,
             page_size: if policy == Policy::Once { PageSize::Large } else { PageSize::Small },
             drafts: cluster.is_some() && policy == Policy::Once,
         }
@@ -122,7 +125,10 @@ impl Gatherer {
         &mut self,
         mut evaluate: impl FnMut(&Answers, Mode, bool) -> BTreeSet<Need>,
     ) -> Result<(), Error> {
-        let due = self.fetched.iter().filter(|(_, (at, lifetime))| at.elapsed() >= *lifetime);
+        let are_lists_due = std::mem::take(&mut self.are_lists_due);
+        let due = self.fetched.iter().filter(|(need, (at, lifetime))| {
+            at.elapsed() >= *lifetime || (are_lists_due && matches!(need, Need::List(..)))
+        });
         self.fetch(due.map(|(need, (_, lifetime))| (need.clone(), *lifetime)).collect()).await?;
         for round in 1..=MOST_ROUNDS {
             let mode = Mode { probing: self.is_probing(), drafts: self.drafts && round <= DRAFTS };

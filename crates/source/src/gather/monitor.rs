@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures::future::try_join;
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Answers, Basis, Ignore, JobReport, Key, Kind, Need, Options, Report, evaluate_with};
+use planwatch_engine::{Answers, Basis, Ignore, Key, Kind, Need, Options, Remembered, Report, evaluate_with};
 
 use super::look_ahead::LookAhead;
 use super::{Gatherer, Policy, Probing};
@@ -82,10 +82,15 @@ impl Monitor {
         self.gatherer.start_probing(Probing::new(prober, Some(Arc::clone(&self.cache))));
     }
 
-    /// Tells later evaluations what earlier ones said of each Plan's Jobs. `is_news` has the next update evaluate.
-    pub fn remember(&mut self, jobs: BTreeMap<Key, Vec<JobReport>>, is_news: bool) {
-        self.gatherer.gathered.remembered = jobs;
+    /// Tells later evaluations what earlier ones said of each Plan. `is_news` has the next update evaluate.
+    pub fn remember(&mut self, plans: BTreeMap<Key, Remembered>, is_news: bool) {
+        self.gatherer.gathered.remembered = plans;
         self.gatherer.changed |= is_news;
+    }
+
+    /// Has the next update read every list again, however fresh it is.
+    pub fn expire_lists(&mut self) {
+        self.gatherer.are_lists_due = true;
     }
 
     /// Brings the report up to date. Gives nothing while the watches may be behind the cluster.

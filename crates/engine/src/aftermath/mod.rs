@@ -1,0 +1,7 @@
+//! Whether the cluster came back: the nodes, workloads and packaged charts that a rollout has touched.
+
+pub(crate) mod addons;
+pub(crate) mod nodes;
+pub(crate) mod span;
+pub(crate) mod survey;
+pub(crate) mod workloads;
