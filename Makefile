@@ -118,3 +118,19 @@ manifests:
 bench:
 	$(STATIC_BUILD) -p planwatch-e2e --bins --example bench
 	PLANWATCH_BIN=$(STATIC_DIR)/planwatch $(STATIC_DIR)/examples/bench $(PARTS)
+
+# Regenerates the flags and feature gates that each minor version refuses. It needs micromamba and Go.
+TRIED_VERSIONS = 1.29.4 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
+SOURCE_ONLY_VERSIONS = 1.35.0 1.36.0 1.37.0
+KUBERNETES = target/kubernetes
+KUBERNETES_DIRS = $(addprefix $(KUBERNETES)/,$(TRIED_VERSIONS) $(SOURCE_ONLY_VERSIONS))
+.PHONY: release-data
+release-data: $(KUBERNETES_DIRS:=/source)
+	$(CARGO) run --quiet --locked --example release_data -- $(KUBERNETES_DIRS) > $(KUBERNETES)/refused.txt
+	mv $(KUBERNETES)/refused.txt crates/releases/data/refused.txt
+
+$(KUBERNETES)/%/source:
+	$(if $(filter $*,$(TRIED_VERSIONS)),micromamba create --yes --quiet --override-channels --channel conda-forge \
+	  --prefix '$(abspath $(@D))' kubernetes-server=$*,mkdir -p $(@D))
+	go mod download k8s.io/kubernetes@v$*
+	ln -s "$$(go env GOMODCACHE)/k8s.io/kubernetes@v$*" $@

@@ -59,6 +59,12 @@ macro_rules! for_each_kind {
         StorageClass(StorageClass) in storage_classes {
             "storage.k8s.io/v1", "storageclasses", namespaced: false, read: OnDemand, checks: "Volumes"
         }
+        ETCDSnapshotFile(EtcdSnapshot) in etcd_snapshots {
+            "k3s.cattle.io/v1", "etcdsnapshotfiles", namespaced: false, read: OnDemand, checks: "NoRecentBackup"
+        }
+        HelmChartConfig(ChartConfig) in chart_configs {
+            "helm.cattle.io/v1", "helmchartconfigs", namespaced: true, read: OnDemand, checks: "KnownRisk"
+        }
         Replica(Replica as HeldReplica) in longhorn_replicas {
             "longhorn.io/v1beta2", "replicas", namespaced: true, read: OnDemand, checks: "Longhorn's budgets"
         }

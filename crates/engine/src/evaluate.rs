@@ -22,7 +22,7 @@ use crate::report::verdict::{PlanVerdict, Report};
 use crate::rollout::base::Rollout;
 use crate::rollout::standing::standing;
 use crate::rollout::tally::tally;
-use crate::rollout::{chains, channels};
+use crate::rollout::{chains, channels, risks};
 use crate::{rules, validation};
 
 /// Judges every Plan among the objects.
@@ -85,6 +85,7 @@ fn complete(rollout: &Rollout, verdict: &mut PlanVerdict, common: &[Unknown]) ->
     caution_fixes(rollout, &mut verdict.findings);
     facts.options.rank(&mut verdict.findings, Some(&key));
     tally(rollout, verdict);
+    verdict.risks_passed = risks::passed(rollout);
 
     let unknowns = rollout.unknowns.take();
     let lack = |kind| {

@@ -3,7 +3,9 @@
 use std::str::FromStr;
 
 use planwatch_cluster::{Key, text};
+use planwatch_releases::Risk;
 
+use crate::causes::cause::Cause;
 use crate::report::catalogue::{Reason, Severity};
 use crate::report::finding::{Finding, sort_by_cause};
 
@@ -20,10 +22,12 @@ pub struct Options {
     pub next_version: bool,
 }
 
-/// A finding that the operator has accepted: `REASON` or `REASON:NAMESPACE/PLAN`.
+/// A finding that the operator has accepted: `REASON` or `REASON:NAMESPACE/PLAN`. `KnownRisk/ID` in place of
+/// the reason accepts one risk.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ignore {
     reason: Reason,
+    risk: Option<&'static str>,
     plan: Option<Key>,
 }
 
@@ -33,6 +37,8 @@ pub enum IgnoreError {
     Reason(String),
     #[error("{0:?} is not NAMESPACE/PLAN")]
     Plan(String),
+    #[error("{0:?} is not a known risk; the risks are {all}", all = text::list(Risk::all().iter().map(|risk| &risk.id)))]
+    Risk(String),
 }
 
 impl FromStr for Ignore {
@@ -40,16 +46,26 @@ impl FromStr for Ignore {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (name, plan) = text.split_once(':').map_or((text, None), |(name, plan)| (name, Some(plan)));
+        let (name, risk) = match name.split_once('/') {
+            Some((name, id)) if name == Reason::KnownRisk.name() => {
+                (name, Some(Risk::find(id).ok_or_else(|| IgnoreError::Risk(id.into()))?.id.as_str()))
+            }
+            _ => (name, None),
+        };
         let reason = Reason::ALL.iter().find(|reason| reason.name() == name);
         let plan = plan.map(|plan| match plan.split_once('/') {
             Some((namespace, name)) if !namespace.is_empty() && !name.is_empty() => Ok(Key::new(namespace, name)),
             _ => Err(IgnoreError::Plan(plan.into())),
         });
-        Ok(Self { reason: *reason.ok_or_else(|| IgnoreError::Reason(name.into()))?, plan: plan.transpose()? })
+        Ok(Self { reason: *reason.ok_or_else(|| IgnoreError::Reason(name.into()))?, risk, plan: plan.transpose()? })
     }
 }
 
 impl Ignore {
+    fn covers(&self, reason: Reason, plan: Option<&Key>) -> bool {
+        self.reason == reason && (self.plan.is_none() || self.plan.as_ref() == plan)
+    }
+
     /// Why it can match nothing among these Plans, if it cannot.
     pub fn fault(&self, plans: &[Key]) -> Option<String> {
         let (reason, plan) = (self.reason, self.plan.as_ref()?);
@@ -69,15 +85,17 @@ impl Ignore {
 impl Options {
     /// Applies `--ignore`, and puts the root cause first.
     pub(crate) fn rank(&self, findings: &mut [Finding], plan: Option<&Key>) {
-        for finding in
-            findings.iter_mut().filter(|found| found.severity > Severity::Info && self.accepts(found.reason, plan))
-        {
+        let is_accepted = |found: &Finding| {
+            let is_its_risk = |rule: &Ignore| rule.risk.is_none_or(|id| found.cause == Cause::KnownRisk { id });
+            self.ignore.iter().any(|rule| rule.covers(found.reason, plan) && is_its_risk(rule))
+        };
+        for finding in findings.iter_mut().filter(|found| found.severity > Severity::Info && is_accepted(found)) {
             finding.accepted = Some(std::mem::replace(&mut finding.severity, Severity::Info));
         }
         sort_by_cause(findings, |finding| (finding.severity, finding.reason, &finding.nodes));
     }
 
     pub(crate) fn accepts(&self, reason: Reason, plan: Option<&Key>) -> bool {
-        self.ignore.iter().any(|rule| rule.reason == reason && (rule.plan.is_none() || rule.plan.as_ref() == plan))
+        self.ignore.iter().any(|rule| rule.covers(reason, plan) && rule.risk.is_none())
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api_structs;
 use crate::key::Key;
+use crate::model::node_args::NodeArgs;
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -29,6 +30,8 @@ api_structs! {
         pub uid: String,
         pub generation: Option<i64>,
         pub labels: Labels,
+        #[serde(rename = "annotations", skip_serializing_if = "NodeArgs::is_absent")]
+        pub node_args: NodeArgs,
         pub owner_references: Vec<Owner>,
         pub creation_timestamp: Option<Timestamp>,
         pub deletion_timestamp: Option<Timestamp>,

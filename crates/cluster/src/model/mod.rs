@@ -3,6 +3,7 @@
 //! Decoding into these types is what prunes an object: a field that is not here is never held, never written to a
 //! snapshot, and cannot trigger an evaluation. That is why there is no heartbeat time and no resourceVersion.
 
+mod distribution;
 mod event;
 mod held_images;
 mod job;
@@ -10,6 +11,7 @@ mod longhorn;
 mod macros;
 mod meta;
 mod node;
+mod node_args;
 mod node_terms;
 mod pod;
 mod selector;
@@ -17,12 +19,14 @@ mod taint;
 mod volume;
 mod workload;
 
+pub use distribution::*;
 pub use event::*;
 pub use held_images::*;
 pub use job::*;
 pub use longhorn::*;
 pub use meta::*;
 pub use node::*;
+pub use node_args::*;
 pub use node_terms::*;
 pub use pod::*;
 pub use selector::*;

@@ -34,6 +34,7 @@ api_structs! {
 
     pub struct NodeInfo {
         pub kubelet_version: String,
+        pub os_image: String,
     }
 }
 

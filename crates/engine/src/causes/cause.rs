@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use planwatch_cluster::{Distribution, Key, Minor, Release, Right};
 use planwatch_drain::Obstacle;
+use planwatch_releases::Refused;
 use planwatch_suc::{Move, Risk};
 use serde::Serialize;
 use serde_json::json;
@@ -103,7 +104,10 @@ causes! {
     ImageNotFound:
         NoSuchImage { step: Step, image: String },
         NoSuchPlatform { step: Step, image: String, platform: String, built: Aside<Vec<String>> };
-    VersionDowngrade: Downgrade { running: Release, target: Target, is_refused: bool };
+    VersionDowngrade:
+        Downgrade { running: Release, target: Target, is_refused: bool },
+        OlderBuild { running: Release, target: Release };
+    ConfigurationRefused: SettingRefused { setting: Refused, target: Minor };
     UpgradeNotApplied:
         PinnedImage { pinned: Release, wanted: Release },
         KubeletStillOld { running: String, wanted: Release };
@@ -147,6 +151,8 @@ causes! {
         AgentMayLead { target: Minor },
         AgentLeads { target: Minor, servers: Vec<String> };
     VersionSkip: SkipsMinor { running: Minor, target: Target };
+    KnownRisk: KnownRisk { id: &'static str };
+    NoRecentBackup: NoRecentBackup { target: Minor };
     EvictedMidUpgrade: ShortToleration { taint: String, seconds: i64 };
     DeadlineTooShort: DrainOutlastsJob { timeout: i64, deadline: Deadline };
     OutsideWindow:

@@ -28,6 +28,9 @@ impl Objects {
                     }
                     new.spec.unschedulable |= old.spec.unschedulable && !new.spec.states_unschedulable;
                     new.status.clone_from(&old.status);
+                    if new.metadata.node_args.is_absent() {
+                        new.metadata.node_args.clone_from(&old.metadata.node_args);
+                    }
                 }
             }
             Object::Deployment(new) => edit_workload(self.deployments.get(&key).map(|old| &**old), new),

@@ -1,6 +1,7 @@
 //! What is kept of each object.
 
 use planwatch_cluster::{Read, redact};
+use planwatch_releases::Risk;
 use planwatch_suc::upgrade_label;
 use planwatch_suc::{is_evidence, is_upgrade_controller};
 
@@ -30,6 +31,8 @@ impl Object {
             Self::PersistentVolumeClaim(claim) => claim.prune(),
             Self::PersistentVolume(volume) => volume.prune(),
             Self::Replica(replica) => replica.metadata = replica.metadata.identity(),
+            Self::ETCDSnapshotFile(snapshot) => snapshot.metadata = snapshot.metadata.identity(),
+            Self::HelmChartConfig(config) => config.prune(Risk::chart_keys()),
             Self::Setting(setting) => setting.prune(),
             Self::ServiceAccount(account) => account.metadata = account.metadata.identity(),
             _ => {}

@@ -226,9 +226,17 @@ macro_rules! entries { ($then:ident) => { $then! {
         Rollout, Error, urgent: true, at "spec.version", traits: [Logged(Prepare, Upgrade)],
         hint: "Choose a version that is not older.",
         meaning: "A k3s or RKE2 Plan installs an older Kubernetes version than a node runs. k3s' image refuses, \
-            after the node has been cordoned. RKE2's installs it. k3s also refuses a build from an earlier month, which \
-            no version shows, so a step to another minor version lists that as not checked.",
-        fix: "Set a version, or a channel, at or above the one that the nodes run."
+            after the node has been cordoned. RKE2's installs it. k3s also refuses a build from an earlier month, even \
+            of a later minor version.",
+        fix: "Set a version, or a channel, at or above the one that the nodes run. To go back a minor version, restore \
+            an etcd snapshot."
+    }
+    ConfigurationRefused by configuration_refused {
+        Rollout, Error, urgent: true, at "spec.version",
+        hint: "Correct the node's configuration before it is upgraded.",
+        meaning: "The node's `node-args` annotation has a flag or feature gate that the new minor version has removed, \
+            a gate that it has locked to the other value, or a value that it no longer takes. The node would not come back.",
+        fix: "Change the setting on the node and restart k3s or RKE2, which updates the annotation."
     }
     UpgradeNotApplied by upgrade_not_applied {
         Rollout, Error, urgent: false, at "spec.version", traits: [KeepsOldVersion],
@@ -419,7 +427,21 @@ macro_rules! entries { ($then:ident) => { $then! {
         hint: "Upgrade one minor version at a time.",
         meaning: "A k3s or RKE2 Plan takes a node forward by more than one minor version, which Kubernetes does not support. \
             An agent that catches up with the servers may.",
-        fix: "Upgrade through each minor version in turn."
+        fix: "Upgrade through each minor version in turn. The finding lists the releases, with any that etcd needs on the way."
+    }
+    KnownRisk by known_risk {
+        Rollout, Warning, urgent: false, at "spec.version",
+        hint: "Read the risk's source before you upgrade.",
+        meaning: "The step to the new version has a [known hazard](rehearsal.md#the-versions-risks), and this cluster is \
+            exposed to it. The message has the risk's id and its source.",
+        fix: "Take the way round that the finding gives, or accept that one risk with `--ignore KnownRisk/ID`."
+    }
+    NoRecentBackup by no_recent_backup {
+        Rollout, Warning, urgent: false, at "spec.version",
+        hint: "Take an etcd snapshot.",
+        meaning: "The Plan takes a member of the embedded etcd to another minor version, and no ETCDSnapshotFile from the \
+            last 24 hours is ready to use. A backup that another tool makes is not seen.",
+        fix: "Run `k3s etcd-snapshot save` or `rke2 etcd-snapshot save` on a server."
     }
     EvictedMidUpgrade by evicted_mid_upgrade {
         Rollout, Warning, urgent: true, at "spec.tolerations",

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use jiff::civil::Date;
 use planwatch_cluster::{Key, Need};
 use planwatch_suc::{Progress, Versions};
 use schemars::JsonSchema;
@@ -52,6 +53,9 @@ pub struct PlanVerdict {
     pub name: String,
     pub counts: Counts,
     pub versions: Versions,
+    /// Set if the step to the new version was held against every known risk, and is exposed to none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risks_passed: Option<RisksPassed>,
     pub timing: Timing,
     /// How many of the upgraded nodes run the Plan's version. `None` if all that can be known is that a Job succeeded.
     pub confirmed: Option<usize>,
@@ -71,6 +75,20 @@ pub struct PlanVerdict {
     pub standing: Option<Standing>,
     #[serde(skip)]
     pub gaps: Gaps,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RisksPassed {
+    pub known: usize,
+    /// The day of the newest release in the data.
+    pub as_of: Date,
+}
+
+impl std::fmt::Display for RisksPassed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "exposed to none of {} known risks, as of {}", self.known, self.as_of)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -7,6 +7,7 @@ pub(crate) mod forecast;
 pub(crate) mod lasting;
 pub(crate) mod prepare;
 pub(crate) mod prepare_deadline;
+pub(crate) mod risks;
 pub(crate) mod slots;
 pub(crate) mod standing;
 pub(crate) mod steps;

@@ -7,6 +7,7 @@ use planwatch_cluster::{Key, Minor, Right, text};
 use crate::causes::cause::{Cause, Deadline, Receiver, StepFailure, Target};
 use crate::model::label;
 use crate::wording::drain::obstacle;
+use crate::wording::releases;
 use crate::wording::suc::{owed, quorum, suc_down};
 
 impl fmt::Display for Cause {
@@ -85,6 +86,12 @@ impl fmt::Display for Cause {
                 } else {
                     ". RKE2's image compares no versions, so it downgrades the node, which Kubernetes does not support"
                 }),
+            Self::OlderBuild { running, target } => write!(f,
+                "The node runs {running}, and {target} was built in an earlier month, so the upgrade image refuses it."),
+            Self::SettingRefused { setting, target } => f.write_str(&releases::refusal(setting, *target)),
+            Self::KnownRisk { id } => f.write_str(&releases::risk(id)),
+            Self::NoRecentBackup { target } => write!(f,
+                "etcd has no usable snapshot from the last 24 hours. Restoring one is the only way back from {target}."),
             Self::PinnedImage { pinned, wanted } => write!(f,
                 "The upgrade image is pinned to {pinned}, and SUC does not replace a tag. Each Job succeeds, and no \
                  node gets {wanted}."),

@@ -4,5 +4,6 @@ mod causes;
 pub(crate) mod drain;
 mod evidence;
 mod operators;
+pub(crate) mod releases;
 pub(crate) mod remedies;
 pub(crate) mod suc;

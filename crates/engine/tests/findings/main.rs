@@ -18,6 +18,7 @@ mod progress;
 mod quorum;
 mod reasons;
 mod rehearsal;
+mod risks;
 mod running_drains;
 mod safety;
 mod suc_restarts;

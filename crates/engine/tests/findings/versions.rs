@@ -49,10 +49,13 @@ fn rke2_installs_a_downgrade_that_k3s_refuses() {
 }
 
 #[test]
-fn the_month_of_a_k3s_build_is_not_checked_between_minor_versions() {
+fn k3s_refuses_a_build_from_an_earlier_month_and_an_unlisted_one_is_not_checked() {
     let lists_it =
         |cluster: Cluster| cluster.report().not_checked.iter().any(|entry| entry.why.contains("earlier month"));
-    assert!(lists_it(Cluster::healthy()) && !lists_it(with_spec("{version: v1.33.6+k3s1}")));
+    assert!(!lists_it(Cluster::healthy()) && lists_it(with_spec("{version: v1.34.99+k3s1}")));
+    let later = Cluster::healthy().with("Node/worker-1: {status: {nodeInfo: {kubeletVersion: v1.33.7+k3s1}}}");
+    let found = later.finding(Reason::VersionDowngrade);
+    assert!(matches!(found.cause, Cause::OlderBuild { .. }) && found.fixes[0].patch.is_some());
 }
 
 #[test]

@@ -27,6 +27,7 @@ pub fn report(page: &mut Page, report: &Report, wide: bool) {
         if !times.is_empty() {
             page.line(2, PLAIN, &times.join("; "));
         }
+        plan.risks_passed.inspect(|passed| page.line(2, PLAIN, &passed.to_string()));
         plan.preview.iter().for_each(|preview| steps(page, preview, wide));
         findings(page, &plan.findings, wide);
     }

@@ -17,6 +17,7 @@ pub fn report(page: &mut Page, report: &Report, wide: bool) {
         page.gap();
         page.heading(0, BOLD, &name(report, plan), &headline(plan));
         Some(rollout::summary(plan)).filter(|line| !line.is_empty()).inspect(|line| page.line(2, PLAIN, line));
+        plan.risks_passed.inspect(|passed| page.line(2, PLAIN, &passed.to_string()));
         findings(page, &plan.findings, wide);
         jobs(page, &plan.jobs, wide);
         running_drains(page, &plan.jobs, report.taken_at.unwrap_or_else(Timestamp::now));

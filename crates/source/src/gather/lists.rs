@@ -51,7 +51,10 @@ pub(super) async fn fetch(
     match pages::fold(cluster, &query, size, add).await {
         Ok(list) => Ok((Answer::Listed, list)),
         Err(error) if kind.is_custom() && is_not_installed(cluster, kind, &error).await? => {
-            Ok((Answer::Listed, List::default()))
+            // An older k3s takes snapshots without listing them.
+            let proves_nothing = kind == Kind::ETCDSnapshotFile;
+            let missing = || Answer::Unavailable(format!("the cluster has no CRD for {}", kind.plural()));
+            Ok((if proves_nothing { missing() } else { Answer::Listed }, List::default()))
         }
         Err(error) => Ok((Answer::Unavailable(query.why_unavailable(&error, "list").ok_or(error)?), List::default())),
     }
