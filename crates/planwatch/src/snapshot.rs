@@ -3,7 +3,8 @@
 use std::process::ExitCode;
 
 use jiff::Timestamp;
-use planwatch_engine::{Answers, Coverage, Objects, text};
+use planwatch_engine::model::label;
+use planwatch_engine::{Answers, Coverage, Kind, Objects, text};
 use planwatch_source::{files, list};
 
 use crate::args::{ClusterArgs, DataFormat, SnapshotArgs};
@@ -12,7 +13,9 @@ use crate::{Error, console, input, render};
 pub async fn snapshot(cluster: &ClusterArgs, args: &SnapshotArgs) -> Result<ExitCode, Error> {
     let live = cluster.connection().open().await?;
     let (snapshot, answers) = input::with_progress(&live, list::snapshot(&live, cluster.namespace.as_deref())).await?;
-    for coverage in snapshot.coverage.values() {
+    // Only a cluster with embedded etcd has snapshots of it to miss.
+    let has_etcd = snapshot.nodes.values().any(|node| node.has_label(label::ETCD));
+    for (_, coverage) in snapshot.coverage.iter().filter(|(kind, _)| has_etcd || **kind != Kind::ETCDSnapshotFile) {
         if let Coverage::Unreadable(why) = coverage {
             console::say(&format!("warning: the snapshot is not whole: {why}"));
         }
