@@ -25,11 +25,10 @@ pub fn worker(name: &str) -> Value {
     })
 }
 
+/// A server without embedded etcd, whose step from [`OLD_VERSION`] would be a known risk.
 pub fn server(name: &str) -> Value {
     let mut node = worker(name);
-    for role in [CONTROL_PLANE, ETCD] {
-        node["metadata"]["labels"][role] = json!("true");
-    }
+    node["metadata"]["labels"][CONTROL_PLANE] = json!("true");
     node
 }
 

@@ -113,7 +113,8 @@ fn files_say_what_they_change(cluster: &Cluster, plan: &Value, folder: &Path) ->
     assert_eq!((code, &fixed["findingsNew"], &fixed["nodesLost"]), (0, &json!([]), &json!([])));
 
     cluster.kubectl("taint node server-1 dedicated:NoSchedule")?;
-    let (code, moved) = change("nodeSelector", json!({"matchLabels": {"node-role.kubernetes.io/etcd": "true"}}))?;
+    let (code, moved) =
+        change("nodeSelector", json!({"matchLabels": {"node-role.kubernetes.io/control-plane": "true"}}))?;
     assert_eq!((code, &moved["nodesGained"]), (1, &json!(["server-1"])));
     assert_eq!(moved["nodesLost"], json!(["monitor-1", "worker-1"]));
     for (list, node) in [("findingsNew", "server-1"), ("findingsGone", "monitor-1")] {
