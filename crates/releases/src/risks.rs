@@ -34,7 +34,7 @@ pub struct Risk {
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase", deny_unknown_fields)]
 pub enum Exposure {
     EtcdMember,
-    /// It is a server, and one of these packaged charts has a HelmChartConfig, with this key if one is given.
+    /// It is a server, and one of these packaged charts has a `HelmChartConfig`, with this key if one is given.
     ChartConfig {
         names: Vec<String>,
         key: Option<String>,

@@ -161,7 +161,8 @@ enum Key {
 impl Serialize for NodeArgs {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         to.collect_map(self.0.iter().map(|annotation| {
-            let words = annotation.arguments.as_ref().map(|all| Vec::from_iter(all.iter().flat_map(Argument::words)));
+            let words: Option<Vec<_>> =
+                annotation.arguments.as_ref().map(|all| all.iter().flat_map(Argument::words).collect());
             (if annotation.is_of_rke2 { Key::Rke2 } else { Key::K3s }, json!(words).to_string())
         }))
     }

@@ -57,7 +57,7 @@ pub(crate) fn route_from(rollout: &Rollout, running: &Release) -> Option<Vec<Rel
     let risks = Risk::of(distribution).filter(|risk| has_etcd && matches!(risk.exposure, Exposure::EtcdMember));
     let from = Published::of_minor(distribution, running.minor()).rfind(|known| known.release <= *running);
     let from = from.or_else(|| at_or_after(running, distribution))?;
-    route(from, target.minor, target.exact.as_ref(), &Vec::from_iter(risks))
+    route(from, target.minor, target.exact.as_ref(), &risks.collect::<Vec<_>>())
 }
 
 pub(crate) fn not_in_data(check: &'static str, version: &impl ToString, distribution: Distribution) -> Unknown {

@@ -17,7 +17,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     };
     let is_behind = |node: &Selected| node.kubelet.as_ref().is_some_and(|running| running.minor() < target);
     let members = rollout.remaining().filter(|node| node.has_label(label::ETCD) && is_behind(node));
-    let (facts, members) = (rollout.facts, Vec::from_iter(members.map(Selected::name)));
+    let (facts, members) = (rollout.facts, members.map(Selected::name).collect::<Vec<_>>());
     if members.is_empty() || rollout.ask(facts.all(Kind::ETCDSnapshotFile, Scope::Cluster)).is_none() {
         return Vec::new();
     }
