@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use planwatch_e2e::{
-    Background, Cluster, Controller, Suc,
+    Running, Cluster, Controller, Suc,
     api::{DEPLOYMENT, JOB, NODE, PLAN},
     json::Json,
     nodes::{IDLE_IMAGE, OLD_VERSION, with_real_nodes},
@@ -115,7 +115,7 @@ fn a_workload_that_runs_only_on_the_old_version_fails_the_wait_and_no_other_is_b
         let mut plan = agent_plan();
         plan["spec"]["drain"] = json!({"force": true});
         cluster.api.create(PLAN, &plan)?;
-        let wait = Background::planwatch(cluster, &["wait", "--grace", "30s"])?;
+        let wait = Running::planwatch(cluster, &["wait", "--grace", "30s"])?;
         cluster.wait_until(NODE, "worker-1", "is cordoned", |node| node["spec"]["unschedulable"] == true)?;
         cluster.kubectl("set image -n default deploy/redeployed app=library/missing:1")?;
 
@@ -133,7 +133,7 @@ fn a_workload_that_runs_only_on_the_old_version_fails_the_wait_and_no_other_is_b
         ensure!(code == 1 && blamed.len() == 1 && blamed[0]["message"].text().contains("default/legacy"), "{report:#}");
 
         cluster.kubectl("delete -n default deploy/legacy")?;
-        let (code, output) = Background::planwatch(cluster, &["wait"])?.finish(cluster)?;
+        let (code, output) = Running::planwatch(cluster, &["wait"])?.finish(cluster)?;
         ensure!(code == 0, "{output}");
         wait_for_diagnosis(cluster, "Healthy").map(drop)
     })

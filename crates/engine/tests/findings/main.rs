@@ -19,6 +19,7 @@ mod progress;
 mod quorum;
 mod reasons;
 mod rehearsal;
+mod risks;
 mod running_drains;
 mod safety;
 mod suc_restarts;
