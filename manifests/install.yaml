@@ -308,6 +308,14 @@ spec:
                     created:
                       format: date-time
                       type: string
+                    deadline:
+                      description: When Kubernetes fails a Job that is in its drain
+                        step.
+                      format: date-time
+                      type: string
+                    fingerprint:
+                      description: Identifies the cause, whatever its wording.
+                      type: string
                     finished:
                       format: date-time
                       type: string
@@ -318,6 +326,9 @@ spec:
                       type: string
                     node:
                       type: string
+                    omittedPods:
+                      description: How many more there are.
+                      type: integer
                     seconds:
                       description: How long a Job that has succeeded took, without
                         its wait for another Plan.
@@ -332,6 +343,20 @@ spec:
                       type: string
                     uid:
                       type: string
+                    waitsFor:
+                      description: The pods that its drain waits for, or waited for
+                        when the Job failed.
+                      items:
+                        description: A pod that a running drain waits for.
+                        properties:
+                          pod:
+                            description: As NAMESPACE/NAME.
+                            type: string
+                          why:
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
@@ -949,6 +974,50 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: planwatch-reviews
+subjects:
+- kind: ServiceAccount
+  name: planwatch
+  namespace: planwatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-settings
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - default-controller-env
+  - system-upgrade-controller-config
+  resources:
+  - configmaps
+  verbs:
+  - get
+- apiGroups:
+  - k3s.cattle.io
+  resources:
+  - etcdsnapshotfiles
+  verbs:
+  - list
+- apiGroups:
+  - helm.cattle.io
+  resources:
+  - helmchartconfigs
+  verbs:
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: planwatch
+  name: planwatch-settings
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: planwatch-settings
 subjects:
 - kind: ServiceAccount
   name: planwatch

@@ -23,6 +23,9 @@ listPods: true
 rehearsal: true
 # Ask the API server what a Plan's ServiceAccount may do. Off, RightsMissing is notChecked.
 accessReviews: true
+# Get SUC's ConfigMap by its stock names, and list ETCDSnapshotFiles and HelmChartConfigs, whose values can hold
+# passwords. Off, the checks that need them are notChecked.
+readSettings: true
 # The namespaces of SUC in which it may read logs, such as [system-upgrade]. The last lines of a failed step then go in
 # the PlanReport, with any secret that they hold.
 logNamespaces: []

@@ -11,7 +11,7 @@ use crate::objects::basis::Basis;
 use crate::options::Options;
 
 /// The access reviews that a saved snapshot should hold: those that its Plans ask for, and those that they would ask
-/// for after an edit that adds a step or starts a rollout. The answers can raise more.
+/// for after an edit that adds a step or starts a rollout. The answers can raise more. It holds SUC's settings too.
 pub fn access_needs(basis: Basis) -> BTreeSet<Need> {
     let options = Options::default();
     let mut needs = evaluate_with(basis, &options).needs;
@@ -32,5 +32,7 @@ pub fn access_needs(basis: Basis) -> BTreeSet<Need> {
     }
     needs.extend(facts.needs());
     needs.retain(|need| matches!(need, Need::Access(_)));
+    let config_maps = basis.objects.deployments.values().filter_map(|deployment| deployment.settings_config_map());
+    needs.extend(config_maps.map(Need::settings));
     needs
 }

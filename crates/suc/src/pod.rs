@@ -23,7 +23,9 @@ pub fn upgrade_pod(state: &PlanState) -> Option<Value> {
     }
     if spec.cordon || spec.drain.is_some() {
         // A guess at SUC's kubectl image could meet a policy that the real one does not.
-        let image = kubectl_images(state).next().map_or(upgrade_image, |(_, image, _)| image);
+        let windows = node.is_some_and(|node| node.windows);
+        let image =
+            kubectl_images(state).find(|(.., own)| *own == windows).map_or(upgrade_image, |(_, image, _)| image);
         let name = if spec.drain.is_some() { "drain" } else { "cordon" };
         before.push(container(state, name, image, &spec.upgrade, host_process.as_ref().unwrap_or(&Value::Null)));
     }
@@ -61,15 +63,24 @@ pub fn upgrade_pod(state: &PlanState) -> Option<Value> {
     }))
 }
 
-/// The image of each Job's cordon or drain, and whether the Job is for Windows. It is SUC's setting, not the Plan's.
+/// Each image of the cordon or drain, and whether it is for Windows: that of the Jobs, or else of SUC's settings.
 pub fn kubectl_images<'a>(state: &PlanState<'a>) -> impl Iterator<Item = (Step, &'a str, bool)> {
     let facts = state.facts;
-    state.jobs.iter().filter_map(move |&job| {
+    let shown = state.jobs.iter().filter_map(move |&job| {
         let mut containers = job.spec.template.spec.init_containers.iter();
         let kubectl = containers.find(|container| matches!(&*container.name, "cordon" | "drain"))?;
         let windows = facts.node(job.node()).is_some_and(|node| node.windows);
         Some((Step::of_container(&kubectl.name), kubectl.image.as_str(), windows))
-    })
+    });
+    let mut images: Vec<_> = shown.collect();
+    let step = Step::of_container(if state.plan.spec.drain.is_some() { "drain" } else { "cordon" });
+    for windows in [false, true] {
+        let is_needed = state.remaining().any(|node| node.windows == windows) || (!windows && facts.nodes.is_empty());
+        if is_needed && !images.iter().any(|(.., own)| *own == windows) {
+            images.extend(state.settings().and_then(|own| own.kubectl_image(windows)).map(|own| (step, own, windows)));
+        }
+    }
+    images.into_iter()
 }
 
 fn labels(state: &PlanState, node: Option<Selected>) -> Value {
@@ -111,5 +122,6 @@ fn container(state: &PlanState, name: &str, image: &str, step: &PlanContainer, c
         mounts.push(json!({ "name": secret_volume(secret), "mountPath": secret_mount(secret), "readOnly": true }));
     }
     mounts.extend(step.volumes.iter().map(|own| json!({ "name": own.name, "mountPath": own.destination })));
-    json!({ "name": name, "image": image, "imagePullPolicy": "Always", "securityContext": context, "volumeMounts": mounts })
+    let policy = state.settings().and_then(|settings| settings.pull_policy()).unwrap_or("Always");
+    json!({ "name": name, "image": image, "imagePullPolicy": policy, "securityContext": context, "volumeMounts": mounts })
 }

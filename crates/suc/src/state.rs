@@ -7,6 +7,7 @@ use jiff::SignedDuration;
 use crate::duration::go_duration;
 use crate::model::{Job, Plan, Toleration, UpgradeJob};
 use crate::selection::{Progress, Selected, Selection};
+use crate::settings::Settings;
 use crate::upgrades::Upgrades;
 
 /// SUC's stock manifest gives a Job this many seconds.
@@ -69,13 +70,21 @@ impl<'a> PlanState<'a> {
         Selected { view: &self.facts.nodes[index], progress }
     }
 
-    /// The seconds that its Jobs get, if there is a limit. SUC's own default can be read only from a Job.
+    /// The settings of the SUC that serves it.
+    pub fn settings(&self) -> Option<Settings<'a>> {
+        self.facts.settings(self.plan.namespace())
+    }
+
+    /// The seconds that its Jobs get, if there is a limit. A Job shows what SUC runs with, so it outranks the settings.
     pub fn deadline(&self) -> Option<i64> {
-        match self.plan.spec.job_active_deadline_secs {
-            Some(0) => None,
-            Some(seconds) if seconds > 0 => Some(seconds),
-            _ => self.jobs.first().map_or(Some(STOCK_DEADLINE), |job| job.spec.active_deadline_seconds),
-        }
+        let settings = self.settings();
+        let wanted = match (self.plan.spec.job_active_deadline_secs, self.jobs.first()) {
+            (Some(seconds), _) if seconds >= 0 => seconds,
+            (_, Some(job)) => return job.spec.active_deadline_seconds,
+            _ => settings.as_ref().and_then(Settings::deadline).unwrap_or(STOCK_DEADLINE),
+        };
+        let most = settings.and_then(|settings| settings.deadline_max());
+        (wanted > 0).then_some(wanted).into_iter().chain(most).min()
     }
 
     pub fn delay(&self) -> SignedDuration {

@@ -11,6 +11,7 @@ use crate::by_name::{Index, index, lookup};
 use crate::model::{Event, Job, Meta, Plan, Pod, Taint, UpgradeJob, Workload, WorkloadStatus, label};
 use crate::own_objects::is_upgrade_controller;
 use crate::selection::Selection;
+use crate::settings::Settings;
 
 /// How long a Job without a deadline may keep its node down before the outage counts.
 const LONGEST_REBOOT: SignedDuration = SignedDuration::from_mins(30);
@@ -36,6 +37,8 @@ pub struct Upgrades<'a> {
     pods: Index<'a, Pod>,
     events: Index<'a, Event>,
     controllers: Index<'a, Workload>,
+    /// SUC's Deployments by namespace, those that are only in files included.
+    deployments: HashMap<&'a str, Vec<&'a Workload>>,
     /// The namespaces in which a Plan has a status of SUC's.
     served: HashSet<&'a str>,
     /// The nodes on which an upgrade pod is at work.
@@ -70,7 +73,12 @@ impl<'a> Upgrades<'a> {
         let is_seen = |plan: &Plan| {
             plan.condition("Validated").is_some() || !(plan.unapplied || plan.status.latest_hash.is_empty())
         };
+        let mut deployments: HashMap<&str, Vec<&Workload>> = HashMap::new();
+        for found in layer.deployments.values().filter(|found| is_upgrade_controller(found)) {
+            deployments.entry(&found.metadata.namespace).or_default().push(found);
+        }
         let mut upgrades = Self {
+            deployments,
             plans,
             selections: plans.keys().cloned().zip(selections).collect(),
             kubernetes_plans,
@@ -95,6 +103,12 @@ impl<'a> Upgrades<'a> {
         };
         upgrades.at_work = upgrades.nodes_being_upgraded();
         upgrades
+    }
+
+    /// The settings of the SUC that serves a namespace, if it has exactly one Deployment there.
+    pub fn settings(&self, namespace: &str) -> Option<Settings<'_>> {
+        let mut all = self.deployments.get(namespace)?.iter();
+        Settings::of(&self.facts, all.next().filter(|_| all.len() == 0)?)
     }
 
     pub fn plans(&self) -> impl Iterator<Item = &'a Plan> + use<'a> {

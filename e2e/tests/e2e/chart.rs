@@ -142,7 +142,10 @@ fn a_release_in_any_namespace_works_confined_upgrades_and_keeps_the_reports_at_u
         is_refused("ValidatingAdmissionPolicy 'planwatch-status'")?;
     }
 
-    helm(Some(&cluster), "upgrade watcher CHART -n ops --set planStatus=false,listPods=false,accessReviews=false")?;
+    helm(
+        Some(&cluster),
+        "upgrade watcher CHART -n ops --set planStatus=false,listPods=false,accessReviews=false,readSettings=false",
+    )?;
     is_refused("cannot patch resource")?;
     let mut roles: Vec<_> = installed(&cluster)?.into_keys().collect();
     roles.retain(|key| key.starts_with("ClusterRole "));

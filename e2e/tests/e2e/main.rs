@@ -39,6 +39,7 @@ mod rollout;
 mod scheduler;
 mod secrets;
 mod service;
+mod settings;
 mod sharing;
 mod snapshot;
 mod support;

@@ -15,6 +15,7 @@ use crate::support::*;
 
 pub const ROLE: Kind = Kind::global("/apis/rbac.authorization.k8s.io/v1", "clusterroles");
 const SECRET: Kind = Kind::namespaced("/api/v1", "secrets");
+const CONFIG_MAP: Kind = Kind::namespaced("/api/v1", "configmaps");
 const BY_RBAC: &str = "\"system:serviceaccount:planwatch:planwatch\" cannot";
 
 #[track_caller]
@@ -107,6 +108,9 @@ fn assert_pod_runs_restricted(cluster: &Cluster, enforced: bool) -> Result<()> {
 
 fn assert_roles_refuse(own: &Api, job: &str) {
     assert_refused(own.list(SECRET), BY_RBAC);
+    assert_refused(own.list(CONFIG_MAP), BY_RBAC);
+    assert_refused(own.get(CONFIG_MAP, "kube-root-ca.crt"), BY_RBAC);
+    assert!(own.get(CONFIG_MAP, "default-controller-env").is_ok());
     assert_refused(own.within("planwatch").get(SECRET, "any"), BY_RBAC);
     assert_refused(own.get(POD, "any/log"), BY_RBAC);
     for (kind, name) in [(NODE, "monitor-1"), (JOB, job), (PLAN, AGENTS), (POD, "any"), (ROLE, "planwatch-plans")] {

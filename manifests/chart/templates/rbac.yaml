@@ -10,6 +10,7 @@ metadata:
 {{- if .Values.listPods }}{{ $files = append $files "rbac/pods" }}{{ end }}
 {{- if and .Values.listPods .Values.rehearsal }}{{ $files = append $files "rbac/rehearsal" }}{{ end }}
 {{- if .Values.accessReviews }}{{ $files = append $files "rbac/reviews" }}{{ end }}
+{{- if .Values.readSettings }}{{ $files = append $files "rbac/settings" }}{{ end }}
 {{- if $only }}{{ $files = append $files "overlays/namespaced/rbac" }}{{ end }}
 {{- range $files }}
 {{- range include "planwatch.load" (list $ .) | fromJsonArray }}

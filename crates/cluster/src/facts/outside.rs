@@ -1,12 +1,27 @@
-//! Asks for what the API server does not store: logs, and the answers of registries, channels and admission.
+//! Asks for what is never listed: SUC's ConfigMap, logs, and the answers of registries, channels and admission.
 
 use crate::facts::base::{Clock, Facts};
+use crate::key::Key;
+use crate::model::SettingValues;
 use crate::needs::logs::LogSource;
 use crate::needs::need::{Answer, Need};
 use crate::needs::probes::{Probe, Probed};
 use crate::needs::unknown::{Known, Unknown};
 
 impl Facts<'_> {
+    /// SUC's settings in a ConfigMap.
+    pub fn setting_values(&self, config_map: Key) -> Known<&SettingValues> {
+        const CHECK: &str = "SUC's settings";
+        let need = Need::settings(config_map);
+        let known = match self.answer(&need) {
+            Some(Answer::Settings(values)) => Ok(values),
+            Some(Answer::Unavailable(why)) => Err(Unknown::new(CHECK, why)),
+            _ => Err(Unknown::new(CHECK, format!("the input does not hold {need}"))),
+        };
+        self.asked.needs.borrow_mut().insert(need);
+        known
+    }
+
     pub fn log(&self, source: &LogSource) -> Known<Vec<String>> {
         let need = Need::Log(source.clone());
         let known = match self.answer(&need) {

@@ -22,6 +22,7 @@ api_structs! {
 
     pub struct JobStatus {
         pub active: Option<i64>,
+        pub failed: Option<i64>,
         pub start_time: Option<Timestamp>,
         pub conditions: Vec<Condition>,
     }

@@ -3,6 +3,7 @@
 //! Decoding into these types is what prunes an object: a field that is not here is never held, never written to a
 //! snapshot, and cannot trigger an evaluation. That is why there is no heartbeat time and no resourceVersion.
 
+mod environment;
 mod event;
 mod held_images;
 mod job;
@@ -17,6 +18,7 @@ mod taint;
 mod volume;
 mod workload;
 
+pub use environment::*;
 pub use event::*;
 pub use held_images::*;
 pub use job::*;

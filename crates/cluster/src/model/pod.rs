@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::api_structs;
+use crate::model::environment::SettingSource;
 use crate::model::meta::{Condition, Labels, Meta, Present, Resources, Scalar, condition};
 use crate::model::node::Node;
 use crate::model::node_terms::NodeTerms;
@@ -24,6 +25,9 @@ api_structs! {
     pub struct PodTemplate {
         pub metadata: Meta,
         pub spec: PodSpec,
+        /// Only on SUC's Deployment. It stands for `env` and `envFrom`.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub setting_sources: Vec<SettingSource>,
     }
 
     pub struct PodSpec {

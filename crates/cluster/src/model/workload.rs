@@ -1,6 +1,11 @@
 //! Workloads, and the objects that decide whether their pods are admitted or may be evicted.
 
+use serde::de::{Deserialize, Deserializer, Error};
+use serde_json::value::RawValue;
+
 use crate::api_structs;
+use crate::key::Key;
+use crate::model::environment::SettingSource;
 use crate::model::meta::{Condition, Meta, Scalar};
 use crate::model::pod::{ClaimSource, Pod, PodTemplate, Volume};
 use crate::model::selector::Selector;
@@ -20,6 +25,7 @@ api_structs! {
     pub struct WorkloadSpec {
         pub replicas: Option<i64>,
         pub selector: Selector,
+        #[serde(deserialize_with = "with_setting_sources")]
         pub template: PodTemplate,
         pub volume_claim_templates: Vec<Claim>,
         pub pod_management_policy: String,
@@ -63,7 +69,26 @@ api_structs! {
     }
 }
 
+/// Reads SUC's own template a second time, for its settings. No other workload's env is looked at.
+fn with_setting_sources<'de, D: Deserializer<'de>>(from: D) -> Result<PodTemplate, D::Error> {
+    let json = Box::<RawValue>::deserialize(from)?;
+    let mut template: PodTemplate = serde_json::from_str(json.get()).map_err(|error| {
+        let position = format!(" at line {} column {}", error.line(), error.column());
+        Error::custom(error.to_string().replace(&position, ""))
+    })?;
+    if template.setting_sources.is_empty() && template.metadata.labels.contains_key("upgrade.cattle.io/controller") {
+        template.setting_sources = SettingSource::of_template(json.get());
+    }
+    Ok(template)
+}
+
 impl Workload {
+    /// The one ConfigMap that is read for SUC's settings: the last that it names.
+    pub fn settings_config_map(&self) -> Option<Key> {
+        let name = self.spec.template.setting_sources.iter().rev().find_map(SettingSource::config_map)?;
+        Some(Key::new(&self.metadata.namespace, name))
+    }
+
     /// The pod that it would make next. A StatefulSet's has this ordinal, which names its claims.
     pub fn pod(&self, ordinal: usize) -> Pod {
         let mut pod = self.spec.template.pod(&self.metadata.namespace);

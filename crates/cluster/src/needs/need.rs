@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::key::Key;
 use crate::kinds::Kind;
+use crate::model::{SettingValues, settings_of_config_map};
 use crate::needs::access::Access;
 use crate::needs::logs::{LogSource, log_tail};
 use crate::needs::probes::{Probe, Probed};
@@ -23,6 +25,8 @@ pub enum Need {
     Access(Access),
     /// The last lines that a container printed.
     Log(LogSource),
+    /// SUC's settings in this ConfigMap. ConfigMaps are never listed.
+    Settings { namespace: String, name: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -34,6 +38,12 @@ pub enum Scope {
     Node(String),
 }
 
+impl Need {
+    pub fn settings(Key { namespace, name }: Key) -> Self {
+        Self::Settings { namespace, name }
+    }
+}
+
 impl fmt::Display for Need {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -41,6 +51,7 @@ impl fmt::Display for Need {
             Self::List(kind, Scope::Cluster) => write!(f, "the cluster's {}", kind.plural()),
             Self::List(kind, Scope::Namespace(name)) => write!(f, "the {} of namespace {name}", kind.plural()),
             Self::List(kind, Scope::Node(name)) => write!(f, "the {} on node {name}", kind.plural()),
+            Self::Settings { namespace, name } => write!(f, "ConfigMap {namespace}/{name}"),
             Self::Occupancy => f.write_str("the pods on each node"),
             Self::Log(source) => write!(f, "the log of pod {}/{}", source.namespace, source.pod),
             Self::Access(access) => write!(f, "whether ServiceAccount {} may {}", access.account, access.right),
@@ -60,11 +71,19 @@ pub enum Answer {
     Allowed(bool),
     /// Made by [`Answer::tail`].
     Log(Vec<String>),
+    /// Made by [`Answer::settings`].
+    Settings(SettingValues),
     /// It cannot be had, for this reason.
     Unavailable(String),
 }
 
 impl Answer {
+    /// SUC's settings in a ConfigMap, given as JSON.
+    pub fn settings(config_map: &str) -> Self {
+        let malformed = || Self::Unavailable("a value in SUC's ConfigMap is not a string".into());
+        settings_of_config_map(config_map).map_or_else(malformed, Self::Settings)
+    }
+
     /// The last lines of a log, as plain text of a bounded size, whatever the bytes are.
     pub fn tail(log: &[u8]) -> Self {
         Self::Log(log_tail(&String::from_utf8_lossy(log)))

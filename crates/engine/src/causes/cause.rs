@@ -97,6 +97,7 @@ causes! {
     ZeroConcurrency: ZeroConcurrency;
     PlatformMismatch:
         WindowsNode { image: Distribution },
+        NoKubectlForWindows,
         VersionOfOtherDistribution { image: Distribution, version: String, other: Distribution },
         NodeOfOtherDistribution { image: Distribution, node: Distribution },
         MisspelledVersion { image: Distribution, version: String };
@@ -141,7 +142,7 @@ causes! {
     UnintendedReach:
         AgentPlanOnServer { awaited: String, role: String },
         WildcardToleration { toleration: String };
-    OverlappingPlans: AlsoUpgradedBy { plans: Vec<String>, more: usize };
+    OverlappingPlans: AlsoUpgradedBy { plans: Vec<String>, more: usize }, AlsoUpgradedByRancher { plans: Vec<String>, more: usize };
     UncoveredNodes: NoPlanSelects { target: Release, namespace: Option<String>, is_deliberate: bool };
     VersionSkew:
         AgentMayLead { target: Minor },

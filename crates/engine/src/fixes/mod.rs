@@ -6,4 +6,5 @@ pub(crate) mod old_jobs;
 pub(crate) mod prove;
 pub(crate) mod quorum;
 pub(crate) mod retry;
+pub(crate) mod settings;
 mod trials;

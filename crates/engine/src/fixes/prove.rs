@@ -9,7 +9,7 @@ use crate::fixes::trials::Trials;
 use crate::model::Plan;
 use crate::report::catalogue::Trait;
 use crate::report::finding::Finding;
-use crate::report::fix::Trial;
+use crate::report::fix::{Fix, Trial};
 use crate::rollout::base::Rollout;
 
 pub(crate) fn prove(rollout: &Rollout, findings: &mut [Finding]) {
@@ -21,6 +21,13 @@ pub(crate) fn prove(rollout: &Rollout, findings: &mut [Finding]) {
             Trial::Edit(_) => trials.edit_cures(finding),
             Trial::Passed => true,
         });
+        let is_patch = |fix: &Fix| fix.patch.is_some();
+        if rollout.plan.is_managed_by_rancher() && (fixes.iter().any(is_patch) || finding.field.starts_with("spec")) {
+            fixes.retain(|fix| !is_patch(fix));
+            fixes.push(Fix::advice(
+                "Rancher manages this Plan and undoes edits to it. To change it, edit the cluster in Rancher",
+            ));
+        }
         // The words on how to write a value stand in for a patch.
         if finding.reason.has(Trait::OfOneField) && fixes.iter().any(|fix| fix.patch.is_some()) {
             fixes.retain(|fix| fix.patch.is_some());
@@ -58,9 +65,9 @@ fn owner(plan: &Plan) -> Option<String> {
         ("argocd.argoproj.io/instance", "Argo CD Application"),
     ];
     let meta = &plan.metadata;
-    let rancher = meta.label("rancher-managed").map(|_| "Rancher".to_owned());
-    rancher
-        .or_else(|| meta.owner_references.first().map(|owner| format!("{} {}", owner.kind, owner.name)))
+    meta.owner_references
+        .first()
+        .map(|owner| format!("{} {}", owner.kind, owner.name))
         .or_else(|| LABELS.iter().find_map(|(key, tool)| Some(format!("{tool} {}", meta.label(key)?))))
         .or_else(|| meta.label("app.kubernetes.io/managed-by").map(String::from))
         .or_else(|| meta.label("objectset.rio.cattle.io/hash").map(|_| "Fleet, Rancher or a k3s add-on".to_owned()))

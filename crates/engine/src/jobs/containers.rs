@@ -6,6 +6,7 @@ use crate::causes;
 use crate::causes::cause::{Aside, Cause, StepFailure};
 use crate::causes::pull;
 use crate::causes::pull::PullFailure;
+use crate::fixes::settings;
 use crate::jobs::last_words;
 use crate::jobs::memory::{Diagnosis, recall};
 use crate::model::{Job, Pod, Step, Toleration, UpgradeJob};
@@ -71,7 +72,9 @@ pub(super) fn pull_failure(rollout: &Rollout, job: &Job, step: Step, evidence: &
     let container = job.spec.template.spec.all_containers().find(|container| container.name == step.container());
     let cause = |why| Cause::PullFailed { step, image: container.map(|container| container.image.clone()), why };
     let why = PullFailure::of(evidence).or_else(|| recall(rollout, job, PullFailure::all(), |why| cause(Some(why))));
-    Finding::new(cause(why)).fix(why.map(PullFailure::fix)).quoting(evidence)
+    let windows = rollout.facts.node(job.node()).is_some_and(|node| node.windows);
+    let setting = settings::kubectl_image(rollout, step, windows);
+    Finding::new(cause(why)).fix(why.map(PullFailure::fix)).fix(setting).quoting(evidence)
 }
 
 fn unmountable(rollout: &Rollout, pod: &Pod) -> Option<Finding> {

@@ -21,6 +21,8 @@ pub struct Objects {
     pub unstored_plans: BTreeSet<Key>,
     /// The ServiceAccounts that a role binding in the files names. An access review cannot know of that binding.
     pub bound_in_files: Vec<String>,
+    /// The Plans of the files that were left out, because a Kustomization patches them.
+    pub patched_plans: BTreeSet<Key>,
     /// Where they were read, unless from plain files.
     pub cluster: Option<ClusterName>,
 }

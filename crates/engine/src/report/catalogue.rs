@@ -211,7 +211,8 @@ macro_rules! entries { ($then:ident) => { $then! {
         Selection, Error, urgent: true, at "spec.upgrade.image", traits: [StopsSuc],
         hint: "Make the image, the version and the nodes agree.",
         meaning: "A k3s or RKE2 upgrade image selects a Windows node; or the image, the version's suffix and the \
-            kubelets disagree on k3s or RKE2; or the version is not spelled as any tag of the image is.",
+            kubelets disagree on k3s or RKE2; or the version is not spelled as any tag of the image is. Or any other \
+            Plan selects a Windows node, and SUC (from v0.19.0) has no `SYSTEM_UPGRADE_JOB_KUBECTL_IMAGE_WINDOWS`.",
         fix: "Use the image and version of the nodes' distribution, and leave Windows nodes out."
     }
     ImageNotFound by image_not_found {
@@ -305,7 +306,8 @@ macro_rules! entries { ($then:ident) => { $then! {
             `prepare` step of a k3s or RKE2 image needs on a node that is still to be upgraded. Rights granted in a \
             namespace or by name count. It is a warning when the step gets through all the same: without `patch` on \
             the Node it is upgraded uncordoned, and without `get` on pods the drain needs several tries. It is \
-            also one when the files that are checked bind a role to that ServiceAccount, which no review can count.",
+            also one when the files that are checked bind a role to that ServiceAccount, which no review can count. \
+            A missing `get` on pods becomes an error once the drain has failed twice.",
         fix: "Run the command that the finding gives, which adds the missing rules in a ClusterRole of their own. A Job \
             that has not failed yet then goes on by itself."
     }
@@ -432,7 +434,7 @@ macro_rules! entries { ($then:ident) => { $then! {
         Rollout, Warning, urgent: true, at "spec.drain.timeout",
         hint: "Raise the deadline or shorten the timeout.",
         meaning: "The drain's timeout is not under the Job's deadline, so a slow drain uses up the whole Job. When the \
-            Plan sets no deadline and has no Job to read it from, SUC's stock 900 s is assumed, and in the controller it \
+            Plan sets no deadline and neither a Job nor SUC's settings show it, SUC's stock 900 s is assumed, and in the controller it \
             is then info.",
         fix: "Raise `spec.jobActiveDeadlineSecs` or shorten `spec.drain.timeout`."
     }

@@ -7,7 +7,7 @@ use std::ops::Deref;
 use planwatch_cluster::{Known, NodeView, Release, Unknown, Unknowns};
 use planwatch_drain::Stall;
 use planwatch_scheduler::Placement;
-use planwatch_suc::{PlanState, Selected, Selection, drain_start};
+use planwatch_suc::{PlanState, Selected, Selection, Settings, drain_start};
 
 use crate::causes::cause::{Aside, Deadline, Target};
 use crate::context::Context;
@@ -78,7 +78,12 @@ impl<'a> Rollout<'a> {
 
     /// Its Jobs' deadline, and the most that a finding which depends on it may be.
     pub fn job_deadline(&self) -> Option<(Deadline, Severity)> {
-        let is_assumed = self.plan.spec.job_active_deadline_secs.is_none() && self.jobs.is_empty();
+        let settings = self.settings();
+        if let Some(gap) = settings.as_ref().and_then(Settings::gap) {
+            self.unknowns.add(gap);
+        }
+        let is_set = settings.is_some_and(|settings| settings.deadline().is_some());
+        let is_assumed = !is_set && self.plan.spec.job_active_deadline_secs.is_none() && self.jobs.is_empty();
         let deadline = Deadline { seconds: self.deadline()?, is_assumed: Aside(is_assumed) };
         Some((deadline, if is_assumed { self.facts.policy.assumption } else { Severity::Error }))
     }

@@ -1,6 +1,7 @@
 use planwatch_suc::drain_timeout;
 
 use crate::causes::cause::Cause;
+use crate::fixes::settings;
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
@@ -18,7 +19,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     if timeout < deadline.seconds || rollout.plan.is_unrendered("spec.jobActiveDeadlineSecs") {
         return Vec::new();
     }
-    let fix =
-        Fix::set("To leave time for the upgrade", "jobActiveDeadlineSecs", timeout.saturating_add(UPGRADE_SECONDS));
-    vec![Finding::new(Cause::DrainOutlastsJob { timeout, deadline }).severity(most.min(Severity::Warning)).fix([fix])]
+    let enough = timeout.saturating_add(UPGRADE_SECONDS);
+    let fix = Fix::set("To leave time for the upgrade", "jobActiveDeadlineSecs", enough);
+    let finding = Finding::new(Cause::DrainOutlastsJob { timeout, deadline }).severity(most.min(Severity::Warning));
+    vec![finding.fix([fix]).fix(settings::deadline_max(rollout, enough))]
 }

@@ -4,6 +4,7 @@ use planwatch_cluster::{ImageReference, NodeView, Platform, Probe, Probed};
 use planwatch_suc::{kubectl_images, step_images};
 
 use crate::causes::cause::{Aside, Cause};
+use crate::fixes::settings;
 use crate::model::{Step, label};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
@@ -31,10 +32,16 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
 
 fn check_image(rollout: &Rollout, step: Step, image: &str, windows: Option<bool>) -> Vec<Finding> {
     let Ok(reference) = ImageReference::parse(image) else { return Vec::new() };
+    let policy = rollout.settings().and_then(|settings| settings.pull_policy());
+    if policy == Some("Never") {
+        return Vec::new();
+    }
     let probe = Probe::image(&reference);
     let name = probe.to_string();
-    let pulls =
-        |node: &&NodeView| windows.is_none_or(|windows| windows == node.windows) && !node.status.images.contains(&name);
+    let pulls = |node: &&NodeView| {
+        windows.is_none_or(|windows| windows == node.windows)
+            && (policy == Some("Always") || !node.status.images.contains(&name))
+    };
     let nodes: Vec<&NodeView> = rollout.remaining().map(|node| node.view).filter(pulls).collect();
     if nodes.is_empty() && !rollout.facts.nodes.is_empty() {
         return Vec::new();
@@ -49,7 +56,8 @@ fn check_image(rollout: &Rollout, step: Step, image: &str, windows: Option<bool>
             Step::Upgrade => "spec.upgrade.image",
             _ => "",
         };
-        Finding::new(cause).at(field).fix([Fix::advice(mirror)])
+        let setting = settings::kubectl_image(rollout, step, windows == Some(true));
+ Finding::new(cause).at(field).fix(setting).fix([Fix::advice(mirror)])
     };
     match rollout.ask(rollout.facts.probe(probe)) {
         Some(Probed::NoImage) => {

@@ -5,6 +5,7 @@
 
 use planwatch_cluster::{Unknown, text};
 
+use crate::causes::cause::Cause;
 use crate::context::Context;
 use crate::report::catalogue::Trait;
 use crate::report::catalogue::entries;
@@ -30,10 +31,29 @@ pub(crate) fn check(rollout: &Rollout) -> Vec<Finding> {
     let rendered = |finding: &Finding| {
         finding.field == "spec" || finding.reason.has(Trait::OfTheFile) || !plan.is_unrendered(&finding.field)
     };
-    OF_A_PLAN.iter().flat_map(|rule| rule(rollout)).filter(rendered).collect()
+    OF_A_PLAN
+        .iter()
+        .flat_map(|rule| rule(rollout))
+        .filter(rendered)
+        .filter(|found| !misses_patched_plan(rollout.facts, found))
+        .collect()
 }
 
 /// The findings that belong to no one Plan.
 pub(crate) fn check_cluster(facts: &Context, rollouts: &[Rollout]) -> Vec<Finding> {
-    OF_THE_CLUSTER.iter().flat_map(|rule| rule(facts, rollouts)).collect()
+    OF_THE_CLUSTER
+        .iter()
+        .flat_map(|rule| rule(facts, rollouts))
+        .filter(|found| !misses_patched_plan(facts, found))
+        .collect()
+}
+
+/// Whether a finding may only come of a Plan that was left out, which `notChecked` names.
+fn misses_patched_plan(facts: &Context, finding: &Finding) -> bool {
+    let patched = &facts.objects.patched_plans;
+    match &finding.cause {
+        Cause::AwaitsMissingPlan { plan, .. } => patched.iter().any(|own| own.name == plan.name),
+        Cause::NoPlanSelects { .. } => !patched.is_empty(),
+        _ => false,
+    }
 }

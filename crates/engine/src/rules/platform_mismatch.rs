@@ -1,17 +1,18 @@
-use planwatch_cluster::{Distribution, Release, split_image};
+use planwatch_cluster::{Distribution, Release, Unknown, split_image};
 use planwatch_suc::Selected;
 use serde_json::json;
 
 use crate::causes::cause::Cause;
 use crate::fixes::leave_out::with_term;
-use crate::model::{Plan, Requirement, label};
+use crate::fixes::settings;
+use crate::model::{Plan, Requirement, Step, label};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
 use crate::rollout::base::{Rollout, by_pool};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let plan = rollout.plan;
-    let Some(image) = plan.distribution() else { return Vec::new() };
+    let Some(image) = plan.distribution() else { return no_kubectl_for_windows(rollout) };
     let windows = rollout.nodes().filter(|node| node.windows).map(|node| ((), node.view));
     let mut findings = by_pool(windows, |(), _| {
         let fix = with_term(rollout, Requirement::new(label::OS, "NotIn", ["windows"]));
@@ -35,6 +36,21 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
             .extend(by_pool(others, |other, _| Finding::new(Cause::NodeOfOtherDistribution { image, node: other })));
     }
     findings
+}
+
+fn no_kubectl_for_windows(rollout: &Rollout) -> Vec<Finding> {
+    let waiting: Vec<Selected> = rollout.remaining().filter(|node| node.windows).collect();
+    // A Job shows that the running SUC accepts Windows nodes, whatever its settings say now.
+    if waiting.is_empty() || waiting.iter().any(|node| rollout.job_on(node.name()).is_some()) {
+        return Vec::new();
+    }
+    let refuses = rollout.settings().and_then(|settings| settings.refuses_windows());
+    let unknown = || Unknown::of_plan("Windows nodes", "SUC's version or its kubectl image for Windows is not known");
+    if rollout.ask(refuses.ok_or_else(unknown)) != Some(true) {
+        return Vec::new();
+    }
+    let finding = Finding::new(Cause::NoKubectlForWindows).at("spec.nodeSelector");
+    vec![finding.on(waiting.into_iter().map(Selected::name)).fix(settings::kubectl_image(rollout, Step::Drain, true))]
 }
 
 /// Every tag of Rancher's upgrade images is a whole version. Someone else's build may have any.

@@ -7,7 +7,7 @@ use planwatch_suc::{MOST_NODES, Progress, Selected, waiting};
 use serde_json::{Value, json};
 
 use crate::causes::cause::{Aside, Cause};
-use crate::model::Plan;
+use crate::model::{ContainerStatus, Plan};
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
@@ -26,6 +26,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     }
     let refusals = needed(plan).into_iter().map(|right| (right, refused_on(rollout, &account, right)));
     let missing: BTreeMap<Right, Vec<&str>> = refusals.filter(|(_, nodes)| !nodes.is_empty()).collect();
+    let keeps_failing = missing.get(&Right::GetPods).is_some_and(|nodes| nodes.iter().any(|node| drain_keeps_failing(rollout, node)));
+    let stops = |right: Right| always_stops(right) || (right == Right::GetPods && keeps_failing);
     let Some(worst) = missing.keys().copied().min_by_key(|right| !stops(*right)) else { return Vec::new() };
 
     let may_change = facts.objects.bound_in_files.contains(&account.name);
@@ -96,8 +98,18 @@ fn has_pods(rollout: &Rollout, at: usize, node: &NodeView) -> Known<()> {
     listed.map_err(|_| Unknown::of_plan(ACCESS_CHECK, why))
 }
 
+/// One failed try is expected without `get` on pods. After that the evicted pods should be gone.
+fn drain_keeps_failing(rollout: &Rollout, node: &str) -> bool {
+    let Some(job) = rollout.job_on(node).filter(|job| !job.succeeded()) else { return false };
+    let pods = rollout.facts.pods_of(job);
+    let drains = || pods.iter().flat_map(|pod| pod.statuses()).filter(|step| step.name == "drain");
+    let failed = drains().filter(|step| step.state.terminated.is_some()).count();
+    let tries = job.status.failed.and_then(|count| usize::try_from(count).ok()).unwrap_or_default().max(failed);
+    failed > 0 && !drains().any(ContainerStatus::has_succeeded) && (tries > 1 || job.failure().is_some())
+}
+
 /// kubectl prints a refused cordon and goes on. A drain that may not wait for a pod has evicted it all the same.
-fn stops(right: Right) -> bool {
+fn always_stops(right: Right) -> bool {
     !matches!(right, Right::PatchNodes | Right::GetPods)
 }
 

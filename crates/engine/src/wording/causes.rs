@@ -61,6 +61,8 @@ impl fmt::Display for Cause {
                 "The pod reaches these control-plane nodes only through the wildcard toleration {toleration}."),
             Self::AlsoUpgradedBy { plans, more } => write!(f,
                 "Plan {}{} also upgrades Kubernetes on the node.", plans.join(", "), and_more(*more)),
+            Self::AlsoUpgradedByRancher { plans, more } => write!(f,
+                "Rancher also upgrades Kubernetes on the node, with its Plan {}{}.", plans.join(", "), and_more(*more)),
             Self::NoPlanSelects { target, namespace, .. } => write!(f,
                 "No k3s or RKE2 Plan{} selects the node, so it will not get {target}.",
                 optional(" in namespace ", namespace.as_ref())),
@@ -69,6 +71,8 @@ impl fmt::Display for Cause {
                 optional(" Did you mean ", likely.as_ref().map(|likely| format!("{likely}?")))),
 
             Self::WindowsNode { image } => write!(f, "The node runs Windows, and the {image} upgrade image is for Linux."),
+            Self::NoKubectlForWindows => write!(f,
+                "The node runs Windows, and SUC's SYSTEM_UPGRADE_JOB_KUBECTL_IMAGE_WINDOWS is empty, so SUC stops the Plan when it reaches the node."),
             Self::VersionOfOtherDistribution { image, version, other } => write!(f,
                 "The image is for {image} and version {version} is for {other}, so no such tag exists."),
             Self::NodeOfOtherDistribution { image, node } => write!(f, "The node runs {node}, and the image upgrades {image}."),

@@ -20,6 +20,7 @@ mod reasons;
 mod rehearsal;
 mod running_drains;
 mod safety;
+mod settings;
 mod suc_restarts;
 mod timing;
 mod verdicts;

@@ -89,6 +89,28 @@ fn a_kustomize_patch_beside_its_plan_is_not_judged_as_one() {
 }
 
 #[test]
+fn a_plan_that_a_kustomization_patches_is_left_out_with_the_command_that_renders_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let (plan, patch) = (folder.path().join("plan.yaml"), folder.path().join("patch.yaml"));
+    fs::write(&plan, PLAN).unwrap();
+    fs::write(patch, "{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {name: agents}}").unwrap();
+    for (patches, is_patched) in [
+        ("[{target: {kind: Plan}, path: ops.json}]", true),
+        ("[{path: patch.yaml}]", true),
+        ("[{target: {kind: Deployment}, path: ops.json}]", false),
+        ("[{target: {kind: Plan, name: servers}, path: ops.json}]", false),
+    ] {
+        fs::write(folder.path().join("kustomization.yaml"), format!("resources: [./plan.yaml]\npatches: {patches}"))
+            .unwrap();
+        for input in [folder.path(), &plan] {
+            let ran = finish(command("check --offline -o json -f").arg(input));
+            let is_left_out = ran.json()["plans"] == json!([]);
+            assert_eq!([is_left_out, ran.out.contains("kubectl kustomize")], [is_patched; 2], "{patches}: {}", ran.out);
+        }
+    }
+}
+
+#[test]
 fn a_helm_template_is_refused_with_the_advice_to_render_it() {
     check(format!("{{{{- if .Values.on }}}}\n{PLAN}{{{{- end }}}}\n")).refused("helm template");
     for directive in ["{{ .Values.version }}", "\"{{ .Values.version }}\"", "{{ .Values.version | quote }}"] {

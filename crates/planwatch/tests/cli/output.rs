@@ -112,7 +112,7 @@ fn a_pasted_command_hands_kubectl_the_name_and_the_patch_whole() {
 #[test]
 fn each_caution_stands_under_its_own_fix_in_every_format() {
     let servers = PLAN
-        .replace("name: agents", "name: servers\n  labels: {rancher-managed: 'true'}")
+        .replace("name: agents", "name: servers\n  labels: {app.kubernetes.io/managed-by: Helm}")
         .replace("DoesNotExist", "Exists");
     let agents = format!("{PLAN}  prepare: {{image: rancher/k3s-upgrade, args: [prepare, servers]}}\n");
     let print = |format| {

@@ -1,10 +1,11 @@
 //! Puts the files' objects, a saved snapshot and the live cluster together.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Answers, Key, Kind, Location, NotChecked, Object, Objects, Report};
+use planwatch_engine::{Answer, Answers, Key, Kind, Location, Need, NotChecked, Object, Objects, Report};
 use serde_json::Value;
 
 use super::lines::Lines;
@@ -15,7 +16,7 @@ use crate::lean::Lean;
 
 pub struct Assembled {
     pub snapshot: Objects,
-    /// The access reviews that a saved snapshot holds.
+    /// The access reviews that a saved snapshot holds, and SUC's settings.
     pub answers: Answers,
     /// The cluster without the files, if they were laid over one.
     pub before: Option<Objects>,
@@ -74,14 +75,51 @@ fn infer_namespace(kind: Kind, name: &str, plans: &Namespaces, all: &BTreeSet<St
     plans.get(name).and_then(only).or_else(|| only(all)).unwrap_or_default()
 }
 
+/// Keeps the ConfigMap that each of SUC's Deployments names, and no other. Of two, the later wins.
+fn keep_settings(objects: &Objects, config_maps: &[(Key, Answer)], answers: &mut Answers) {
+    for named in objects.deployments.values().filter_map(|deployment| deployment.settings_config_map()) {
+        let is_it =
+            |key: &Key| key.name == named.name && (key.namespace.is_empty() || key.namespace == named.namespace);
+        if let Some((_, answer)) = config_maps.iter().rfind(|(key, _)| is_it(key)) {
+            answers.by_need.insert(Need::settings(named), answer.clone());
+        }
+    }
+}
+
 impl Input {
+    /// Takes out the Plans that a Kustomization patches, and says so once for each.
+    fn leave_out_patched_plans(&mut self) -> BTreeSet<Key> {
+        let (mut patched, mut reasons) = (BTreeSet::new(), BTreeSet::new());
+        for file in &mut self.files {
+            file.objects.retain(|found| {
+                if found.kind != Kind::Plan || found.is_stored {
+                    return true;
+                }
+                let key = key_of_listed(&found.object);
+                let mut all = self.kustomizations.iter();
+                let Some(own) = all.find(|own| own.patches(Path::new(&file.name), &key.name)) else { return true };
+                reasons.insert(format!(
+                    "a Kustomization patches Plan {}. To check the result, run `{}`",
+                    key.name,
+                    own.command()
+                ));
+                patched.insert(key);
+                false
+            });
+        }
+        self.skipped.extend(reasons.into_iter().map(|why| NotChecked { check: "Files".into(), why, plan: None }));
+        patched
+    }
+
     /// Lays the files over `live`, or over the saved snapshot among them. `namespace` is `-n`.
-    pub fn assemble(self, live: Option<Objects>, namespace: Option<&str>) -> Assembled {
+    pub fn assemble(mut self, live: Option<Objects>, namespace: Option<&str>) -> Assembled {
+        let patched_plans = self.leave_out_patched_plans();
         let has_base = live.is_some() || self.saved.is_some();
         let (mut snapshot, mut answers, mut taken_at) = (Objects::default(), Answers::default(), None);
         if let Some(live) = live {
             snapshot = live;
-        } else if let Some(Saved { header, objects, pods }) = self.saved {
+        } else if let Some(Saved { header, objects, pods, settings }) = self.saved {
+            self.settings.splice(..0, settings);
             taken_at = Some(header.taken_at);
             header.restore(&mut snapshot, &mut answers);
             snapshot.other_pods.update(pods, |_, _| true);
@@ -143,6 +181,7 @@ impl Input {
             origins.files.push((file.name, file.text));
         }
 
+        snapshot.patched_plans = patched_plans;
         let before = (!laid_over.is_empty()).then(|| snapshot.clone());
         snapshot.bound_in_files = self.bound;
         for (kind, object) in laid_over {
@@ -151,6 +190,7 @@ impl Input {
                 broken => _ = insert(&mut snapshot, kind, broken),
             }
         }
+        keep_settings(&snapshot, &self.settings, &mut answers);
         Assembled { snapshot, answers, before, taken_at, origins }
     }
 }

@@ -3,6 +3,7 @@
 mod assemble;
 mod document;
 mod documents;
+mod kustomization;
 mod lines;
 mod objects;
 mod raw;
@@ -18,8 +19,9 @@ use std::path::{Path, PathBuf};
 
 pub use assemble::{Assembled, Origins};
 use document::{Document, Fault};
+use kustomization::Kustomization;
 use objects::{Collected, Found, Head};
-use planwatch_engine::{Kind, NotChecked};
+use planwatch_engine::{Answer, Key, Kind, NotChecked};
 pub use saved::{header as snapshot_header, items as snapshot_items};
 use template::{has_directive, has_placeholder};
 use yaml::{MOST_ALIASED, MOST_ALIASED_BYTES, MOST_DEPTH};
@@ -48,6 +50,8 @@ pub struct Input {
     saved: Option<saved::Saved>,
     skipped: Vec<NotChecked>,
     bound: Vec<String>,
+    settings: Vec<(Key, Answer)>,
+    kustomizations: Vec<Kustomization>,
 }
 
 #[derive(Clone)]
@@ -73,9 +77,15 @@ pub fn read(paths: &[PathBuf]) -> Result<Input, Error> {
             input.add_folder(path)?;
         } else {
             input.add(&name, &file_text(path)?)?;
+            input.add_kustomization_beside(path);
         }
     }
     Ok(input)
+}
+
+/// The text of a file that was not asked for, and so may be missing or anything but a file.
+fn text_if_any(path: &Path) -> Option<String> {
+    path.is_file().then(|| file_text(path).ok())?
 }
 
 fn is_dangling(path: &Path) -> bool {
@@ -128,6 +138,16 @@ impl Input {
         self.saved.is_some()
     }
 
+    /// A commit hook is given only the files that changed, without their Kustomization.
+    fn add_kustomization_beside(&mut self, file: &Path) {
+        for path in kustomization::FILE_NAMES.map(|name| file.with_file_name(name)) {
+            _ = documents::each(&text_if_any(&path).unwrap_or_default(), |document| {
+                self.kustomizations.extend(Kustomization::read(&path, document.json, text_if_any));
+                Ok(())
+            });
+        }
+    }
+
     fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
         let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
         let (before, mut seen) = (self.files.len(), HashSet::new());
@@ -171,6 +191,9 @@ impl Input {
         let take = |Document { json, flaw }: Document| {
             let (head, before) = (Head::of(json, ("", "")), collected.found.len() + collected.strays.len());
             if !saved::is_snapshot(&head) {
+                if matches!(&*head.kind, "" | "Kustomization" | "Component") {
+                    self.kustomizations.extend(Kustomization::read(Path::new(name), json, text_if_any));
+                }
                 objects::collect(&head, (index, ""), &mut collected)?;
             } else if self.saved.is_none() {
                 self.saved = Some(saved::Saved::read(json, head.items)?);
@@ -182,7 +205,8 @@ impl Input {
                 .map_or(Ok(()), Err)
         };
         documents::each(text, take).map_err(|fault| refusal(name, text, fault))?;
-        let Collected { found: objects, strays, bound, .. } = collected;
+        let Collected { found: objects, strays, bound, settings, .. } = collected;
+        self.settings.extend(settings);
         self.bound.extend(bound);
         self.skipped.extend(strays.into_iter().map(|(index, kind)| {
             let (number, api_version, kind) = (index + 1, kind.api_version(), kind.name());

@@ -1,6 +1,6 @@
 //! Documents to objects: unwraps lists, passes over other kinds, and notes placeholders.
 
-use planwatch_engine::{Key, Kind, Object};
+use planwatch_engine::{Answer, Key, Kind, Object};
 use serde_json::Value;
 
 use super::document::Fault;
@@ -34,6 +34,8 @@ pub(super) struct Collected {
     pub strays: Vec<(usize, Kind)>,
     /// The names of the `ServiceAccounts` that its role bindings name.
     pub bound: Vec<String>,
+    /// SUC's settings in each ConfigMap that has any. Only the one that SUC names is kept in the end.
+    pub settings: Vec<(Key, Answer)>,
     /// The objects are a saved snapshot's, and so are already pruned.
     pub is_snapshot: bool,
 }
@@ -107,6 +109,11 @@ pub(super) fn collect(head: &Head, place: (usize, &str), collected: &mut Collect
         let is_stored = kind == Kind::Plan && metadata.field("uid").text().is_some();
         let written = if kind == Kind::Plan && !collected.is_snapshot { whole.0.into() } else { String::new() };
         collected.found.push(Found { kind, place: (place.0, place.1.into()), object, is_stored, written });
+    } else if kind == "ConfigMap" && api_version == "v1" {
+        if whole.0.contains("SYSTEM_UPGRADE_") {
+            let [namespace, name] = metadata.fields(["namespace", "name"]).map(|own| own.text().unwrap_or_default());
+            collected.settings.push((Key { namespace, name }, Answer::settings(whole.0)));
+        }
     } else if group == "rbac.authorization.k8s.io" {
         head.subjects.each(|_, subject| {
             let [kind, name] = subject.fields(["kind", "name"]).map(Raw::text);

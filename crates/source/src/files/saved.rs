@@ -45,7 +45,7 @@ struct Kept {
 
 /// Whether a snapshot holds the answer. It is passed around, so never one that may hold a secret, as a log may.
 fn is_kept(need: &Need) -> bool {
-    matches!(need, Need::Access(_))
+    matches!(need, Need::Access(_) | Need::Settings { .. })
 }
 
 /// Kinds are stored by name, since a later planwatch may have read some that this one does not know.
@@ -91,6 +91,7 @@ pub(super) struct Saved {
     pub header: Header,
     pub objects: Vec<Found>,
     pub pods: Vec<PodInfo>,
+    pub settings: Vec<(Key, Answer)>,
 }
 
 /// The name, the node and the time of creation of each pod that is otherwise like an item.
@@ -118,7 +119,7 @@ impl Saved {
             }
             Ok(())
         })?;
-        Ok(Self { header, objects: collected.found, pods })
+        Ok(Self { header, objects: collected.found, pods, settings: collected.settings })
     }
 }
 

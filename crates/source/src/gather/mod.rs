@@ -6,6 +6,7 @@ mod logs;
 mod look_ahead;
 mod monitor;
 mod probing;
+mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -57,7 +58,9 @@ impl Policy {
             (Self::Watching, Need::Occupancy) => Response::Decline("a node's pods are read only once a Job needs them"),
             (Self::Watching, Need::List(_, Scope::Node(_))) => Response::Fetch(need.clone(), Duration::from_secs(5)),
             (Self::Watching, Need::List(..)) => Response::Fetch(need.clone(), Duration::from_secs(15)),
-            (Self::Watching, Need::Access(_) | Need::Log(_)) => Response::Fetch(need.clone(), Duration::from_secs(30)),
+            (Self::Watching, Need::Access(_) | Need::Log(_) | Need::Settings { .. }) => {
+                Response::Fetch(need.clone(), Duration::from_secs(30))
+            }
         }
     }
 }
@@ -143,6 +146,8 @@ impl Gatherer {
             match (self.policy.response(&need), need) {
                 (_, Need::Probe(probe)) if self.probing.is_some() => _ = probes.insert(probe),
                 _ if self.cluster.is_none() => {}
+                // A ConfigMap in the files outranks the cluster's.
+                (_, need @ Need::Settings { .. }) if self.gathered.by_need.contains_key(&need) => {}
                 (_, Need::Log(source)) if self.policy == Policy::Watching => {
                     let answer = self.cluster.as_ref().and_then(|cluster| self.tails.answer(cluster, &source));
                     answered |= answer.is_some_and(|answer| self.answer(Need::Log(source), answer));
@@ -219,6 +224,7 @@ async fn fetch(cluster: &Cluster, need: &Need, size: PageSize, held: &Objects) -
         Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, size, held).await,
         Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, size, held).await,
         Need::Log(source) => Ok((logs::fetch(cluster, source).await, List::default())),
+        Need::Settings { namespace, name } => Ok((settings::fetch(cluster, namespace, name).await?, List::default())),
         Need::Access(question) => Ok((access::fetch(cluster, question).await?, List::default())),
     }
 }

@@ -95,6 +95,11 @@ impl From<WholePlan> for Plan {
 }
 
 impl Plan {
+    /// Whether Rancher generates it, and so undoes an edit of it.
+    pub fn is_managed_by_rancher(&self) -> bool {
+        self.metadata.label("rancher-managed").is_some_and(|value| value != "false")
+    }
+
     pub const SUC_CONDITIONS: [&str; 3] = ["Complete", "Validated", "LatestResolved"];
 
     pub fn name(&self) -> &str {
