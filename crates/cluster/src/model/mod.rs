@@ -4,6 +4,7 @@
 //! snapshot, and cannot trigger an evaluation. That is why there is no heartbeat time and no resourceVersion.
 
 mod distribution;
+mod environment;
 mod event;
 mod held_images;
 mod job;
@@ -20,6 +21,7 @@ mod volume;
 mod workload;
 
 pub use distribution::*;
+pub use environment::*;
 pub use event::*;
 pub use held_images::*;
 pub use job::*;

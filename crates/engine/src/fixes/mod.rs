@@ -7,4 +7,5 @@ pub(crate) mod pause;
 pub(crate) mod prove;
 pub(crate) mod quorum;
 pub(crate) mod retry;
+pub(crate) mod settings;
 mod trials;

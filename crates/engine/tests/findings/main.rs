@@ -22,6 +22,7 @@ mod rehearsal;
 mod risks;
 mod running_drains;
 mod safety;
+mod settings;
 mod suc_restarts;
 mod timing;
 mod verdicts;
