@@ -15,7 +15,7 @@ fn preview_tells_of_each_node_in_turn_and_exits_as_check_does() {
     let servers = run(&format!("preview server-plan {FRIDAY} -o json"), "");
     let plans = servers.json()["plans"].take();
     assert_eq!((servers.code, plans.as_array().unwrap().len()), (0, 1));
-    assert_eq!(plans[0]["versions"], json!({"current": ["v1.33.10+k3s1"], "target": "v1.34.6+k3s1"}));
+    assert_eq!(plans[0]["versions"], json!({"current": ["v1.33.10+k3s1"], "target": "v1.34.11+k3s1"}));
     assert_eq!(
         plans[0]["timing"],
         json!({"starts": "2026-01-03T01:00:00Z", "atLeastSeconds": 0, "expectedSeconds": 360})
@@ -26,7 +26,7 @@ fn preview_tells_of_each_node_in_turn_and_exits_as_check_does() {
 #[test]
 fn check_says_what_a_merge_will_do() {
     let out = run(&format!("check {FRIDAY}"), "").out;
-    let line = "v1.33.10+k3s1 → v1.34.6+k3s1: 7 nodes restart, 4 are drained, starts Sat 02:00 Europe/Berlin, in 9 h";
+    let line = "v1.33.10+k3s1 → v1.34.11+k3s1: 7 nodes restart, 4 are drained, starts Sat 02:00 Europe/Berlin, in 9 h";
     assert!(out.contains(line), "{out}");
 }
 

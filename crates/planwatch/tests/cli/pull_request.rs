@@ -64,7 +64,7 @@ fn annotations_stay_within_ten_of_a_level_and_keep_what_was_not_checked() {
 
 #[test]
 fn a_version_that_is_not_rendered_promises_no_restart() {
-    let plans = include_str!("fixtures/friday/plans/next.yaml").replace("v1.34.6+k3s1", "${VERSION}");
+    let plans = include_str!("fixtures/friday/plans/next.yaml").replace("v1.34.11+k3s1", "${VERSION}");
     let out = run("check --offline -f friday/snapshot.yaml -f - -o markdown", plans).out;
     assert!(out.contains("7 nodes would restart") && out.contains("unless the version turns out the same"), "{out}");
 }
