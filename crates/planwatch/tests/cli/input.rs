@@ -93,7 +93,7 @@ fn a_plan_that_a_kustomization_patches_is_left_out_with_the_command_that_renders
     let folder = tempfile::tempdir().unwrap();
     let (plan, patch) = (folder.path().join("plan.yaml"), folder.path().join("patch.yaml"));
     fs::write(&plan, PLAN).unwrap();
-    fs::write(patch, "{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {name: agents}}").unwrap();
+    let merge = "{apiVersion: upgrade.cattle.io/v1, kind: Plan, metadata: {name: agents}}";
     for (patches, is_patched) in [
         ("[{target: {kind: Plan}, path: ops.json}]", true),
         ("[{path: patch.yaml}]", true),
@@ -102,6 +102,7 @@ fn a_plan_that_a_kustomization_patches_is_left_out_with_the_command_that_renders
     ] {
         fs::write(folder.path().join("kustomization.yaml"), format!("resources: [./plan.yaml]\npatches: {patches}"))
             .unwrap();
+        fs::write(&patch, if patches.contains("patch.yaml") { merge } else { "" }).unwrap();
         for input in [folder.path(), &plan] {
             let ran = finish(command("check --offline -o json -f").arg(input));
             let is_left_out = ran.json()["plans"] == json!([]);
