@@ -272,10 +272,8 @@ impl<'a> Play<'_, 'a> {
     fn choose(&mut self, id: PodId, only: Option<&NodeView>) -> Place {
         let (facts, placement) = (self.stage.facts, &self.stage.placement);
         let (pod, candidate, is_guarded) = (&facts.pods[id], Candidate::of(placement, id), self.is_guarded(id));
-        if is_guarded {
-            if let Some(unknown) = volume_limits(facts, pod) {
-                self.drains.unknowns.add(unknown);
-            }
+        if is_guarded && let Some(unknown) = volume_limits(facts, pod) {
+            self.drains.unknowns.add(unknown);
         }
         // The worst case is tried only for a pod under a budget, and only on its first move.
         let is_unlucky =

@@ -47,10 +47,8 @@ fn a_removed_gate_is_named_before_the_cordon_and_the_printed_pause_spares_the_ne
             let arguments = json!(["agent", "--kubelet-arg", GATE]).to_string();
             cluster.api.patch(NODE, worker, &json!({"metadata": {"annotations": {"k3s.io/node-args": arguments}}}))?;
         }
-        let file = cluster.sandbox().path("plan.json");
-        let mut plan = agent_plan();
-        (plan["apiVersion"], plan["kind"]) = (json!("upgrade.cattle.io/v1"), json!("Plan"));
-        plan["metadata"]["namespace"] = json!(planwatch_e2e::api::NAMESPACE);
+        let file = tempfile::NamedTempFile::new()?.into_temp_path();
+        let plan = agent_plan();
         fs::write(&file, plan.to_string())?;
         let (code, before) = check(cluster, &["-f", &file.to_string_lossy()])?;
         ensure!(code == 1 && before["plans"][0]["findings"][0]["reason"] == "ConfigurationRefused", "{before:#}");

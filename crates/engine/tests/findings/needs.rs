@@ -42,8 +42,8 @@ fn a_need_is_not_checked_until_it_is_met_and_then_what_was_gathered_is_judged() 
 #[test]
 fn a_draft_asks_for_what_a_whole_evaluation_does_and_is_whole_once_that_is_answered() {
     let mut snapshot = Cluster::fixture(Reason::DrainBlocked).snapshot();
-    let mut listed = Objects::default();
-    listed.budgets = std::mem::take(&mut snapshot.budgets);
+    let (mut listed, budgets) = (Objects::default(), std::mem::take(&mut snapshot.budgets));
+    listed.budgets = budgets;
     let both = |gathered: &Answers| {
         [true, false].map(|drafts| {
             evaluate_with(
