@@ -85,6 +85,12 @@ spec:
                         the next one was created if that was earlier.
                       format: date-time
                       type: string
+                    nodesInProgress:
+                      description: The nodes whose Jobs had got as far as the cordon
+                        and had not succeeded. Nothing uncordons them.
+                      items:
+                        type: string
+                      type: array
                     recreated:
                       description: When a Plan of the same name was created. Absent
                         while there is none.
@@ -429,6 +435,43 @@ spec:
                 description: The last ten rollouts, oldest first.
                 items:
                   properties:
+                    aftermath:
+                      description: What it did to the cluster. Only the last rollout
+                        keeps this.
+                      properties:
+                        chartsDown:
+                          description: The same for packaged charts.
+                          items:
+                            type: string
+                          type: array
+                        nodesDown:
+                          description: The nodes that went down in their upgrade and
+                            are not back.
+                          items:
+                            type: string
+                          type: array
+                        settled:
+                          description: All was ready five minutes after the rollout's
+                            end, and the pods are no longer read.
+                          type: boolean
+                        unreadyBefore:
+                          description: The workloads that had an unready pod before
+                            the rollout. They are not blamed on it.
+                          items:
+                            type: string
+                          type: array
+                        watchedFromStart:
+                          description: The workloads were seen before the first node
+                            was cordoned, so unreadyBefore is complete.
+                          type: boolean
+                        workloadsDown:
+                          description: The workloads that have stayed down for five
+                            minutes since the rollout touched them.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     end:
                       description: When its last Job succeeded, or the Plan moved
                         on. Absent while it goes on.

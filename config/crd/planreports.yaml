@@ -422,6 +422,45 @@ spec:
                             type: integer
                             format: int64
                       description: The slowest nodes, slowest first.
+                    aftermath:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        watchedFromStart:
+                          type: boolean
+                          description: >-
+                            The workloads were seen before the first node was cordoned, so unreadyBefore is
+                            complete.
+                        unreadyBefore:
+                          type: array
+                          items:
+                            type: string
+                          description: >-
+                            The workloads that had an unready pod before the rollout. They are not blamed
+                            on it.
+                        nodesDown:
+                          type: array
+                          items:
+                            type: string
+                          description: The nodes that went down in their upgrade and are not back.
+                        workloadsDown:
+                          type: array
+                          items:
+                            type: string
+                          description: >-
+                            The workloads that have stayed down for five minutes since the rollout touched
+                            them.
+                        chartsDown:
+                          type: array
+                          items:
+                            type: string
+                          description: The same for packaged charts.
+                        settled:
+                          type: boolean
+                          description: >-
+                            All was ready five minutes after the rollout's end, and the pods are no longer
+                            read.
+                      description: What it did to the cluster. Only the last rollout keeps this.
                 description: The last ten rollouts, oldest first.
               deletions:
                 type: array
@@ -442,6 +481,13 @@ spec:
                       type: string
                       format: date-time
                       description: When a Plan of the same name was created. Absent while there is none.
+                    nodesInProgress:
+                      type: array
+                      items:
+                        type: string
+                      description: >-
+                        The nodes whose Jobs had got as far as the cordon and had not succeeded.
+                        Nothing uncordons them.
                 description: The last ten times that the Plan was deleted, oldest first.
               omitted:
                 type: object

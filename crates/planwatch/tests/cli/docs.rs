@@ -86,6 +86,7 @@ fn the_reference_has_each_command_and_its_flags() {
         let help = finish(&mut command(&format!("{name} --help"))).out;
         let options = help.lines().filter(|line| line.trim_start().starts_with('-'));
         for flag in options.filter_map(|line| line.split_whitespace().find(|word| word.starts_with("--"))) {
+            let flag = flag.split_once('[').map_or(flag, |(name, _)| name);
             assert!(reference.contains(flag), "nothing on {name} {flag}");
         }
     }
