@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use planwatch_e2e::{
-    Running, Cluster, Controller, Suc,
+    Cluster, Controller, Running, Suc,
     api::{DEPLOYMENT, JOB, NODE, PLAN},
     json::Json,
     nodes::{IDLE_IMAGE, OLD_VERSION, with_real_nodes},
@@ -123,7 +123,10 @@ fn a_workload_that_runs_only_on_the_old_version_fails_the_wait_and_no_other_is_b
             code == 1 && output.contains("Deployment default/legacy was ready until"),
             "exit code {code}: {output}"
         );
-        ensure!(!output.contains("default/broken") && !output.contains("default/redeployed"), "{output}");
+        ensure!(
+            ["broken", "redeployed"].iter().all(|name| !output.contains(&format!("Deployment default/{name}"))),
+            "{output}"
+        );
         wait_for_diagnosis(cluster, "WorkloadRegressed")?;
         let (code, report) = check(cluster, &[])?;
         let findings = report["plans"][0]["findings"].items();

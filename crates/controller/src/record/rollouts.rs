@@ -48,7 +48,9 @@ pub fn update(rollouts: &mut Vec<RecordedRollout>, plan: &Plan, verdict: &PlanVe
     }
     if let Some((last, earlier)) = rollouts.split_last_mut().filter(|(last, _)| last.hash == hash) {
         last.aftermath.clone_from(&verdict.aftermath);
-        earlier.iter_mut().for_each(|old| old.aftermath = Aftermath::default());
+        for old in earlier {
+            old.aftermath = Aftermath::default();
+        }
     }
     rollouts.drain(..rollouts.len().saturating_sub(MOST_ROLLOUTS));
 }

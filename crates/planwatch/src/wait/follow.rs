@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use planwatch_controller::{GracePeriod, remember};
 use planwatch_engine::model::Plan;
 use planwatch_engine::stored::{Grace, Record};
-use planwatch_engine::{Finding, Ignore, Key, PlanVerdict, Report, Uptake, text};
+use planwatch_engine::{Finding, Ignore, Key, PlanVerdict, Report, Trait, Uptake, text};
 use planwatch_source::Monitor;
 use tokio::signal::unix::SignalKind;
 
@@ -65,7 +65,7 @@ fn obstacles(verdict: &PlanVerdict) -> &[Finding] {
 }
 
 impl Followed {
-    fn advance(&mut self, plan: &Plan, verdict: &PlanVerdict, grace: SignedDuration, now: Timestamp) {
+    fn advance(&mut self, plan: &Plan, verdict: &mut PlanVerdict, grace: SignedDuration, now: Timestamp) {
         let spec = (plan.metadata.uid.clone(), plan.metadata.generation);
         if self.spec != spec {
             (self.spec, self.edited) = (spec, now);
@@ -73,8 +73,16 @@ impl Followed {
         remember(&mut self.record, plan, verdict, Timestamp::now());
         let found = obstacles(verdict);
         let noticed = self.notice.reasons(found, grace / NOTICE, now);
-        self.noticed = found.iter().filter(|finding| noticed.contains(&finding.reason)).cloned().collect();
-        let has_stood = !self.grace.reasons(found, grace, now).is_empty();
+        let is_harm = |finding: &Finding| finding.reason.has(Trait::Harm);
+        let is_noticed = |finding: &&Finding| noticed.contains(&finding.reason) && !is_harm(finding);
+        self.noticed = found.iter().filter(is_noticed).cloned().collect();
+        let overdue = self.grace.filter(found, &[], grace, now);
+        let has_stood = !overdue.is_empty();
+        // Until its grace has passed, a node is only restarting and a pod only starting.
+        let is_overdue = |finding: &Finding| overdue.iter().any(|own| own.fingerprint == Some(finding.fingerprint()));
+        if let Some(standing) = &mut verdict.standing {
+            standing.obstacles.retain(|finding| !is_harm(finding) || is_overdue(finding));
+        }
         self.is_stalled = has_stood && now.duration_since(self.edited) >= HEAD_START;
     }
 }
@@ -148,7 +156,7 @@ impl<'a> Follower<'a> {
             let place = self.wanted.namespace.map(|name| format!(" in namespace {name}")).unwrap_or_default();
             return Err(Error::Input(format!("there is no Plan{place} to wait for")));
         }
-        for verdict in &self.report.plans {
+        for verdict in &mut self.report.plans {
             if let Some(gap) = verdict.gaps.of_scheduling() {
                 return Err(Error::Input(gap.why.clone()));
             }
