@@ -16,19 +16,18 @@ use crate::{
 };
 
 const SERVERS: &str = "server-plan";
-const UNAVAILABLE: &str = "NodeUnavailable";
+const LOST: &str = "NodeDidNotReturn";
 
 #[test]
 fn an_upgrade_with_reboots_a_failed_pod_and_restarts_of_suc_and_the_api_server_raises_no_alarm() -> Result<()> {
     let cluster = recording_cluster()?;
     let (kubelet, mut suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
-    // Longer than the ten seconds for which the Job controller waits before it replaces a failed pod.
-    let controller = Controller::start(&cluster, &["--grace", "30s"])?;
+    // The default grace covers each reboot, and the Job controller's wait before it replaces a failed pod.
+    let controller = Controller::start(&cluster, &[])?;
     begin(&cluster, &kubelet, &["server-1", "server-2"], &["worker-1", "worker-2"])?;
 
     for (turn, plan) in [SERVERS, SERVERS, AGENTS, AGENTS].into_iter().enumerate() {
         let (node, _) = reboot_next(&cluster, &kubelet, plan)?;
-        // `check` applies no grace, so this holds however long the reboot takes.
         let (code, report) = check_both_ways(&cluster)?;
         assert_eq!(code, 0, "{report:#}");
         if turn == 0 {
@@ -60,35 +59,35 @@ fn an_upgrade_with_reboots_a_failed_pod_and_restarts_of_suc_and_the_api_server_r
 }
 
 #[test]
-fn a_node_that_never_comes_back_is_unavailable_once_its_pod_is_evicted_and_the_grace_has_passed() -> Result<()> {
+fn a_node_that_never_comes_back_is_reported_after_the_grace_and_still_once_its_pod_is_evicted() -> Result<()> {
     let cluster = recording_cluster()?;
     let (kubelet, _suc) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?);
     let _controller = start_controller(&cluster)?;
     begin(&cluster, &kubelet, &["server-1"], &["worker-1", "worker-2"])?;
     kubelet.set("server-1", Behaviour::Succeed);
-    let (lost, pod) = reboot_next(&cluster, &kubelet, AGENTS)?;
+    cluster.wait_until(PLAN, SERVERS, "is complete", |plan| plan.is("Complete"))?;
     assert_silent_so_far(&cluster)?;
-
-    // A node that stops later and is reported shows that the first has outlasted the grace.
-    let other = other_worker(&lost);
-    kubelet.set(other, Behaviour::Dead);
-    let report = wait_for_report(&cluster, "names a node", |report| report["diagnosis"] == UNAVAILABLE)?;
-    assert_eq!(report["findings"].find("reason", UNAVAILABLE)["nodes"], json!([other]));
-    kubelet.set(other, Behaviour::Hold);
-    cluster.wait_until(REPORT, AGENTS, "is healthy again", |report| report["status"]["diagnosis"] == "RollingOut")?;
+    let before = jiff::Timestamp::now();
+    let (lost, pod) = reboot_next(&cluster, &kubelet, AGENTS)?;
+    let report = wait_for_report(&cluster, "names the lost node", |report| report["diagnosis"] == LOST)?;
+    assert!(jiff::Timestamp::now().duration_since(before).as_secs() >= 3, "it did not wait for the grace");
+    assert_eq!(report["findings"].find("reason", LOST)["nodes"], json!([lost]));
 
     // What the taint eviction controller does when the pod's toleration runs out.
-    let evicted = jiff::Timestamp::now();
     cluster.api.delete(POD, &pod)?;
-    let report = wait_for_report(&cluster, "names the lost node", |report| report["diagnosis"] == UNAVAILABLE)?;
-    assert!(jiff::Timestamp::now().duration_since(evicted).as_secs() >= 3, "it did not wait for the grace");
-    assert_eq!(report["findings"].find("reason", UNAVAILABLE)["nodes"], json!([lost]));
+    // A node that stops later and is reported shows that the eviction has been seen.
+    let other = other_worker(&lost);
+    kubelet.set(other, Behaviour::Dead);
+    let is_named = |report: &Value| report["findings"].find("reason", "NodeUnavailable").is_object();
+    let report = wait_for_report(&cluster, "names the other node", is_named)?;
+    assert_eq!(report["findings"].find("reason", "NodeUnavailable")["nodes"], json!([other]));
+    assert_eq!(report["diagnosis"], LOST);
     let plan = cluster.wait_until(PLAN, AGENTS, "names the lost node", |plan| {
         plan.condition(HEALTHY)["message"].text().contains(&lost)
     })?;
     assert_eq!(plan.condition(HEALTHY)["status"], "False");
-    assert_eq!(plan.condition(HEALTHY)["reason"], UNAVAILABLE);
-    let event = wait_for_event(&cluster, "Job", UNAVAILABLE)?;
+    assert_eq!(plan.condition(HEALTHY)["reason"], LOST);
+    let event = wait_for_event(&cluster, "Job", LOST)?;
     assert_eq!(event["type"], "Warning");
     assert!(event["note"].text().contains(&lost), "{event:#}");
     assert!(cluster.api.get(PLAN, SERVERS)?.is(HEALTHY));
