@@ -61,6 +61,6 @@ pub use report::forecast::{Forecast, Outcome, Start, Timing};
 pub use report::job::{AwaitedPod, JobReport, JobState};
 pub use report::not_checked::{Gaps, NotChecked};
 pub use report::past::{Aftermath, NodeTime, RecordedRollout};
-pub use report::preview::{NodeStep, Outage, Preview, StepOutcome};
+pub use report::preview::{Degraded, Loss, Lost, NodeStep, Outage, Preview, Role, StepOutcome};
 pub use report::standing::{NodeStanding, Stage, Standing, Uptake};
 pub use report::verdict::{Counts, NodeVerdict, PlanVerdict, Report};

@@ -80,8 +80,11 @@ pub enum Command {
   planwatch preview
 
   # The same for a version that is not merged yet
-  planwatch preview -f plans/")]
-    Preview(CheckArgs),
+  planwatch preview -f plans/
+
+  # A change ticket for one team
+  planwatch preview --affecting shop -o markdown")]
+    Preview(PreviewArgs),
     /// Rehearse kubectl drain on some nodes, and change nothing. Needs no Plan and no controller
     #[command(after_help = "Examples:
   # Can I take this node down for maintenance?
@@ -236,6 +239,15 @@ pub struct CheckArgs {
     pub ignore: Vec<Ignore>,
 }
 
+#[derive(Args)]
+pub struct PreviewArgs {
+    /// Show the effects on this namespace's workloads only
+    #[arg(long, value_name = "NAMESPACE", value_parser = namespace)]
+    pub affecting: Option<String>,
+    #[command(flatten)]
+    pub check: CheckArgs,
+}
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
     Table,
@@ -244,8 +256,10 @@ pub enum Format {
     Yaml,
     /// Annotations for GitHub Actions
     Github,
-    /// For a pull request's comment or a job summary
+    /// For a pull request's comment or a job summary; of preview and can-drain, a change ticket
     Markdown,
+    /// The change ticket of preview or can-drain with a timeline, as one file
+    Html,
 }
 
 #[derive(Args)]
@@ -356,7 +370,19 @@ pub struct HistoryArgs {
     pub plans: Vec<PlanName>,
     /// The format of the history
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
-    pub output: ExplainFormat,
+    pub output: HistoryFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum HistoryFormat {
+    Table,
+    Wide,
+    Json,
+    Yaml,
+    /// A post-mortem
+    Markdown,
+    /// The post-mortem with a timeline, as one file
+    Html,
 }
 
 #[derive(Args)]

@@ -13,7 +13,15 @@ use crate::names::Wanted;
 use crate::render::View;
 use crate::{Error, clusters, console, render};
 
-pub async fn check(cluster: &ClusterArgs, args: &CheckArgs, view: View) -> Result<ExitCode, Error> {
+pub async fn check(
+    cluster: &ClusterArgs,
+    args: &CheckArgs,
+    view: View,
+    affecting: Option<&str>,
+) -> Result<ExitCode, Error> {
+    if view == View::Findings && args.output == Format::Html {
+        return Err(Error::Input("check has no HTML form: use `planwatch preview -o html`".into()));
+    }
     let (namespace, files) = (cluster.namespace.as_deref(), planwatch_source::files::read(&args.input.files)?);
     if !args.input.files.is_empty() && !files.has_plan() {
         return Err(Error::Input(
@@ -30,12 +38,12 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs, view: View) -> Resul
 
     let Some(contexts) = clusters::several(cluster, args)? else {
         let live = if args.input.offline { None } else { Some(cluster.connection().open().await?) };
-        let (report, plans) = judge(files, live.as_ref(), namespace, args, &options).await?;
+        let (report, plans) = judge(files, live.as_ref(), namespace, affecting, args, &options).await?;
         warn_of_idle_ignores(&plans);
         render::print(&report, view, args.output)?;
         return Ok(code(&report).into());
     };
-    let ask = async |live: Cluster| judge(files.clone(), Some(&live), namespace, args, &options).await;
+    let ask = async |live: Cluster| judge(files.clone(), Some(&live), namespace, affecting, args, &options).await;
     let (mut answers, mut plans) = (Vec::new(), Vec::new());
     for (context, outcome) in clusters::ask_each(&cluster.connection(), contexts, ask).await {
         let (report, error) = match outcome {
@@ -43,7 +51,7 @@ pub async fn check(cluster: &ClusterArgs, args: &CheckArgs, view: View) -> Resul
                 plans.extend(own);
                 (report, None)
             }
-            Err(Error::Cluster(error)) if matches!(args.output, Format::Markdown | Format::Github) => {
+            Err(Error::Cluster(error)) if matches!(args.output, Format::Markdown | Format::Html | Format::Github) => {
                 (Report::default(), Some(error.without_address()))
             }
             Err(error) => (Report::default(), Some(error.to_string())),
@@ -64,6 +72,7 @@ async fn judge(
     files: Input,
     live: Option<&Cluster>,
     namespace: Option<&str>,
+    affecting: Option<&str>,
     args: &CheckArgs,
     options: &Options,
 ) -> Result<(Report, Vec<Key>), Error> {
@@ -85,6 +94,13 @@ async fn judge(
         (Wanted { namespace, names: &args.plans }, report.plans.iter().map(PlanVerdict::key).collect());
     wanted.find_in(&plans)?;
     report.narrow(|plan| wanted.has(plan));
+    if let Some(affected) = affecting {
+        let snapshot = &inputs.assembled.snapshot;
+        if snapshot.is_complete(Kind::Namespace) && !snapshot.namespaces.contains_key(&Key::new("", affected)) {
+            console::say(&format!("warning: --affecting names namespace {affected}, which was not found"));
+        }
+        report.keep_affecting(affected);
+    }
     if !args.logs.are_shown() {
         report.hide_logs();
     }

@@ -8,11 +8,11 @@ use planwatch_controller::records;
 use planwatch_engine::{Key, Kind, text};
 use planwatch_source::{Cluster, Query, list};
 
-use crate::args::{ClusterArgs, ExplainFormat, HistoryArgs};
+use crate::args::{ClusterArgs, HistoryArgs};
 use crate::input::with_progress;
 use crate::names::Wanted;
 use crate::timeline::{History, PlanHistory};
-use crate::{Error, console, render};
+use crate::{Error, render};
 
 const NO_CRD: &str = "the cluster has no PlanReport CRD (planreports.planwatch.dev), so nothing was recorded: \
                       the history is kept by planwatch's controller, from the time that it is installed";
@@ -24,11 +24,7 @@ pub async fn history(cluster: &ClusterArgs, args: &HistoryArgs) -> Result<ExitCo
     if !args.logs.are_shown() {
         history.hide_logs();
     }
-    match args.output {
-        ExplainFormat::Json => console::print(&render::json(&history)?, false)?,
-        ExplainFormat::Yaml => console::print(&render::yaml(&history)?, false)?,
-        format => console::print(&render::history::history(&history, format == ExplainFormat::Wide), true)?,
-    }
+    render::print_history(&history, args.output)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -49,8 +49,10 @@ async fn dispatch(cli: &Cli) -> Result<ExitCode, Error> {
     }
     match &cli.command {
         Command::Run(args) => run::run(&cli.cluster, args).await,
-        Command::Check(args) => check::check(&cli.cluster, args, render::View::Findings).await,
-        Command::Preview(args) => check::check(&cli.cluster, args, render::View::Steps).await,
+        Command::Check(args) => check::check(&cli.cluster, args, render::View::Findings, None).await,
+        Command::Preview(args) => {
+            check::check(&cli.cluster, &args.check, render::View::Steps, args.affecting.as_deref()).await
+        }
         Command::CanDrain(args) => can_drain::can_drain(&cli.cluster, args).await,
         Command::Wait(args) => wait::wait(&cli.cluster, args).await,
         Command::History(args) => history::history(&cli.cluster, args).await,

@@ -1,4 +1,4 @@
-//! Pods: what decides where they go, and how far they got. No env, command or argument is read.
+//! Pods: what decides where they go, and how far they got. No env, command or argument is kept.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,7 @@ use crate::model::meta::{Condition, Labels, Meta, Present, Resources, Scalar, co
 use crate::model::node::Node;
 use crate::model::node_terms::NodeTerms;
 use crate::model::selector::Selector;
+use crate::model::stopping::{DEFAULT_GRACE_SECONDS, Lifecycle, unless_default};
 use crate::model::taint::Toleration;
 use crate::model::volume::Claim;
 
@@ -51,6 +52,8 @@ api_structs! {
         pub topology_spread_constraints: Vec<Spread>,
         pub resource_claims: Vec<Present>,
         pub scheduling_gates: Vec<Present>,
+        #[serde(deserialize_with = "unless_default", skip_serializing_if = "Option::is_none")]
+        pub termination_grace_period_seconds: Option<i64>,
     }
 
     pub struct Container {
@@ -59,6 +62,8 @@ api_structs! {
         pub restart_policy: String,
         pub resources: Resources,
         pub ports: Vec<Port>,
+        #[serde(skip_serializing_if = "Lifecycle::is_empty")]
+        pub lifecycle: Lifecycle,
     }
 
     pub struct Port {
@@ -156,6 +161,12 @@ api_structs! {
 impl PodSpec {
     pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
         self.init_containers.iter().chain(&self.containers)
+    }
+
+    /// How long its preStop hooks sleep before the grace period ends them. A drain's `grace` replaces the pod's own.
+    pub fn seconds_to_stop(&self, grace: Option<i64>) -> i64 {
+        let sleep = self.all_containers().map(|own| own.lifecycle.pre_stop_seconds).max().unwrap_or(0);
+        sleep.min(grace.or(self.termination_grace_period_seconds).unwrap_or(DEFAULT_GRACE_SECONDS))
     }
 
     /// The terms of its required affinity to other pods.

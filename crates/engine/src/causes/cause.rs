@@ -134,7 +134,8 @@ causes! {
         AwaitsBlockedPlan { plans: Vec<String>, root: Box<Cause>, root_nodes: Aside<Vec<String>> },
         AwaitsLaggingServers { version: Release, servers: Vec<String>, instead: Option<(String, Option<Release>)> },
         AwaitsPastDeadline { plan: String, delay_seconds: Option<i64>, deadline: Deadline };
-    DrainBlocked: DrainBlocked { obstacle: Obstacle, is_certain: Aside<bool> };
+    DrainBlocked: DrainBlocked { obstacle: Obstacle, is_certain: Aside<bool> },
+        StopOutlastsJob { workload: Key, seconds: i64, deadline: Deadline };
     ImagePullFailed:
         PullFailed { step: Step, image: Option<String>, why: Option<PullFailure> },
         EarlierJobCannotPull;
@@ -167,6 +168,7 @@ causes! {
     ExclusiveWait:
         WaitsForPlan { plan: String },
         WaitsForEarlierJob;
+    PodLost: PodsDeleted { pods: Vec<Key> };
     WorkloadOutage:
         AllReplicasDown { workloads: Vec<Key> },
         PendingUntilUncordon { workloads: Vec<Key> };

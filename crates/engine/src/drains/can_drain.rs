@@ -9,7 +9,7 @@ use planwatch_drain::{Request, Round, Turn};
 use planwatch_scheduler::Placement;
 
 use crate::context::Context;
-use crate::drains::findings::{blocked, outages};
+use crate::drains::findings::{blocked, lost_pods, outages};
 use crate::drains::played::Drains;
 use crate::drains::steps::{Queued, causes, steps};
 use crate::model::Selector;
@@ -56,20 +56,21 @@ pub fn can_drain(basis: Basis, maintenance: &Maintenance, options: &Options) -> 
     let drains = Drains::new(&Placement::new(&facts), request, &unknowns);
     let mut findings = blocked(&facts, &drains, |stall| stall.proven, Some(Caller::Kubectl));
     findings.extend(outages(&facts, &drains.rehearsal));
+    findings.extend(lost_pods(&facts, &drains.rehearsal));
     for finding in &mut findings {
         finding.field.clear();
     }
     options.rank(&mut findings, None);
     let causes = causes(&findings, |_, _| true);
     let queued = nodes.iter().map(|node| Queued { node, holds_a_slot: false, cause: causes.get(node.name()).copied() });
-    let steps = steps(&facts, &queued.collect::<Vec<_>>(), slots, Some(&drains.rehearsal));
+    let steps = steps(&facts, &queued.collect::<Vec<_>>(), slots, Some(&drains.rehearsal), None);
     let concurrency = i64::try_from(slots).unwrap_or(i64::MAX);
     let is_relevant =
         |unknown: &Unknown| unknown.kind.is_some_and(|kind| kind == Kind::Pod || kind.read() == Read::OnDemand);
     let unknowns = unknowns.take().into_iter().chain(facts.unread().filter(is_relevant));
     let not_checked: BTreeSet<NotChecked> = unknowns.map(|unknown| facts.not_checked(&unknown, None)).collect();
     Ok(Report {
-        preview: Some(Preview { in_order: true, concurrency, steps, next_version: false }),
+        preview: Some(Preview { in_order: true, concurrency, steps, next_version: false, affecting: None }),
         findings,
         not_checked: Vec::from_iter(not_checked),
         needs: facts.needs(),

@@ -49,3 +49,19 @@ pub(crate) fn outages(facts: &Facts, rehearsal: &Rehearsal) -> Vec<Finding> {
     let down = finding(down.collect(), |workloads| Cause::AllReplicasDown { workloads });
     down.into_iter().chain(finding(pending.collect(), |workloads| Cause::PendingUntilUncordon { workloads })).collect()
 }
+
+/// One finding for each namespace in which the drains delete pods for good.
+pub(crate) fn lost_pods(facts: &Facts, rehearsal: &Rehearsal) -> Vec<Finding> {
+    let mut namespaces: BTreeMap<&str, BTreeMap<Key, &str>> = BTreeMap::new();
+    for effect in rehearsal.effects.iter().filter(|effect| effect.impact == Impact::Deleted) {
+        let pod = &facts.pods[effect.pod];
+        // The pod of a deleted DaemonSet is not meant to come back.
+        if pod.owner.is_none() {
+            namespaces.entry(&*pod.namespace).or_default().insert(pod.key(), facts.nodes[effect.node].name());
+        }
+    }
+    let finding = |pods: BTreeMap<Key, &str>| {
+        Finding::new(Cause::PodsDeleted { pods: pods.keys().cloned().collect() }).on(pods.into_values())
+    };
+    namespaces.into_values().map(finding).collect()
+}

@@ -1,6 +1,7 @@
 //! Turns a rehearsal into findings and steps, for a Plan and for `can-drain` alike.
 
 pub(crate) mod can_drain;
+pub(crate) mod costs;
 pub(crate) mod findings;
 pub(crate) mod played;
 pub(crate) mod steps;

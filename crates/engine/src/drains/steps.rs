@@ -3,11 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 use planwatch_cluster::{Facts, NodeView, PodId};
-use planwatch_drain::{Effect, Impact, NodeDrain, Rehearsal};
+use planwatch_drain::{Effect, NodeDrain, Rehearsal};
 
+use crate::drains::costs;
 use crate::report::catalogue::{Severity, Trait};
 use crate::report::finding::Finding;
-use crate::report::preview::{NodeStep, Outage, StepOutcome};
+use crate::report::preview::{NodeStep, StepOutcome};
 
 /// A node in a queue for slots.
 pub(crate) struct Queued<'q> {
@@ -46,25 +47,35 @@ pub(crate) fn causes(findings: &[Finding], is_held: impl Fn(&Finding, &str) -> b
     causes
 }
 
-pub(crate) fn steps(facts: &Facts, queue: &[Queued], slots: usize, rehearsal: Option<&Rehearsal>) -> Vec<NodeStep> {
+/// `reboots` are the effects of upgrades that may reboot a node without draining it.
+pub(crate) fn steps(
+    facts: &Facts,
+    queue: &[Queued],
+    slots: usize,
+    rehearsal: Option<&Rehearsal>,
+    reboots: Option<&[Effect]>,
+) -> Vec<NodeStep> {
     let drains: HashMap<usize, &NodeDrain> =
         rehearsal.iter().flat_map(|played| &played.drains).map(|drain| (drain.node, drain)).collect();
     let mut effects: HashMap<usize, Vec<&Effect>> = HashMap::new();
-    for effect in rehearsal.iter().flat_map(|played| &played.effects) {
+    for effect in rehearsal.iter().flat_map(|played| &played.effects).chain(reboots.unwrap_or_default()) {
         effects.entry(effect.node).or_default().push(effect);
     }
     let outcomes =
         outcomes(queue.iter().map(|queued| (queued.holds_a_slot, queued.cause.is_some_and(Finding::blocks))), slots);
     let step = |(Queued { node, cause, .. }, outcome): (&Queued, StepOutcome)| {
         let (drain, workload) = (drains.get(&node.index), |id: PodId| facts.pods[id].workload_key().to_string());
-        let down = effects.get(&node.index).into_iter().flatten().filter(|effect| effect.impact == Impact::Down);
         let pending: BTreeSet<String> =
             drain.iter().flat_map(|drain| &drain.unschedulable).map(|id| workload(*id)).collect();
-        NodeStep {
+        let mut step = NodeStep {
             node: node.name().into(),
             outcome: if outcome == StepOutcome::Upgrades && cause.is_some() { StepOutcome::MayStall } else { outcome },
             evicts: drain.map(|drain| drain.evicted),
-            down: down.map(|effect| Outage { workload: workload(effect.pod), replicas: effect.replicas }).collect(),
+            down: Vec::new(),
+            may_be_down: Vec::new(),
+            degraded: Vec::new(),
+            lost: Vec::new(),
+            may_reboot: reboots.is_some(),
             pending: Vec::from_iter(pending),
             terminating: drain
                 .iter()
@@ -73,7 +84,11 @@ pub(crate) fn steps(facts: &Facts, queue: &[Queued], slots: usize, rehearsal: Op
                 .collect(),
             cause: cause.map(|finding| finding.reason),
             message: cause.map(|finding| finding.detail.clone()).unwrap_or_default(),
+        };
+        for effect in effects.get(&node.index).into_iter().flatten() {
+            costs::add(&mut step, facts, effect);
         }
+        step
     };
     queue.iter().zip(outcomes).map(step).collect()
 }

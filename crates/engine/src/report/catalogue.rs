@@ -347,7 +347,7 @@ macro_rules! entries { ($then:ident) => { $then! {
         hint: "Let the PodDisruptionBudget allow an eviction, or make room for its pods.",
         meaning: "`kubectl drain` cannot empty a node: a PodDisruptionBudget allows no eviction, cannot be computed, or stays closed because \
             a replacement fits nowhere; an operator does not release its budget; a pod is under two budgets, has no \
-            controller and `force` is off, or is stuck Terminating; or the drain's options forbid removing a DaemonSet's \
+            controller and `force` is off, is stuck Terminating, or has a preStop sleep that outlasts the Job's deadline; or the drain's options forbid removing a DaemonSet's \
             pod or local data. It is an error when [the rehearsal](rehearsal.md) proves the stall or a drain has waited \
             five minutes, and a warning when it depends on the scheduler's choices or on something temporary.",
         fix: "Each fix has been tried in the rehearsal, and its caution says what that showed. The safest comes first. \
@@ -516,6 +516,13 @@ macro_rules! entries { ($then:ident) => { $then! {
             earlier version's Job that has not reached its upgrade step.",
         fix: "None is needed unless the other pod never ends. The finding has the command that deletes an earlier \
             version's Job, where that is safe."
+    }
+    PodLost by pod_lost {
+        Rollout, Warning, urgent: true, at "spec.drain.force",
+        hint: "Let the pod finish first, or run it under a Deployment or a Job.",
+        meaning: "The drain's `force` option deletes a running pod that has no controller, so nothing creates it again. \
+            The rollout goes on.",
+        fix: "Let the pod finish before the rollout, or run it under a Deployment or a Job. If it is not needed, delete it."
     }
     WorkloadOutage by workload_outage {
         Rollout, Info, urgent: true, at "spec.drain",

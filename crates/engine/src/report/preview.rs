@@ -16,6 +16,9 @@ pub struct Preview {
     /// The Plan is finished, and these are the steps of its next version.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub next_version: bool,
+    /// The steps name only this namespace's workloads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub affecting: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -27,6 +30,14 @@ pub struct NodeStep {
     pub evicts: Option<usize>,
     /// The workloads that have no replica meanwhile.
     pub down: Vec<Outage>,
+    /// The workloads that have none if the scheduler chooses badly, a replacement starts late, or the node reboots.
+    pub may_be_down: Vec<Outage>,
+    /// The workloads that have their fewest ready replicas meanwhile.
+    pub degraded: Vec<Degraded>,
+    pub lost: Vec<Lost>,
+    /// The node is not drained, and its upgrade is not known to leave its pods running.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_reboot: bool,
     /// The workloads with pods that fit nowhere until the uncordon.
     pub pending: Vec<String>,
     /// The pods that are already terminating, which its drain waits for too.
@@ -50,4 +61,54 @@ pub enum StepOutcome {
 pub struct Outage {
     pub workload: String,
     pub replicas: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Degraded {
+    pub workload: String,
+    /// The lowest count of ready replicas.
+    pub ready: usize,
+    pub replicas: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Lost {
+    pub workload: String,
+    pub pod: String,
+    pub what: Loss,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Loss {
+    /// Nothing creates the pod again.
+    Pod,
+    /// A Job's running pod is stopped.
+    JobRun,
+    EmptyDir,
+}
+
+/// What other workloads depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Role {
+    ClusterDns,
+    Ingress,
+}
+
+impl Preview {
+    pub(crate) fn keep_namespace(&mut self, namespace: &str) {
+        let is_in = |name: &str| name.split_once('/').is_some_and(|(own, _)| own == namespace);
+        for step in &mut self.steps {
+            step.down.retain(|outage| is_in(&outage.workload));
+            step.may_be_down.retain(|outage| is_in(&outage.workload));
+            step.degraded.retain(|degraded| is_in(&degraded.workload));
+            step.lost.retain(|lost| is_in(&lost.workload));
+            step.pending.retain(|name| is_in(name));
+            step.terminating.retain(|name| is_in(name));
+        }
+        self.affecting = Some(namespace.into());
+    }
 }

@@ -9,6 +9,7 @@ use planwatch_suc::{Progress, Versions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::causes::cause::Cause;
 use crate::objects::cluster_name::ClusterName;
 use crate::report::catalogue::Reason;
 use crate::report::change::Change;
@@ -124,6 +125,18 @@ impl Report {
         for plan in &mut self.plans {
             let obstacles = plan.standing.iter_mut().flat_map(|standing| &mut standing.obstacles);
             plan.findings.iter_mut().chain(obstacles).for_each(Finding::hide_log);
+        }
+    }
+
+    /// Leaves out the effects on other namespaces. What blocks a rollout concerns every namespace, and stays.
+    pub fn keep_affecting(&mut self, namespace: &str) {
+        for plan in &mut self.plans {
+            plan.preview.iter_mut().for_each(|preview| preview.keep_namespace(namespace));
+            plan.findings.retain(|finding| match &finding.cause {
+                Cause::PodsDeleted { pods } => pods.iter().any(|pod| pod.namespace == namespace),
+                // It lists the workloads of every namespace, and the steps have the same facts.
+                _ => finding.reason != Reason::WorkloadOutage,
+            });
         }
     }
 

@@ -11,6 +11,7 @@ pub(crate) mod risks;
 pub(crate) mod slots;
 pub(crate) mod standing;
 pub(crate) mod steps;
+pub(crate) mod stopping;
 pub(crate) mod tally;
 pub(crate) mod timing;
 pub(crate) mod uptake;

@@ -1,7 +1,10 @@
 //! The rollout node by node, for `preview`.
 
+use planwatch_cluster::{Kind, Scope};
+use planwatch_drain::Effect;
 use planwatch_suc::{Order, Progress, Selected, order};
 
+use crate::drains::costs;
 use crate::drains::steps::{Queued, causes, steps};
 use crate::report::finding::Finding;
 use crate::report::preview::Preview;
@@ -26,6 +29,23 @@ pub(crate) fn preview(rollout: &Rollout, findings: &[Finding]) -> Preview {
         _ => 0,
     };
     let queue: Vec<Queued> = order.nodes.iter().map(queued).collect();
-    let steps = steps(rollout.facts, &queue, slots, drains.map(|drains| &drains.rehearsal));
-    Preview { in_order: order.is_known, concurrency, steps, next_version }
+    let steps = steps(
+        rollout.facts,
+        &queue,
+        slots,
+        drains.map(|drains| &drains.rehearsal),
+        reboots(rollout, &queue).as_deref(),
+    );
+    Preview { in_order: order.is_known, concurrency, steps, next_version, affecting: None }
+}
+
+/// The images of k3s and RKE2 restart only Kubernetes, and pods keep running. Any other image may reboot the node.
+fn reboots(rollout: &Rollout, queue: &[Queued]) -> Option<Vec<Effect>> {
+    let plan = rollout.plan;
+    if queue.is_empty() || plan.spec.drain.is_some() || plan.distribution().is_some() {
+        return None;
+    }
+    rollout.ask(rollout.facts.all(Kind::Pod, Scope::Cluster));
+    let nodes: Vec<usize> = queue.iter().map(|queued| queued.node.index).collect();
+    Some(costs::of_reboots(rollout.facts, &nodes, usize::try_from(plan.spec.concurrency).unwrap_or(0)))
 }

@@ -57,7 +57,7 @@ fn check_image(rollout: &Rollout, step: Step, image: &str, windows: Option<bool>
             _ => "",
         };
         let setting = settings::kubectl_image(rollout, step, windows == Some(true));
- Finding::new(cause).at(field).fix(setting).fix([Fix::advice(mirror)])
+        Finding::new(cause).at(field).fix(setting).fix([Fix::advice(mirror)])
     };
     match rollout.ask(rollout.facts.probe(probe)) {
         Some(Probed::NoImage) => {

@@ -24,7 +24,11 @@ pub(super) fn check<'a>(rollout: &Rollout<'a>) -> Vec<Finding> {
             if *namespace == plan.namespace() { (*name).to_owned() } else { format!("{namespace}/{name}") }
         };
         let (plans, more) = (others.iter().map(name).collect(), count - others.len());
-        let cause = if is_ranchers { Cause::AlsoUpgradedByRancher { plans, more } } else { Cause::AlsoUpgradedBy { plans, more } };
+        let cause = if is_ranchers {
+            Cause::AlsoUpgradedByRancher { plans, more }
+        } else {
+            Cause::AlsoUpgradedBy { plans, more }
+        };
         let choose = (is_ranchers != plan.is_managed_by_rancher()).then(|| {
             Fix::advice("Turn off version management for this cluster in Rancher, or delete the Plan that Rancher does not manage")
         });

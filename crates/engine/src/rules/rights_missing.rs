@@ -26,7 +26,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     }
     let refusals = needed(plan).into_iter().map(|right| (right, refused_on(rollout, &account, right)));
     let missing: BTreeMap<Right, Vec<&str>> = refusals.filter(|(_, nodes)| !nodes.is_empty()).collect();
-    let keeps_failing = missing.get(&Right::GetPods).is_some_and(|nodes| nodes.iter().any(|node| drain_keeps_failing(rollout, node)));
+    let keeps_failing =
+        missing.get(&Right::GetPods).is_some_and(|nodes| nodes.iter().any(|node| drain_keeps_failing(rollout, node)));
     let stops = |right: Right| always_stops(right) || (right == Right::GetPods && keeps_failing);
     let Some(worst) = missing.keys().copied().min_by_key(|right| !stops(*right)) else { return Vec::new() };
 

@@ -5,6 +5,7 @@ mod aftermath;
 mod budgets;
 mod chains;
 mod cluster;
+mod costs;
 mod docs;
 mod explain;
 mod forecast;

@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
+use super::document::Block;
 pub use super::overview::Answer;
 use super::overview::overview;
 use super::page::{BOLD, DIM, Page};
-use super::{View, github, markdown};
+use super::{View, github, html, markdown, ticket};
 use crate::args::Format;
 use crate::console;
 
@@ -18,7 +19,9 @@ pub fn print(answers: &[Answer], view: View, format: Format) -> std::io::Result<
     let output = match format {
         Format::Json => super::json(&Clusters { clusters: answers })?,
         Format::Yaml => super::yaml(&Clusters { clusters: answers })?,
-        Format::Markdown => markdown::clusters(answers),
+        Format::Markdown if view == View::Findings => markdown::clusters(answers),
+        Format::Markdown => markdown::document(&tickets(answers)),
+        Format::Html => html::document(&tickets(answers)),
         Format::Github => {
             let checked = answers
                 .iter()
@@ -40,4 +43,14 @@ fn tables(answers: &[Answer], view: View, wide: bool) -> String {
         view.write(&mut page, report, wide);
     }
     page.finish()
+}
+
+fn tickets(answers: &[Answer]) -> Vec<Block> {
+    let of_one = |answer: &Answer| match &answer.error {
+        Some(why) => {
+            vec![Block::Heading(1, "Not checked", answer.context.clone()), Block::Facts(vec![("Why", why.clone())])]
+        }
+        None => ticket::ticket(&answer.report),
+    };
+    answers.iter().flat_map(of_one).collect()
 }

@@ -43,7 +43,7 @@ pub fn history(history: &History, wide: bool) -> String {
     page.finish()
 }
 
-fn headline(plan: &PlanHistory) -> String {
+pub(super) fn headline(plan: &PlanHistory) -> String {
     let (rollouts, incidents) =
         (text::count(plan.rollouts.len(), "rollout"), text::count(plan.incidents.len(), "incident"));
     let mut parts = vec![format!("{rollouts} and {incidents} on record")];
@@ -60,7 +60,7 @@ fn headline(plan: &PlanHistory) -> String {
 }
 
 /// In UTC, as Kubernetes gives its times, so that they can be held against its logs.
-fn time(time: Timestamp) -> String {
+pub(super) fn time(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
@@ -75,24 +75,27 @@ fn deletion(page: &mut Page, deletion: &Deletion) {
     }
 }
 
-fn span(start: Timestamp, end: Option<Timestamp>, seconds: i64) -> String {
+pub(super) fn span(start: Timestamp, end: Option<Timestamp>, seconds: i64) -> String {
     match end {
         Some(end) => format!("{} to {} UTC, {}", time(start), time(end), text::duration(seconds)),
         None => format!("since {} UTC, {} so far", time(start), text::duration(seconds)),
     }
 }
 
-fn rollout(page: &mut Page, Timed { entry, seconds, .. }: &Timed<RecordedRollout>, deleted: bool, wide: bool) {
-    page.gap();
-    let step = versions(&Versions { current: entry.from.clone(), target: Some(entry.version.clone()) });
+pub(super) fn outcome(entry: &RecordedRollout, deleted: bool) -> String {
     let left = text::count(entry.nodes_left, "node");
-    let outcome = match (entry.end, entry.nodes_left) {
+    match (entry.end, entry.nodes_left) {
         (None, _) => format!("not over, {left} left"),
         (Some(_), 0) => "finished".into(),
         (Some(_), _) if deleted => format!("cut short by the Plan's deletion, {left} left"),
         (Some(_), _) => format!("cut short by a change to the Plan, {left} left"),
-    };
-    page.heading(2, BOLD, &format!("rollout {step}"), &outcome);
+    }
+}
+
+fn rollout(page: &mut Page, Timed { entry, seconds, .. }: &Timed<RecordedRollout>, deleted: bool, wide: bool) {
+    page.gap();
+    let step = versions(&Versions { current: entry.from.clone(), target: Some(entry.version.clone()) });
+    page.heading(2, BOLD, &format!("rollout {step}"), &outcome(entry, deleted));
     page.hanging(4, "When: ", PLAIN, &span(entry.start, entry.end, *seconds));
     let slowest = entry.nodes.iter().take(if wide { usize::MAX } else { 3 });
     let slowest = text::list(slowest.map(|timed| format!("{} ({})", timed.node, text::duration(timed.seconds))));
@@ -102,7 +105,7 @@ fn rollout(page: &mut Page, Timed { entry, seconds, .. }: &Timed<RecordedRollout
 }
 
 /// Names some of a list of which the report has already left some out.
-fn some(names: &[String], omitted: usize, most: usize) -> String {
+pub(super) fn some(names: &[String], omitted: usize, most: usize) -> String {
     let shown = &names[..names.len().min(most)];
     match (names.len() - shown.len()).saturating_add(omitted) {
         0 => shown.join(", "),

@@ -1,4 +1,4 @@
-//! `check` for a pull request's comment or a job summary.
+//! `check` for a pull request's comment or a job summary, and documents for a ticket.
 //!
 //! Text from a cluster appears only in code spans and fences. Anywhere else GitHub would make mentions and links of them,
 //! however they were escaped.
@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 
 use planwatch_engine::{Finding, Reason, Report, Severity, text};
 
+use super::document::Block;
 use super::headline::headline;
 use super::overview::{Answer, overview};
 use super::page::Page;
@@ -140,4 +141,31 @@ pub fn clusters(answers: &[Answer]) -> String {
         })
         .collect();
     head + &section("---", &reports, room)
+}
+
+/// A `|` ends a table's cell even inside a code span, and some readers let a backslash cancel its escape.
+fn cell(words: &str) -> String {
+    if words.is_empty() { String::new() } else { span(words).replace("\\|", "\\ |").replace('|', "\\|") }
+}
+
+pub fn document(blocks: &[Block]) -> String {
+    let line = |cells: &[String]| format!("| {} |\n", cells.join(" | "));
+    let block = |block: &Block| {
+        Some(match block {
+            Block::Heading(level, words, name) if name.is_empty() => format!("{} {words}\n", "#".repeat(*level)),
+            Block::Heading(level, words, name) => format!("{} {words} {}\n", "#".repeat(*level), span(name)),
+            Block::Note(words) => format!("{words}\n"),
+            Block::Facts(facts) => {
+                let given = facts.iter().filter(|(_, value)| !value.is_empty());
+                given.map(|(label, value)| format!("- {label}: {}\n", span(value))).collect::<Vec<_>>().concat()
+            }
+            Block::Table(header, rows) => {
+                let rows = rows.iter().map(|row| line(&row.iter().map(|words| cell(words)).collect::<Vec<_>>()));
+                format!("| {} |\n{}|\n{}", header.join(" | "), "|---".repeat(header.len()), rows.collect::<String>())
+            }
+            Block::Text(words) => format!("{ticks}text\n{words}{ticks}\n", ticks = delimiter(words, 3)),
+            Block::Lanes(..) => return None,
+        })
+    };
+    blocks.iter().filter_map(block).collect::<Vec<_>>().join("\n")
 }

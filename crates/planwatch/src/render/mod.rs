@@ -2,18 +2,23 @@
 
 mod change;
 pub mod clusters;
+mod document;
+mod effects;
 pub mod explanation;
 mod github;
 mod headline;
 pub mod history;
+mod html;
 mod markdown;
 mod not_checked;
 mod overview;
 mod page;
 mod plan_name;
+mod post_mortem;
 mod preview;
 pub mod rollout;
 pub mod table;
+mod ticket;
 pub mod wait;
 
 use planwatch_engine::{Report, text};
@@ -21,8 +26,9 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_saphyr::DoubleQuoted;
 
-use crate::args::Format;
+use crate::args::{Format, HistoryFormat};
 use crate::console;
+use crate::timeline::History;
 use page::{DIM, Page};
 
 /// Which of a report's two tables to print.
@@ -46,7 +52,9 @@ pub fn print(report: &Report, view: View, format: Format) -> std::io::Result<()>
         Format::Json => json(report)?,
         Format::Yaml => yaml(report)?,
         Format::Github => github::annotations(&[(None, Ok(report))]),
-        Format::Markdown => markdown::report(report),
+        Format::Markdown if view == View::Findings => markdown::report(report),
+        Format::Markdown => markdown::document(&ticket::ticket(report)),
+        Format::Html => html::document(&ticket::ticket(report)),
         Format::Table | Format::Wide => {
             let mut page = Page::default();
             view.write(&mut page, report, format == Format::Wide);
@@ -58,6 +66,17 @@ pub fn print(report: &Report, view: View, format: Format) -> std::io::Result<()>
         }
     };
     console::print(&output, matches!(format, Format::Table | Format::Wide))
+}
+
+pub fn print_history(past: &History, format: HistoryFormat) -> std::io::Result<()> {
+    let output = match format {
+        HistoryFormat::Json => json(past)?,
+        HistoryFormat::Yaml => yaml(past)?,
+        HistoryFormat::Markdown => markdown::document(&post_mortem::post_mortem(past)),
+        HistoryFormat::Html => html::document(&post_mortem::post_mortem(past)),
+        HistoryFormat::Table | HistoryFormat::Wide => history::history(past, format == HistoryFormat::Wide),
+    };
+    console::print(&output, matches!(format, HistoryFormat::Table | HistoryFormat::Wide))
 }
 
 /// For a page that is read away from the run's own log.

@@ -1,17 +1,21 @@
 //! `preview` for a person: each Plan, and then its nodes in turn.
 
-use planwatch_engine::{Finding, NodeStep, PlanVerdict, Preview, Report, Severity, StepOutcome, text};
+use planwatch_engine::{Finding, Loss, NodeStep, PlanVerdict, Preview, Report, Severity, StepOutcome, text};
 
 use super::page::{BOLD, DIM, PLAIN, Page, style};
-use super::{rollout, table};
+use super::{effects, rollout, table};
 
 /// How many nodes in a row get a line each, where nothing but the upgrade happens to them.
 const MOST_QUIET: usize = 12;
+
+/// How many rows the table of effects has, without `-o wide`.
+const MOST_EFFECTS: usize = 20;
 
 pub fn report(page: &mut Page, report: &Report, wide: bool) {
     if let Some(preview) = &report.preview {
         page.heading(0, BOLD, "can-drain", &drain_verdict(preview));
         steps(page, preview, wide);
+        costs(page, preview, wide);
         findings(page, &report.findings, wide);
         return table::not_checked(page, &report.not_checked);
     }
@@ -28,7 +32,10 @@ pub fn report(page: &mut Page, report: &Report, wide: bool) {
             page.line(2, PLAIN, &times.join("; "));
         }
         plan.risks_passed.inspect(|passed| page.line(2, PLAIN, &passed.to_string()));
-        plan.preview.iter().for_each(|preview| steps(page, preview, wide));
+        if let Some(preview) = &plan.preview {
+            steps(page, preview, wide);
+            costs(page, preview, wide);
+        }
         findings(page, &plan.findings, wide);
     }
     if report.findings.iter().any(|finding| wide || finding.severity > Severity::Info) {
@@ -40,7 +47,7 @@ pub fn report(page: &mut Page, report: &Report, wide: bool) {
 }
 
 /// A Plan comes after the one that it waits for.
-fn in_turn(plans: &[PlanVerdict]) -> Vec<&PlanVerdict> {
+pub(super) fn in_turn(plans: &[PlanVerdict]) -> Vec<&PlanVerdict> {
     let awaited = |plan: &&PlanVerdict| {
         plans.iter().find(|other| Some(&other.name) == plan.timing.after.as_ref() && other.namespace == plan.namespace)
     };
@@ -49,7 +56,7 @@ fn in_turn(plans: &[PlanVerdict]) -> Vec<&PlanVerdict> {
     ordered
 }
 
-fn scope(plan: &PlanVerdict) -> String {
+pub(super) fn scope(plan: &PlanVerdict) -> String {
     let Some(preview) = plan.preview.as_ref().filter(|preview| !preview.steps.is_empty()) else {
         return table::headline(plan);
     };
@@ -89,6 +96,8 @@ fn steps(page: &mut Page, preview: &Preview, wide: bool) {
     let is_quiet = |step: &NodeStep| {
         step.outcome == StepOutcome::Upgrades
             && step.down.is_empty()
+            && step.may_be_down.is_empty()
+            && step.lost.iter().all(|lost| lost.what != Loss::Pod)
             && step.pending.is_empty()
             && step.terminating.is_empty()
     };
@@ -132,13 +141,34 @@ fn steps(page: &mut Page, preview: &Preview, wide: bool) {
     }
 }
 
-fn fate(step: &NodeStep) -> String {
+fn costs(page: &mut Page, preview: &Preview, wide: bool) {
+    let rows = effects::rows(preview);
+    if let Some(namespace) = preview.affecting.as_ref().filter(|_| !preview.steps.is_empty()) {
+        page.gap();
+        let words = if rows.is_empty() { "The rehearsal found no effect on" } else { "Only the workloads of" };
+        page.line(2, DIM, &format!("{words} namespace {namespace}."));
+    }
+    if rows.is_empty() {
+        return;
+    }
+    page.gap();
+    let shown = if wide { rows.len() } else { rows.len().min(MOST_EFFECTS) };
+    let cells =
+        rows[..shown].iter().map(|row| [row.name.into(), row.effect.clone(), row.node.into(), row.note.clone()]);
+    page.columns(2, ["WORKLOAD", "EFFECT", "DURING", ""], cells);
+    if shown < rows.len() {
+        page.line(2, DIM, &format!("and {} more (-o wide lists them)", rows.len() - shown));
+    }
+}
+
+pub(super) fn fate(step: &NodeStep) -> String {
     match step.outcome {
         StepOutcome::Stalls => return format!("STALLS: {}", step.message),
         StepOutcome::MayStall => return format!("MAY STALL: {}", step.message),
         StepOutcome::Upgrades | StepOutcome::NeverReached => {}
     }
     let drain = match step.evicts {
+        None if step.may_reboot => "upgrades without a drain; its pods go down if it reboots".into(),
         None => "upgrades without a drain".into(),
         Some(0) if step.terminating.is_empty() => "has no pod to drain".into(),
         Some(0) => "has nothing more to evict".into(),

@@ -18,4 +18,5 @@ mod released;
 mod run;
 mod secrets;
 mod server;
+mod ticket;
 mod wording;

@@ -1,0 +1,51 @@
+//! What each step costs, and whether the pods stop in time.
+
+use planwatch_engine::{Cause, Loss, NodeStep, Options, Reason};
+use serde_json::json;
+
+use crate::cluster::{Cluster, yaml};
+
+fn step(cluster: &Cluster) -> NodeStep {
+    let report = cluster.report_with(&Options { preview: true, ..Options::default() });
+    let plan = report.plans.into_iter().find(|plan| plan.name == "agents").unwrap();
+    plan.preview.unwrap().steps.into_iter().find(|step| step.node == "worker-1").unwrap()
+}
+
+#[test]
+fn a_pod_without_a_controller_is_lost_and_not_down() {
+    let step = step(&Cluster::fixture(Reason::PodLost));
+    assert_eq!((&*step.lost[0].pod, step.lost[0].what), ("shop/debug", Loss::Pod));
+    assert!(step.down.is_empty() && step.may_be_down.is_empty());
+}
+
+#[test]
+fn without_a_drain_only_an_unknown_image_may_take_pods_down() {
+    let k3s = || Cluster::healthy().with("AppPod/db-0: {}");
+    let os = || k3s().with("Plan/agents: {spec: {upgrade: {image: example.com/os}}}");
+    assert!(step(&k3s()).may_be_down.is_empty());
+    assert_eq!(step(&os()).may_be_down[0].workload, "shop/db");
+    let spread = step(&os().with("AppPod/db-1: {spec: {nodeName: elsewhere}}"));
+    assert_eq!((spread.may_be_down.len(), spread.degraded[0].ready, spread.degraded[0].replicas), (0, 1, 2));
+}
+
+#[test]
+fn a_pre_stop_sleep_is_a_finding_only_if_it_really_outlasts_the_deadline() {
+    for (hook, grace, drain, expected) in [
+        ("{sleep: {seconds: 1800}}", 3600, "{}", Some(1800)),
+        ("{exec: {command: [/bin/sh, -c, 'sleep 20m && stop']}}", 3600, "{}", Some(1200)),
+        ("{exec: {command: [sleep, '1800']}}", 1000, "{}", Some(1000)),
+        ("{exec: {command: [sh, -c, 'busy && sleep 1800']}}", 3600, "{}", None),
+        ("{sleep: {seconds: 1800}}", 3600, "{gracePeriod: 60}", None),
+        ("{sleep: {seconds: 5}}", 604_800, "{}", None),
+    ] {
+        let spec =
+            json!({"terminationGracePeriodSeconds": grace, "containers": [{"lifecycle": {"preStop": yaml(hook)}}]});
+        let plan = json!({"spec": {"drain": yaml(drain), "jobActiveDeadlineSecs": 900}});
+        let cluster = Cluster::healthy().patch(json!({"AppPod/db-0": {"spec": spec}, "Plan/agents": plan}));
+        let found = cluster.plan("agents").findings.iter().find_map(|found| match found.cause {
+            Cause::StopOutlastsJob { seconds, .. } => Some(seconds),
+            _ => None,
+        });
+        assert_eq!(found, expected, "{hook} {grace} {drain}");
+    }
+}

@@ -1,0 +1,71 @@
+//! What a preview costs each workload, as every format shows it.
+
+use planwatch_engine::{Loss, NodeStep, Preview, Role, StepOutcome};
+
+/// The worst comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Harm {
+    Down,
+    Lost,
+    MayBeDown,
+    Degraded,
+}
+
+pub struct Row<'a> {
+    pub harm: Harm,
+    /// A workload or a pod, as `NAMESPACE/NAME`.
+    pub name: &'a str,
+    pub effect: String,
+    pub node: &'a str,
+    pub note: String,
+    role: Option<Role>,
+}
+
+impl Row<'_> {
+    pub fn namespace(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
+    }
+}
+
+pub fn of_step(step: &NodeStep) -> Vec<Row<'_>> {
+    let row = |harm, name, effect: &str, role: Option<Role>, why: Option<&str>| {
+        let notes = [
+            role.map(|role| if role == Role::ClusterDns { "cluster DNS" } else { "ingress" }),
+            why,
+            step.may_reboot.then_some("if the upgrade reboots the node"),
+            (step.outcome == StepOutcome::NeverReached).then_some("once this node is reached"),
+        ];
+        let note = notes.into_iter().flatten().collect::<Vec<_>>().join("; ");
+        Row { harm, name, effect: effect.into(), node: &step.node, note, role }
+    };
+    let mut rows = Vec::new();
+    for outage in &step.down {
+        let why = step.pending.contains(&outage.workload).then_some("until the uncordon");
+        rows.push(row(Harm::Down, outage.workload.as_str(), "down", outage.role, why));
+    }
+    for outage in &step.may_be_down {
+        let why = (!step.may_reboot).then_some("depends on scheduling");
+        rows.push(row(Harm::MayBeDown, outage.workload.as_str(), "may be down", outage.role, why));
+    }
+    for own in &step.degraded {
+        let why = step.pending.contains(&own.workload).then_some("until the uncordon");
+        let effect = format!("{} of {} ready", own.ready, own.replicas);
+        rows.push(row(Harm::Degraded, own.workload.as_str(), &effect, own.role, why));
+    }
+    for lost in &step.lost {
+        let (effect, why) = match lost.what {
+            Loss::Pod => ("deleted for good", Some("the pod has no controller")),
+            Loss::JobRun => ("Job interrupted", None),
+            Loss::EmptyDir => ("emptyDir wiped", None),
+        };
+        rows.push(row(Harm::Lost, lost.pod.as_str(), effect, None, why));
+    }
+    rows
+}
+
+/// Cluster DNS and ingress come first, because other workloads depend on them.
+pub fn rows(preview: &Preview) -> Vec<Row<'_>> {
+    let mut rows: Vec<Row> = preview.steps.iter().flat_map(of_step).collect();
+    rows.sort_by_key(|row| (row.role.is_none(), row.role, row.harm, row.name));
+    rows
+}

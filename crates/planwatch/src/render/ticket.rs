@@ -1,0 +1,117 @@
+//! `preview` and `can-drain` as a change ticket: the order, the effects by namespace, the times and the risks.
+
+use std::collections::BTreeMap;
+
+use planwatch_engine::{Finding, Preview, Report, Severity, StepOutcome, text};
+
+use super::document::{Axis, Block, Lane, Tone};
+use super::effects::{self, Harm, Row};
+use super::page::{PLAIN, Page};
+use super::{not_checked, preview, rollout, table};
+
+pub fn ticket(report: &Report) -> Vec<Block> {
+    let context = report.cluster.as_ref().and_then(|cluster| cluster.context.clone()).unwrap_or_default();
+    let mut blocks = vec![Block::Heading(1, "Change ticket", context)];
+    let taken = report.taken_at.map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string());
+    blocks.extend(taken.map(|time| Block::Facts(vec![("Judged from a snapshot of", time)])));
+    if let Some(drains) = &report.preview {
+        blocks.push(Block::Facts(vec![("Drains", preview::drain_verdict(drains))]));
+        steps(&mut blocks, drains, 2);
+    } else if report.plans.is_empty() {
+        blocks.push(Block::Note("No Plans found."));
+    }
+    for plan in preview::in_turn(&report.plans) {
+        let times = rollout::times(plan).join("; ");
+        blocks.push(Block::Heading(2, "Plan", table::name(report, plan)));
+        blocks.push(Block::Facts(vec![
+            ("Version", rollout::versions(&plan.versions)),
+            ("Scope", preview::scope(plan)),
+            ("Outlook", table::headline(plan)),
+            ("Times", if times.is_empty() { "not known".into() } else { times }),
+            ("Known risks", plan.risks_passed.map(|passed| passed.to_string()).unwrap_or_default()),
+        ]));
+        plan.preview.iter().for_each(|preview| steps(&mut blocks, preview, 3));
+        risks(&mut blocks, &plan.findings, 3, "Risks");
+    }
+    risks(&mut blocks, &report.findings, 2, if report.preview.is_some() { "Risks" } else { "Risks across the Plans" });
+    let gaps = not_checked::lines(&report.not_checked);
+    if !gaps.is_empty() {
+        let mut page = Page::default();
+        for gap in &gaps {
+            page.hanging(0, "- ", PLAIN, gap);
+        }
+        blocks.extend([Block::Heading(2, "Not checked", String::new()), Block::text(page)]);
+    }
+    blocks
+}
+
+fn steps(blocks: &mut Vec<Block>, preview: &Preview, level: usize) {
+    if preview.steps.is_empty() {
+        return;
+    }
+    blocks.push(Block::Heading(level, "Order", String::new()));
+    if preview.in_order {
+        blocks.push(lanes(preview));
+    } else {
+        blocks.extend([Block::Note("SUC's order is not known yet, so the nodes may go in another."), lanes(preview)]);
+    }
+    let order = preview.steps.iter().enumerate().map(|(at, step)| {
+        let fate = if step.outcome == StepOutcome::NeverReached { "never reached".into() } else { preview::fate(step) };
+        vec![if preview.in_order { (at + 1).to_string() } else { String::new() }, step.node.clone(), fate]
+    });
+    blocks.push(Block::Table(&["Turn", "Node", "What happens"], order.collect()));
+
+    let only = preview.affecting.clone();
+    let title = if only.is_some() { "Effects, only in" } else { "Effects by namespace" };
+    blocks.push(Block::Heading(level, title, only.unwrap_or_default()));
+    // A namespace stands where its first row does, which keeps cluster DNS and ingress first.
+    let (mut rows, mut places) = (effects::rows(preview), BTreeMap::new());
+    for (at, row) in rows.iter().enumerate() {
+        places.entry(row.namespace().to_owned()).or_insert(at);
+    }
+    rows.sort_by_key(|row| places.get(row.namespace()).copied());
+    let cells = |row: &Row| {
+        let (namespace, name) = row.name.split_once('/').unwrap_or(("", row.name));
+        vec![namespace.into(), name.into(), row.effect.clone(), row.node.into(), row.note.clone()]
+    };
+    blocks.push(if rows.is_empty() {
+        Block::Note("The rehearsal found no effect on a workload.")
+    } else {
+        Block::Table(&["Namespace", "Workload", "Effect", "During", "Note"], rows.iter().map(cells).collect())
+    });
+}
+
+/// The nodes that SUC upgrades at once share a step.
+fn lanes(preview: &Preview) -> Block {
+    let slots = preview.concurrency.max(1);
+    let lane = |(at, step): (i64, &planwatch_engine::NodeStep)| {
+        let mut rows = effects::of_step(step);
+        rows.retain(|row| row.harm < Harm::Degraded);
+        let harms: Vec<String> = rows.iter().map(|row| format!("{} {}", row.name, row.effect)).collect();
+        let (tone, label) = match step.outcome {
+            StepOutcome::Stalls => (Tone::Bad, "stalls".into()),
+            StepOutcome::MayStall => (Tone::Doubtful, "may stall".into()),
+            StepOutcome::NeverReached => (Tone::Idle, "never reached".into()),
+            StepOutcome::Upgrades if harms.is_empty() => (Tone::Good, preview::fate(step)),
+            StepOutcome::Upgrades => (Tone::Doubtful, text::some(&harms, 2)),
+        };
+        Lane { name: step.node.clone(), start: at / slots, length: 1, tone, label }
+    };
+    let lanes: Vec<Lane> = (0..).zip(&preview.steps).map(lane).collect();
+    let length = lanes.last().map_or(1, |last| last.start + 1);
+    Block::Lanes(Axis { length, start: "step 1".into(), end: format!("step {length}") }, lanes)
+}
+
+/// No line of a log is given, because it may hold a secret.
+fn risks(blocks: &mut Vec<Block>, findings: &[Finding], level: usize, title: &'static str) {
+    for (at, found) in findings.iter().filter(|found| found.own_severity() > Severity::Info).enumerate() {
+        blocks.extend((at == 0).then(|| Block::Heading(level, title, String::new())));
+        let accepted = if found.accepted.is_some() { " (accepted)" } else { "" };
+        let mut page = Page::default();
+        page.heading(0, PLAIN, &format!("{} {}{accepted}", found.severity, found.reason), &text::some(&found.nodes, 6));
+        page.paragraph(2, PLAIN, &found.detail);
+        page.evidence(2, found);
+        page.fixes_at(2, found, false);
+        blocks.push(Block::text(page));
+    }
+}

@@ -1,0 +1,85 @@
+//! The change ticket and the post-mortem, in Markdown and HTML.
+
+use serde_json::{Value, json};
+
+use crate::run::{finish, run};
+use crate::server::{Home, Server};
+
+const FRIDAY: &str = "--offline -f friday/snapshot.yaml -f friday/plans";
+const HOSTILE: &str = "<script>x</script>|`@all\u{1b}[2J";
+
+fn cluster() -> String {
+    let node = |name: &str| json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}});
+    let pod = |metadata: Value| {
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata,
+            "spec": {"nodeName": HOSTILE}, "status": {"phase": "Running"}})
+    };
+    let dns = json!({"name": "dns-1", "namespace": "kube-system", "labels": {"k8s-app": "kube-dns"},
+        "ownerReferences": [{"kind": "ReplicaSet", "name": "dns", "controller": true}]});
+    let items = [node(HOSTILE), node("b"), pod(dns), pod(json!({"name": HOSTILE, "namespace": "apps"}))];
+    json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string()
+}
+
+#[track_caller]
+fn is_inert(html: &str) {
+    assert!(html.contains("&lt;script&gt;x&lt;/script&gt;") && html.contains("class=\"bar "), "{html}");
+    for active in ["<script", "\u{1b}", "://", "src=", "href=", "url("] {
+        assert!(!html.contains(active), "{active} in {html}");
+    }
+}
+
+#[test]
+fn a_ticket_gives_the_order_the_effects_the_times_and_the_risks() {
+    let ran = run(&format!("preview {FRIDAY} -o markdown"), "");
+    assert_eq!(ran.code, 1);
+    insta::assert_snapshot!("ticket", ran.out);
+}
+
+#[test]
+fn affecting_keeps_one_namespace_and_whatever_blocks_the_rollout() {
+    let down = |namespace: &str| {
+        let ran = run(&format!("preview agent-plan {FRIDAY} --affecting {namespace} -o json"), "");
+        assert_eq!(ran.code, 1);
+        let steps = ran.json()["plans"][0]["preview"]["steps"].take();
+        steps.as_array().unwrap().iter().map(|step| step["down"].as_array().unwrap().len()).sum::<usize>()
+    };
+    assert!(down("shop") > 0);
+    assert_eq!(down("sho"), 0);
+}
+
+#[test]
+fn cluster_dns_comes_first_and_names_stay_text() {
+    let print = |format: &str| run(&format!("can-drain --all --force --offline -f - -o {format}"), cluster()).out;
+    for format in ["table", "markdown", "html"] {
+        let out = print(format);
+        assert!(out.find("cluster DNS").unwrap() < out.find("the pod has no controller").unwrap(), "{out}");
+        assert!(out.contains("warning PodLost") && !out.contains('\u{1b}'), "{out}");
+    }
+    is_inert(&print("html"));
+    let markdown = print("markdown");
+    let row = markdown.lines().find(|line| line.contains("deleted for good")).unwrap();
+    assert_eq!(row.replace("\\|", "").matches('|').count(), 6, "{row}");
+    run("check --offline -f plan.yaml -o html", "").refused("preview -o html");
+}
+
+#[test]
+fn a_post_mortem_has_no_log_line_and_no_address() {
+    let (start, end) = ("2026-01-03T01:00:00Z", "2026-01-03T01:20:00Z");
+    let status = json!({"rollouts": [{"version": "v2", "start": start, "end": end}],
+        "history": [{"reason": "DrainBlocked", "nodes": [HOSTILE], "message": HOSTILE, "log": ["token=abc"],
+            "firstSeen": "2026-01-03T01:05:00Z", "resolved": "2026-01-03T01:15:00Z"}]});
+    let report = json!({"apiVersion": "planwatch.dev/v1alpha1", "kind": "PlanReport",
+        "metadata": {"name": "agents", "namespace": "system-upgrade"}, "status": status});
+    let list = json!({"metadata": {"resourceVersion": "1"}, "items": [report]}).to_string();
+    let server = Server::scripted(None, move |path| path.contains("/planreports").then(|| ("200 -", list.clone())));
+    let home = Home::new(&json!({"server": server.address}), &json!({}));
+    for format in ["markdown", "html"] {
+        let ran = finish(&mut home.command(&format!("history --show-logs -o {format}")));
+        assert!(ran.out.contains("01:05:00 to 2026-01-03 01:15:00 UTC, 10 min"), "{}{}", ran.out, ran.err);
+        assert!(!ran.out.contains("token=abc") && !ran.out.contains("://"), "{}", ran.out);
+        if format == "html" {
+            is_inert(&ran.out);
+            assert!(ran.out.contains("margin-left:25.00%;width:50.00%"), "{}", ran.out);
+        }
+    }
+}
