@@ -19,7 +19,7 @@ planColumns: auto
 allowUnconfined: false
 # List pods and disruption budgets in every namespace. Off, the checks that need them are notChecked.
 listPods: true
-# With listPods, also list volumes, workloads and Longhorn's replicas and settings, to rehearse drains.
+# With listPods, also list volumes, workloads, Services, webhooks and some operators' objects, to rehearse drains.
 rehearsal: true
 # Ask the API server what a Plan's ServiceAccount may do. Off, RightsMissing is notChecked.
 accessReviews: true

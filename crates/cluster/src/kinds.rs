@@ -68,8 +68,26 @@ macro_rules! for_each_kind {
         Replica(Replica as HeldReplica) in longhorn_replicas {
             "longhorn.io/v1beta2", "replicas", namespaced: true, read: OnDemand, checks: "Longhorn's budgets"
         }
+        Volume(LonghornVolume) in longhorn_volumes {
+            "longhorn.io/v1beta2", "volumes", namespaced: true, read: OnDemand, checks: "Longhorn's budgets"
+        }
         Setting(Setting) in longhorn_settings {
             "longhorn.io/v1beta2", "settings", namespaced: true, read: OnDemand, checks: "Longhorn's budgets"
+        }
+        Cluster(PostgresCluster) in postgres_clusters {
+            "postgresql.cnpg.io/v1", "clusters", namespaced: true, read: OnDemand, checks: "CloudNativePG's budgets"
+        }
+        VirtualMachineInstance(VirtualMachine) in virtual_machines {
+            "kubevirt.io/v1", "virtualmachineinstances", namespaced: true, read: OnDemand, checks: "KubeVirt's migrations"
+        }
+        ValidatingWebhookConfiguration(WebhookConfiguration) in validating_webhooks {
+            "admissionregistration.k8s.io/v1", "validatingwebhookconfigurations", namespaced: false, read: OnDemand, checks: "WebhookDeadlock"
+        }
+        MutatingWebhookConfiguration(WebhookConfiguration) in mutating_webhooks {
+            "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", namespaced: false, read: OnDemand, checks: "WebhookDeadlock"
+        }
+        Service(Service) in services {
+            "v1", "services", namespaced: true, read: OnDemand, checks: "WebhookDeadlock"
         }
     }};
 }

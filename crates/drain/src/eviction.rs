@@ -9,7 +9,7 @@ use planwatch_scheduler::Placement;
 
 use crate::operators::cordon::Cordon;
 use crate::operators::hold::Hold;
-use crate::operators::known::{holds_data, operator_of};
+use crate::operators::known::{hold_without_budget, holds_data, operator_of};
 use crate::outcome::{Obstacle, Stall};
 use crate::request::{Progress, Request, Round};
 
@@ -168,7 +168,11 @@ impl<'r, 'a> Drains<'r, 'a> {
             return Vec::from_iter((!options.ignore_daemon_sets).then_some((Obstacle::DaemonSetPod, true)));
         } else if let Some((due, _)) = pod.deletion.as_deref() {
             let is_stuck = options.skip_wait_for_delete_timeout <= 0 && facts.is_older(*due, TERMINATION_SLACK);
-            return Vec::from_iter(is_stuck.then_some((Obstacle::Terminating, false)));
+            let why = || {
+                let held = hold_without_budget(facts, || self.cordon(node), pod, false);
+                held.map_or(Obstacle::Terminating, |(hold, _)| Obstacle::Operator(hold))
+            };
+            return Vec::from_iter(is_stuck.then(|| (why(), false)));
         } else if pod.is_finished() {
             return Vec::new();
         }
@@ -185,11 +189,13 @@ impl<'r, 'a> Drains<'r, 'a> {
             }
             Fate::Operated(at) => {
                 let (budget, cordon) = (facts.budgets[at], self.cordon(node));
-                let held = operator_of(facts, budget, pod).and_then(|operator| (operator.hold)(&cordon, budget, pod));
+                let held = operator_of(facts, budget, pod).and_then(|operator| operator.hold(&cordon, budget, pod));
                 found.extend(held.map(|(hold, proven)| (Obstacle::Operator(hold), proven)));
             }
             _ => {}
         }
+        let held = hold_without_budget(facts, || self.cordon(node), pod, !options.disable_eviction);
+        found.extend(held.map(|(hold, proven)| (Obstacle::Operator(hold), proven)));
         found
     }
 }

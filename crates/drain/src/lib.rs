@@ -16,6 +16,7 @@ mod health;
 mod observe;
 mod operators;
 mod outcome;
+mod ownership;
 mod play;
 mod proof;
 mod rehearse;
@@ -24,12 +25,17 @@ mod remedy;
 mod request;
 mod stage;
 mod trial;
+mod webhooks;
 mod workloads;
 
 pub use observe::{Wait, observe};
-pub use operators::hold::{Hold, LonghornHold, LonghornPolicy, Operator, PostgresHold, RookHold, VolumeName};
+pub use operators::hold::{
+    Hold, LonghornHold, LonghornPolicy, Operator, OperatorHold, PostgresHold, RookHold, VolumeName,
+};
 pub use outcome::{Bar, Effect, Impact, NodeDrain, Obstacle, Rehearsal, Shortfall, Stall};
+pub use ownership::{Mover, mover};
 pub use rehearse::rehearse;
 pub use remedy::{Advice, Cost, Flag, Limit, Offer, Remedy};
 pub use request::{Options, Progress, Request, Round, Turn};
 pub use trial::offers;
+pub use webhooks::{Deadlock, Refused, deadlocks};

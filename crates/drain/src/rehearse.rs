@@ -8,9 +8,11 @@ use planwatch_scheduler::{Placement, storage};
 use crate::effects::effects;
 use crate::eviction::Drains;
 use crate::outcome::{Rehearsal, Stall};
+use crate::ownership::mover;
 use crate::play::{Played, Scheduling, play};
 use crate::proof::prove;
 use crate::request::Request;
+use crate::webhooks::ask_for_webhooks;
 use crate::workloads::Workloads;
 
 /// What cannot be known is added to `unknowns`.
@@ -18,6 +20,7 @@ pub fn rehearse(placement: &Placement, request: &Request, unknowns: &Unknowns) -
     let facts = placement.facts;
     let knows_pods = unknowns.ask(facts.all(Kind::Pod, Scope::Cluster)).is_some() || facts.is_from_files();
     unknowns.ask(facts.all(Kind::PodDisruptionBudget, Scope::Cluster));
+    ask_for_webhooks(facts, unknowns);
     let rounds = request.earlier.iter().chain([&request.round]);
     let rounds: Vec<Drains> = rounds.map(|round| Drains::new(placement, request, round, unknowns)).collect();
     let last = &rounds[rounds.len() - 1];
@@ -48,6 +51,9 @@ pub fn rehearse(placement: &Placement, request: &Request, unknowns: &Unknowns) -
         stalls.extend(proven);
     }
     stalls.extend(refusals);
+    for stall in &mut stalls {
+        stall.proven = stall.proven && mover(facts, stall).is_none();
+    }
     stalls.extend(last.overdue(&stalls));
     let effects = effects(&rounds, &workloads, &dips, is_sequential);
     Rehearsal { drains, stalls, effects, guards_data: last.guards_data() }

@@ -7,6 +7,7 @@ use crate::budget::{Allowance, needs_scale, selected, workload_of};
 use crate::health::{Health, health};
 use crate::operators::known::remedies_for;
 use crate::outcome::{Bar, Obstacle, Rehearsal, Shortfall, Stall};
+use crate::ownership::{Mover, operator_behind};
 use crate::remedy::{Advice, Flag, Limit, Remedy};
 
 /// Remedies of which only the first that works is offered, such as ever wider limits for one budget.
@@ -68,6 +69,8 @@ fn for_budget(facts: &Facts, budget: &Budget, why: &Shortfall, stalls: &[&Stall]
     if let Some(owner) = budget.metadata.owner() {
         let (kind, owner) = (owner.kind.clone(), Key::new(&key.namespace, &owner.name));
         ladders.push(advice(Advice::ChangeOwner { kind, owner }));
+    } else if let Some(Mover::Manager(name)) = operator_behind(budget) {
+        ladders.push(advice(Advice::ChangeManager(name)));
     } else if !failing.is_empty() {
         // A wider budget would evict the replicas that still work.
         ladders.push(vec![Remedy::EvictUnhealthyPods(key)]);

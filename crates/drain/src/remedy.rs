@@ -65,6 +65,16 @@ pub enum Advice {
         kind: String,
         owner: Key,
     },
+    /// The same, where only the operator's name is known.
+    ChangeManager(String),
+    StartOperator(Operator),
+    MoveOperator(Operator),
+    /// The pods of this cluster of Kafka, Patroni or Elasticsearch must be healthy.
+    RepairMembers(Key),
+    AddElasticsearchNode(Key),
+    StopMachine(Key),
+    StopCephClients,
+    DetachVolume,
     ReadOperatorLog(Operator, String),
     StopAttachedPod,
     AddLonghornNode,

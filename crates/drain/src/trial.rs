@@ -16,6 +16,7 @@ use crate::rehearse::rehearse;
 use crate::remedies::{Ladder, candidates, may_bypass};
 use crate::remedy::{Cost, Flag, Limit, Offer, Remedy};
 use crate::request::Request;
+use crate::webhooks::deadlocks;
 
 /// The offers for each obstacle of the rehearsal, the safest first.
 pub fn offers(facts: &Facts, request: &Request, rehearsal: &Rehearsal) -> BTreeMap<Obstacle, Vec<Offer>> {
@@ -69,6 +70,8 @@ struct Case<'c> {
 struct Trial {
     obstacles: BTreeSet<Obstacle>,
     budgets: BTreeSet<Key>,
+    /// The workloads of the webhooks that would refuse their own replacements.
+    deadlocked: BTreeSet<Key>,
     /// By the workload or pod, and whether the cost is a loss.
     costs: BTreeMap<(Key, bool), Cost>,
 }
@@ -80,7 +83,9 @@ impl Trial {
             let of = if is_loss { pod.key() } else { pod.workload_key() };
             ((of.clone(), is_loss), Cost { impact: *impact, of, replicas: *replicas, has_volumes: pod.has_claims() })
         };
+        let deadlocks = deadlocks(facts, Some(rehearsal), None, &Unknowns::default());
         Self {
+            deadlocked: deadlocks.into_iter().map(|deadlock| deadlock.workload).collect(),
             obstacles: rehearsal.stalls.iter().map(|stall| stall.obstacle.clone()).collect(),
             budgets: rehearsal.stalls.iter().filter_map(|stall| stall.obstacle.budget().cloned()).collect(),
             costs: rehearsal.effects.iter().map(cost).collect(),
@@ -117,6 +122,13 @@ impl Case<'_> {
             if !ladder.is_empty() {
                 self.ladders.push_front(ladder);
             }
+            return;
+        }
+        // An added replica is not ready in the trial, but it is what keeps a webhook answering.
+        let mut deadlocked = after.deadlocked.difference(&before.deadlocked);
+        if !matches!(remedy, Remedy::Scale { .. })
+            && deadlocked.any(|workload| is_shared(&remedy) || self.workloads(facts).contains(workload))
+        {
             return;
         }
         let is_new =

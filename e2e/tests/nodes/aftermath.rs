@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use planwatch_e2e::{
-    Running, Cluster, Controller, Suc,
+    Cluster, Controller, Running, Suc,
     api::{DEPLOYMENT, JOB, NODE, PLAN},
     json::Json,
     nodes::{IDLE_IMAGE, OLD_VERSION, with_real_nodes},

@@ -29,6 +29,17 @@ api_structs! {
         pub current_state: CompactString,
     }
 
+    pub struct LonghornVolume {
+        pub metadata: Meta,
+        pub status: LonghornVolumeStatus,
+    }
+
+    pub struct LonghornVolumeStatus {
+        /// The node to which it is attached, if any.
+        #[serde(rename = "currentNodeID")]
+        pub current_node_id: CompactString,
+    }
+
     /// One of Longhorn's settings.
     pub struct Setting {
         pub metadata: Meta,
@@ -80,11 +91,14 @@ impl Setting {
     pub const ALLOW_LAST_REPLICA: &str = "allow-node-drain-with-last-healthy-replica";
     /// Whether two replicas of a volume may share a node.
     pub const SOFT_ANTI_AFFINITY: &str = "replica-soft-anti-affinity";
+    /// Whether a cordon detaches the volumes that no pod uses.
+    pub const DETACH_WHEN_CORDONED: &str = "detach-manually-attached-volumes-when-cordoned";
 
     /// The other settings hold such things as the address of the backups, which a snapshot must not.
     pub fn prune(&mut self) {
         self.metadata = self.metadata.identity();
-        if ![Self::DRAIN_POLICY, Self::ALLOW_LAST_REPLICA, Self::SOFT_ANTI_AFFINITY].contains(&&*self.metadata.name) {
+        let read = [Self::DRAIN_POLICY, Self::ALLOW_LAST_REPLICA, Self::SOFT_ANTI_AFFINITY, Self::DETACH_WHEN_CORDONED];
+        if !read.contains(&&*self.metadata.name) {
             self.value.clear();
         }
     }

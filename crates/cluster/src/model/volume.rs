@@ -1,7 +1,7 @@
 //! Persistent storage, as far as it ties a pod to some nodes.
 
 use crate::api_structs;
-use crate::model::meta::{Meta, Present, Resources, Scalar};
+use crate::model::meta::{Meta, Resources, Scalar};
 use crate::model::node_terms::NodeTerms;
 use crate::model::selector::Selector;
 
@@ -33,13 +33,17 @@ api_structs! {
 
     pub struct PersistentVolumeSpec {
         /// Whether a CSI driver provides it. Its options may hold secrets.
-        pub csi: Option<Present>,
+        pub csi: Option<CsiSource>,
         pub node_affinity: VolumeAffinity,
         pub storage_class_name: String,
         pub access_modes: Vec<String>,
         pub volume_mode: Option<String>,
         pub capacity: Capacity,
         pub claim_ref: Option<ClaimRef>,
+    }
+
+    pub struct CsiSource {
+        pub driver: Box<str>,
     }
 
     pub struct VolumeAffinity {

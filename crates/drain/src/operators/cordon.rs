@@ -26,9 +26,18 @@ pub(crate) struct Cordon<'c, 'a> {
 
 /// The pods of a namespace that have this label and have not finished.
 pub(super) fn labelled<'a>(facts: &'a Facts<'a>, namespace: &str, key: &str, value: &str) -> Vec<&'a PodInfo> {
+    with_label(facts, Some(namespace), key, value).filter(|pod| !pod.is_finished()).collect()
+}
+
+/// The pods that have this label, in one namespace or in all.
+pub(super) fn with_label<'a>(
+    facts: &'a Facts<'a>,
+    namespace: Option<&str>,
+    key: &str,
+    value: &str,
+) -> impl Iterator<Item = &'a PodInfo> + use<'a> {
     let selector = Selector { match_labels: [(key.into(), value.into())].into(), ..Selector::default() };
-    let pods = facts.pods.matching(Some(namespace), &selector).into_iter().map(|id| &*facts.pods[id]);
-    pods.filter(|pod| !pod.is_finished()).collect()
+    facts.pods.matching(namespace, &selector).into_iter().map(|id| &*facts.pods[id])
 }
 
 impl Cordon<'_, '_> {
@@ -63,6 +72,12 @@ impl Cordon<'_, '_> {
             None if !pod.is_bound() => self.possible_nodes(pod).is_empty(),
             _ => health(self.facts, pod) == Health::Unready,
         }
+    }
+
+    /// Whether the drain leaves it without a node until the uncordon.
+    pub(super) fn is_stranded(&self, pod: &PodInfo) -> bool {
+        let stays = self.staying.iter().any(|own| own.place() == pod.place());
+        (self.is_here(pod) || !pod.is_bound()) && !stays && !self.can_move(pod)
     }
 
     /// Whether its replacement can run while the node is cordoned.

@@ -8,6 +8,10 @@ pub enum Operator {
     Longhorn,
     CloudNativePg,
     Rook,
+    Strimzi,
+    Zalando,
+    Eck,
+    KubeVirt,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -24,6 +28,22 @@ pub enum Hold {
     Postgres(Key, PostgresHold),
     /// With the namespace.
     Rook(String, RookHold),
+    /// With the budget, the cluster or the virtual machine that it concerns.
+    Other(Operator, Key, OperatorHold),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum OperatorHold {
+    /// The operator itself has no working pod.
+    NotRunning,
+    /// The drain evicts the operator, and no other node can take it.
+    Evicted,
+    MemberDown,
+    NoReplicaToPromote,
+    NotGreen,
+    SingleMember,
+    NotMigratable,
+    NoNodeToMigrateTo,
 }
 
 impl Hold {
@@ -55,6 +75,8 @@ pub struct VolumeName {
 pub enum LonghornHold {
     /// A pod that the drain leaves on the node keeps the volume attached.
     Attached,
+    /// The volume is attached to the node, and no pod uses it.
+    AttachedWithoutPod,
     /// No other node can take the node's replica.
     NoNodeForReplica,
     /// Every healthy replica is on a node that is drained at the same time.
@@ -111,4 +133,6 @@ pub enum RookHold {
     PlacementGroupsUnclean,
     MonitorsDown(Vec<Key>),
     TooManyMonitors,
+    /// The drain evicts every monitor or every OSD, so a pod on the node cannot unmount its volume.
+    LeavesBeforeClients,
 }

@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
-use planwatch_cluster::model::{Budget, HeldReplica, ReplicaSpec, ReplicaStatus, Setting};
-use planwatch_cluster::{Edits, Facts, Key, Kind, NodeView, PodInfo, PodView, Scope};
+use planwatch_cluster::model::{Budget, HeldReplica, ReplicaSpec, ReplicaStatus, Selector, Setting};
+use planwatch_cluster::{Edits, Facts, Key, Kind, NodeView, PodInfo, Scope};
 use planwatch_scheduler::storage;
 
 use super::hold::LonghornPolicy::AllowStopped;
@@ -13,7 +13,7 @@ use super::hold::LonghornPolicy::AlwaysAllow;
 use super::hold::LonghornPolicy::BlockLastReplica;
 use super::hold::LonghornPolicy::Evict;
 use super::hold::LonghornPolicy::EvictLastReplica;
-use crate::operators::cordon::Cordon;
+use crate::operators::cordon::{Cordon, labelled};
 use crate::operators::hold::{Hold, LonghornHold, LonghornPolicy, VolumeName};
 use crate::remedy::{Advice, Remedy};
 
@@ -29,12 +29,12 @@ pub(super) fn is_instance_manager(pod: &PodInfo) -> bool {
 }
 
 pub(super) fn owns(facts: &Facts, budget: &Budget, pod: &PodInfo) -> bool {
-    // These two go once no volume is attached, which only the drain of a cluster's one node is sure to bring about.
-    let is_of_the_driver = || {
-        let is_beside = |own: &PodView| is_instance_manager(own) && own.namespace == pod.namespace;
-        matches!(&*budget.metadata.name, "csi-attacher" | "csi-provisioner")
-            && matches!(&facts.nodes[..], [only] if facts.pods_on(only).any(is_beside))
+    // These two go once no volume is attached, which only the drain of Longhorn's one node is sure to bring about.
+    let has_one_node = || {
+        let managers = labelled(facts, &pod.namespace, COMPONENT, INSTANCE_MANAGER);
+        managers.first().is_some_and(|first| managers.iter().all(|own| own.node_name == first.node_name))
     };
+    let is_of_the_driver = || matches!(&*budget.metadata.name, "csi-attacher" | "csi-provisioner") && has_one_node();
     budget.selects(COMPONENT, INSTANCE_MANAGER) || is_of_the_driver()
 }
 
@@ -84,7 +84,11 @@ pub(super) fn hold<'l>(cordon: &'l Cordon<'l, 'l>, budget: &'l Budget, pod: &Pod
         let (hold, proven) = longhorn.by_policy().filter(|_| knows_replicas && pod.label(TYPE) != Some("engine"))?;
         Some((hold, proven && knows_settings))
     };
-    longhorn.attached().or_else(by_policy)
+    knows(Kind::Volume);
+    longhorn
+        .attached()
+        .or_else(by_policy)
+        .or_else(|| longhorn.attached_without_pod().filter(|_| pod.label(TYPE) != Some("replica")))
 }
 
 impl<'l> Longhorn<'l> {
@@ -121,6 +125,26 @@ impl<'l> Longhorn<'l> {
         Some((self.held(LonghornHold::Attached, volumes.collect())?, true))
     }
 
+    /// Longhorn also attaches a volume for a backup or a rebuild, which ends by itself.
+    fn attached_without_pod(&self) -> Option<(Hold, bool)> {
+        let facts = self.facts;
+        let volumes = facts.each(|layer| &layer.longhorn_volumes).filter(|volume| {
+            volume.metadata.namespace == self.namespace && volume.status.current_node_id == self.cordon.node.name()
+        });
+        let mut volumes: Vec<VolumeName> = volumes.map(|volume| self.named(&volume.metadata.name)).collect();
+        let knows_users = || facts.is_from_files() || (facts.knows_every_pod() && storage(facts).is_ok());
+        if volumes.is_empty() || self.setting(Setting::DETACH_WHEN_CORDONED) == Some("true") || !knows_users() {
+            return None;
+        }
+        let is_used = |claim: &Key| {
+            let shapes = facts.pods.shapes_matching(Some(&claim.namespace), &Selector::default());
+            let mut shapes = shapes.into_iter().map(|shape| facts.pods.shape(shape));
+            shapes.any(|pod| !pod.is_finished() && pod.claims.iter().any(|own| *own.claim_name == *claim.name))
+        };
+        volumes.retain(|volume| !volume.claim.as_ref().is_some_and(is_used));
+        Some((self.held(LonghornHold::AttachedWithoutPod, volumes)?, false))
+    }
+
     /// The volumes that have a replica on the node.
     fn volumes(&self) -> Vec<Volume<'l>> {
         let (facts, node) = (self.facts, self.cordon.node.name());
@@ -140,7 +164,12 @@ impl<'l> Longhorn<'l> {
         let (policy, mut volumes) = (self.policy(), self.volumes());
         let is_last = |volume: &Volume| !volume.here.is_empty() && self.cover(volume) != Cover::Healthy;
         // A volume whose one replica is tied to the node is tied there too, and so stops with its evicted pod.
-        let stops = |volume: &Volume| volume.here.is_stopped() || volume.is_strictly_local();
+        // So does one whose pod has nowhere to go.
+        let pods = self.facts.pods_on(self.cordon.node).map(|pod| &**pod);
+        let detached =
+            self.used_by(pods.filter(|pod| policy == AllowStopped && pod.has_claims() && self.cordon.is_stranded(pod)));
+        let stops =
+            |volume: &Volume| volume.here.is_stopped() || volume.is_strictly_local() || detached.contains(volume.name);
         volumes.retain(|volume| match policy {
             AlwaysAllow => false,
             Evict => !self.can_evict(volume),
@@ -260,6 +289,7 @@ pub(super) fn remedies(
     let set = |policy| Remedy::LonghornPolicy { namespace: namespace.into(), policy };
     let mut remedies = match why {
         LonghornHold::Attached => return vec![Remedy::Advice(Advice::StopAttachedPod)],
+        LonghornHold::AttachedWithoutPod => return vec![Remedy::Advice(Advice::DetachVolume)],
         LonghornHold::DrainedTogether => return vec![Remedy::OneNodeAtATime],
         _ if policy == Evict => return vec![Remedy::Advice(Advice::AddLonghornNode), set(EvictLastReplica)],
         LonghornHold::OthersCordoned => vec![Remedy::Advice(Advice::UncordonReplicaNode)],

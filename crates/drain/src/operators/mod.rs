@@ -3,8 +3,13 @@
 //! Such a budget allows no disruption on a healthy cluster, so its numbers say nothing about a drain.
 
 pub(crate) mod cordon;
+mod elasticsearch;
 pub(crate) mod hold;
 pub(crate) mod known;
+mod kubevirt;
 mod longhorn;
 mod postgres;
+mod presence;
 mod rook;
+mod strimzi;
+mod zalando;

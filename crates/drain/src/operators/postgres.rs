@@ -1,11 +1,11 @@
 //! CloudNativePG keeps two budgets for a database: one that never lets the primary go, and from three instances one
 //! that lets one replica go. When the primary's node is cordoned it promotes a replica elsewhere, and the old primary
-//! leaves as a replica (`setPrimaryOnSchedulableNode` in its source).
+//! leaves under neither budget (`setPrimaryOnSchedulableNode` in its source).
 
-use planwatch_cluster::model::{Budget, PodStatus, Scalar};
-use planwatch_cluster::{Edits, Facts, Key, PodInfo};
+use planwatch_cluster::model::{Budget, PodStatus, PostgresCluster, Scalar};
+use planwatch_cluster::{Edits, Facts, Key, Kind, PodInfo, Scope};
 
-use crate::operators::cordon::{Cordon, labelled};
+use crate::operators::cordon::{Cordon, labelled, with_label};
 use crate::operators::hold::{Hold, PostgresHold};
 use crate::remedy::{Advice, Remedy};
 
@@ -41,10 +41,12 @@ fn budgets<'a>(facts: &Facts<'a>, database: &Key) -> impl Iterator<Item = &'a Bu
 pub(super) fn hold(cordon: &Cordon, budget: &Budget, pod: &PodInfo) -> Option<(Hold, bool)> {
     let (facts, database) = (cordon.facts, Key::new(&pod.namespace, pod.label(CLUSTER)?));
     let instances = instances(facts, &database);
+    cordon.unknowns.ask(facts.all(Kind::Cluster, Scope::Namespace(database.namespace.clone())));
+    let cluster = facts.get(|layer| &layer.postgres_clusters, &database);
     let (why, is_lasting) = if is_for(budget, "primary") {
-        switchover(cordon, &database, pod, &instances)?
+        switchover(cordon, &database, cluster, pod, &instances)?
     } else {
-        eviction(cordon, budget, pod, &instances)?
+        eviction(cordon, budget, cluster, pod, &instances)?
     };
     let may_get_a_node = why != PostgresHold::SingleInstance && facts.has_autoscaler();
     Some((
@@ -56,22 +58,27 @@ pub(super) fn hold(cordon: &Cordon, budget: &Budget, pod: &PodInfo) -> Option<(H
 fn switchover(
     cordon: &Cordon,
     database: &Key,
+    cluster: Option<&PostgresCluster>,
     primary: &PodInfo,
     instances: &[&PodInfo],
 ) -> Option<(PostgresHold, bool)> {
     let others: Vec<&PodInfo> = instances.iter().copied().filter(|pod| pod.name != primary.name).collect();
     if others.is_empty() {
-        // The replicas' budget shows that there should be more instances.
-        return if budgets(cordon.facts, database).any(|budget| is_for(budget, "replica")) {
+        // An evicted instance ends, and then has no pod for a moment.
+        let mut pods = with_label(cordon.facts, Some(&database.namespace), CLUSTER, &database.name);
+        let has_more = cluster.is_some_and(|cluster| cluster.spec.instances > 1)
+            || pods.any(|pod| is_instance(pod) && pod.is_finished())
+            || budgets(cordon.facts, database).any(|budget| is_for(budget, "replica"));
+        return if has_more {
             (!cordon.is_under_way()).then_some((PostgresHold::NoReadyStandby, false))
         } else {
-            Some((PostgresHold::SingleInstance, true))
+            Some((PostgresHold::SingleInstance, cluster.is_some() || !cordon.is_under_way()))
         };
     }
     let can_take_over = |pod: &&PodInfo| match cordon.facts.node(&pod.node_name) {
         Some(node) if !cordon.is_here(pod) => cordon.is_open(node),
         None if pod.is_bound() => true,
-        _ => cordon.can_move(pod),
+        _ => cluster.is_some_and(PostgresCluster::rebuilds_elsewhere) || cordon.can_move(pod),
     };
     let (failing, ready): (Vec<&PodInfo>, Vec<&PodInfo>) = others.iter().partition(|pod| cordon.is_failing(pod));
     if ready.is_empty() {
@@ -85,8 +92,14 @@ fn switchover(
         .then_some((PostgresHold::InstanceNotReady, false))
 }
 
-/// The replicas' budget, which the old primary comes under too. So it is instances that are counted, not roles.
-fn eviction(cordon: &Cordon, budget: &Budget, pod: &PodInfo, instances: &[&PodInfo]) -> Option<(PostgresHold, bool)> {
+/// The replicas' budget. Roles change during a rollout, so it is instances that are counted.
+fn eviction(
+    cordon: &Cordon,
+    budget: &Budget,
+    cluster: Option<&PostgresCluster>,
+    pod: &PodInfo,
+    instances: &[&PodInfo],
+) -> Option<(PostgresHold, bool)> {
     let least = budget.spec.min_available.as_ref().and_then(Scalar::milli)? / 1000;
     let wanted = usize::try_from(least).ok()?.saturating_add(2);
     // An evicted instance has no pod for a moment.
@@ -95,9 +108,18 @@ fn eviction(cordon: &Cordon, budget: &Budget, pod: &PodInfo, instances: &[&PodIn
     if down > usize::from(cordon.is_failing(pod)) {
         return Some((PostgresHold::ReplicaDown, false));
     }
-    let is_pinned =
-        |pod: &&&PodInfo| (cordon.is_here(pod) || !pod.is_bound()) && !cordon.is_failing(pod) && !cordon.can_move(pod);
-    (instances.iter().filter(is_pinned).count() > 1).then_some((PostgresHold::ReplicasShareNode, true))
+    if cluster.is_some_and(PostgresCluster::rebuilds_elsewhere) {
+        return None;
+    }
+    let has_role = |pod: &PodInfo, role| ROLES.iter().any(|key| pod.label(key) == Some(role));
+    let is_pinned = |pod: &&&PodInfo| has_role(pod, "replica") && !cordon.is_failing(pod) && cordon.is_stranded(pod);
+    // If the primary's node is drained first, one of the two may be the primary by then.
+    let is_drained = |pod: &PodInfo| {
+        cordon.request.round.turns.iter().any(|turn| *pod.node_name == *cordon.facts.nodes[turn.node].name())
+    };
+    let may_be_promoted =
+        || instances.iter().any(|pod| has_role(pod, "primary") && !cordon.is_here(pod) && is_drained(pod));
+    (instances.iter().filter(is_pinned).count() > 1).then(|| (PostgresHold::ReplicasShareNode, !may_be_promoted()))
 }
 
 pub(super) fn remedies(database: &Key, why: PostgresHold) -> Vec<Remedy> {

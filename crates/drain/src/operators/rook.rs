@@ -7,7 +7,7 @@
 use planwatch_cluster::model::Budget;
 use planwatch_cluster::{Facts, Key, PodInfo};
 
-use crate::operators::cordon::{Cordon, labelled};
+use crate::operators::cordon::{Cordon, labelled, with_label};
 use crate::operators::hold::{Hold, RookHold};
 
 const APP: &str = "app";
@@ -33,6 +33,29 @@ pub(super) fn hold(cordon: &Cordon, budget: &Budget, pod: &PodInfo) -> Option<(H
     let peers = labelled(cordon.facts, &pod.namespace, APP, app);
     let why = if app == OSD { osd(cordon, budget, &peers) } else { monitor(cordon, &peers) }?;
     Some((Hold::Rook(pod.namespace.to_string(), why), false))
+}
+
+/// The budget over all OSDs lets the first one go by itself. Only the operator frees the others on its node.
+pub(super) fn needs_operator(cordon: &Cordon, pod: &PodInfo) -> bool {
+    let is_beside = |other: &&PodInfo| other.name != pod.name && (cordon.is_here(other) || !other.is_bound());
+    pod.label(APP) == Some(OSD) && labelled(cordon.facts, &pod.namespace, APP, OSD).iter().any(is_beside)
+}
+
+/// Whether the pod has a Ceph volume mounted.
+pub(super) fn is_client(facts: &Facts, pod: &PodInfo) -> bool {
+    let mut sources = facts.volumes_of(pod).filter_map(|volume| volume.spec.csi.as_ref());
+    // Rook puts a prefix before the driver's name. Without one, the volume is of some other Ceph.
+    sources.any(|csi| [".rbd.csi.ceph.com", ".cephfs.csi.ceph.com"].iter().any(|end| csi.driver.ends_with(end)))
+}
+
+/// kubectl evicts all pods at once, and a volume cannot be unmounted without a monitor and an OSD.
+pub(super) fn leaves_before_clients(cordon: &Cordon) -> Option<(Hold, bool)> {
+    let namespace = [MONITOR, OSD].into_iter().find_map(|app| {
+        let mut daemons = with_label(cordon.facts, None, APP, app).filter(|pod| !pod.is_finished()).peekable();
+        let namespace = daemons.peek()?.namespace.to_string();
+        daemons.all(|pod| cordon.is_stranded(pod)).then_some(namespace)
+    })?;
+    Some((Hold::Rook(namespace, RookHold::LeavesBeforeClients), false))
 }
 
 fn osd(cordon: &Cordon, budget: &Budget, osds: &[&PodInfo]) -> Option<RookHold> {

@@ -135,6 +135,7 @@ causes! {
         AwaitsLaggingServers { version: Release, servers: Vec<String>, instead: Option<(String, Option<Release>)> },
         AwaitsPastDeadline { plan: String, delay_seconds: Option<i64>, deadline: Deadline };
     DrainBlocked: DrainBlocked { obstacle: Obstacle, is_certain: Aside<bool> };
+    WebhookDeadlock: WebhookDeadlock { webhook: String, workload: Key, refused: planwatch_drain::Refused, is_down: bool };
     ImagePullFailed:
         PullFailed { step: Step, image: Option<String>, why: Option<PullFailure> },
         EarlierJobCannotPull;

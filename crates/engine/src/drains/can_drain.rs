@@ -5,13 +5,14 @@ use std::collections::{BTreeSet, HashSet};
 use planwatch_cluster::{Facts, Kind, NodeView, Read, Unknown, Unknowns};
 use planwatch_drain::Options as DrainOptions;
 use planwatch_drain::Progress as DrainProgress;
-use planwatch_drain::{Request, Round, Turn};
+use planwatch_drain::{Request, Round, Turn, deadlocks};
 use planwatch_scheduler::Placement;
 
 use crate::context::Context;
 use crate::drains::findings::{blocked, outages};
 use crate::drains::played::Drains;
 use crate::drains::steps::{Queued, causes, steps};
+use crate::drains::webhooks::deadlocked;
 use crate::model::Selector;
 use crate::objects::basis::Basis;
 use crate::options::Options;
@@ -55,6 +56,8 @@ pub fn can_drain(basis: Basis, maintenance: &Maintenance, options: &Options) -> 
     let request = Request { earlier: Vec::new(), round, has_other_drains: !in_maintenance.is_empty(), in_maintenance };
     let drains = Drains::new(&Placement::new(&facts), request, &unknowns);
     let mut findings = blocked(&facts, &drains, |stall| stall.proven, Some(Caller::Kubectl));
+    let deadlocks = deadlocks(&facts, Some(&drains.rehearsal), None, &unknowns);
+    findings.extend(deadlocks.iter().map(|deadlock| deadlocked(&facts, deadlock)));
     findings.extend(outages(&facts, &drains.rehearsal));
     for finding in &mut findings {
         finding.field.clear();

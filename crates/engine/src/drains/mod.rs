@@ -4,3 +4,4 @@ pub(crate) mod can_drain;
 pub(crate) mod findings;
 pub(crate) mod played;
 pub(crate) mod steps;
+pub(crate) mod webhooks;

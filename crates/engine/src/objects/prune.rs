@@ -33,6 +33,11 @@ impl Object {
             Self::Replica(replica) => replica.metadata = replica.metadata.identity(),
             Self::ETCDSnapshotFile(snapshot) => snapshot.metadata = snapshot.metadata.identity(),
             Self::HelmChartConfig(config) => config.prune(Risk::chart_keys()),
+            Self::Volume(volume) => volume.metadata = volume.metadata.identity(),
+            Self::Cluster(database) => database.metadata = database.metadata.identity(),
+            Self::Service(service) => service.metadata = service.metadata.identity(),
+            Self::VirtualMachineInstance(machine) => machine.prune(),
+            Self::ValidatingWebhookConfiguration(own) | Self::MutatingWebhookConfiguration(own) => own.prune(),
             Self::Setting(setting) => setting.prune(),
             Self::ServiceAccount(account) => account.metadata = account.metadata.identity(),
             _ => {}

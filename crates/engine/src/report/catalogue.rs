@@ -272,6 +272,15 @@ macro_rules! entries { ($then:ident) => { $then! {
             quiet only while a pod or a finished Job proves one.",
         fix: "Label the namespace `pod-security.kubernetes.io/enforce=privileged`."
     }
+    WebhookDeadlock by webhook_deadlock {
+        Rollout, Error, urgent: false, at "spec.drain",
+        hint: "Exempt the webhook's own namespace from it.",
+        meaning: "The drains evict every pod of an admission webhook that fails closed, and it must admit its own \
+            replacement or the next upgrade pod. It is an error when that is certain or has happened, and a warning \
+            when it depends on the scheduler, on timing or on the webhook's `matchConditions`.",
+        fix: "Run the webhook on two or more nodes with a PodDisruptionBudget, or exclude its own namespace in its \
+            `namespaceSelector`. Once it is down, set its `failurePolicy` to `Ignore` until its pod is ready."
+    }
     PodRejected by pod_rejected {
         Start, Error, urgent: false, at "", traits: [NeedsJob],
         hint: "Exempt upgrade pods from that rule.",

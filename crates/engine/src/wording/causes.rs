@@ -9,6 +9,7 @@ use crate::model::label;
 use crate::wording::drain::obstacle;
 use crate::wording::releases;
 use crate::wording::suc::{owed, quorum, suc_down};
+use crate::wording::webhooks::deadlock;
 
 impl fmt::Display for Cause {
     #[expect(clippy::too_many_lines, reason = "it is a table, with one row for each cause")]
@@ -186,6 +187,8 @@ impl fmt::Display for Cause {
 
             Self::DrainBlocked { obstacle: what, is_certain } => write!(f,
                 "The drain {} finish: {}.", if is_certain.0 { "cannot" } else { "may not" }, obstacle(what)),
+            Self::WebhookDeadlock { webhook, workload, refused, is_down } =>
+                f.write_str(&deadlock(webhook, workload, *refused, *is_down)),
             Self::DrainOutlastsJob { timeout, deadline } => write!(f,
                 "The drain may take {timeout} s, and the whole Job only {} s{}.", deadline.seconds, deadline.doubt()),
             Self::AllReplicasDown { workloads } => write!(f,

@@ -1,7 +1,7 @@
 //! The words for what blocks a drain.
 
 use planwatch_cluster::{Facts, Key, PodInfo, text};
-use planwatch_drain::{Bar, Obstacle, Shortfall, Stall, Wait};
+use planwatch_drain::{Bar, Mover, Obstacle, Shortfall, Stall, Wait, mover};
 
 /// It completes "The drain cannot finish: ". It names no pod, since a rolling update renames those while the cause stays.
 pub(super) fn obstacle(obstacle: &Obstacle) -> String {
@@ -64,6 +64,12 @@ pub(crate) fn evidence(facts: &Facts, stalls: &[&Stall], is_running: bool) -> St
     let pods: Vec<Key> = stalls.iter().flat_map(|stall| &stall.pods).map(|id| facts.pods[*id].key()).collect();
     let waits =
         format!("the drain {} for pod {}", if is_running { "waits" } else { "would wait" }, text::some(&pods, 5));
+    let waits = match mover(facts, stalls[0]) {
+        Some(Mover::Owner { kind, owner }) => format!("{waits}; the operator of {kind} {owner} may release the budget"),
+        Some(Mover::Manager(name)) => format!("{waits}; {name} may release the budget"),
+        Some(Mover::EvictionWebhook(name)) => format!("{waits}; the eviction webhook {name} may have it moved"),
+        None => waits,
+    };
     let culprits: Vec<String> = stalls[0].culprits.iter().map(|id| pod_and_trouble(&facts.pods[*id])).collect();
     let state = match &stalls[0].obstacle {
         Obstacle::Budget(_, Shortfall::Unschedulable(_)) => "cannot be rescheduled",

@@ -7,3 +7,4 @@ mod operators;
 pub(crate) mod releases;
 pub(crate) mod remedies;
 pub(crate) mod suc;
+pub(crate) mod webhooks;

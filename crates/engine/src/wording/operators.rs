@@ -1,7 +1,7 @@
 //! The words for why an operator does not release its budget.
 
-use planwatch_cluster::text;
-use planwatch_drain::{Hold, LonghornHold, LonghornPolicy, Operator, PostgresHold, RookHold, VolumeName};
+use planwatch_cluster::{Key, text};
+use planwatch_drain::{Hold, LonghornHold, LonghornPolicy, Operator, OperatorHold, PostgresHold, RookHold, VolumeName};
 
 use crate::model::Setting;
 
@@ -10,6 +10,10 @@ pub(super) fn operator(operator: Operator) -> &'static str {
         Operator::Longhorn => "Longhorn",
         Operator::CloudNativePg => "CloudNativePG",
         Operator::Rook => "Rook",
+        Operator::Strimzi => "Strimzi",
+        Operator::Zalando => "Zalando",
+        Operator::Eck => "ECK",
+        Operator::KubeVirt => "KubeVirt",
     }
 }
 
@@ -33,6 +37,35 @@ pub(super) fn hold(hold: &Hold) -> String {
         Hold::Rook(_, RookHold::TooManyMonitors) => {
             "the node has more of Rook's Ceph monitors than their quorum can spare".into()
         }
+        Hold::Rook(_, RookHold::LeavesBeforeClients) => {
+            "it evicts all of Ceph's monitors or OSDs, and a pod on the node then cannot unmount its Ceph volume".into()
+        }
+        Hold::Other(name, key, why) => other(operator(*name), key, *why),
+    }
+}
+
+fn other(operator: &str, key: &Key, why: OperatorHold) -> String {
+    match why {
+        OperatorHold::NotRunning => {
+            format!("the {operator} operator is not running, so nothing releases PodDisruptionBudget {key}")
+        }
+        OperatorHold::Evicted => format!(
+            "it evicts the {operator} operator, which no other node can take. Nothing then releases PodDisruptionBudget {key}"
+        ),
+        OperatorHold::MemberDown => {
+            format!("a pod of Kafka {key} is not ready, and {operator} may not move another until it is")
+        }
+        OperatorHold::NoReplicaToPromote => {
+            format!("the {operator} database {key} has no ready replica on another node to take over from its primary")
+        }
+        OperatorHold::NotGreen => format!(
+            "{operator} allows no eviction while Elasticsearch {key} is not green, or has only one master or data node"
+        ),
+        OperatorHold::SingleMember => format!("{operator} allows no eviction of the only pod of Elasticsearch {key}"),
+        OperatorHold::NotMigratable => {
+            format!("the {operator} virtual machine {key} cannot be migrated, and its evictionStrategy is LiveMigrate")
+        }
+        OperatorHold::NoNodeToMigrateTo => format!("no other node can take the {operator} virtual machine {key}"),
     }
 }
 
@@ -44,6 +77,7 @@ fn longhorn(why: LonghornHold, policy: LonghornPolicy, volumes: &[VolumeName]) -
     let volumes = format!("Longhorn's {noun} {}", text::some(&volumes.iter().map(named).collect::<Vec<_>>(), 5));
     let what = match why {
         LonghornHold::Attached => return format!("a pod that the drain leaves there keeps {volumes} attached"),
+        LonghornHold::AttachedWithoutPod => return format!("no pod uses {volumes}, so the drain does not detach it"),
         LonghornHold::NoNodeForReplica if policy == LonghornPolicy::Evict => {
             format!("no other node can take its replica of {volumes}")
         }

@@ -184,6 +184,29 @@ fn advice(facts: &Facts, advice: &Advice) -> Fix {
         Advice::ChangeOwner { kind, owner } => {
             Fix::advice(format!("{kind} {owner} owns this budget and would overwrite an edit, so change it there"))
         }
+        Advice::ChangeManager(name) => {
+            Fix::advice(format!("{name} manages this budget and would overwrite an edit, so change it there"))
+        }
+        Advice::StartOperator(name) => {
+            Fix::advice(format!("Get the {} operator running before the drain", operator(*name)))
+        }
+        Advice::MoveOperator(name) => Fix::advice(format!("Let the {} operator run on a second node", operator(*name))),
+        Advice::RepairMembers(cluster) => Fix::command(
+            &format!("Get {cluster} healthy before the drain. To see its pods"),
+            kubectl(&cluster.namespace, "get pods -o wide"),
+        ),
+        Advice::AddElasticsearchNode(cluster) => Fix::advice(format!(
+            "Add nodes to Elasticsearch {cluster}, or set its spec.podDisruptionBudget to {{}} and accept the outage"
+        )),
+        Advice::StopMachine(machine) => Fix::advice(format!(
+            "Stop virtual machine {machine} before the drain, or set its evictionStrategy to None so that the drain shuts it down"
+        )),
+        Advice::StopCephClients => Fix::advice(
+            "Stop the pods that use Ceph volumes first, or leave Ceph's pods out with the drain's pod selector",
+        ),
+        Advice::DetachVolume => {
+            Fix::advice(format!("Detach it in Longhorn, or set {} to true", Setting::DETACH_WHEN_CORDONED))
+        }
         Advice::ReadOperatorLog(name, namespace) => {
             let purpose = format!("{}'s own log says what it waits for. To see its objects' Events", operator(*name));
             Fix::command(&purpose, kubectl(namespace, "get events"))

@@ -27,3 +27,4 @@ mod suc_restarts;
 mod timing;
 mod verdicts;
 mod versions;
+mod webhooks;

@@ -197,3 +197,12 @@ fn only_the_settings_that_are_read_keep_their_value() {
     let snapshot = set(under("always-allow", &[]), "backup-target", "s3://private").snapshot();
     assert_eq!(snapshot.longhorn_settings.values().map(|own| &*own.value).collect::<Vec<_>>(), ["", "always-allow"]);
 }
+
+#[test]
+fn a_volume_that_is_attached_without_a_pod_holds_its_node() {
+    let attached = longhorn(&[1, 2])
+        .with("Volume/pvc-1: {metadata: {namespace: longhorn-system}, status: {currentNodeID: worker-1}}");
+    assert_held(&attached, Warning, &["worker-1"], volume(LonghornHold::AttachedWithoutPod));
+    assert_silent(&set(attached.clone(), "detach-manually-attached-volumes-when-cordoned", "true"));
+    assert_silent(&attached.with("AppPod/db-0: {spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}}"));
+}

@@ -1,6 +1,7 @@
 //! Budgets that their operators release, with the objects as Longhorn, CloudNativePG and Rook make them.
 
 mod longhorn;
+mod others;
 mod postgres;
 mod rook;
 

@@ -72,7 +72,11 @@ fn an_instance_that_has_long_been_unready_holds_the_others() {
 fn instances_that_share_a_node_hold_it_only_if_they_cannot_leave() {
     assert_held(&database(&[1, 1]), Error, &["worker-1"], ledger(PostgresHold::StandbysCordoned));
     assert_silent(&database(&[1, 1]).with("AppPod/ledger-2: {spec: {nodeSelector: null}}"));
-    assert_held(&database(&[1, 2, 2]), Error, &["worker-2"], ledger(PostgresHold::ReplicasShareNode));
+    assert_held(&database(&[1, 2, 2]), Warning, &["worker-2"], ledger(PostgresHold::ReplicasShareNode));
+    assert_silent(&database(&[1, 1, 2]));
+    assert_silent(&database(&[1, 2, 2]).with(
+        "Cluster/ledger: {metadata: {namespace: data}, spec: {nodeMaintenanceWindow: {inProgress: true, reusePVC: false}}}",
+    ));
     assert_silent(&database(&[1, 2, 2]).with("AppPod/ledger-2: {spec: {nodeSelector: null}}"));
     let cordoned = database(&[1, 2]).with("Node/worker-2: {spec: {unschedulable: true}}");
     assert_held(&cordoned, Error, &["worker-1"], ledger(PostgresHold::StandbysCordoned));
@@ -84,4 +88,13 @@ fn another_budgets_stall_offers_no_way_round_the_databases() {
         "{AppPod/db-0: {}, PodDisruptionBudget/db: {metadata: {namespace: shop}, spec: {selector: {}, minAvailable: 1}}}",
     );
     assert_held(&cluster, Error, &["worker-1"], no_slack("shop", "db"));
+}
+
+#[test]
+fn an_evicted_instance_that_has_ended_or_has_no_pod_yet_is_still_an_instance() {
+    let cluster = draining(database(&[1, 2]), "worker-2");
+    assert_silent(&cluster.clone().with("AppPod/ledger-2: {status: {phase: Succeeded}}"));
+    assert_silent(
+        &cluster.with("{AppPod/ledger-2: null, Cluster/ledger: {metadata: {namespace: data}, spec: {instances: 2}}}"),
+    );
 }

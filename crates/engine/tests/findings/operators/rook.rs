@@ -86,3 +86,15 @@ fn a_monitor_that_is_down_holds_every_node_that_has_one() {
         rook(MonitorsDown(vec![Key::new(NAMESPACE, "rook-ceph-mon-1")])),
     );
 }
+
+#[test]
+fn a_client_cannot_unmount_once_its_own_drain_has_evicted_all_of_ceph() {
+    let client = ceph().with(
+        "{PersistentVolume/pv: {spec: {csi: {driver: rook-ceph.rbd.csi.ceph.com}}},
+          PersistentVolumeClaim/data: {metadata: {namespace: shop}, spec: {volumeName: pv}},
+          AppPod/db-0: {spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}}}",
+    );
+    assert_silent(&client);
+    let one_monitor = client.with("{AppPod/mon-2: null, AppPod/mon-3: null}");
+    assert_held(&one_monitor, Warning, &["worker-1"], rook(RookHold::LeavesBeforeClients));
+}
