@@ -53,7 +53,7 @@ fn begin_rolling_update(cluster: &Cluster, kubelet: &Kubelet) -> Result<()> {
 }
 
 #[test]
-fn a_plan_that_waits_for_its_window_turns_false_and_pods_are_listed_only_while_it_has_nodes_left() -> Result<()> {
+fn a_plan_that_waits_for_its_window_turns_false_and_is_rehearsed_only_while_it_has_nodes_left() -> Result<()> {
     let cluster = Cluster::start()?;
     let (kubelet, _suc, proxy) = (Kubelet::start(&cluster)?, Suc::start(&cluster)?, Proxy::start(&cluster)?);
     let kubeconfig = cluster.kubeconfig_with("proxied", &proxy.url, &install(&cluster)?.token)?;
@@ -100,11 +100,12 @@ fn a_plan_that_waits_for_its_window_turns_false_and_pods_are_listed_only_while_i
     wait_for_report(&cluster, "is done", |report| {
         report["nodes"]["upgraded"] == 2 && report["diagnosis"] == "Healthy"
     })?;
-    let (done, before) = (Instant::now(), [lists("/api/v1/pods"), lists("/poddisruptionbudgets")]);
+    let (done, before) = (Instant::now(), lists("/poddisruptionbudgets"));
     cluster.wait_for("another list would have been due", || {
         (done.elapsed() > PERIOD + IDLE).then_some(()).context("no")
     })?;
-    assert_eq!([lists("/api/v1/pods"), lists("/poddisruptionbudgets")], before);
+    // The pods are still listed, until what the rollout moved has settled.
+    assert_eq!(lists("/poddisruptionbudgets"), before);
     assert!(controller.terminate()?.success());
     Ok(())
 }

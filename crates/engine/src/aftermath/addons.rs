@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use planwatch_cluster::PodView;
 use planwatch_suc::{PlanState, Selected};
 
+use crate::aftermath::found::Install;
 use crate::aftermath::span::Span;
 use crate::model::Selector;
 use crate::rollout::base::Rollout;
@@ -13,14 +14,6 @@ const NAMESPACE: &str = "kube-system";
 
 /// How the names of the charts that ship with k3s and RKE2 begin.
 const PACKAGED: [&str; 4] = ["rke2-", "traefik", "rancher-vsphere-", "harvester-"];
-
-/// A pod of a `helm-install` Job that has not succeeded.
-pub(crate) struct Install<'a> {
-    pub chart: &'a str,
-    pub pod: &'a PodView<'a>,
-    /// When it was made, or when the last server was upgraded if that was later.
-    pub since: Timestamp,
-}
 
 /// Empty unless the Plan has taken the servers to one version. Until then, failures are normal.
 pub(super) fn installs<'a>(rollout: &Rollout<'a>, span: Span, known: &[String]) -> Vec<Install<'a>> {

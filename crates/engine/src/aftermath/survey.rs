@@ -4,10 +4,11 @@ use jiff::SignedDuration;
 use planwatch_cluster::{Kind, Scope, Unknown};
 use planwatch_suc::{GRACE, Progress, Selected};
 
-use crate::aftermath::addons::{Install, installs};
+use crate::aftermath::addons::installs;
+use crate::aftermath::found::{Setback, Survey};
 use crate::aftermath::nodes::went_down_in_upgrade;
 use crate::aftermath::span::Span;
-use crate::aftermath::workloads::{Setback, broken_before, setbacks};
+use crate::aftermath::workloads::{broken_before, setbacks};
 use crate::report::past::Aftermath;
 use crate::rollout::base::Rollout;
 
@@ -16,17 +17,15 @@ const LOOK_BACK: SignedDuration = SignedDuration::from_hours(24);
 /// How many names each remembered list holds.
 const MOST_REMEMBERED: usize = 200;
 
-#[derive(Default)]
-pub(crate) struct Survey<'a> {
-    pub setbacks: Vec<Setback<'a>>,
-    pub installs: Vec<Install<'a>>,
-    /// Why the workloads could not be looked at.
-    pub gap: Option<String>,
-    pub memory: Aftermath,
+impl<'a> Rollout<'a> {
+    /// What has become of the workloads and charts that it touched.
+    pub fn survey(&self) -> &Survey<'a> {
+        self.survey.get_or_init(|| Survey::new(self))
+    }
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(rollout: &Rollout<'a>) -> Self {
+    fn new(rollout: &Rollout<'a>) -> Self {
         let Some(span) = rollout.span().filter(|_| !rollout.trial) else { return Self::default() };
         let facts = rollout.facts;
         let mut memory = span.recorded.map(|own| own.aftermath.clone()).unwrap_or_default();

@@ -6,22 +6,12 @@ use jiff::Timestamp;
 use planwatch_cluster::{Key, Kind, NodeView, PodView, Scope};
 use planwatch_suc::Progress;
 
+use crate::aftermath::found::Setback;
 use crate::aftermath::nodes::has_reached_upgrade;
 use crate::aftermath::span::{Span, finished};
 use crate::model::{Workload, condition};
 use crate::report::past::Aftermath;
 use crate::rollout::base::Rollout;
-
-pub(crate) struct Setback<'a> {
-    pub kind: &'a str,
-    pub key: Key,
-    /// Each with the time from which nothing but the workload has kept it unready, oldest first. It is empty if the
-    /// pods cannot even be created.
-    pub pods: Vec<(Timestamp, &'a PodView<'a>)>,
-    pub since: Timestamp,
-    /// It is known to have been ready before.
-    pub was_ready: bool,
-}
 
 impl Setback<'_> {
     pub fn name(&self) -> String {

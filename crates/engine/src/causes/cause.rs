@@ -136,6 +136,7 @@ causes! {
         AwaitsPastDeadline { plan: String, delay_seconds: Option<i64>, deadline: Deadline };
     DrainBlocked: DrainBlocked { obstacle: Obstacle, is_certain: Aside<bool> },
         StopOutlastsJob { workload: Key, seconds: i64, deadline: Deadline };
+    WebhookDeadlock: WebhookDeadlock { webhook: String, workload: Key, refused: planwatch_drain::Refused, is_down: bool };
     ImagePullFailed:
         PullFailed { step: Step, image: Option<String>, why: Option<PullFailure> },
         EarlierJobCannotPull;

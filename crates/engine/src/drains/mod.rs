@@ -5,3 +5,4 @@ pub(crate) mod costs;
 pub(crate) mod findings;
 pub(crate) mod played;
 pub(crate) mod steps;
+pub(crate) mod webhooks;

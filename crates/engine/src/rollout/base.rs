@@ -9,8 +9,8 @@ use planwatch_drain::Stall;
 use planwatch_scheduler::Placement;
 use planwatch_suc::{PlanState, Selected, Selection, Settings, drain_start};
 
+use crate::aftermath::found::Survey;
 use crate::aftermath::span::Span;
-use crate::aftermath::survey::Survey;
 use crate::causes::cause::{Aside, Deadline, Target};
 use crate::context::Context;
 use crate::drains::played::Drains;
@@ -31,7 +31,8 @@ pub(crate) struct Rollout<'a> {
     /// Played when a rule first asks for it.
     drains: OnceCell<Option<Drains>>,
     span: OnceCell<Option<Span<'a>>>,
-    survey: OnceCell<Survey<'a>>,
+    /// Made when a rule first asks for it.
+    pub survey: OnceCell<Survey<'a>>,
 }
 
 impl<'a> Deref for Rollout<'a> {
@@ -74,11 +75,6 @@ impl<'a> Rollout<'a> {
     /// When it ran, if it has begun.
     pub fn span(&self) -> Option<Span<'a>> {
         *self.span.get_or_init(|| Span::of(self.facts, self))
-    }
-
-    /// What has become of the workloads and charts that it touched.
-    pub fn survey(&self) -> &Survey<'a> {
-        self.survey.get_or_init(|| Survey::new(self))
     }
 
     /// Takes an answer from the facts. If there is none, the Plan's `notChecked` will say why.

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use planwatch_cluster::text;
 use planwatch_suc::{Progress, Selected};
 
+use crate::aftermath::found::Setback;
 use crate::aftermath::nodes::went_down_in_upgrade;
-use crate::aftermath::workloads::Setback;
 use crate::causes::cause::Cause;
 use crate::causes::node::left_cordoned;
 use crate::fixes::pause::is_paused;

@@ -1,6 +1,6 @@
 use planwatch_cluster::text;
 
-use crate::aftermath::addons::Install;
+use crate::aftermath::found::Install;
 use crate::causes::cause::Cause;
 use crate::fixes::pause::pause;
 use crate::report::finding::Finding;

@@ -1,7 +1,7 @@
 use planwatch_cluster::{Unknown, text};
 use planwatch_suc::Progress;
 
-use crate::aftermath::workloads::Setback;
+use crate::aftermath::found::Setback;
 use crate::causes::cause::{Aside, Cause};
 use crate::fixes::pause::pause;
 use crate::report::catalogue::{Reason, Severity};

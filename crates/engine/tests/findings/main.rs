@@ -28,3 +28,4 @@ mod suc_restarts;
 mod timing;
 mod verdicts;
 mod versions;
+mod webhooks;
