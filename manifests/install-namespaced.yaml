@@ -855,6 +855,7 @@ rules:
   resources:
   - persistentvolumeclaims
   - persistentvolumes
+  - services
   verbs:
   - list
 - apiGroups:
@@ -876,6 +877,26 @@ rules:
   resources:
   - replicas
   - settings
+  - volumes
+  verbs:
+  - list
+- apiGroups:
+  - postgresql.cnpg.io
+  resources:
+  - clusters
+  verbs:
+  - list
+- apiGroups:
+  - kubevirt.io
+  resources:
+  - virtualmachineinstances
+  verbs:
+  - list
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingwebhookconfigurations
+  - validatingwebhookconfigurations
   verbs:
   - list
 ---

@@ -720,6 +720,7 @@ rules:
   resources:
   - persistentvolumeclaims
   - persistentvolumes
+  - services
   verbs:
   - list
 - apiGroups:
@@ -741,6 +742,26 @@ rules:
   resources:
   - replicas
   - settings
+  - volumes
+  verbs:
+  - list
+- apiGroups:
+  - postgresql.cnpg.io
+  resources:
+  - clusters
+  verbs:
+  - list
+- apiGroups:
+  - kubevirt.io
+  resources:
+  - virtualmachineinstances
+  verbs:
+  - list
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingwebhookconfigurations
+  - validatingwebhookconfigurations
   verbs:
   - list
 ---

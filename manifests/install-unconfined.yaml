@@ -747,6 +747,7 @@ rules:
   resources:
   - persistentvolumeclaims
   - persistentvolumes
+  - services
   verbs:
   - list
 - apiGroups:
@@ -768,6 +769,26 @@ rules:
   resources:
   - replicas
   - settings
+  - volumes
+  verbs:
+  - list
+- apiGroups:
+  - postgresql.cnpg.io
+  resources:
+  - clusters
+  verbs:
+  - list
+- apiGroups:
+  - kubevirt.io
+  resources:
+  - virtualmachineinstances
+  verbs:
+  - list
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingwebhookconfigurations
+  - validatingwebhookconfigurations
   verbs:
   - list
 ---

@@ -954,6 +954,7 @@ rules:
   resources:
   - persistentvolumeclaims
   - persistentvolumes
+  - services
   verbs:
   - list
 - apiGroups:
@@ -975,6 +976,26 @@ rules:
   resources:
   - replicas
   - settings
+  - volumes
+  verbs:
+  - list
+- apiGroups:
+  - postgresql.cnpg.io
+  resources:
+  - clusters
+  verbs:
+  - list
+- apiGroups:
+  - kubevirt.io
+  resources:
+  - virtualmachineinstances
+  verbs:
+  - list
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingwebhookconfigurations
+  - validatingwebhookconfigurations
   verbs:
   - list
 ---

@@ -175,7 +175,12 @@ fn the_drivers_budgets_go_with_the_last_attached_volume_of_a_single_node() {
         "PodDisruptionBudget/csi-attacher": { "metadata": { "namespace": NAMESPACE }, "spec": spec },
     }));
     assert_held(&cluster, Error, &["worker-1"], no_slack(NAMESPACE, "csi-attacher"));
-    assert_silent(&cluster.with("{Node/worker-2: null, Node/worker-3: null}"));
+    let gone = |at| {
+        format!(
+            "{{Node/worker-{at}: null, AppPod/instance-manager-{at}: null, PodDisruptionBudget/instance-manager-{at}: null}}"
+        )
+    };
+    assert_silent(&cluster.with(&gone(2)).with(&gone(3)));
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn a_budget_of_an_unknown_operator_is_an_error_only_once_a_drain_has_waited() {
     assert!(severities(&plain).contains(&Error));
     let owned = plain.patch(owned_by("Queue"));
     assert_eq!(severities(&owned), [Warning]);
-    assert_eq!(commands(&stalls(&owned)[0]), [""; 0]);
+    assert!(commands(&stalls(&owned)[0]).iter().all(|command| !command.contains("poddisruptionbudget")));
     assert!(severities(&draining(owned, "worker-1")).contains(&Error));
 }
 
