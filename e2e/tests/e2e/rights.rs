@@ -188,8 +188,10 @@ fn a_read_right_that_is_taken_away_is_named_and_the_rest_goes_on() -> Result<()>
     let _suc = Suc::start(&cluster)?;
     let installed = install(&cluster)?;
     let own = Api::connect(&installed.kubeconfig)?;
-    // It lists Deployments too.
-    cluster.kubectl("delete clusterrolebinding planwatch-rehearsal")?;
+    // This role lists Deployments too.
+    let mut rules = cluster.api.get(ROLE, "planwatch-rehearsal")?["rules"].items().to_vec();
+    rules.retain(|rule| rule["apiGroups"] != json!(["apps"]));
+    cluster.api.patch(ROLE, "planwatch-rehearsal", &json!({"rules": rules}))?;
     cluster.add_nodes([monitor("monitor-1")])?;
     // A right is missed only where a Plan makes a rule ask for it.
     cluster.kubectl("create priorityclass upgrades --value=1")?;

@@ -32,7 +32,7 @@ fn a_later_versions_report_is_kept_whole_and_neither_it_nor_its_clock_stops_the_
         "nodes": [], "omittedNodes": 0, "jobs": [], "omittedJobs": 0,
     });
     let clock = json!({"reason": LATER, "node": "n", "since": past, "raised": true, "urgent": false});
-    let subject = json!({"kind": "Volume", "name": "v", "uid": "u"});
+    let subject = json!({"kind": "LaterKind", "name": "v", "uid": "u"});
     let event = json!({"name": "e", "subject": subject, "warning": true, "reason": LATER, "note": "n", "time": past});
     let mut report = cluster.api.get(REPORT, AGENTS)?;
     let status = &mut report["status"];

@@ -109,12 +109,12 @@ fn a_job_that_never_gets_past_failure_target_on_a_stopped_node_is_failed_with_th
     pass_deadline(&cluster, job)?;
 
     let report = wait_for_report(&cluster, "has a failed Job", |report| {
-        report["jobs"][0]["state"] == "Failed" && report["diagnosis"] == "NodeUnavailable"
+        report["jobs"][0]["state"] == "Failed" && report["diagnosis"] == "NodeDidNotReturn"
     })?;
-    assert_eq!(report["jobs"][0]["cause"], "NodeUnavailable");
-    wait_for_event(&cluster, "Job", "NodeUnavailable")?;
+    assert_eq!(report["jobs"][0]["cause"], "NodeDidNotReturn");
+    wait_for_event(&cluster, "Job", "NodeDidNotReturn")?;
     let plan = cluster
-        .wait_until(PLAN, AGENTS, "names the cause", |plan| plan.condition(HEALTHY)["reason"] == "NodeUnavailable")?;
+        .wait_until(PLAN, AGENTS, "names the cause", |plan| plan.condition(HEALTHY)["reason"] == "NodeDidNotReturn")?;
     assert_eq!(plan.condition("Complete")["reason"], "SyncJob", "SUC itself reports no failure");
     assert!(!cluster.api.get(JOB, job)?.is("Failed"));
     assert!(cluster.api.get(POD, pod.name())?.is_deleting());
