@@ -211,6 +211,13 @@ impl World {
         let report = |name| {
             let mut report = api.get(REPORT, name)?;
             report["status"].as_object_mut().map(|status| status.remove("memory"));
+            // Every pod is listed until the stranded Plan's rollout has settled, which only time decides.
+            if let Some(entries) = report.pointer_mut("/status/notChecked").and_then(Value::as_array_mut) {
+                entries.retain(|entry| !entry["why"].text().contains("only once a Job needs them"));
+            }
+            if let Some(rollout) = report.pointer_mut("/status/rollouts/0").and_then(Value::as_object_mut) {
+                rollout.remove("aftermath");
+            }
             anyhow::Ok(report)
         };
         let mut agents = report(AGENTS)?;
