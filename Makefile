@@ -1,10 +1,11 @@
 CARGO ?= cargo
+SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
 # Tests run in their crate's directory, where a relative path would mean something else.
 $(foreach path,SUC_BIN PLANWATCH_BIN PLANWATCH_CACHE KUBEBUILDER_ASSETS,\
   $(if $($(path)),$(eval override export $(path) := $(abspath $($(path))))))
 
-.PHONY: build test test-drains test-nodes lint manifests demo
+.PHONY: build test test-drains test-html test-nodes lint manifests demo
 
 build:
 	$(CARGO) build --workspace --locked --bins --examples
@@ -20,6 +21,11 @@ test: build
 # Holds the rehearsal against real drains of many generated clusters, and prints the counts.
 test-drains: build
 	DRAINS=$(or $(DRAINS),200) $(CARGO) test --workspace --locked --test e2e drains:: -- --nocapture
+
+# Opens the HTML reports in headless Chromium, which it installs with apt unless it is there or CHROMIUM names it.
+test-html:
+	command -v $(or $(CHROMIUM),chromium) || $(SUDO) sh -c 'apt-get update && apt-get install --yes chromium'
+	$(CARGO) test --workspace --locked --test cli browser:: -- --ignored
 
 # Real kubelets and containers, in namespaces of their own. It needs root.
 test-nodes: build

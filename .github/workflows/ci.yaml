@@ -20,6 +20,7 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default
       # The tests install what they need, promtool included, and fail if they cannot.
       - run: make lint test
+      - run: make test-html CHROMIUM=google-chrome
 
   nodes:
     runs-on: ubuntu-24.04

@@ -1,4 +1,4 @@
-//! The story of a forgotten taint, then of a drain that would stall, on a real control plane and through the real kubectl.
+//! The story of a forgotten taint, then of a stall and an outage that are foreseen, on a real control plane and through the real kubectl.
 
 use std::{env, fs, process::Command, thread};
 
@@ -138,6 +138,10 @@ fn rehearse_the_next_version(cluster: &Cluster) -> Result<()> {
         &format!("-n shop patch deployment db -p '{on_ssd}'"),
         "-n shop scale deployment db --replicas=2",
         "-n shop create poddisruptionbudget db --selector=app=db --max-unavailable=1",
+        "-n shop create deployment auth --image=example.com/auth --replicas=0",
+        &format!("-n shop patch deployment auth -p '{on_ssd}'"),
+        "-n shop scale deployment auth --replicas=1",
+        "-n shop wait deployment/auth --for=jsonpath={.status.readyReplicas}=1",
         "-n shop wait poddisruptionbudget/db --for=jsonpath={.status.disruptionsAllowed}=1",
     ] {
         cluster.kubectl(arguments)?;
@@ -155,19 +159,24 @@ fn rehearse_the_next_version(cluster: &Cluster) -> Result<()> {
         }
         fs::write(checkout.path().join(format!("plans/{}.yaml", plan.name())), serde_saphyr::to_string(&plan)?)?;
     }
-    let preview = |expected: i32| {
+    let run = |arguments: &str, expected: i32| {
         let mut command = Command::new(binary()?);
         command.env_clear().env("KUBECONFIG", cluster.kubeconfig()).current_dir(&checkout);
-        let outcome = Outcome::of(command.args(["preview", AGENTS, "-f", "plans/"]))?;
-        print!("\n$ planwatch preview {AGENTS} -f plans/\n{}", outcome.stdout);
+        let outcome = Outcome::of(command.args(arguments.split(' ')))?;
+        print!("\n$ planwatch {arguments}\n{}", outcome.stdout);
         ensure!(outcome.code == Some(expected), "it should have exited with {expected}: {outcome:?}");
         Ok(())
     };
+    let preview = format!("preview {AGENTS} -f plans/");
     heading("7. Before the Plans are applied, a rehearsal finds the stall: only worker-2 has the database's disk.");
-    preview(1)?;
-    heading("8. With a second node for the database, the rollout will finish. No node was cordoned to learn that.");
+    run(&preview, 1)?;
+    heading("8. With a second such node the rollout will finish, but shop/auth has one replica and will go down.");
     show(cluster, "label node worker-3 disk=ssd")?;
-    preview(0)
+    run(&preview, 0)?;
+    heading("9. can-drain says the same of a manual drain, with no Plan. The real drain then takes shop/auth down.");
+    run("can-drain worker-2", 0)?;
+    show(cluster, "drain worker-2 --ignore-daemonsets --delete-emptydir-data --pod-selector app")?;
+    show(cluster, "uncordon worker-2")
 }
 
 fn is_done(plan: &Value) -> bool {

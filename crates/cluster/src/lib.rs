@@ -35,5 +35,6 @@ pub use pods::index::{PodId, PodView, Pods, ShapeId};
 pub use pods::info::{Controller, Demands, Interner, PodInfo, Shape, is_unrendered};
 pub use pods::selectors::SelectorIndex;
 pub use pods::store::PodStore;
+pub use pods::times::PodTimes;
 pub use replicas::Replicas;
 pub use version::{Distribution, Minor, Release};

@@ -103,3 +103,11 @@ pub fn duration(seconds: i64) -> String {
         _ => format!("{} days", (minutes + 720) / 1440),
     }
 }
+
+/// The same for a time that was measured: to the second, up to an hour.
+pub fn exact_duration(seconds: i64) -> String {
+    match seconds {
+        120..3600 if seconds % 60 > 0 => format!("{} min {} s", seconds / 60, seconds % 60),
+        _ => duration(seconds),
+    }
+}

@@ -7,27 +7,30 @@ use planwatch_cluster::{PodId, PodInfo};
 
 use crate::budget::Allowance;
 use crate::eviction::{Drains, Fate};
-use crate::outcome::{Effect, Impact};
+use crate::outcome::{Effect, Impact, NodeDrain};
 use crate::proof::Proof;
 use crate::request::Progress;
 use crate::workloads::{WorkloadId, Workloads};
 
-/// `dips` are those of the likely run. `rounds` must not be empty.
+/// What a node's turn is taken to last where none has been timed. It is short, so that a slow start is not overlooked.
+const SHORT_TURN_SECONDS: u32 = 30;
+
+/// `drained` and `dips` are those of the likely run. `rounds` must not be empty.
 pub(crate) fn effects(
     rounds: &[Drains],
     workloads: &Workloads,
+    drained: &[NodeDrain],
     dips: &[(usize, usize)],
     is_sequential: bool,
 ) -> Vec<Effect> {
     let drains = &rounds[rounds.len() - 1];
-    let mut exposure = Exposure::new(rounds);
+    let mut exposure = Exposure::new(rounds, drained);
     let mut by_workload: BTreeMap<WorkloadId, Effect> = BTreeMap::new();
     for (id, (pods, &(unavailable, node))) in workloads.ready.iter().zip(dips).enumerate() {
-        let worst = exposure.worst(pods, (unavailable >= pods.len()).then_some(node));
+        let worst = exposure.worst(pods, unavailable, node);
         let worst =
             worst.or_else(|| (unavailable > 0).then(|| (Impact::Degraded(unavailable.min(pods.len() - 1)), node)));
-        by_workload
-            .extend(worst.map(|(impact, node)| (id, Effect { node, pod: pods[0], replicas: pods.len(), impact })));
+        by_workload.extend(worst.map(|(impact, node)| (id, Effect::new(drains.facts, pods, impact, node))));
     }
     by_workload.retain(|_, effect| effect.impact != Impact::Degraded(0));
     if is_sequential {
@@ -43,16 +46,19 @@ struct Exposure<'e, 'a> {
     turns: HashMap<usize, usize>,
     /// The nodes that an earlier round drains. Their pods may have moved anywhere.
     earlier: HashSet<usize>,
+    /// The pods whose replacements wait for an uncordon.
+    unschedulable: HashSet<PodId>,
     /// By budget.
     slack: HashMap<usize, usize>,
 }
 
 impl<'e, 'a> Exposure<'e, 'a> {
-    fn new(rounds: &'e [Drains<'e, 'a>]) -> Self {
+    fn new(rounds: &'e [Drains<'e, 'a>], drained: &[NodeDrain]) -> Self {
         let (earlier, drains) = (&rounds[..rounds.len() - 1], &rounds[rounds.len() - 1]);
         let turns = drains.nodes().enumerate().map(|(turn, node)| (node.index, turn)).collect();
         let earlier = earlier.iter().flat_map(Drains::nodes).map(|node| node.index).collect();
-        Self { drains, turns, earlier, slack: HashMap::default() }
+        let unschedulable = drained.iter().flat_map(|drain| &drain.unschedulable).copied().collect();
+        Self { drains, turns, earlier, unschedulable, slack: HashMap::default() }
     }
 
     /// Whether the budgets let all of a workload's pods go at once.
@@ -71,14 +77,26 @@ impl<'e, 'a> Exposure<'e, 'a> {
         guarded.into_iter().all(|(budget, count)| slack(budget) >= count)
     }
 
-    /// `down_during` is the node whose drain left no replica in the likely run, if one did.
-    fn worst(&mut self, pods: &[PodId], down_during: Option<usize>) -> Option<(Impact, usize)> {
+    /// Whether a little bad luck takes the last replica, given that the likely run takes `dip` of them at once.
+    fn is_close(&self, pods: &[PodId], dip: usize) -> bool {
+        let (facts, round) = (self.drains.facts, self.drains.round);
+        // The scheduler prefers to spread replicas, but may put one more beside its siblings.
+        let together = dip.max(round.slots()) + usize::from(!facts.pods[pods[0]].is_kept_apart());
+        // The replacements of earlier turns may still be starting. One that waited for an uncordon surely is.
+        let turn = round.turn_seconds.unwrap_or(SHORT_TURN_SECONDS).max(1);
+        let starting = facts.pods.seconds_to_start(pods).map_or(1, |seconds| (seconds / turn) as usize)
+            + usize::from(pods.iter().any(|id| self.unschedulable.contains(id)));
+        together.max(dip.max(round.slots()).saturating_mul(1 + starting)) >= pods.len()
+    }
+
+    /// The likely run has `dip` of the pods unavailable while it drains `node`.
+    fn worst(&mut self, pods: &[PodId], dip: usize, node: usize) -> Option<(Impact, usize)> {
         let (drains, facts) = (self.drains, self.drains.facts);
         let nodes: Vec<usize> = pods.iter().map(|id| facts.pods[*id].node()).collect::<Option<_>>()?;
         let is_drained = |node: &usize| self.turns.contains_key(node) || self.earlier.contains(node);
         let last =
             nodes.iter().copied().filter(|node| self.turns.contains_key(node)).max_by_key(|node| self.turns[node]);
-        let during = down_during.or(last)?;
+        let during = (dip >= pods.len()).then_some(node).or(last)?;
         if !nodes.iter().all(is_drained) || !self.may_all_go(pods) {
             return None;
         }
@@ -88,7 +106,7 @@ impl<'e, 'a> Exposure<'e, 'a> {
         if stay_until_then && go_together && is_evicted_at_once(drains, pods) {
             Some((Impact::Down, last.unwrap_or(during)))
         } else {
-            Some((Impact::MayBeDown, during))
+            self.is_close(pods, dip).then_some((Impact::MayBeDown, during))
         }
     }
 }
@@ -137,7 +155,6 @@ fn losses<'d>(drains: &'d Drains) -> impl Iterator<Item = Effect> + 'd {
         () => (pod.has_empty_dir() && options.delete_emptydir_data).then_some(Impact::EmptyDirWiped),
     };
     let evicted = drains.pods().filter(|(_, id)| drains.facts.pods[*id].is_live() && drains.fate(*id) != Fate::Stays);
-    evicted.filter_map(move |(node, id)| {
-        Some(Effect { node: node.index, pod: id, replicas: 1, impact: loss(&drains.facts.pods[id])? })
-    })
+    evicted
+        .filter_map(move |(node, id)| Some(Effect::new(drains.facts, &[id], loss(&drains.facts.pods[id])?, node.index)))
 }

@@ -1,6 +1,6 @@
 //! What a rehearsal finds.
 
-use planwatch_cluster::{Key, PodId};
+use planwatch_cluster::{Facts, Key, PodId};
 use serde::Serialize;
 
 use crate::operators::hold::Hold;
@@ -103,6 +103,15 @@ pub struct Effect {
     /// How many ready replicas it has now.
     pub replicas: usize,
     pub impact: Impact,
+    /// How long its pods took to become ready last time.
+    pub seconds_to_start: Option<u32>,
+}
+
+impl Effect {
+    /// `pods` are the workload's ready pods, of which it has at least one.
+    pub fn new(facts: &Facts, pods: &[PodId], impact: Impact, node: usize) -> Self {
+        Self { node, pod: pods[0], replicas: pods.len(), impact, seconds_to_start: facts.pods.seconds_to_start(pods) }
+    }
 }
 
 /// From the mildest to the worst.

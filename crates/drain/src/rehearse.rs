@@ -55,7 +55,7 @@ pub fn rehearse(placement: &Placement, request: &Request, unknowns: &Unknowns) -
         stall.proven = stall.proven && mover(facts, stall).is_none();
     }
     stalls.extend(last.overdue(&stalls));
-    let effects = effects(&rounds, &workloads, &dips, is_sequential);
+    let effects = effects(&rounds, &workloads, &drains, &dips, is_sequential);
     Rehearsal { drains, stalls, effects, guards_data: last.guards_data() }
 }
 

@@ -25,6 +25,8 @@ pub struct Round {
     pub concurrency: usize,
     /// The nodes are not uncordoned after their drains.
     pub keep_cordoned: bool,
+    /// From one node's cordon to the next one's, if that has been timed.
+    pub turn_seconds: Option<u32>,
     pub options: Options,
 }
 

@@ -1,7 +1,6 @@
 //! The workloads whose replicas a drain can move, each under a number.
 
-use foldhash::HashMap;
-use planwatch_cluster::{Facts, PodId, PodInfo};
+use planwatch_cluster::{Facts, PodId};
 
 pub(crate) type WorkloadId = usize;
 
@@ -12,22 +11,12 @@ pub(crate) struct Workloads {
     pub ready: Vec<Vec<PodId>>,
 }
 
-/// Whether something keeps a number of such pods running on whichever nodes fit.
-fn is_replica(pod: &PodInfo) -> bool {
-    pod.owner.as_ref().is_some_and(|owner| !matches!(&*owner.kind, "Job" | "DaemonSet" | "Node"))
-}
-
 impl Workloads {
     pub fn new(facts: &Facts) -> Self {
-        let (mut by_name, mut ready, mut ids) = (HashMap::default(), Vec::<Vec<PodId>>::new(), Vec::new());
-        for pod in facts.pods.samples() {
-            let is_serving = is_replica(pod) && pod.is_live() && pod.is_ready();
-            let id = is_serving.then(|| *by_name.entry((&pod.namespace, pod.workload())).or_insert(ready.len()));
-            if let Some(id) = id {
-                ready.resize_with(ready.len().max(id + 1), Vec::new);
-                ready[id].extend(facts.pods.replicas(pod.shape_id()));
-            }
-            ids.push(id);
+        let ready = facts.pods.workloads(|pod| pod.is_replica() && pod.is_live() && pod.is_ready());
+        let mut ids = vec![None; facts.pods.samples().len()];
+        for (id, pod) in ready.iter().enumerate().flat_map(|(id, pods)| pods.iter().map(move |pod| (id, *pod))) {
+            ids[facts.pods[pod].shape_id()] = Some(id);
         }
         Self { ids, ready }
     }

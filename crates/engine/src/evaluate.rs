@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use planwatch_cluster::{Key, Kind, Mode, Unknown};
 use planwatch_scheduler::Placement;
 
+use crate::aftermath::visits::visits;
 use crate::context::Context;
 use crate::fixes::prove::prove;
 use crate::fixes::quorum::caution_fixes;
@@ -86,6 +87,9 @@ fn complete(rollout: &Rollout, verdict: &mut PlanVerdict, common: &[Unknown]) ->
     facts.options.rank(&mut verdict.findings, Some(&key));
     tally(rollout, verdict);
     verdict.aftermath = rollout.survey().memory.clone();
+    if facts.policy.timeline {
+        (verdict.visits, verdict.outages) = (visits(rollout), rollout.survey().outages.clone());
+    }
     verdict.risks_passed = risks::passed(rollout);
 
     let unknowns = rollout.unknowns.take();

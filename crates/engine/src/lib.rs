@@ -45,12 +45,12 @@ pub use objects::page::Page;
 pub use objects::table::{Object, Objects};
 pub use options::{Ignore, Options};
 pub use planwatch_cluster::{
-    Access, Answer, Coverage, Interner, Key, Kind, LogSource, Mode, Need, Platform, PodInfo, PodStore, Probe, Probed,
-    Read, Right, Scope, redact, text,
+    Access, Answer, Coverage, Interner, Key, Kind, LogSource, Mode, Need, Platform, PodInfo, PodStore, PodTimes, Probe,
+    Probed, Read, Right, Scope, redact, text,
 };
 pub use planwatch_drain as drain;
 pub use planwatch_suc::model::Step;
-pub use planwatch_suc::{Move, PLAN_SCHEMA, Progress, Versions, upgrade_label};
+pub use planwatch_suc::{Move, PLAN_SCHEMA, Progress, Reboot, Versions, upgrade_label};
 pub use report::catalogue::{Entry, Group, Reason, Severity, Trait};
 pub use report::change::{Change, Changed, NewRollout};
 pub use report::changes::changes;
@@ -60,7 +60,7 @@ pub use report::fix::Fix;
 pub use report::forecast::{Forecast, Outcome, Start, Timing};
 pub use report::job::{AwaitedPod, JobReport, JobState};
 pub use report::not_checked::{Gaps, NotChecked};
-pub use report::past::{Aftermath, NodeTime, RecordedRollout};
-pub use report::preview::{Degraded, Loss, Lost, NodeStep, Outage, Preview, Role, StepOutcome};
+pub use report::past::{Aftermath, NodeTime, RecordedOutage, RecordedRollout, Visit};
+pub use report::preview::{Degraded, Length, Loss, Lost, NodeStep, Outage, Pace, Preview, Role, StepOutcome};
 pub use report::standing::{NodeStanding, Stage, Standing, Uptake};
 pub use report::verdict::{Counts, NodeVerdict, PlanVerdict, Report};

@@ -18,6 +18,8 @@ pub(crate) struct Policy {
     pub reports: bool,
     /// Whether to say where each rollout stands.
     pub standing: bool,
+    /// Whether to give the nodes' turns and the outages, which the caller records.
+    pub timeline: bool,
 }
 
 impl Policy {
@@ -30,6 +32,7 @@ impl Policy {
         assumption: Severity::Info,
         reports: false,
         standing: false,
+        timeline: true,
     };
     const FOLLOWING: Self = Self { reports: true, standing: true, ..Self::WATCHING };
     const ONCE: Self = Self {
@@ -39,6 +42,7 @@ impl Policy {
         assumption: Severity::Warning,
         reports: true,
         standing: false,
+        timeline: false,
     };
     const FILES: Self = Self { clock: Clock::Nobody, ..Self::ONCE };
 

@@ -25,6 +25,8 @@ pub struct PlanHistory {
     pub deleted: bool,
     pub deletions: Vec<Deletion>,
     pub omitted_deletions: usize,
+    #[serde(skip)]
+    pub now: Timestamp,
 }
 
 #[derive(Serialize)]
@@ -44,6 +46,11 @@ impl<T> Timed<T> {
     }
 }
 
+/// In seconds. What has no end has lasted until `now`.
+pub fn lasted(start: Timestamp, end: Option<Timestamp>, now: Timestamp) -> i64 {
+    end.unwrap_or(now).duration_since(start).as_secs().max(0)
+}
+
 impl History {
     pub fn hide_logs(&mut self) {
         for incident in self.plans.iter_mut().flat_map(|plan| &mut plan.incidents) {
@@ -54,7 +61,7 @@ impl History {
 
 impl PlanHistory {
     pub fn new(Key { namespace, name }: Key, record: Record, deleted: bool, now: Timestamp) -> Self {
-        let seconds = |start, end: Option<Timestamp>| end.unwrap_or(now).duration_since(start).as_secs().max(0);
+        let seconds = |start, end| lasted(start, end, now);
         let rollouts = record.rollouts.into_iter().map(|entry| Timed::new(seconds(entry.start, entry.end), entry));
         let incidents =
             record.history.into_iter().map(|entry| Timed::new(seconds(entry.start(), entry.resolved), entry));
@@ -67,6 +74,7 @@ impl PlanHistory {
             deleted,
             deletions: record.deletions,
             omitted_deletions: record.omitted.deletions,
+            now,
         }
     }
 }

@@ -38,6 +38,7 @@ impl PlanState<'_> {
             in_order: is_known,
             concurrency: usize::try_from(self.plan.spec.concurrency).unwrap_or(0),
             keep_cordoned: false,
+            turn_seconds: None,
         })
     }
 

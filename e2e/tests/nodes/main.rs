@@ -3,4 +3,5 @@
 mod aftermath;
 mod faults;
 mod healthy;
+mod history;
 mod support;

@@ -154,6 +154,7 @@ api_structs! {
         pub reason: String,
         pub message: String,
         pub exit_code: i64,
+        pub started_at: Option<jiff::Timestamp>,
         pub finished_at: Option<jiff::Timestamp>,
     }
 }
@@ -166,7 +167,11 @@ impl PodSpec {
     /// How long its preStop hooks sleep before the grace period ends them. A drain's `grace` replaces the pod's own.
     pub fn seconds_to_stop(&self, grace: Option<i64>) -> i64 {
         let sleep = self.all_containers().map(|own| own.lifecycle.pre_stop_seconds).max().unwrap_or(0);
-        sleep.min(grace.or(self.termination_grace_period_seconds).unwrap_or(DEFAULT_GRACE_SECONDS))
+        sleep.min(grace.unwrap_or(self.grace_seconds()))
+    }
+
+    pub fn grace_seconds(&self) -> i64 {
+        self.termination_grace_period_seconds.unwrap_or(DEFAULT_GRACE_SECONDS)
     }
 
     /// The terms of its required affinity to other pods.

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use crate::api_structs;
 use crate::key::Key;
 use crate::model::environment::SettingSource;
-use crate::model::meta::{Condition, Meta, Scalar};
+use crate::model::meta::{Condition, Meta, Scalar, condition};
 use crate::model::pod::{ClaimSource, Pod, PodTemplate, Volume};
 use crate::model::selector::Selector;
 use crate::model::volume::Claim;
@@ -154,4 +154,14 @@ impl PriorityClass {
 
 fn is_sync_failure(condition: &Condition) -> bool {
     condition.kind == "DisruptionAllowed" && condition.reason == "SyncFailed"
+}
+
+impl Workload {
+    /// Whether it is on its way to a new template.
+    pub fn is_rolling(&self) -> bool {
+        // This reason is set when every replica of a template has become available, and stays until the next template.
+        let progress = condition(&self.status.conditions, "Progressing");
+        progress.is_some_and(|own| own.reason != "NewReplicaSetAvailable")
+            || self.status.current_revision != self.status.update_revision
+    }
 }

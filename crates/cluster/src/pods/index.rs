@@ -157,6 +157,24 @@ impl<'a> Pods<'a> {
         self.starts[..self.starts.len() - 1].iter().map(|start| &self[self.by_shape[*start]])
     }
 
+    /// The pods that are `wanted`, by workload.
+    pub fn workloads(&self, wanted: impl Fn(&Shape) -> bool) -> Vec<Vec<PodId>> {
+        let (mut places, mut workloads) = (HashMap::default(), Vec::<Vec<PodId>>::new());
+        for pod in self.samples().filter(|pod| wanted(pod)) {
+            let place = *places.entry((&pod.namespace, pod.workload())).or_insert(workloads.len());
+            workloads.resize_with(workloads.len().max(place + 1), Vec::new);
+            workloads[place].extend(self.replicas(pod.shape_id()));
+        }
+        workloads
+    }
+
+    /// The median time that these pods took to become ready, among those that show it.
+    pub fn seconds_to_start(&self, pods: &[PodId]) -> Option<u32> {
+        let mut times: Vec<u32> = pods.iter().filter_map(|id| self[*id].times.seconds_to_start()).collect();
+        times.sort_unstable();
+        times.get(times.len() / 2).copied()
+    }
+
     pub fn find(&self, namespace: &str, name: &str) -> Option<PodId> {
         self.all.binary_search_by(|view| view.place().cmp(&(namespace, name))).ok()?.try_into().ok()
     }

@@ -2,7 +2,6 @@
 //! share the rest.
 
 use std::hash::BuildHasher;
-use std::num::NonZeroI64;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -10,7 +9,7 @@ use arcstr::ArcStr;
 use compact_str::CompactString;
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use crate::key::Key;
@@ -19,6 +18,7 @@ use crate::model::{
     Volume, admitted, condition,
 };
 use crate::pods::amounts::{Amounts, requests};
+use crate::pods::times::PodTimes;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PodInfo {
@@ -26,8 +26,7 @@ pub struct PodInfo {
     pub name: CompactString,
     /// Empty while it has no node.
     pub node_name: ArcStr,
-    /// In seconds since 1970, which is as exact as the API has it.
-    created: Option<NonZeroI64>,
+    pub times: PodTimes,
     pub shape: Arc<Shape>,
 }
 
@@ -111,12 +110,13 @@ impl Interner {
     }
 
     /// One more replica of `first`.
-    pub fn alike(&mut self, first: &PodInfo, name: &str, node: &str, created: Option<Timestamp>) -> PodInfo {
+    pub fn alike(&mut self, first: &PodInfo, name: &str, node: &str, times: PodTimes) -> PodInfo {
         let shape = Arc::clone(&first.shape);
-        PodInfo { name: name.into(), node_name: self.text(node), created: seconds(created), shape }
+        PodInfo { name: name.into(), node_name: self.text(node), times, shape }
     }
 
-    fn unchanged(&mut self, Pod { metadata, mut spec, status }: Pod, node: &str) -> PodInfo {
+    fn unchanged(&mut self, pod: Pod, node: &str) -> PodInfo {
+        let (times, Pod { metadata, mut spec, status }) = (PodTimes::of(&pod), pod);
         // What the API server has stored is rendered, whatever it looks like.
         let is_unrendered = metadata.uid.is_empty() && node.is_empty() && is_unrendered(&spec);
         let claims = spec.volumes.iter_mut().filter_map(|volume| volume.persistent_volume_claim.take()).collect();
@@ -144,7 +144,7 @@ impl Interner {
         PodInfo {
             name: metadata.name.as_str().into(),
             node_name: self.text(node),
-            created: seconds(metadata.creation_timestamp),
+            times,
             shape: shared(&mut self.shapes, hash, shape),
         }
     }
@@ -190,10 +190,6 @@ pub fn is_unrendered(spec: &PodSpec) -> bool {
     let PodSpec { node_name, node_selector, affinity, tolerations, priority_class_name, .. } = spec;
     let text = json!([node_name, node_selector, affinity, tolerations, priority_class_name, resources]).to_string();
     text.contains("${") || text.contains("{{")
-}
-
-fn seconds(time: Option<Timestamp>) -> Option<NonZeroI64> {
-    NonZeroI64::new(time?.as_second())
 }
 
 /// Renames the node that a required node affinity asks for by name.
@@ -275,7 +271,7 @@ impl PodInfo {
     }
 
     pub fn created(&self) -> Option<Timestamp> {
-        Timestamp::from_second(self.created?.get()).ok()
+        self.times.created()
     }
 
     /// Its namespace and name, by which pods are sorted.
@@ -312,7 +308,6 @@ impl PodInfo {
             namespace: self.namespace.to_string(),
             labels: self.labels().map(|(key, value)| (key.into(), value.into())).collect(),
             owner_references: owner.collect(),
-            creation_timestamp: self.created(),
             deletion_timestamp: self.deletion.as_ref().map(|deletion| deletion.0),
             finalizers: self.deletion.iter().flat_map(|deletion| deletion.1.clone()).collect(),
             ..Meta::default()
@@ -321,7 +316,9 @@ impl PodInfo {
         rename_node(&mut spec, "", &self.node_name);
         let volume = |claim: &ClaimSource| Volume { persistent_volume_claim: Some(claim.clone()), ..Volume::default() };
         spec.volumes.extend(self.claims.iter().map(volume));
-        Pod { metadata, spec, status: (*self.status).clone() }
+        let mut pod = Pod { metadata, spec, status: (*self.status).clone() };
+        self.times.restore(&mut pod);
+        pod
     }
 }
 
@@ -340,6 +337,11 @@ impl Shape {
 
     pub fn is_owned_by(&self, kind: &str) -> bool {
         self.owner.as_ref().is_some_and(|owner| &*owner.kind == kind)
+    }
+
+    /// Whether something keeps a number of such pods running on whichever nodes fit.
+    pub fn is_replica(&self) -> bool {
+        self.owner.as_ref().is_some_and(|owner| !matches!(&*owner.kind, "Job" | "DaemonSet" | "Node"))
     }
 
     /// Whether it is the API's mirror of a kubelet's static pod.
@@ -372,6 +374,12 @@ impl Shape {
         matches!(&*self.spec.restart_policy, "" | "Always")
     }
 
+    /// Whether a host port or an anti-affinity keeps it off its siblings' nodes.
+    pub fn is_kept_apart(&self) -> bool {
+        let mut selectors = self.spec.repelling().iter().filter_map(|term| term.label_selector.as_ref());
+        self.spec.all_containers().any(|own| !own.ports.is_empty()) || selectors.any(|own| self.matches(own))
+    }
+
     pub fn has_empty_dir(&self) -> bool {
         self.spec.volumes.iter().any(|volume| volume.empty_dir.is_some())
     }
@@ -387,6 +395,12 @@ impl Shape {
 
     pub fn is_deleting(&self) -> bool {
         self.deletion.is_some()
+    }
+
+    /// When its deletion was asked for. A drain's `grace` replaces the pod's own.
+    pub fn deleted_at(&self, grace: Option<i64>) -> Option<Timestamp> {
+        let grace = SignedDuration::from_secs(grace.unwrap_or(self.spec.grace_seconds()));
+        self.deletion.as_ref()?.0.checked_sub(grace).ok()
     }
 
     /// Whether it has ended, and no drain waits for its deletion.

@@ -5,3 +5,4 @@ pub(crate) mod index;
 pub(crate) mod info;
 pub(crate) mod selectors;
 pub(crate) mod store;
+pub(crate) mod times;

@@ -62,7 +62,7 @@ pub fn advance(record: &mut Record, seen: &Observation, debounce: &mut Debounce)
     record.message.clone_from(&desired.healthy.message);
     let mut history = std::mem::take(&mut record.history);
     let may_hide = |reason| status::may_hide(record, reason, &verdict.gaps);
-    let dropped = history::update(&mut history, record, verdict.versions.target.as_deref(), may_hide, now);
+    let dropped = history::update(&mut history, record, verdict, may_hide, now);
     record.omitted.history = record.omitted.history.saturating_add(dropped);
     record.history = history;
     record.memory.outbox.drift =

@@ -32,7 +32,7 @@ pub trait GracePeriod {
         self.filter(findings, &[], grace, now).iter().map(|finding| finding.reason).collect()
     }
 
-    /// When the finding's reason was first seen, among its nodes whose grace period has passed.
+    /// When the finding's reason was first seen on any of its nodes.
     fn since(&self, finding: &ReportedFinding) -> Option<Timestamp>;
 
     /// Whether time alone can change what `filter` returns.
@@ -114,8 +114,10 @@ impl GracePeriod for Grace {
 
     fn since(&self, finding: &ReportedFinding) -> Option<Timestamp> {
         let applies = |((reason, node), clock): &(&(Reason, String), &Clock)| {
-            let here = clock.indirect || node.is_empty() || finding.nodes.contains(node);
-            *reason == finding.reason && clock.raised && clock.absent_since.is_none() && here
+            // A Job that fails within the grace makes its cause a finding at once, and leaves that node's clock behind.
+            let is_running = clock.raised && clock.absent_since.is_none();
+            *reason == finding.reason
+                && (finding.nodes.contains(node) || (is_running && (clock.indirect || node.is_empty())))
         };
         self.clocks.iter().filter(applies).map(|(_, clock)| clock.since).min()
     }

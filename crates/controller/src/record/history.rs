@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use planwatch_engine::stored::{Incident, Record, ReportedFinding};
-use planwatch_engine::{Fix, JobReport, JobState, Reason, Severity, text};
+use planwatch_engine::{Fix, JobReport, JobState, PlanVerdict, Reason, Severity, text};
 
 use super::finding::{MOST_NODES, cap};
 use super::grace::GracePeriod;
@@ -102,15 +102,21 @@ pub fn whole_seconds(time: Timestamp) -> Timestamp {
     Timestamp::from_second(time.as_second()).unwrap_or(time)
 }
 
+/// Whether the finding is published only in case its cause comes back.
+fn lingers(finding: &ReportedFinding, verdict: &PlanVerdict) -> bool {
+    let mut alike = verdict.findings.iter().filter(|own| own.reason == finding.reason && finding.overlaps(&own.nodes));
+    !alike.any(|own| finding.fingerprint.as_ref().is_none_or(|published| published.same_cause(&own.fingerprint())))
+}
+
 /// Opens, extends and resolves incidents, oldest first. Returns how many old ones it had to drop.
 pub fn update(
     history: &mut Vec<Incident>,
     Record { findings, jobs, memory, .. }: &Record,
-    version: Option<&str>,
+    verdict: &PlanVerdict,
     may_hide: impl Fn(Reason) -> bool,
     now: Timestamp,
 ) -> usize {
-    let (now, version) = (whole_seconds(now), version.map(|version| text::clip(version, 200)));
+    let (now, version) = (whole_seconds(now), verdict.versions.target.as_ref().map(|version| text::clip(version, 200)));
     let mut open = Vec::new();
     for finding in findings.iter().filter(|finding| finding.severity > Severity::Info) {
         let candidates = history.iter().enumerate().filter(|(_, old)| continues(old, finding, version.as_deref(), now));
@@ -132,12 +138,14 @@ pub fn update(
                 began: memory.grace.since(finding).map(whole_seconds).filter(|since| *since < now),
                 first_seen: now,
                 resolved: None,
+                cleared: None,
                 jobs: Vec::new(),
                 omitted_jobs: 0,
             });
             history.len() - 1
         });
         absorb(&mut history[at], finding, jobs);
+        history[at].cleared = if lingers(finding, verdict) { history[at].cleared.or(Some(now)) } else { None };
         open.push(at);
     }
     for (at, incident) in history.iter_mut().enumerate() {
@@ -146,7 +154,9 @@ pub fn update(
         } else {
             // Only a version that knows a reason can tell that it has gone.
             let known = Reason::ALL.iter().find(|reason| reason.name() == incident.reason);
-            incident.resolved.or(known.filter(|reason| !may_hide(**reason)).map(|_| now))
+            let is_gone = known.is_some_and(|reason| !may_hide(*reason));
+            let cleared = incident.cleared.take();
+            incident.resolved.or(is_gone.then(|| cleared.unwrap_or(now)))
         };
     }
     let before = history.len();

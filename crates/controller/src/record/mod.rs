@@ -21,6 +21,9 @@ pub mod stored;
 mod stored_tests;
 #[cfg(test)]
 mod tests;
+mod timeline;
+#[cfg(test)]
+mod timeline_tests;
 
 pub use advance::{Observation, advance, remember};
 pub use announce::announce;

@@ -105,6 +105,8 @@ fn an_outage_is_reported_after_the_grace_and_cleared_a_minute_after_its_end() {
     assert_eq!(story.wait(60), "NodeUnavailable");
     assert_eq!(story.wait(1), "Healthy");
     assert_eq!(story.events, ["NodeUnavailable", "DriftDetected", "FindingCleared"]);
+    let incident = &story.record.history[0];
+    assert_eq!((incident.start().as_second(), incident.resolved.unwrap().as_second()), (1, 302), "as its cause did");
 }
 
 #[test]
@@ -354,7 +356,7 @@ fn fixes_that_are_too_long_to_store_are_counted_and_no_event_holds_half_a_comman
         let finding = Finding { severity: Severity::Error, fixes, ..worded(Reason::RetryNeeded, "It waits.") };
         let mut record = Record { findings: vec![reported(finding)], ..Record::default() };
         let mut incidents = Vec::new();
-        history::update(&mut incidents, &record, None, |_| false, story.now);
+        history::update(&mut incidents, &record, &PlanVerdict::default(), |_| false, story.now);
         assert_eq!((record.findings[0].omitted_fixes, incidents[0].omitted_fixes), (in_finding, in_incident));
 
         let plan = story.snapshot.plans.values().next().unwrap();
@@ -373,7 +375,7 @@ fn an_open_incident_continues_once_its_credentials_are_removed() {
     let clean = message("https://REDACTED@example.com/v1?REDACTED");
     let finding = Finding { severity: Severity::Error, ..worded(Reason::PlanNotResolved, &clean) };
     let record = Record { findings: vec![reported(finding)], ..Record::default() };
-    history::update(&mut incidents, &record, None, |_| false, Timestamp::UNIX_EPOCH);
+    history::update(&mut incidents, &record, &PlanVerdict::default(), |_| false, Timestamp::UNIX_EPOCH);
     assert_eq!(incidents.iter().map(|old| (&old.message, old.resolved)).collect::<Vec<_>>(), [(&clean, None)]);
 }
 
@@ -404,7 +406,7 @@ fn a_finding_without_nodes_is_announced_again_only_for_another_cause() {
         record.findings = vec![reported(worded(Reason::PlanNotResolved, message))];
         record.findings[0].fingerprint = Some(Fingerprint::new(&cause, None::<&()>));
         let mut incidents = std::mem::take(&mut record.history);
-        history::update(&mut incidents, &record, None, |_| false, story.now);
+        history::update(&mut incidents, &record, &PlanVerdict::default(), |_| false, story.now);
         record.history = incidents;
         announce(&mut record, plan, &planwatch_engine::Gaps::default(), story.now);
         assert_eq!((record.memory.outbox.queue.len(), record.history.len()), (expected, expected));
@@ -420,7 +422,7 @@ fn a_refined_cause_continues_its_incident_and_replaces_its_message() {
         let mut finding = reported(worded(Reason::ImagePullFailed, "").on(["a"]));
         (finding.fingerprint, finding.message) = (Some(Fingerprint::new(&"pull", refinement.as_ref())), message.into());
         let record = Record { findings: vec![finding], ..Record::default() };
-        history::update(&mut incidents, &record, None, |_| false, Timestamp::UNIX_EPOCH);
+        history::update(&mut incidents, &record, &PlanVerdict::default(), |_| false, Timestamp::UNIX_EPOCH);
         assert_eq!(incidents.iter().map(|incident| &*incident.message).collect::<Vec<_>>(), [kept]);
     }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use planwatch_cluster::{Key, PodView};
 
-use crate::report::past::Aftermath;
+use crate::report::past::{Aftermath, RecordedOutage};
 
 #[derive(Default)]
 pub(crate) struct Survey<'a> {
@@ -12,6 +12,7 @@ pub(crate) struct Survey<'a> {
     /// Why the workloads could not be looked at.
     pub gap: Option<String>,
     pub memory: Aftermath,
+    pub outages: Vec<RecordedOutage>,
 }
 
 /// A workload that the rollout has touched, and that is not ready.

@@ -3,6 +3,8 @@
 pub(crate) mod addons;
 pub(crate) mod found;
 pub(crate) mod nodes;
+pub(crate) mod outages;
 pub(crate) mod span;
 pub(crate) mod survey;
+pub(crate) mod visits;
 pub(crate) mod workloads;

@@ -7,6 +7,7 @@ use planwatch_suc::{GRACE, Progress, Selected};
 use crate::aftermath::addons::installs;
 use crate::aftermath::found::{Setback, Survey};
 use crate::aftermath::nodes::went_down_in_upgrade;
+use crate::aftermath::outages::outages;
 use crate::aftermath::span::Span;
 use crate::aftermath::workloads::{broken_before, setbacks};
 use crate::report::past::Aftermath;
@@ -56,9 +57,11 @@ impl<'a> Survey<'a> {
         let is_alone = facts.plans().all(|plan| plan.status.applying.is_empty());
         memory.is_settled =
             has_ended(GRACE) && is_alone && setbacks.is_empty() && installs.is_empty() && !facts.is_draft();
-        Self { setbacks, installs, gap: None, memory }
+        let outages = facts.policy.timeline.then(|| outages(rollout, span, &memory.unready_before, &setbacks));
+        Self { setbacks, installs, gap: None, memory, outages: outages.unwrap_or_default() }
     }
 }
+
 /// An eviction destroys the evidence that a pod was broken already.
 fn note_the_start(rollout: &Rollout, span: Span, memory: &mut Aftermath) {
     let is_untouched =

@@ -128,11 +128,8 @@ fn history(rollout: &Rollout, span: Span, kind: &str, key: &Key, is_known: bool)
         _ => return History::Unknown,
     };
     rollout.ask(facts.all(kind, Scope::Cluster));
-    let Some(Workload { metadata, status, .. }) = workload else { return History::Unknown };
-    // This reason is set when every replica of a template has become available, and stays until the next template.
-    let is_rolling =
-        condition(&status.conditions, "Progressing").is_some_and(|own| own.reason != "NewReplicaSetAvailable");
-    if is_rolling || status.current_revision != status.update_revision {
+    let Some(workload @ Workload { metadata, status, .. }) = workload else { return History::Unknown };
+    if workload.is_rolling() {
         return History::Unrelated;
     }
     match condition(&status.conditions, "Available")

@@ -50,6 +50,7 @@ pub fn can_drain(basis: Basis, maintenance: &Maintenance, options: &Options) -> 
         in_order: true,
         concurrency: maintenance.concurrency,
         keep_cordoned: maintenance.keep_cordoned,
+        turn_seconds: None,
         options: maintenance.flags.clone(),
     };
     let (in_maintenance, slots, unknowns) = (facts.nodes_in_maintenance(), round.slots(), Unknowns::default());
@@ -66,14 +67,14 @@ pub fn can_drain(basis: Basis, maintenance: &Maintenance, options: &Options) -> 
     options.rank(&mut findings, None);
     let causes = causes(&findings, |_, _| true);
     let queued = nodes.iter().map(|node| Queued { node, holds_a_slot: false, cause: causes.get(node.name()).copied() });
-    let steps = steps(&facts, &queued.collect::<Vec<_>>(), slots, Some(&drains.rehearsal), None);
+    let steps = steps(&facts, &queued.collect::<Vec<_>>(), slots, Some(&drains.rehearsal), None, None);
     let concurrency = i64::try_from(slots).unwrap_or(i64::MAX);
     let is_relevant =
         |unknown: &Unknown| unknown.kind.is_some_and(|kind| kind == Kind::Pod || kind.read() == Read::OnDemand);
     let unknowns = unknowns.take().into_iter().chain(facts.unread().filter(is_relevant));
     let not_checked: BTreeSet<NotChecked> = unknowns.map(|unknown| facts.not_checked(&unknown, None)).collect();
     Ok(Report {
-        preview: Some(Preview { in_order: true, concurrency, steps, next_version: false, affecting: None }),
+        preview: Some(Preview { in_order: true, concurrency, steps, cordons: true, ..Preview::default() }),
         findings,
         not_checked: Vec::from_iter(not_checked),
         needs: facts.needs(),

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use planwatch_cluster::{Facts, NodeView, PodId};
 use planwatch_drain::{Effect, NodeDrain, Rehearsal};
+use planwatch_suc::Reboot;
 
 use crate::drains::costs;
 use crate::report::catalogue::{Severity, Trait};
@@ -47,24 +48,33 @@ pub(crate) fn causes(findings: &[Finding], is_held: impl Fn(&Finding, &str) -> b
     causes
 }
 
-/// `reboots` are the effects of upgrades that may reboot a node without draining it.
+/// `reboots` has the effects of upgrades that reboot a node without draining it, or may. `node_seconds` is how long a
+/// node's turn takes.
 pub(crate) fn steps(
     facts: &Facts,
     queue: &[Queued],
     slots: usize,
     rehearsal: Option<&Rehearsal>,
-    reboots: Option<&[Effect]>,
+    reboots: Option<&(Reboot, Vec<Effect>)>,
+    node_seconds: Option<i64>,
 ) -> Vec<NodeStep> {
     let drains: HashMap<usize, &NodeDrain> =
         rehearsal.iter().flat_map(|played| &played.drains).map(|drain| (drain.node, drain)).collect();
     let mut effects: HashMap<usize, Vec<&Effect>> = HashMap::new();
-    for effect in rehearsal.iter().flat_map(|played| &played.effects).chain(reboots.unwrap_or_default()) {
+    for effect in
+        rehearsal.iter().flat_map(|played| &played.effects).chain(reboots.iter().flat_map(|(_, effects)| effects))
+    {
         effects.entry(effect.node).or_default().push(effect);
+    }
+    let workload = |id: PodId| facts.pods[id].workload_key().to_string();
+    let mut unschedulable: HashMap<String, BTreeSet<PodId>> = HashMap::new();
+    for id in drains.values().flat_map(|drain| &drain.unschedulable) {
+        unschedulable.entry(workload(*id)).or_default().insert(*id);
     }
     let outcomes =
         outcomes(queue.iter().map(|queued| (queued.holds_a_slot, queued.cause.is_some_and(Finding::blocks))), slots);
     let step = |(Queued { node, cause, .. }, outcome): (&Queued, StepOutcome)| {
-        let (drain, workload) = (drains.get(&node.index), |id: PodId| facts.pods[id].workload_key().to_string());
+        let drain = drains.get(&node.index);
         let pending: BTreeSet<String> =
             drain.iter().flat_map(|drain| &drain.unschedulable).map(|id| workload(*id)).collect();
         let mut step = NodeStep {
@@ -75,7 +85,7 @@ pub(crate) fn steps(
             may_be_down: Vec::new(),
             degraded: Vec::new(),
             lost: Vec::new(),
-            may_reboot: reboots.is_some(),
+            reboot: reboots.map(|(reboot, _)| *reboot),
             pending: Vec::from_iter(pending),
             terminating: drain
                 .iter()
@@ -86,7 +96,14 @@ pub(crate) fn steps(
             message: cause.map(|finding| finding.detail.clone()).unwrap_or_default(),
         };
         for effect in effects.get(&node.index).into_iter().flatten() {
-            costs::add(&mut step, facts, effect);
+            let name = workload(effect.pod);
+            let waiting = match unschedulable.get(&name) {
+                _ if reboots.is_some() => effect.replicas,
+                Some(pods) if step.pending.contains(&name) => pods.len(),
+                _ => 0,
+            };
+            let length = costs::length(facts, effect, waiting, node_seconds.filter(|_| outcome != StepOutcome::Stalls));
+            costs::add(&mut step, facts, effect, length);
         }
         step
     };

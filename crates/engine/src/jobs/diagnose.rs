@@ -1,11 +1,11 @@
 //! Reports on a Plan's Jobs, and makes each one's cause a finding.
 
-use jiff::Timestamp;
 use planwatch_cluster::Kind;
 use planwatch_scheduler::barring_taints;
 use planwatch_suc::Selected;
 
 use crate::aftermath::nodes::went_down_in_upgrade;
+use crate::aftermath::visits::visit;
 use crate::fixes::retry::retry;
 use crate::jobs::draining;
 use crate::jobs::examine::examine;
@@ -13,6 +13,7 @@ use crate::model::{Job, Step, UpgradeJob};
 use crate::report::catalogue::{Reason, Severity, Trait};
 use crate::report::finding::Finding;
 use crate::report::job::{JobReport, JobState};
+use crate::report::past::Visit;
 use crate::report::verdict::PlanVerdict;
 use crate::rollout::base::Rollout;
 
@@ -58,7 +59,7 @@ pub(crate) fn diagnose(rollout: &Rollout, findings: &mut Vec<Finding>) -> Vec<Jo
             message: cause.as_ref().map(|cause| cause.detail.clone()).unwrap_or_default(),
             created: job.metadata.creation_timestamp,
             finished,
-            seconds: finished.filter(|_| job.succeeded()).and_then(|finished| seconds_of_work(rollout, job, finished)),
+            seconds: visit(rollout, job).and_then(|visit| Visit { end: visit.upgraded, ..visit }.seconds()),
             fingerprint: cause.as_ref().map(Finding::fingerprint),
             waits_for: Vec::new(),
             omitted_pods: 0,
@@ -84,15 +85,6 @@ pub(crate) fn diagnose(rollout: &Rollout, findings: &mut Vec<Finding>) -> Vec<Jo
     }
     reports.sort_by(|a, b| (&a.node, &a.name).cmp(&(&b.node, &b.name)));
     reports
-}
-
-fn seconds_of_work(rollout: &Rollout, job: &Job, finished: Timestamp) -> Option<i64> {
-    let pods = rollout.facts.pods_of(job);
-    let waits =
-        pods.iter().flat_map(|pod| pod.statuses()).filter(|step| step.name == "prepare" && step.has_succeeded());
-    let waited = waits.filter_map(|step| step.state.terminated.as_ref()?.finished_at).min();
-    let began = waited.filter(|_| rollout.plan.waits_for().is_some()).max(job.metadata.creation_timestamp)?;
-    Some(finished.duration_since(began).as_secs().max(0))
 }
 
 /// Gives the cause of each failed Job the retry that works while that Job exists.

@@ -33,8 +33,14 @@ pub struct Timing {
     pub starts: Option<Timestamp>,
     /// What `postCompleteDelay` alone adds up to.
     pub at_least_seconds: Option<i64>,
-    /// Going by the last rollout that the PlanReport has timed.
+    /// Going by the last rollout that the PlanReport has timed, with its retries and handovers.
     pub expected_seconds: Option<i64>,
+    /// The same if every node takes the median time. It is given only if that is under half as long.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub typical_seconds: Option<i64>,
+    /// Its `postCompleteDelay`.
+    #[serde(skip)]
+    pub delay: SignedDuration,
     #[serde(skip)]
     pub start: Start,
     /// The Plan that it waits for in `prepare`, while that has nodes left.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Step;
 use crate::report::catalogue::Reason;
+use crate::report::count::is_zero;
 use crate::report::fingerprint::Fingerprint;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -70,9 +71,4 @@ impl JobReport {
         let more = if self.omitted_pods > 0 { format!(" and {} more", self.omitted_pods) } else { String::new() };
         (!pods.is_empty()).then(|| format!("pod {pods}{more}"))
     }
-}
-
-#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
-fn is_zero(count: &usize) -> bool {
-    *count == 0
 }

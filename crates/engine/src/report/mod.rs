@@ -3,6 +3,7 @@
 pub(crate) mod catalogue;
 pub(crate) mod change;
 pub(crate) mod changes;
+pub(crate) mod count;
 pub(crate) mod edit;
 pub(crate) mod finding;
 pub(crate) mod fingerprint;

@@ -1,5 +1,6 @@
 //! The drains node by node.
 
+use planwatch_suc::Reboot;
 use serde::Serialize;
 
 use crate::report::catalogue::Reason;
@@ -19,6 +20,36 @@ pub struct Preview {
     /// The steps name only this namespace's workloads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub affecting: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pace: Option<Pace>,
+    /// Whether each node is cordoned in its turn.
+    #[serde(skip)]
+    pub cordons: bool,
+}
+
+/// How fast the nodes went in the last rollout.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pace {
+    /// The median, from a node's first Job to its uncordon.
+    pub node_seconds: i64,
+    pub mean_node_seconds: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drain_seconds: Option<i64>,
+    /// From one node's end to the next node's start, with the Plan's present `postCompleteDelay`.
+    pub handover_seconds: i64,
+}
+
+/// How long a workload is short of replicas.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Length {
+    /// Absent without evidence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<i64>,
+    /// Its pods can start again only when the node is back in service.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub waits_for_node: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -35,9 +66,9 @@ pub struct NodeStep {
     /// The workloads that have their fewest ready replicas meanwhile.
     pub degraded: Vec<Degraded>,
     pub lost: Vec<Lost>,
-    /// The node is not drained, and its upgrade is not known to leave its pods running.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub may_reboot: bool,
+    /// Set if the node is not drained, and its upgrade is not known to leave its pods running.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reboot: Option<Reboot>,
     /// The workloads with pods that fit nowhere until the uncordon.
     pub pending: Vec<String>,
     /// The pods that are already terminating, which its drain waits for too.
@@ -63,6 +94,8 @@ pub struct Outage {
     pub replicas: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
+    #[serde(flatten)]
+    pub length: Length,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -73,6 +106,8 @@ pub struct Degraded {
     pub replicas: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
+    #[serde(flatten)]
+    pub length: Length,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -17,7 +17,7 @@ use crate::report::finding::Finding;
 use crate::report::forecast::{Forecast, Timing};
 use crate::report::job::JobReport;
 use crate::report::not_checked::{Gaps, NotChecked};
-use crate::report::past::Aftermath;
+use crate::report::past::{Aftermath, RecordedOutage, Visit};
 use crate::report::preview::Preview;
 use crate::report::standing::Standing;
 
@@ -80,6 +80,12 @@ pub struct PlanVerdict {
     /// For the next evaluation to remember.
     #[serde(skip)]
     pub aftermath: Aftermath,
+    /// What its Jobs show of the nodes' turns, for a caller that is `watching`.
+    #[serde(skip)]
+    pub visits: Vec<Visit>,
+    /// The same for the pods, and each workload's latest outage.
+    #[serde(skip)]
+    pub outages: Vec<RecordedOutage>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -18,6 +18,8 @@ use crate::model::{Job, Plan};
 use crate::report::catalogue::{Reason, Severity, Trait};
 use crate::report::finding::Finding;
 use crate::report::job::JobReport;
+use crate::report::past::RecordedRollout;
+use crate::report::preview::Pace;
 
 pub(crate) struct Rollout<'a> {
     state: PlanState<'a>,
@@ -68,8 +70,30 @@ impl<'a> Rollout<'a> {
 
     /// The rehearsal of its drains, if it has any.
     pub fn rehearsed(&self) -> Option<&Drains> {
-        let request = || if self.is_looking_ahead() { self.next_drains() } else { self.drains() };
-        self.drains.get_or_init(|| Some(Drains::new(self.placement, request()?, &self.unknowns))).as_ref()
+        let rehearse = || {
+            let mut request = if self.is_looking_ahead() { self.next_drains() } else { self.drains() }?;
+            let turn = self.pace().map(|pace| pace.node_seconds.saturating_add(pace.handover_seconds));
+            request.round.turn_seconds = turn.and_then(|seconds| seconds.try_into().ok());
+            Some(Drains::new(self.placement, request, &self.unknowns))
+        };
+        self.drains.get_or_init(rehearse).as_ref()
+    }
+
+    /// How fast the nodes went in the last rollout that was timed.
+    pub fn pace(&self) -> Option<Pace> {
+        let past = self.recorded().iter().rfind(|past| past.node_seconds >= Some(0))?;
+        let (node_seconds, handover) = (past.node_seconds?, past.handover_seconds.unwrap_or(0).max(0));
+        Some(Pace {
+            node_seconds,
+            mean_node_seconds: past.mean_node_seconds.filter(|mean| *mean >= 0).unwrap_or(node_seconds),
+            drain_seconds: past.drain_seconds.map(|seconds| seconds.clamp(0, node_seconds)),
+            handover_seconds: handover.saturating_add(self.delay().as_secs()),
+        })
+    }
+
+    /// Its rollouts in the PlanReport, oldest first.
+    pub fn recorded(&self) -> &'a [RecordedRollout] {
+        self.facts.last_report_of(self.plan).map_or(&[], |report| &report.status.rollouts)
     }
 
     /// When it ran, if it has begun.

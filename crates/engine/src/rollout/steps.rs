@@ -2,7 +2,7 @@
 
 use planwatch_cluster::{Kind, Scope};
 use planwatch_drain::Effect;
-use planwatch_suc::{Order, Progress, Selected, order};
+use planwatch_suc::{Order, Progress, Reboot, Selected, order};
 
 use crate::drains::costs;
 use crate::drains::steps::{Queued, causes, steps};
@@ -29,23 +29,19 @@ pub(crate) fn preview(rollout: &Rollout, findings: &[Finding]) -> Preview {
         _ => 0,
     };
     let queue: Vec<Queued> = order.nodes.iter().map(queued).collect();
-    let steps = steps(
-        rollout.facts,
-        &queue,
-        slots,
-        drains.map(|drains| &drains.rehearsal),
-        reboots(rollout, &queue).as_deref(),
-    );
-    Preview { in_order: order.is_known, concurrency, steps, next_version, affecting: None }
+    let (rehearsal, pace) = (drains.map(|drains| &drains.rehearsal), rollout.pace());
+    let node_seconds = pace.map(|pace| pace.node_seconds);
+    let steps = steps(rollout.facts, &queue, slots, rehearsal, reboots(rollout, &queue).as_ref(), node_seconds);
+    let cordons = rollout.plan.cordons();
+    Preview { in_order: order.is_known, concurrency, steps, next_version, affecting: None, pace, cordons }
 }
 
-/// The images of k3s and RKE2 restart only Kubernetes, and pods keep running. Any other image may reboot the node.
-fn reboots(rollout: &Rollout, queue: &[Queued]) -> Option<Vec<Effect>> {
+/// What the reboots of a Plan without a drain cost.
+fn reboots(rollout: &Rollout, queue: &[Queued]) -> Option<(Reboot, Vec<Effect>)> {
     let plan = rollout.plan;
-    if queue.is_empty() || plan.spec.drain.is_some() || plan.distribution().is_some() {
-        return None;
-    }
+    let reboot = plan.reboot().filter(|_| !queue.is_empty() && plan.spec.drain.is_none())?;
     rollout.ask(rollout.facts.all(Kind::Pod, Scope::Cluster));
     let nodes: Vec<usize> = queue.iter().map(|queued| queued.node.index).collect();
-    Some(costs::of_reboots(rollout.facts, &nodes, usize::try_from(plan.spec.concurrency).unwrap_or(0)))
+    let slots = usize::try_from(plan.spec.concurrency).unwrap_or(0);
+    Some((reboot, costs::of_reboots(rollout.facts, &nodes, slots, reboot)))
 }

@@ -5,17 +5,17 @@ use planwatch_suc::Window;
 use planwatch_suc::opening;
 
 use crate::report::forecast::{Start, Timing};
-use crate::report::past::RecordedRollout;
+use crate::report::preview::Pace;
 use crate::rollout::base::Rollout;
 
-impl<'a> Rollout<'a> {
+impl Rollout<'_> {
     pub fn expected(&self) -> Option<SignedDuration> {
-        let each = self.recorded().iter().rev().find_map(|past| past.node_seconds).filter(|seconds| *seconds >= 0)?;
-        Some(SignedDuration::from_secs(each).saturating_add(self.delay()).saturating_mul(self.rounds_left()))
+        self.pace().map(|pace| self.rest(pace.mean_node_seconds, pace))
     }
 
-    fn recorded(&self) -> &'a [RecordedRollout] {
-        self.facts.last_report_of(self.plan).map_or(&[], |report| &report.status.rollouts)
+    /// How long the nodes that are left take, at this many seconds each.
+    fn rest(&self, each: i64, pace: Pace) -> SignedDuration {
+        SignedDuration::from_secs(each.saturating_add(pace.handover_seconds)).saturating_mul(self.rounds_left())
     }
 }
 
@@ -28,10 +28,14 @@ pub(crate) fn timing(rollout: &Rollout, halted: bool) -> Timing {
     let mut earlier = rollout.awaited();
     earlier.retain(|other| other.has_work());
     let (starts, start) = start(rollout, &earlier).filter(|_| rollout.has_work() && !halted).unzip();
+    let expected = rollout.expected().filter(|_| is_counted);
+    let typical = rollout.pace().map(|pace| rollout.rest(pace.node_seconds, pace));
     Timing {
         starts: starts.flatten(),
         at_least_seconds: is_counted.then(|| rollout.at_least().as_secs()),
-        expected_seconds: rollout.expected().filter(|_| is_counted).map(|expected| expected.as_secs()),
+        expected_seconds: expected.map(|expected| expected.as_secs()),
+        typical_seconds: typical.filter(|own| Some(own.saturating_mul(2)) < expected).map(|own| own.as_secs()),
+        delay: rollout.delay(),
         start: start.unwrap_or_default(),
         after: earlier.last().filter(|_| rollout.has_work()).map(|awaited| awaited.plan.name().into()),
     }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::count::is_zero;
+use crate::report::count::is_zero;
 use crate::{Fingerprint, Fix, Reason, Severity};
 
 /// A finding that is past its grace.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::count::is_zero;
+use crate::report::count::is_zero;
 use crate::{Fingerprint, Fix, Severity};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +48,10 @@ pub struct Incident {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub resolved: Option<Timestamp>,
+    /// When its cause went away. It becomes `resolved` once the cause has stayed away for a minute.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub cleared: Option<Timestamp>,
     /// The Jobs that failed because of it.
     #[serde(default)]
     pub jobs: Vec<String>,

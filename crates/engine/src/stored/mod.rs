@@ -3,7 +3,6 @@
 //! These types hold data and decode it. The rules that change a record are in the controller. The CRD is generated from
 //! [`Record`], so the comments on its fields are what `kubectl explain` prints.
 
-mod count;
 mod deletion;
 mod finding;
 mod grace;

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::count::is_zero;
 use super::{Deletion, Grace, Incident, Outbox, ReportedFinding};
+use crate::report::count::is_zero;
 use crate::{Counts, Forecast, JobReport, NotChecked, RecordedRollout, Remembered, Trait};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -4,6 +4,7 @@ use planwatch_engine::{Cause, Loss, NodeStep, Options, Reason};
 use serde_json::json;
 
 use crate::cluster::{Cluster, yaml};
+use crate::timing::timed;
 
 fn step(cluster: &Cluster) -> NodeStep {
     let report = cluster.report_with(&Options { preview: true, ..Options::default() });
@@ -48,4 +49,28 @@ fn a_pre_stop_sleep_is_a_finding_only_if_it_really_outlasts_the_deadline() {
         });
         assert_eq!(found, expected, "{hook} {grace} {drain}");
     }
+}
+
+#[test]
+fn a_reboot_that_the_plan_spells_out_takes_pods_down_for_certain() {
+    let os = "Plan/agents: {spec: {upgrade: {image: example.com/os, command: [sh, -c, 'dnf -y update && reboot']}}}";
+    assert_eq!(step(&Cluster::healthy().with("AppPod/db-0: {}").with(os)).down[0].workload, "shop/db");
+}
+
+#[test]
+fn an_outage_lasts_as_long_as_its_pods_took_to_start_and_has_no_number_without_that() {
+    let seconds = |cluster: &Cluster, ready: &str| {
+        let scheduled = json!({"type": "PodScheduled", "status": "True", "lastTransitionTime": "2025-12-01T10:00:00Z"});
+        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": ready});
+        let pod = json!({"metadata": {"creationTimestamp": "2025-12-01T09:50:00Z"}, "status": {"conditions": [scheduled, ready]}});
+        step(&cluster.clone().patch(json!({"AppPod/db-0": pod}))).down[0].length.seconds
+    };
+    let alone = Cluster::healthy().with("Plan/agents: {spec: {drain: {}}}");
+    let beside_another = alone.clone().with("Server/other: {}");
+    assert_eq!(seconds(&beside_another, "2025-12-01T10:00:45Z"), Some(45));
+    assert_eq!(seconds(&beside_another, "2025-12-09T00:00:00Z"), None, "it has been ready before");
+
+    // With nowhere to go, it also waits for its node.
+    assert_eq!(seconds(&alone, "2025-12-01T10:00:45Z"), None);
+    assert_eq!(seconds(&timed(alone, 200), "2025-12-01T10:00:45Z"), Some(245));
 }

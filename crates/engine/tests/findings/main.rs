@@ -14,6 +14,7 @@ mod last_words;
 mod look_alikes;
 mod needs;
 mod operators;
+mod outages;
 mod patches;
 mod probes;
 mod progress;

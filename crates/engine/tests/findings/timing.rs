@@ -28,7 +28,7 @@ fn wait(cluster: &Cluster) -> Option<Finding> {
 }
 
 /// A report whose last rollout took this long for each node.
-fn timed(cluster: Cluster, seconds: u32) -> Cluster {
+pub fn timed(cluster: Cluster, seconds: u32) -> Cluster {
     cluster.with(&format!(
         "{{Plan/agents: {{metadata: {{uid: u}}}}, PlanReport/agents: {{
         metadata: {{ownerReferences: [{{kind: Plan, name: agents, uid: u, controller: true}}]}},
@@ -58,6 +58,15 @@ fn no_duration_is_made_up() {
     assert_eq!(lengths(three_agents("concurrency: 2, postCompleteDelay: 5m")), (Some(600), None));
     assert_eq!(lengths(timed(three_agents("postCompleteDelay: 1m"), 100)), (Some(180), Some(480)));
     assert_eq!(lengths(timed(Cluster::healthy().with("Node/worker-1: null"), 100)), (None, None));
+}
+
+#[test]
+fn an_estimate_includes_the_last_rollouts_retries_and_handovers() {
+    let past =
+        "{version: v1, start: '2025-12-01T00:00:00Z', nodeSeconds: 40, meanNodeSeconds: 440, handoverSeconds: 20}";
+    let cluster = timed(three_agents(""), 0).with(&format!("PlanReport/agents: {{status: {{rollouts: [{past}]}}}}"));
+    let timing = cluster.plan("agents").timing;
+    assert_eq!((timing.expected_seconds, timing.typical_seconds), (Some(1380), Some(180)));
 }
 
 #[test]

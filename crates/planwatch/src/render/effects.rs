@@ -1,6 +1,6 @@
 //! What a preview costs each workload, as every format shows it.
 
-use planwatch_engine::{Loss, NodeStep, Preview, Role, StepOutcome};
+use planwatch_engine::{Length, Loss, NodeStep, Preview, Reboot, Role, StepOutcome, text};
 
 /// The worst comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,40 +17,49 @@ pub struct Row<'a> {
     pub name: &'a str,
     pub effect: String,
     pub node: &'a str,
+    pub length: Length,
     pub note: String,
     role: Option<Role>,
 }
 
 impl Row<'_> {
+    /// Empty without evidence.
+    pub fn duration(&self) -> String {
+        self.length.seconds.map(|seconds| format!("about {}", text::duration(seconds))).unwrap_or_default()
+    }
+
     pub fn namespace(&self) -> &str {
         self.name.split('/').next().unwrap_or_default()
     }
 }
 
-pub fn of_step(step: &NodeStep) -> Vec<Row<'_>> {
-    let row = |harm, name, effect: &str, role: Option<Role>, why: Option<&str>| {
+fn of_step(step: &NodeStep) -> Vec<Row<'_>> {
+    let row = |harm, name, effect: &str, role: Option<Role>, length: Length, why: Option<&str>| {
         let notes = [
             role.map(|role| if role == Role::ClusterDns { "cluster DNS" } else { "ingress" }),
             why,
-            step.may_reboot.then_some("if the upgrade reboots the node"),
+            match step.reboot {
+                Some(Reboot::Certain) => Some("while the node reboots"),
+                Some(Reboot::Possible) => Some("if the upgrade reboots the node"),
+                None => length.waits_for_node.then_some("until the uncordon"),
+            },
             (step.outcome == StepOutcome::NeverReached).then_some("once this node is reached"),
         ];
         let note = notes.into_iter().flatten().collect::<Vec<_>>().join("; ");
-        Row { harm, name, effect: effect.into(), node: &step.node, note, role }
+        Row { harm, name, effect: effect.into(), node: &step.node, length, note, role }
     };
     let mut rows = Vec::new();
-    for outage in &step.down {
-        let why = step.pending.contains(&outage.workload).then_some("until the uncordon");
-        rows.push(row(Harm::Down, outage.workload.as_str(), "down", outage.role, why));
+    for own in &step.down {
+        let why = (own.replicas > 1 && step.reboot.is_none()).then_some("all replicas are evicted together");
+        rows.push(row(Harm::Down, own.workload.as_str(), "down", own.role, own.length, why));
     }
-    for outage in &step.may_be_down {
-        let why = (!step.may_reboot).then_some("depends on scheduling");
-        rows.push(row(Harm::MayBeDown, outage.workload.as_str(), "may be down", outage.role, why));
+    for own in &step.may_be_down {
+        let why = step.reboot.is_none().then_some("depends on scheduling");
+        rows.push(row(Harm::MayBeDown, own.workload.as_str(), "may be down", own.role, own.length, why));
     }
     for own in &step.degraded {
-        let why = step.pending.contains(&own.workload).then_some("until the uncordon");
         let effect = format!("{} of {} ready", own.ready, own.replicas);
-        rows.push(row(Harm::Degraded, own.workload.as_str(), &effect, own.role, why));
+        rows.push(row(Harm::Degraded, own.workload.as_str(), &effect, own.role, own.length, None));
     }
     for lost in &step.lost {
         let (effect, why) = match lost.what {
@@ -58,7 +67,7 @@ pub fn of_step(step: &NodeStep) -> Vec<Row<'_>> {
             Loss::JobRun => ("Job interrupted", None),
             Loss::EmptyDir => ("emptyDir wiped", None),
         };
-        rows.push(row(Harm::Lost, lost.pod.as_str(), effect, None, why));
+        rows.push(row(Harm::Lost, lost.pod.as_str(), effect, None, Length::default(), why));
     }
     rows
 }

@@ -1,12 +1,17 @@
 //! `history` for a person: each Plan's rollouts, incidents and deletions in the order in which they began.
 
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
 use planwatch_engine::stored::{Deletion, Incident};
 use planwatch_engine::{Reason, RecordedRollout, Severity, Versions, text};
 
 use super::page::{BOLD, DIM, PLAIN, Page, style};
 use super::rollout::versions;
-use crate::timeline::{History, PlanHistory, Timed};
+use crate::timeline::{History, PlanHistory, Timed, lasted};
+
+/// How many of a rollout's outages are listed, without `-o wide`.
+const MOST_OUTAGES: usize = 8;
 
 enum Entry<'a> {
     Deletion(&'a Deletion),
@@ -31,7 +36,7 @@ pub fn history(history: &History, wide: bool) -> String {
         for (_, entry) in entries {
             match entry {
                 Entry::Deletion(item) => deletion(&mut page, item),
-                Entry::Rollout(item) => rollout(&mut page, item, is_deletion(item.entry.end), wide),
+                Entry::Rollout(item) => rollout(&mut page, item, is_deletion(item.entry.end), plan.now, wide),
                 Entry::Incident(item) => incident(&mut page, item, is_deletion(item.entry.resolved), wide),
             }
         }
@@ -77,8 +82,8 @@ fn deletion(page: &mut Page, deletion: &Deletion) {
 
 pub(super) fn span(start: Timestamp, end: Option<Timestamp>, seconds: i64) -> String {
     match end {
-        Some(end) => format!("{} to {} UTC, {}", time(start), time(end), text::duration(seconds)),
-        None => format!("since {} UTC, {} so far", time(start), text::duration(seconds)),
+        Some(end) => format!("{} to {} UTC, {}", time(start), time(end), text::exact_duration(seconds)),
+        None => format!("since {} UTC, {} so far", time(start), text::exact_duration(seconds)),
     }
 }
 
@@ -92,15 +97,46 @@ pub(super) fn outcome(entry: &RecordedRollout, deleted: bool) -> String {
     }
 }
 
-fn rollout(page: &mut Page, Timed { entry, seconds, .. }: &Timed<RecordedRollout>, deleted: bool, wide: bool) {
+fn rollout(
+    page: &mut Page,
+    Timed { entry, seconds, .. }: &Timed<RecordedRollout>,
+    deleted: bool,
+    now: Timestamp,
+    wide: bool,
+) {
     page.gap();
     let step = versions(&Versions { current: entry.from.clone(), target: Some(entry.version.clone()) });
     page.heading(2, BOLD, &format!("rollout {step}"), &outcome(entry, deleted));
     page.hanging(4, "When: ", PLAIN, &span(entry.start, entry.end, *seconds));
     let slowest = entry.nodes.iter().take(if wide { usize::MAX } else { 3 });
-    let slowest = text::list(slowest.map(|timed| format!("{} ({})", timed.node, text::duration(timed.seconds))));
+    let slowest = text::list(slowest.map(|timed| format!("{} ({})", timed.node, text::exact_duration(timed.seconds))));
     if let Some(median) = entry.node_seconds {
-        page.hanging(4, "Slowest: ", PLAIN, &format!("{slowest}; the median node took {}", text::duration(median)));
+        page.hanging(
+            4,
+            "Slowest: ",
+            PLAIN,
+            &format!("{slowest}; the median node took {}", text::exact_duration(median)),
+        );
+    }
+    for visit in entry.timeline.iter().filter(|visit| visit.end.is_none()).take(if wide { usize::MAX } else { 3 }) {
+        let cordoned = visit.cordoned.map(|since| format!(", cordoned at {}", time(since))).unwrap_or_default();
+        page.hanging(4, "Not finished: ", PLAIN, &format!("{}, begun at {}{cordoned}", visit.node, time(visit.start)));
+    }
+    let mut outages: Vec<_> = entry.outages.iter().map(|own| (lasted(own.start, own.end, now), own)).collect();
+    outages.sort_by_key(|(seconds, _)| Reverse(*seconds));
+    let shown = if wide { outages.len() } else { outages.len().min(MOST_OUTAGES) };
+    for (seconds, outage) in &outages[..shown] {
+        let during = outage.node.as_ref().map(|node| format!(", during {node}")).unwrap_or_default();
+        page.hanging(
+            4,
+            "Down: ",
+            PLAIN,
+            &format!("{}, {}{during}", outage.workload, span(outage.start, outage.end, *seconds)),
+        );
+    }
+    match (outages.len() - shown).saturating_add(entry.omitted_outages) {
+        0 => {}
+        more => page.line(4, DIM, &format!("and {}", text::count(more, "shorter outage"))),
     }
 }
 

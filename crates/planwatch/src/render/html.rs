@@ -1,10 +1,12 @@
 //! A document as one HTML file, which has no script and loads nothing.
 
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 
 use planwatch_engine::text;
 
-use super::document::{Axis, Block, Lane, Tone};
+use super::chart::{Bar, Chart, Lane, Tone};
+use super::document::Block;
 
 const HEAD: &str = concat!(
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n",
@@ -13,6 +15,9 @@ const HEAD: &str = concat!(
     include_str!("html.css"),
     "</style>\n</head>\n<body>\n",
 );
+
+/// With more lanes than this in a group, the quiet ones are drawn as thin lines.
+const CROWDED: usize = 40;
 
 /// For the content of an element. No text from a cluster goes into an attribute.
 fn escape(words: &str) -> String {
@@ -48,27 +53,48 @@ fn write(out: &mut String, block: &Block) -> std::fmt::Result {
             writeln!(out, "</table>")
         }
         Block::Text(words) => writeln!(out, "<pre>{}</pre>", words.lines().map(escape).collect::<Vec<_>>().join("\n")),
-        Block::Lanes(axis, all) => lanes(out, axis, all),
+        Block::Chart(chart) => timeline(out, chart),
     }
 }
 
-fn lanes(out: &mut String, axis: &Axis, lanes: &[Lane]) -> std::fmt::Result {
+fn timeline(out: &mut String, chart: &Chart) -> std::fmt::Result {
     let percent = |part: i64| {
-        let hundredths = part.saturating_mul(10_000) / axis.length.max(1);
+        let hundredths = i128::from(part) * 10_000 / i128::from(chart.length.max(1));
         format!("{}.{:02}%", hundredths / 100, hundredths % 100)
     };
-    let ends = format!("{}<span class=\"end\">{}</span>", escape(&axis.start), escape(&axis.end));
-    writeln!(out, "<table class=\"lanes\">\n<thead><tr><th></th><th>{ends}</th><th></th></tr></thead>")?;
-    for Lane { name, start, length, tone, label } in lanes {
-        let class = match tone {
-            Tone::Good => "good",
-            Tone::Doubtful => "doubtful",
-            Tone::Bad => "bad",
-            Tone::Idle => "idle",
-        };
-        let place = format!("margin-left:{};width:{}", percent(*start), percent(*length));
-        let bar = format!("<div class=\"bar {class}\" style=\"{place}\"></div>");
-        writeln!(out, "<tr><th>{}</th><td>{bar}</td><td>{}</td></tr>", escape(name), escape(label))?;
+    write!(out, "<table class=\"lanes\" style=\"--tick:{}\">\n<thead><tr><th></th>", percent(chart.tick))?;
+    out.push_str("<th class=\"track\"><div>");
+    for (at, label) in (0..).zip(&chart.ticks) {
+        write!(out, "<span class=\"tick\" style=\"left:{}\">{}</span>", percent(at * chart.tick), escape(label))?;
     }
-    writeln!(out, "</table>")
+    out.push_str("</div></th><th></th></tr></thead>\n");
+
+    let mut tones = BTreeSet::new();
+    for (title, lanes) in &chart.groups {
+        let is_thin = |lane: &&Lane| lane.is_quiet && lanes.len() > CROWDED;
+        let thin = lanes.iter().filter(is_thin).count();
+        let note =
+            if thin > 0 { format!(" ({thin} as thin lines; the table below names them)") } else { String::new() };
+        writeln!(out, "<tr class=\"group\"><th colspan=\"3\">{title}{note}</th></tr>")?;
+        for lane in lanes {
+            let (class, name, label) =
+                if is_thin(&lane) { ("thin", "", "") } else { ("lane", &*lane.name, &*lane.label) };
+            write!(out, "<tr class=\"{class}\"><th>{}</th><td class=\"track\"><div>", escape(name))?;
+            for Bar { tone, start, end } in &lane.bars {
+                let (left, width) = (percent(*start), percent(end - start));
+                write!(out, "<div class=\"bar {}\" style=\"left:{left};width:{width}\"></div>", class_of(*tone))?;
+                tones.insert(*tone);
+            }
+            writeln!(out, "</div></td><td>{}</td></tr>", escape(label))?;
+        }
+    }
+    out.push_str("</table>\n<p class=\"legend\">");
+    for tone in tones {
+        write!(out, "<span><i class=\"{}\"></i>{}</span> ", class_of(tone), tone.meaning())?;
+    }
+    writeln!(out, "</p>")
+}
+
+fn class_of(tone: Tone) -> String {
+    format!("{tone:?}").to_lowercase()
 }

@@ -164,7 +164,7 @@ pub fn document(blocks: &[Block]) -> String {
                 format!("| {} |\n{}|\n{}", header.join(" | "), "|---".repeat(header.len()), rows.collect::<String>())
             }
             Block::Text(words) => format!("{ticks}text\n{words}{ticks}\n", ticks = delimiter(words, 3)),
-            Block::Lanes(..) => return None,
+            Block::Chart(_) => return None,
         })
     };
     blocks.iter().filter_map(block).collect::<Vec<_>>().join("\n")

@@ -1,6 +1,7 @@
 //! Reports as text.
 
 mod change;
+mod chart;
 pub mod clusters;
 mod document;
 mod effects;

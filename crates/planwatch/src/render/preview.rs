@@ -1,6 +1,6 @@
 //! `preview` for a person: each Plan, and then its nodes in turn.
 
-use planwatch_engine::{Finding, Loss, NodeStep, PlanVerdict, Preview, Report, Severity, StepOutcome, text};
+use planwatch_engine::{Finding, Loss, NodeStep, PlanVerdict, Preview, Reboot, Report, Severity, StepOutcome, text};
 
 use super::page::{BOLD, DIM, PLAIN, Page, style};
 use super::{effects, rollout, table};
@@ -153,9 +153,11 @@ fn costs(page: &mut Page, preview: &Preview, wide: bool) {
     }
     page.gap();
     let shown = if wide { rows.len() } else { rows.len().min(MOST_EFFECTS) };
-    let cells =
-        rows[..shown].iter().map(|row| [row.name.into(), row.effect.clone(), row.node.into(), row.note.clone()]);
-    page.columns(2, ["WORKLOAD", "EFFECT", "DURING", ""], cells);
+    let cells = rows[..shown]
+        .iter()
+        .map(|row| [row.name.into(), row.effect.clone(), row.node.into(), row.duration(), row.note.clone()]);
+    let length = if rows[..shown].iter().any(|row| row.length.seconds.is_some()) { "FOR" } else { "" };
+    page.columns(2, ["WORKLOAD", "EFFECT", "DURING", length, ""], cells);
     if shown < rows.len() {
         page.line(2, DIM, &format!("and {} more (-o wide lists them)", rows.len() - shown));
     }
@@ -168,8 +170,11 @@ pub(super) fn fate(step: &NodeStep) -> String {
         StepOutcome::Upgrades | StepOutcome::NeverReached => {}
     }
     let drain = match step.evicts {
-        None if step.may_reboot => "upgrades without a drain; its pods go down if it reboots".into(),
-        None => "upgrades without a drain".into(),
+        None => match step.reboot {
+            Some(Reboot::Certain) => "reboots without a drain, which takes its pods down".into(),
+            Some(Reboot::Possible) => "upgrades without a drain; its pods go down if it reboots".into(),
+            None => "upgrades without a drain".into(),
+        },
         Some(0) if step.terminating.is_empty() => "has no pod to drain".into(),
         Some(0) => "has nothing more to evict".into(),
         Some(pods) => format!("drains {}", text::count(pods, "pod")),

@@ -46,7 +46,13 @@ pub fn length(plan: &PlanVerdict) -> Option<String> {
     match (timing.expected_seconds, timing.at_least_seconds) {
         _ if timing.start == Start::Unknown || plan.counts.blocked > 0 => None,
         (Some(expected @ 1..), _) => {
-            Some(format!("about {}{more}, going by the last rollout", text::duration(expected)))
+            let typical =
+                timing.typical_seconds.map(|own| format!(" ({} without its slowest nodes)", text::duration(own)));
+            Some(format!(
+                "about {}{more}, going by the last rollout{}",
+                text::duration(expected),
+                typical.unwrap_or_default()
+            ))
         }
         (_, Some(least @ 1..)) => Some(format!("at least {}{more}, for postCompleteDelay", text::duration(least))),
         _ => None,

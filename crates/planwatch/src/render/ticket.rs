@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use planwatch_engine::{Finding, Preview, Report, Severity, StepOutcome, text};
 
-use super::document::{Axis, Block, Lane, Tone};
-use super::effects::{self, Harm, Row};
+use super::chart::foreseen::Schedule;
+use super::document::Block;
+use super::effects::{self, Row};
 use super::page::{PLAIN, Page};
 use super::{not_checked, preview, rollout, table};
 
@@ -16,7 +17,7 @@ pub fn ticket(report: &Report) -> Vec<Block> {
     blocks.extend(taken.map(|time| Block::Facts(vec![("Judged from a snapshot of", time)])));
     if let Some(drains) = &report.preview {
         blocks.push(Block::Facts(vec![("Drains", preview::drain_verdict(drains))]));
-        steps(&mut blocks, drains, 2);
+        rehearsal(&mut blocks, Some(drains), &report.findings, 2);
     } else if report.plans.is_empty() {
         blocks.push(Block::Note("No Plans found."));
     }
@@ -30,10 +31,11 @@ pub fn ticket(report: &Report) -> Vec<Block> {
             ("Times", if times.is_empty() { "not known".into() } else { times }),
             ("Known risks", plan.risks_passed.map(|passed| passed.to_string()).unwrap_or_default()),
         ]));
-        plan.preview.iter().for_each(|preview| steps(&mut blocks, preview, 3));
-        risks(&mut blocks, &plan.findings, 3, "Risks");
+        rehearsal(&mut blocks, plan.preview.as_ref(), &plan.findings, 3);
     }
-    risks(&mut blocks, &report.findings, 2, if report.preview.is_some() { "Risks" } else { "Risks across the Plans" });
+    if report.preview.is_none() {
+        risks(&mut blocks, &report.findings, 2, "Risks across the Plans");
+    }
     let gaps = not_checked::lines(&report.not_checked);
     if !gaps.is_empty() {
         let mut page = Page::default();
@@ -45,22 +47,29 @@ pub fn ticket(report: &Report) -> Vec<Block> {
     blocks
 }
 
-fn steps(blocks: &mut Vec<Block>, preview: &Preview, level: usize) {
-    if preview.steps.is_empty() {
-        return;
-    }
-    blocks.push(Block::Heading(level, "Order", String::new()));
-    if preview.in_order {
-        blocks.push(lanes(preview));
-    } else {
-        blocks.extend([Block::Note("SUC's order is not known yet, so the nodes may go in another."), lanes(preview)]);
-    }
+/// The order comes last, since it has a row for every node.
+fn rehearsal(blocks: &mut Vec<Block>, preview: Option<&Preview>, findings: &[Finding], level: usize) {
+    let Some(preview) = preview.filter(|preview| !preview.steps.is_empty()) else {
+        return risks(blocks, findings, level, "Risks");
+    };
+    let schedule = Schedule::of(preview);
+    blocks.extend(
+        (!preview.in_order).then_some(Block::Note("SUC's order is not known yet, so the nodes may go in another.")),
+    );
+    blocks.push(Block::Chart(schedule.chart()));
+    costs(blocks, preview, &schedule, level);
+    risks(blocks, findings, level, "Risks");
+
     let order = preview.steps.iter().enumerate().map(|(at, step)| {
         let fate = if step.outcome == StepOutcome::NeverReached { "never reached".into() } else { preview::fate(step) };
-        vec![if preview.in_order { (at + 1).to_string() } else { String::new() }, step.node.clone(), fate]
+        let turn = if preview.in_order { (at + 1).to_string() } else { String::new() };
+        [turn, step.node.clone(), schedule.offset(&step.node), fate]
     });
-    blocks.push(Block::Table(&["Turn", "Node", "What happens"], order.collect()));
+    blocks.push(Block::Heading(level, "Order", String::new()));
+    blocks.push(Block::table(["Turn", "Node", "When", "What happens"], &order.collect::<Vec<_>>()));
+}
 
+fn costs(blocks: &mut Vec<Block>, preview: &Preview, schedule: &Schedule, level: usize) {
     let only = preview.affecting.clone();
     let title = if only.is_some() { "Effects, only in" } else { "Effects by namespace" };
     blocks.push(Block::Heading(level, title, only.unwrap_or_default()));
@@ -72,34 +81,15 @@ fn steps(blocks: &mut Vec<Block>, preview: &Preview, level: usize) {
     rows.sort_by_key(|row| places.get(row.namespace()).copied());
     let cells = |row: &Row| {
         let (namespace, name) = row.name.split_once('/').unwrap_or(("", row.name));
-        vec![namespace.into(), name.into(), row.effect.clone(), row.node.into(), row.note.clone()]
+        let (during, when) = (row.node.into(), schedule.offset(row.node));
+        [namespace.into(), name.into(), row.effect.clone(), during, when, row.duration(), row.note.clone()]
     };
     blocks.push(if rows.is_empty() {
         Block::Note("The rehearsal found no effect on a workload.")
     } else {
-        Block::Table(&["Namespace", "Workload", "Effect", "During", "Note"], rows.iter().map(cells).collect())
+        let header = ["Namespace", "Workload", "Effect", "During", "When", "For", "Note"];
+        Block::table(header, &rows.iter().map(cells).collect::<Vec<_>>())
     });
-}
-
-/// The nodes that SUC upgrades at once share a step.
-fn lanes(preview: &Preview) -> Block {
-    let slots = preview.concurrency.max(1);
-    let lane = |(at, step): (i64, &planwatch_engine::NodeStep)| {
-        let mut rows = effects::of_step(step);
-        rows.retain(|row| row.harm < Harm::Degraded);
-        let harms: Vec<String> = rows.iter().map(|row| format!("{} {}", row.name, row.effect)).collect();
-        let (tone, label) = match step.outcome {
-            StepOutcome::Stalls => (Tone::Bad, "stalls".into()),
-            StepOutcome::MayStall => (Tone::Doubtful, "may stall".into()),
-            StepOutcome::NeverReached => (Tone::Idle, "never reached".into()),
-            StepOutcome::Upgrades if harms.is_empty() => (Tone::Good, preview::fate(step)),
-            StepOutcome::Upgrades => (Tone::Doubtful, text::some(&harms, 2)),
-        };
-        Lane { name: step.node.clone(), start: at / slots, length: 1, tone, label }
-    };
-    let lanes: Vec<Lane> = (0..).zip(&preview.steps).map(lane).collect();
-    let length = lanes.last().map_or(1, |last| last.start + 1);
-    Block::Lanes(Axis { length, start: "step 1".into(), end: format!("step {length}") }, lanes)
 }
 
 /// No line of a log is given, because it may hold a secret.

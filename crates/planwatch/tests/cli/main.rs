@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod api_errors;
+mod browser;
 mod can_drain;
 mod credentials;
 mod docs;
@@ -15,6 +16,7 @@ mod probes;
 mod pull_request;
 mod registry;
 mod released;
+mod rollouts;
 mod run;
 mod secrets;
 mod server;

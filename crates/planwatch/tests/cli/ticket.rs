@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::rollouts::{Story, history_server};
 use crate::run::{finish, run};
-use crate::server::{Home, Server};
 
 const FRIDAY: &str = "--offline -f friday/snapshot.yaml -f friday/plans";
 const HOSTILE: &str = "<script>x</script>|`@all\u{1b}[2J";
@@ -52,12 +52,12 @@ fn cluster_dns_comes_first_and_names_stay_text() {
     let print = |format: &str| run(&format!("can-drain --all --force --offline -f - -o {format}"), cluster()).out;
     for format in ["table", "markdown", "html"] {
         let out = print(format);
-        assert!(out.find("cluster DNS").unwrap() < out.find("the pod has no controller").unwrap(), "{out}");
+        assert!(out.find("kube-system").unwrap() < out.find("apps").unwrap(), "{out}");
         assert!(out.contains("warning PodLost") && !out.contains('\u{1b}'), "{out}");
     }
     is_inert(&print("html"));
     let markdown = print("markdown");
-    let row = markdown.lines().find(|line| line.contains("deleted for good")).unwrap();
+    let row = markdown.lines().find(|line| line.starts_with('|') && line.contains("apps")).unwrap();
     assert_eq!(row.replace("\\|", "").matches('|').count(), 6, "{row}");
     run("check --offline -f plan.yaml -o html", "").refused("preview -o html");
 }
@@ -68,18 +68,24 @@ fn a_post_mortem_has_no_log_line_and_no_address() {
     let status = json!({"rollouts": [{"version": "v2", "start": start, "end": end}],
         "history": [{"reason": "DrainBlocked", "nodes": [HOSTILE], "message": HOSTILE, "log": ["token=abc"],
             "firstSeen": "2026-01-03T01:05:00Z", "resolved": "2026-01-03T01:15:00Z"}]});
-    let report = json!({"apiVersion": "planwatch.dev/v1alpha1", "kind": "PlanReport",
-        "metadata": {"name": "agents", "namespace": "system-upgrade"}, "status": status});
-    let list = json!({"metadata": {"resourceVersion": "1"}, "items": [report]}).to_string();
-    let server = Server::scripted(None, move |path| path.contains("/planreports").then(|| ("200 -", list.clone())));
-    let home = Home::new(&json!({"server": server.address}), &json!({}));
+    let (_server, home) = history_server(&status);
     for format in ["markdown", "html"] {
         let ran = finish(&mut home.command(&format!("history --show-logs -o {format}")));
-        assert!(ran.out.contains("01:05:00 to 2026-01-03 01:15:00 UTC, 10 min"), "{}{}", ran.out, ran.err);
+        assert!(["01:05:00", "01:15:00", "10 min"].iter().all(|time| ran.out.contains(time)), "{}{}", ran.out, ran.err);
         assert!(!ran.out.contains("token=abc") && !ran.out.contains("://"), "{}", ran.out);
         if format == "html" {
             is_inert(&ran.out);
-            assert!(ran.out.contains("margin-left:25.00%;width:50.00%"), "{}", ran.out);
+            assert!(ran.out.contains("left:25.00%;width:50.00%"), "{}", ran.out);
         }
     }
+}
+
+#[test]
+fn a_ticket_and_a_post_mortem_give_the_times_of_a_timed_rollout() {
+    let healthy = Story::of(3).snapshot().to_string();
+    insta::assert_snapshot!("timed_ticket", run("preview --offline -f - -o markdown", &healthy).out);
+    insta::assert_snapshot!("timed_preview", run("preview --offline -f -", &healthy).out);
+    let (_server, home) = history_server(&Story { stalls: true, ..Story::of(4) }.record());
+    insta::assert_snapshot!("post_mortem", finish(&mut home.command("history -o markdown")).out);
+    insta::assert_snapshot!("history", finish(&mut home.command("history")).out);
 }

@@ -48,6 +48,7 @@ pub(super) struct Head<'a> {
     pub items: Raw<'a>,
     /// Only on a pod of a snapshot.
     pub alike: Raw<'a>,
+    pub alike_times: Raw<'a>,
     pub metadata: Raw<'a>,
     spec: Raw<'a>,
     subjects: Raw<'a>,
@@ -56,11 +57,11 @@ pub(super) struct Head<'a> {
 impl<'a> Head<'a> {
     /// `of_list` is the type of a typed list such as `NodeList`, whose items do not state their own.
     pub fn of(whole: Raw<'a>, of_list: (&str, &str)) -> Self {
-        let [api_version, kind, items, alike, metadata, spec, subjects] =
-            whole.fields(["apiVersion", "kind", "items", "alike", "metadata", "spec", "subjects"]);
+        let [api_version, kind, items, alike, alike_times, metadata, spec, subjects] =
+            whole.fields(["apiVersion", "kind", "items", "alike", "alikeTimes", "metadata", "spec", "subjects"]);
         let api_version = api_version.text().unwrap_or_else(|| of_list.0.into());
         let kind = kind.text().unwrap_or_else(|| of_list.1.into());
-        Self { whole, api_version, kind, items, alike, metadata, spec, subjects }
+        Self { whole, api_version, kind, items, alike, alike_times, metadata, spec, subjects }
     }
 
     pub fn is_of_suc(&self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use planwatch_engine::{
-    Answer, Answers, ClusterName, Coverage, Interner, Key, Kind, Need, Object, Objects, PodInfo, redact,
+    Answer, Answers, ClusterName, Coverage, Interner, Key, Kind, Need, Object, Objects, PodInfo, PodTimes, redact,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -96,6 +96,8 @@ pub(super) struct Saved {
 
 /// The name, the node and the time of creation of each pod that is otherwise like an item.
 type Alike = Vec<(String, String, Option<Timestamp>)>;
+/// When each of those got its node and became ready. A snapshot may lack these.
+type AlikeTimes = Vec<(Option<Timestamp>, Option<Timestamp>)>;
 
 impl Saved {
     pub fn read(document: Raw, items: Raw) -> Result<Self, Fault> {
@@ -110,11 +112,18 @@ impl Saved {
             let damaged = |why: &str| {
                 Fault::Unusable(format!("the snapshot's pod {} is damaged: {why}", head.metadata.field("name").0))
             };
-            let alike: Alike =
-                serde_json::from_str(head.alike.0).map_err(|error| damaged(&without_position(&error)))?;
+            let unreadable = |error| damaged(&without_position(&error));
+            let alike: Alike = serde_json::from_str(head.alike.0).map_err(unreadable)?;
+            let times: AlikeTimes = match head.alike_times.0 {
+                "" | "null" => Vec::new(),
+                times => serde_json::from_str(times).map_err(unreadable)?,
+            };
             if let Object::Pod(first) = decode(Kind::Pod, item.0).map_err(|(_, why)| damaged(&why))? {
                 let first = interner.info(*first);
-                pods.extend(alike.iter().map(|(name, node, created)| interner.alike(&first, name, node, *created)));
+                for (at, (name, node, created)) in alike.iter().enumerate() {
+                    let (scheduled, ready) = times.get(at).copied().unwrap_or_default();
+                    pods.push(interner.alike(&first, name, node, PodTimes::new(*created, scheduled, ready)));
+                }
                 pods.push(first);
             }
             Ok(())
@@ -165,6 +174,9 @@ pub fn items(snapshot: &Objects) -> impl Iterator<Item = Value> {
         let (first, rest) = replicas.split_first()?;
         let mut pod = item(Kind::Pod, json!(first.to_pod()));
         pod["alike"] = rest.iter().map(|pod| json!([&*pod.name, &*pod.node_name, pod.created()])).collect();
+        if rest.iter().any(|pod| pod.times.scheduled().or(pod.times.ready()).is_some()) {
+            pod["alikeTimes"] = rest.iter().map(|pod| json!([pod.times.scheduled(), pod.times.ready()])).collect();
+        }
         Some(pod)
     });
     keys.filter_map(move |(kind, key)| Some(item(kind, snapshot.to_json(kind, &key)?))).chain(pods)

@@ -32,6 +32,9 @@ const AT_ONCE: usize = 8;
 /// An answer holds for at least this many times as long as it took to get.
 const REST: u32 = 10;
 
+/// How long a list holds while a node is being upgraded. A workload can be evicted twice within the usual time.
+const HURRIED: Duration = Duration::from_secs(4);
+
 const NO_PROBES: &str = "add --probe to ask";
 
 /// What a caller allows the gatherer to do.
@@ -65,19 +68,35 @@ impl Policy {
     }
 }
 
+struct Fetched {
+    at: Instant,
+    /// For how long the answer holds.
+    lifetime: Duration,
+    took: Duration,
+}
+
+impl Fetched {
+    /// A slow list is repeated less often, so that it takes only a small share of the API server's time.
+    fn is_due(&self, is_hurried: bool) -> bool {
+        let lifetime = if is_hurried { self.lifetime.min(HURRIED) } else { self.lifetime };
+        self.at.elapsed() >= lifetime.max(self.took * REST)
+    }
+}
+
 pub struct Gatherer {
     /// Without one, only probes are answered.
     cluster: Option<Cluster>,
     policy: Policy,
     probing: Option<Probing>,
     pub gathered: Answers,
-    /// When each need was last fetched, and for how long that holds.
-    fetched: BTreeMap<Need, (Instant, Duration)>,
+    fetched: BTreeMap<Need, Fetched>,
     tails: logs::Tails,
     /// `gathered` is not what the last evaluation saw.
     changed: bool,
     /// The lists are to be read again at once.
     are_lists_due: bool,
+    /// A node is being upgraded.
+    is_hurried: bool,
     pub(crate) page_size: PageSize,
     /// Whether an evaluation may cut its work short when it asks for a list. It is then sure to be called again.
     pub(crate) drafts: bool,
@@ -117,6 +136,7 @@ impl Gatherer {
             tails: logs::Tails::default(),
             changed: true,
             are_lists_due: false,
+            is_hurried: false,
             page_size: if policy == Policy::Once { PageSize::Large } else { PageSize::Small },
             drafts: cluster.is_some() && policy == Policy::Once,
         }
@@ -129,10 +149,11 @@ impl Gatherer {
         mut evaluate: impl FnMut(&Answers, Mode, bool) -> BTreeSet<Need>,
     ) -> Result<(), Error> {
         let are_lists_due = std::mem::take(&mut self.are_lists_due);
-        let due = self.fetched.iter().filter(|(need, (at, lifetime))| {
-            at.elapsed() >= *lifetime || (are_lists_due && matches!(need, Need::List(..)))
+        let due = self.fetched.iter().filter(|(need, fetched)| match need {
+            Need::List(..) => are_lists_due || fetched.is_due(self.is_hurried),
+            _ => fetched.is_due(false),
         });
-        self.fetch(due.map(|(need, (_, lifetime))| (need.clone(), *lifetime)).collect()).await?;
+        self.fetch(due.map(|(need, fetched)| (need.clone(), fetched.lifetime)).collect()).await?;
         for round in 1..=MOST_ROUNDS {
             let mode = Mode { probing: self.is_probing(), drafts: self.drafts && round <= DRAFTS };
             let needs = evaluate(&self.gathered, mode, std::mem::take(&mut self.changed));
@@ -189,8 +210,7 @@ impl Gatherer {
             needs.into_iter().map(async |(need, lifetime)| (fetch(&cluster, &need, size, held).await, need, lifetime));
         let (mut listed, started) = (Vec::new(), Instant::now());
         for (outcome, need, lifetime) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
-            // Repeat a slow list less often, so that it takes only a small share of the API server's time.
-            self.fetched.insert(need.clone(), (Instant::now(), lifetime.max(started.elapsed() * REST)));
+            self.fetched.insert(need.clone(), Fetched { at: Instant::now(), lifetime, took: started.elapsed() });
             match outcome {
                 Ok((answer, objects)) => {
                     self.answer(need.clone(), answer);

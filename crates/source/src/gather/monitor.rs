@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use futures::future::try_join;
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Answers, Basis, Ignore, Key, Kind, Need, Options, Remembered, Report, evaluate_with};
+use planwatch_engine::{
+    Answers, Basis, Ignore, JobState, Key, Kind, Need, Options, Remembered, Report, Step, evaluate_with,
+};
 
 use super::look_ahead::LookAhead;
 use super::{Gatherer, Policy, Probing};
@@ -98,6 +100,8 @@ impl Monitor {
         let mut update = Update::default();
         // An update that was interrupted may have left the report of a rehearsal.
         self.gatherer.changed |= std::mem::take(&mut self.is_looking_ahead);
+        let mut jobs = self.report.plans.iter().flat_map(|plan| &plan.jobs);
+        self.gatherer.is_hurried = jobs.any(|job| job.state == JobState::Running && job.step > Some(Step::Prepare));
         self.settle(false, &mut update).await?;
         if self.look_ahead.as_ref().is_some_and(|ahead| ahead.is_due(&self.report, &self.cache.lock().snapshot)) {
             // The second pass releases the pods again.

@@ -64,6 +64,11 @@ impl<'a> Judge<'a> {
         self.blockers(&["can-drain", "--force"].into_iter().chain(nodes.iter().map(Json::name)).collect::<Vec<_>>())
     }
 
+    /// The steps of the Plan's preview.
+    pub fn steps(&self) -> Result<Vec<Value>> {
+        Ok(report(self.cluster, &["preview"])?.1["plans"][0]["preview"]["steps"].items().to_vec())
+    }
+
     /// The `DrainBlocked` findings of a command.
     pub fn blockers(&self, command: &[&str]) -> Result<Vec<Value>> {
         let report = report(self.cluster, command)?.1;

@@ -17,13 +17,15 @@ pub struct Layout {
     /// In the order in which they are created.
     pub objects: Vec<(Kind, Value)>,
     pub plan: Value,
+    /// Its workloads have fewer replicas and fewer budgets, so that outages are common and stalls are rare.
+    is_fragile: bool,
 }
 
 impl Layout {
-    pub fn draw(rng: &mut Rng, name: String) -> Self {
+    pub fn draw(rng: &mut Rng, name: String, is_fragile: bool) -> Self {
         let mut plan = plan(&name, &json!({"matchLabels": {OWNER: name, "upgrade": "true"}}));
         plan["spec"]["drain"] = json!({"force": true});
-        let mut layout = Self { name, objects: Vec::new(), plan };
+        let mut layout = Self { name, objects: Vec::new(), plan, is_fragile };
         let nodes: Vec<Value> = (0..rng.usize(2..5)).map(|index| layout.node(rng, index)).collect();
         layout.objects.extend(nodes.iter().map(|node| (NODE, node.clone())));
         for index in 0..rng.usize(2..4) {
@@ -60,13 +62,13 @@ impl Layout {
         // Two apps may share a budget.
         let group = if index > 0 && rng.u8(..8) == 0 { "app0" } else { &name };
         let mut template = json!({"metadata": {"labels": {"app": name, "group": group}}, "spec": self.pod(rng)});
-        let mut replicas = rng.usize(2..6);
+        let mut replicas = rng.usize(2..6) - usize::from(self.is_fragile);
         for _ in 0..pick(rng, &["", "1", "1", "1", "12"]).len() {
             if self.constrain(rng, &mut template["spec"], index) {
                 replicas = replicas.min(nodes.len());
             }
         }
-        if group == name && rng.u8(..6) > 0 {
+        if group == name && rng.u8(..6) > if self.is_fragile { 4 } else { 0 } {
             self.objects.push((BUDGET, budget(rng, &name, replicas)));
         }
         if rng.u8(..12) == 0 {

@@ -7,7 +7,6 @@ use planwatch_e2e::{json::Json, suc::rank};
 use serde_json::Value;
 
 use super::{judge::Judge, layout::Layout, save, site::Site};
-use crate::support::report;
 
 #[derive(Debug, Default)]
 pub struct Repair {
@@ -67,8 +66,8 @@ fn paste_first_fix(
     node: &str,
     stated: &mut BTreeSet<String>,
 ) -> Result<Option<String>> {
-    let preview = report(judge.cluster, &["preview"])?.1;
-    let down = preview["plans"][0]["preview"]["steps"].items().iter().flat_map(|step| step["down"].items());
+    let steps = judge.steps()?;
+    let down = steps.iter().flat_map(|step| step["down"].items());
     stated.extend(down.map(|outage| outage["workload"].text().to_owned()));
 
     let findings = judge.blockers(&["check"])?;

@@ -33,6 +33,8 @@ pub struct Site<'a> {
     /// The workloads that had a ready pod at the last look.
     serving: BTreeSet<String>,
     outages: BTreeSet<String>,
+    /// By node.
+    running: Vec<(String, Drain)>,
 }
 
 impl<'a> Site<'a> {
@@ -40,7 +42,8 @@ impl<'a> Site<'a> {
         let api = Api::connect(&cluster.kubeconfig())?.within(&layout.name);
         api.create(NAMESPACES, &json!({"metadata": {"name": layout.name}}))?;
         layout.objects.iter().try_for_each(|(kind, object)| api.create(*kind, object).map(drop))?;
-        Ok(Self { cluster, layout, api, retried_at: None, serving: BTreeSet::new(), outages: BTreeSet::new() })
+        let (serving, outages, running) = Default::default();
+        Ok(Self { cluster, layout, api, retried_at: None, serving, outages, running })
     }
 
     /// Its objects as they are now, in a form that `--offline` reads.
@@ -55,6 +58,11 @@ impl<'a> Site<'a> {
         self.poll(|site| Ok(site.at_rest()?.map(drop)))
     }
 
+    /// The workloads that have a ready pod, as `NAMESPACE/NAME`.
+    pub fn serving(&self) -> BTreeSet<String> {
+        self.serving.clone()
+    }
+
     /// The workloads that lost their last ready pod since the last call, as `NAMESPACE/NAME`.
     pub fn take_outages(&mut self) -> BTreeSet<String> {
         std::mem::take(&mut self.outages)
@@ -62,23 +70,62 @@ impl<'a> Site<'a> {
 
     /// Cordons and drains the node, and gives the pods for which the drain would wait for ever.
     pub fn drain(&mut self, node: &Value, flags: &[&str]) -> Result<Vec<String>> {
-        self.cordon(node, true)?;
-        let mut drain = Drain::start(self.cluster, node.name(), flags)?;
-        self.poll(|site| {
-            let Some((mut pods, budgets)) = site.at_rest()? else { return Ok(None) };
-            pods.retain(|pod| pod["spec"]["nodeName"] == node.name());
-            if drain.has_finished()? {
-                return Ok(Some(Vec::new()));
+        self.start_drains(&[node], flags)?;
+        let held = self.await_drains()?.pop().map(|(_, held)| held);
+        self.running.clear();
+        Ok(held.unwrap_or_default())
+    }
+
+    /// Drains `slots` nodes at a time as SUC does, until all are done or each slot has stalled. Gives those that are done.
+    /// A pod that waited for an uncordon is not ready before the next drain begins.
+    pub fn drain_side_by_side(&mut self, nodes: &[Value], slots: usize) -> Result<Vec<String>> {
+        let (mut waiting, mut done) = (nodes.iter(), Vec::new());
+        loop {
+            self.start_drains(&waiting.by_ref().take(slots - self.running.len()).collect::<Vec<_>>(), &[])?;
+            let mut finished = self.await_drains()?;
+            finished.retain(|(_, held)| held.is_empty());
+            self.running.retain(|(node, _)| finished.iter().all(|(name, _)| name != node));
+            if finished.is_empty() {
+                self.running.clear();
+                return Ok(done);
             }
-            for pod in &pods {
-                let budget = budgets.iter().find(|budget| pod.label("group") == Some(budget.name()));
-                if budget.is_none_or(|own| own["status"]["disruptionsAllowed"] != 0)
-                    || !drain.was_refused(pod.name())?
-                {
+            for node in nodes.iter().filter(|node| finished.iter().any(|(name, _)| name == node.name())) {
+                self.release(node)?;
+                done.push(node.name().into());
+            }
+        }
+    }
+
+    fn start_drains(&mut self, nodes: &[&Value], flags: &[&str]) -> Result<()> {
+        nodes.iter().try_for_each(|node| self.cordon(node, true))?;
+        for node in nodes {
+            self.running.push((node.name().into(), Drain::start(self.cluster, node.name(), flags)?));
+        }
+        Ok(())
+    }
+
+    /// Waits until each running drain has finished or stalled, and gives its node with the pods that it waits for.
+    fn await_drains(&mut self) -> Result<Vec<(String, Vec<String>)>> {
+        self.poll(|site| {
+            let Some((pods, budgets)) = site.at_rest()? else { return Ok(None) };
+            let mut ends = Vec::new();
+            for (node, drain) in &mut site.running {
+                let has_finished = drain.has_finished()?;
+                let held: Vec<&Value> = pods.iter().filter(|pod| !has_finished && is_on(pod, node)).collect();
+                for pod in &held {
+                    let budget = budgets.iter().find(|budget| pod.label("group") == Some(budget.name()));
+                    if budget.is_none_or(|own| own["status"]["disruptionsAllowed"] != 0)
+                        || !drain.was_refused(pod.name())?
+                    {
+                        return Ok(None);
+                    }
+                }
+                if held.is_empty() && !has_finished {
                     return Ok(None);
                 }
+                ends.push((node.clone(), held.iter().map(|pod| pod.name().into()).collect()));
             }
-            Ok((!pods.is_empty()).then(|| pods.iter().map(|pod| pod.name().into()).collect()))
+            Ok(Some(ends))
         })
     }
 
@@ -88,10 +135,14 @@ impl<'a> Site<'a> {
             held.iter().try_for_each(|pod| self.api.delete(POD, pod))?;
             self.settle()?;
         }
+        self.release(node)?;
+        self.settle()
+    }
+
+    fn release(&mut self, node: &Value) -> Result<()> {
         let upgraded = json!({format!("plan.upgrade.cattle.io/{}", self.layout.name): HASH});
         self.api.patch(NODE, node.name(), &json!({"metadata": {"labels": upgraded}}))?;
-        self.cordon(node, false)?;
-        self.settle()
+        self.cordon(node, false)
     }
 
     pub fn remove(self) -> Result<()> {
@@ -160,7 +211,8 @@ impl<'a> Site<'a> {
     /// A write that loses to another is made again in the next step.
     fn play_kubelets(&self, pods: &[Value]) -> Result<()> {
         let budgets = if pods.iter().any(Json::is_deleting) { self.api.list(BUDGET)? } else { Vec::new() };
-        for pod in pods.iter().filter(|pod| is_bound(pod)) {
+        let may_start = self.has_tried_each_eviction(pods)?;
+        for pod in pods.iter().filter(|pod| is_bound(pod) && (may_start || pod.is_deleting())) {
             // A budget that has not seen an evicted pod go would count its namesake as evicted for two minutes.
             let is_awaited = budgets.iter().any(|budget| budget["status"]["disruptedPods"].get(pod.name()).is_some());
             if !pod.is_deleting() {
@@ -171,6 +223,18 @@ impl<'a> Site<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A real pod takes longer to start than kubectl takes to ask for a node's evictions.
+    fn has_tried_each_eviction(&self, pods: &[Value]) -> Result<bool> {
+        for (node, drain) in &self.running {
+            for pod in pods.iter().filter(|pod| is_on(pod, node) && pod.is("Ready") && !pod.is_deleting()) {
+                if !drain.was_refused(pod.name())? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
     }
 
     /// No outage is missed, since a pod turns ready only after a look that saw it unready.
@@ -185,6 +249,10 @@ impl<'a> Site<'a> {
 fn is_made_anew(pod: &Value, pods: &[Value], workloads: &[Value]) -> bool {
     let workload = workloads.iter().find(|workload| pod.label("app") == Some(workload.name()));
     workload.is_some_and(|workload| first_unready(workload, pods).is_none_or(|first| first == pod.name()))
+}
+
+fn is_on(pod: &Value, node: &str) -> bool {
+    pod["spec"]["nodeName"] == node
 }
 
 fn is_bound(pod: &Value) -> bool {
