@@ -49,8 +49,8 @@ pub use planwatch_cluster::{
     Probed, Read, Right, Scope, redact, text,
 };
 pub use planwatch_drain as drain;
-pub use planwatch_suc::model::Step;
-pub use planwatch_suc::{Move, PLAN_SCHEMA, Progress, Reboot, Versions, upgrade_label};
+pub use planwatch_suc::model::{Reboot, Step};
+pub use planwatch_suc::{Move, PLAN_SCHEMA, Progress, Versions, upgrade_label};
 pub use report::catalogue::{Entry, Group, Reason, Severity, Trait};
 pub use report::change::{Change, Changed, NewRollout};
 pub use report::changes::changes;

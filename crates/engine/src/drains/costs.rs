@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use planwatch_cluster::{Facts, PodId, PodInfo, Shape};
 use planwatch_drain::{Effect, Impact};
-use planwatch_suc::Reboot;
+use planwatch_suc::model::Reboot;
 
 use crate::report::preview::{Degraded, Length, Loss, Lost, NodeStep, Outage, Role};
 

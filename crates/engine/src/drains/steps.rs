@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use planwatch_cluster::{Facts, NodeView, PodId};
 use planwatch_drain::{Effect, NodeDrain, Rehearsal};
-use planwatch_suc::Reboot;
+use planwatch_suc::model::Reboot;
 
 use crate::drains::costs;
 use crate::report::catalogue::{Severity, Trait};

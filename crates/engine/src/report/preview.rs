@@ -1,6 +1,6 @@
 //! The drains node by node.
 
-use planwatch_suc::Reboot;
+use planwatch_suc::model::Reboot;
 use serde::Serialize;
 
 use crate::report::catalogue::Reason;

@@ -2,7 +2,8 @@
 
 use planwatch_cluster::{Kind, Scope};
 use planwatch_drain::Effect;
-use planwatch_suc::{Order, Progress, Reboot, Selected, order};
+use planwatch_suc::model::Reboot;
+use planwatch_suc::{Order, Progress, Selected, order};
 
 use crate::drains::costs;
 use crate::drains::steps::{Queued, causes, steps};

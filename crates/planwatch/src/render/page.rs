@@ -75,9 +75,11 @@ impl Page {
         rows: impl Iterator<Item = [String; N]>,
     ) {
         let mut table = tabwriter::TabWriter::new(Vec::new()).padding(3);
-        for row in [header.map(String::from)].into_iter().chain(rows) {
+        let rows: Vec<[String; N]> = rows.collect();
+        let used: Vec<usize> = (0..N).filter(|at| rows.iter().any(|row| !row[*at].is_empty())).collect();
+        for row in [header.map(String::from)].iter().chain(&rows) {
             // Writing to a Vec cannot fail.
-            let _ = writeln!(table, "{}", row.map(|cell| text::plain(&cell)).join("\t"));
+            let _ = writeln!(table, "{}", used.iter().map(|at| text::plain(&row[*at])).collect::<Vec<_>>().join("\t"));
         }
         let aligned = table.into_inner().unwrap_or_default();
         for (at, line) in String::from_utf8_lossy(&aligned).lines().enumerate() {

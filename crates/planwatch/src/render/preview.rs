@@ -156,8 +156,7 @@ fn costs(page: &mut Page, preview: &Preview, wide: bool) {
     let cells = rows[..shown]
         .iter()
         .map(|row| [row.name.into(), row.effect.clone(), row.node.into(), row.duration(), row.note.clone()]);
-    let length = if rows[..shown].iter().any(|row| row.length.seconds.is_some()) { "FOR" } else { "" };
-    page.columns(2, ["WORKLOAD", "EFFECT", "DURING", length, ""], cells);
+    page.columns(2, ["WORKLOAD", "EFFECT", "DURING", "FOR", ""], cells);
     if shown < rows.len() {
         page.line(2, DIM, &format!("and {} more (-o wide lists them)", rows.len() - shown));
     }

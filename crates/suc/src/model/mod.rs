@@ -2,10 +2,12 @@
 
 pub mod label;
 mod plan;
+mod reboot;
 mod spec;
 mod upgrade_job;
 
 pub use plan::*;
 pub use planwatch_cluster::model::*;
+pub use reboot::Reboot;
 pub use spec::*;
 pub use upgrade_job::*;

@@ -9,6 +9,7 @@ use planwatch_drain::Options;
 
 use crate::applied::Manager;
 use crate::model::label;
+use crate::model::reboot::Reboot;
 use crate::model::spec::{PlanContainer, PlanDigests, PlanSpec};
 use crate::{applied, hash};
 
@@ -37,6 +38,9 @@ api_structs! {
         /// The digest of that URL, which tells apart two channels that are redacted alike.
         #[serde(skip_serializing_if = "String::is_empty")]
         pub channel_digest: String,
+        /// What is left of the upgrade step's command after pruning.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub always_reboots: bool,
     }
 
     /// A Plan as the API has it, before its annotations are dropped.
@@ -48,6 +52,7 @@ api_structs! {
         digests: Option<PlanDigests>,
         edited: Option<Timestamp>,
         channel_digest: String,
+        always_reboots: bool,
     }
 
     struct WholeMeta {
@@ -76,7 +81,9 @@ api_structs! {
 
 impl From<WholePlan> for Plan {
     fn from(whole: WholePlan) -> Self {
-        let WholePlan { metadata, spec, status, unknown_fields, digests, edited, channel_digest } = whole;
+        let WholePlan { metadata, spec, status, unknown_fields, digests, edited, channel_digest, always_reboots } =
+            whole;
+        let always_reboots = always_reboots || spec.upgrade.always_reboots();
         let WholeMeta { labels, annotations, managed_fields, rest } = metadata;
         let metadata = Meta { labels, ..rest };
         let edited = managed_fields.iter().filter_map(Manager::spec_written_at).max().or(edited);
@@ -87,8 +94,17 @@ impl From<WholePlan> for Plan {
                 ..hash::digests(&spec, &metadata.labels, &annotations)
             })
         });
-        let mut plan =
-            Self { metadata, spec, status, unknown_fields, digests, edited, channel_digest, ..Self::default() };
+        let mut plan = Self {
+            metadata,
+            spec,
+            status,
+            unknown_fields,
+            digests,
+            edited,
+            channel_digest,
+            always_reboots,
+            ..Self::default()
+        };
         plan.redact();
         plan
     }
@@ -184,6 +200,11 @@ impl Plan {
     /// Whether its Jobs cordon their nodes. A drain begins with a cordon.
     pub fn cordons(&self) -> bool {
         self.spec.cordon || self.spec.drain.is_some()
+    }
+
+    /// `None` for the images of k3s and RKE2, which restart only Kubernetes and leave the pods running.
+    pub fn reboot(&self) -> Option<Reboot> {
+        self.distribution().is_none().then_some(if self.always_reboots { Reboot::Certain } else { Reboot::Possible })
     }
 
     /// Whether its Jobs restart Kubernetes on their nodes. For an unknown image, a cordon or a drain shows that.

@@ -45,7 +45,8 @@ pub fn chart(plan: &PlanHistory) -> Option<Chart> {
         60..10_800 => "%H:%M",
         _ => "%m-%d %H:%M",
     };
-    let label = |at| Timestamp::from_second(axis.origin + at).map(|time| time.strftime(format).to_string());
+    let zone = |at| if at == 0 && tick >= 60 { " UTC" } else { "" };
+    let label = |at| Timestamp::from_second(axis.origin + at).map(|time| time.strftime(format).to_string() + zone(at));
     let chart = Chart::new((end.as_second() - axis.origin).max(1), tick, |at| label(at).unwrap_or_default());
 
     let slow = last.node_seconds.map_or(i64::MAX, |median| median.saturating_mul(2));

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::Plan;
+use crate::model::spec::PlanContainer;
 
 /// A script with one of these words may skip its reboot.
 const CONDITIONS: [&str; 8] = ["if", "case", "while", "until", "test", "[", "[[", "exit"];
@@ -17,12 +17,10 @@ pub enum Reboot {
     Possible,
 }
 
-impl Plan {
-    /// `None` for the images of k3s and RKE2, which restart only Kubernetes and leave the pods running.
-    pub fn reboot(&self) -> Option<Reboot> {
-        let step = &self.spec.upgrade;
-        let script = step.command.iter().chain(&step.args).map(String::as_str).collect::<Vec<_>>().join(" ");
-        self.distribution().is_none().then(|| if always_reboots(&script) { Reboot::Certain } else { Reboot::Possible })
+impl PlanContainer {
+    /// It can tell only before pruning.
+    pub(super) fn always_reboots(&self) -> bool {
+        always_reboots(&[&self.command[..], &self.args].concat().join(" "))
     }
 }
 
