@@ -34,10 +34,14 @@ impl<'a> PlanState<'a> {
         Self { facts, plan, selection, tolerations: plan.pod_tolerations(), jobs, jobs_by_node }
     }
 
+    /// The state of one of the cluster's own Plans.
+    pub fn of(facts: &'a Upgrades<'a>, plan: &'a Plan) -> Option<Self> {
+        Some(Self::new(facts, plan, facts.selection_of(plan)?))
+    }
+
     /// The Plans that go before it along `prepare`, the first one first.
     pub fn earlier(&self) -> Vec<Self> {
-        let plans = self.facts.awaited_by(self.plan).into_iter();
-        plans.filter_map(|plan| Some(Self::new(self.facts, plan, self.facts.selection_of(plan)?))).collect()
+        self.facts.awaited_by(self.plan).into_iter().filter_map(|plan| Self::of(self.facts, plan)).collect()
     }
 
     pub fn job_on(&self, node: &str) -> Option<&'a Job> {

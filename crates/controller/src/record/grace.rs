@@ -27,11 +27,6 @@ pub trait GracePeriod {
         now: Timestamp,
     ) -> Vec<ReportedFinding>;
 
-    /// The reasons of the findings that have lasted for their grace period, for a caller that publishes nothing.
-    fn reasons(&mut self, findings: &[Finding], grace: SignedDuration, now: Timestamp) -> Vec<Reason> {
-        self.filter(findings, &[], grace, now).iter().map(|finding| finding.reason).collect()
-    }
-
     /// When the finding's reason was first seen, among its nodes whose grace period has passed.
     fn since(&self, finding: &ReportedFinding) -> Option<Timestamp>;
 

@@ -1,5 +1,7 @@
 //! The packaged charts that new servers install again.
 
+use std::cell::LazyCell;
+
 use jiff::Timestamp;
 use planwatch_cluster::PodView;
 use planwatch_suc::{PlanState, Selected};
@@ -26,10 +28,9 @@ pub(super) fn installs<'a>(rollout: &Rollout<'a>, span: Span, known: &[String]) 
     let upgraded = rollout.nodes().filter(|node| node.server).filter_map(|node| rollout.job_on(node.name()));
     let level_since = upgraded.filter_map(crate::aftermath::span::finished).max().or(span.end);
     // The drain of an agent replaces the pod, long after the servers are done.
-    let is_of_a_rollout = |made: Timestamp| {
-        let states = facts.plans().filter_map(|plan| Some(PlanState::new(facts, plan, facts.selection_of(plan)?)));
-        made >= span.start && states.filter_map(|state| Span::of(facts, &state)).any(|span| span.reaches(made))
-    };
+    let span_of = |plan| Span::of(facts, &PlanState::of(facts, plan)?);
+    let spans = LazyCell::new(|| facts.plans().filter_map(span_of).collect::<Vec<_>>());
+    let is_of_a_rollout = |made: Timestamp| made >= span.start && spans.iter().any(|span| span.reaches(made));
     let pods = facts.pods.matching(Some(NAMESPACE), &Selector::default()).into_iter().map(|id| &facts.pods[id]);
     let install = |pod: &'a PodView<'a>| {
         let chart = pod.label(CHART).filter(|chart| PACKAGED.iter().any(|start| chart.starts_with(start)))?;
