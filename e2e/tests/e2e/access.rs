@@ -40,7 +40,8 @@ fn wait_for_missing(cluster: &Cluster, rights: &str) -> Result<Value> {
     cluster.wait_for(&format!("the missing rights are {rights:?}"), || {
         let report = check(cluster)?.1;
         let found = finding(&report);
-        let is_named = found["message"].text().contains(&format!("may not {rights}, so"));
+        let granted = found["fixes"][0]["command"].text().matches("verbs").count();
+        let is_named = found["message"].text().contains(rights) && granted == rights.split(", ").count();
         ensure!(if rights.is_empty() { !report.to_string().contains(REASON) } else { is_named }, "{report:#}");
         Ok(())
     })?;

@@ -8,6 +8,7 @@ use planwatch_e2e::{
     objects::{HOSTNAME, NEW_VERSION, closed_window, plan, server, worker},
     planwatch,
 };
+use planwatch_engine::{Aside, Cause, Key, SucDown};
 use serde_json::{Value, json};
 
 use crate::support::{HEALTHY, SCHEDULABLE, TAINT, check_both_ways, set_tainted, start_controller, wait_for_event};
@@ -49,13 +50,14 @@ fn causes_of_one_plan(cluster: &Cluster, kubelet: &Kubelet) -> Result<()> {
     expect_stuck(cluster, "account", "Admission", "ServiceAccountMissing", "absent")?;
     expect_stuck(cluster, "class", "Admission", "PriorityClassMissing", "absent")?;
     expect_stuck(cluster, "budget", "Drain", "DrainBlocked", "default/database")?;
-    expect_stuck(cluster, "full", "Scheduling", "NodeFull", "no pod slot")?;
-    expect(
-        cluster,
-        "third",
-        "PrepareBlocked",
-        "second, which waits for account, which is blocked by ServiceAccountMissing",
-    )?;
+    let full = Cause::NodeFull { resource: Some("pods".into()) };
+    expect_stuck(cluster, "full", "Scheduling", "NodeFull", &full.to_string())?;
+    let chained = Cause::AwaitsBlockedPlan {
+        plans: vec!["second".into(), "account".into()],
+        root: Cause::NoServiceAccount { account: Key::new("system-upgrade", "absent") }.into(),
+        root_nodes: Aside(vec!["account".into()]),
+    };
+    expect(cluster, "third", "PrepareBlocked", &chained.to_string())?;
 
     cluster.kubectl("create serviceaccount absent")?;
     cluster.kubectl("create priorityclass absent --value 1")?;
@@ -95,7 +97,8 @@ fn causes_of_a_namespace(cluster: &Cluster) -> Result<()> {
     add_plan(cluster, "suc", &json!({"window": closed_window()}))?;
     deploy(cluster, "system-upgrade", "suc", &json!({"upgrade.cattle.io/controller": "system-upgrade-controller"}))?;
     cluster.kubectl("scale deployment suc --replicas 0")?;
-    expect(cluster, "suc", "ControllerUnavailable", "scaled to 0")?;
+    let scaled = Cause::SucDown { deployment: Key::new("system-upgrade", "suc"), why: SucDown::ScaledToZero };
+    expect(cluster, "suc", "ControllerUnavailable", &scaled.to_string())?;
     check_both_ways(cluster)?;
     cluster.kubectl("scale deployment suc --replicas 1")?;
     expect(cluster, "suc", "Healthy", "")

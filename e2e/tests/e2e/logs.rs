@@ -12,6 +12,7 @@ use planwatch_e2e::{
     planwatch,
     proxy::{Fault, Proxy},
 };
+use planwatch_engine::Meaning;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -19,6 +20,11 @@ use crate::support::*;
 const FAILED: &str = "ContainerFailed";
 const FIRST: &[u8] = b"+ TOKEN=traced\n\x1b[2Jplanted \xff\x00\n[ERROR]  Found multiple K3s pids\n+ exit 1\n";
 const SECOND: &[u8] = b"planted again\n[ERROR]  Found multiple K3s pids\n";
+
+/// Whether it says what both logs mean.
+fn has_meaning(output: &str) -> bool {
+    unwrapped(output).contains(&Meaning::SeveralProcesses.to_string())
+}
 
 struct World {
     proxy: Proxy,
@@ -62,11 +68,11 @@ fn a_log_reaches_the_terminal_as_text_and_a_bad_one_fails_nothing() -> Result<()
     world.serve(Fault::Answer(FIRST));
     for format in ["table", "json"] {
         let said = world.check(format)?;
-        assert!(said.contains("planted") && said.contains("several k3s"), "{said}");
+        assert!(said.contains("planted") && has_meaning(&said), "{said}");
         assert!(!said.contains(['\x1b', '\0']) && !said.contains("traced"), "{said}");
     }
     let annotations = world.check("github")?;
-    assert!(annotations.contains("several k3s") && !annotations.contains("planted"), "{annotations}");
+    assert!(has_meaning(&annotations) && !annotations.contains("planted"), "{annotations}");
     let saved = planwatch(&world.kubeconfig, &["snapshot"])?.stdout;
     assert!(saved.contains("worker-1") && !saved.contains("planted"));
     check_both_ways(&world.cluster)?;
@@ -143,7 +149,7 @@ fn the_report_keeps_the_first_words_beyond_the_pod_and_nothing_else_has_them() -
 
     let others = (cluster.api.get(PLAN, AGENTS)?, events(cluster)?, controller.get("/metrics")?, controller.log()?);
     let others = format!("{others:?}");
-    assert!(others.contains("several k3s") && !others.contains("planted"), "{others}");
+    assert!(has_meaning(&others) && !others.contains("planted"), "{others}");
 
     pass_ttl(cluster, AGENTS)?;
     wait_for_report(cluster, "has lost the Job", |report| report["findings"].to_string().contains("RetryNeeded"))?;

@@ -60,7 +60,8 @@ fn a_dry_run_finds_what_admission_refuses_and_writes_nothing() -> Result<()> {
             planwatch(kubeconfig, &["check", "--probe", &mirror, "-o", "json", "-f", file.to_str().context("path")?])?;
         let report: Value = serde_json::from_str(&outcome.stdout).context(outcome.stderr)?;
         let findings = report["plans"].items().iter().flat_map(|plan| plan["findings"].items());
-        let refusals = findings.filter(|found| found["message"].text().contains("dry run"));
+        // No Job exists, so only a dry run gives a finding something to quote.
+        let refusals = findings.filter(|found| found["evidence"].is_string());
         let gaps = report["notChecked"].items().iter().filter(|entry| entry["check"] == "Admission");
         let lines = refusals.map(|found| format!("{} {}", found["reason"].text(), found["message"].text()));
         Ok(lines.chain(gaps.map(|entry| format!("notChecked {}", entry["why"].text()))).collect::<Vec<_>>().join("\n"))
@@ -115,7 +116,7 @@ fn the_controller_gives_its_verdicts_while_a_registry_is_silent_and_makes_no_dry
     )?;
 
     let has = |status: &Value, reason: &str| status["findings"].items().iter().any(|found| found["reason"] == reason);
-    let is_waiting = |status: &Value| status["notChecked"].to_string().contains("no answer yet");
+    let is_waiting = |status: &Value| status["notChecked"].find("check", "ImageNotFound").is_object();
     wait_for_report(&cluster, "has a verdict before the probe's answer", |status| {
         has(status, TAINT) && is_waiting(status)
     })?;

@@ -171,8 +171,7 @@ fn longhorns_last_replica_is_named_under_the_role_for_rehearsals_and_not_checked
     add_longhorn(&cluster)?;
     assert!(warnings()?.contains("missing permission to list replicas.longhorn.io"));
     let controller = start_as_shipped(&cluster, &installed)?;
-    let names_it =
-        |report: &Value| report["notChecked"].to_string().contains("permission to list replicas.longhorn.io");
+    let names_it = |report: &Value| report["notChecked"].to_string().contains("list replicas.longhorn.io");
     assert_eq!(wait_for_report(&cluster, "names the right", names_it)?["diagnosis"], "Healthy");
     drop(controller);
 
@@ -181,7 +180,7 @@ fn longhorns_last_replica_is_named_under_the_role_for_rehearsals_and_not_checked
     let _controller = start_as_shipped(&cluster, &installed)?;
     let report = wait_for_report(&cluster, "names the volume", |report| report["diagnosis"] == BLOCKED)?;
     let finding = report["findings"].find("reason", BLOCKED);
-    assert!(finding["message"].text().contains("volume pvc-1") && !names_it(&report), "{report:#}");
+    assert!(finding["message"].text().contains("pvc-1") && !names_it(&report), "{report:#}");
     assert_eq!(check_both_ways(&cluster)?.0, 1);
     cluster.shell(finding["fixes"].items().last().context("no fix")?["command"].text())?;
     assert_eq!(check_both_ways(&cluster)?.0, 0);

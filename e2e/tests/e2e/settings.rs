@@ -54,7 +54,7 @@ fn the_deadline_is_read_from_sucs_config_map_and_nothing_else_is_kept() -> Resul
     cluster.kubectl("delete clusterrolebinding planwatch-settings")?;
     let _controller = start_as_shipped(&cluster, &installed)?;
     wait_for_report(&cluster, "names the permission", |report| {
-        report["notChecked"].to_string().contains("missing permission to get configmaps/default-controller-env")
+        report["notChecked"].to_string().contains("get configmaps/default-controller-env")
     })
     .map(drop)
 }

@@ -10,6 +10,7 @@ use planwatch_e2e::{
     planwatch,
     suc::{PLAN_LABEL, Settings},
 };
+use planwatch_engine::Meaning;
 use serde_json::{Value, json};
 
 pub const AGENTS: &str = "agent-plan";
@@ -179,16 +180,20 @@ pub fn same_offline(cluster: &Cluster, arguments: &[&str]) -> Result<(i32, Value
 /// A report without what only a log can give, since a snapshot holds none: the lines, their meaning, and why they
 /// could not be had.
 fn without_logs(report: &Value) -> Value {
-    const MEANING: &str = "Its log says that ";
+    let cause = |text: &str| {
+        let bare = Meaning::ALL.iter().find_map(|meaning| text.strip_suffix(&meaning.to_string()));
+        bare.map(|cause| cause.trim_end().to_owned())
+    };
     match report {
         Value::Array(items) => items.iter().filter(|item| item["check"] != "Logs").map(without_logs).collect(),
         Value::Object(fields) => {
             let kept = fields.iter().filter(|(key, value)| {
-                !matches!(key.as_str(), "log" | "hiddenLogLines") && !value.text().starts_with(MEANING)
+                !matches!(key.as_str(), "log" | "hiddenLogLines")
+                    && cause(value.text()).is_none_or(|cause| !cause.is_empty())
             });
             kept.map(|(key, value)| (key.clone(), without_logs(value))).collect()
         }
-        Value::String(text) => text.split_once(MEANING).map_or(&**text, |(cause, _)| cause.trim_end()).into(),
+        Value::String(text) => cause(text).unwrap_or_else(|| text.clone()).into(),
         other => other.clone(),
     }
 }
@@ -196,6 +201,11 @@ fn without_logs(report: &Value) -> Value {
 /// [`check`], which a snapshot must bear out.
 pub fn check_both_ways(cluster: &Cluster) -> Result<(i32, Value)> {
     same_offline(cluster, &["check"])
+}
+
+/// The output without the line breaks of its layout.
+pub fn unwrapped(output: &str) -> String {
+    output.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 pub fn resource_version(object: &Value) -> &str {

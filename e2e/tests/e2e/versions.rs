@@ -8,6 +8,7 @@ use planwatch_e2e::{
     objects::{agent_plan, monitor, worker},
     suc::Settings,
 };
+use planwatch_engine::{Aside, Cause};
 use serde_json::json;
 
 use crate::support::{
@@ -44,13 +45,17 @@ fn a_taint_is_named_on_the_plan_and_the_job_until_the_offered_fix_ends_the_rollo
 
     // Each verdict is a write while the failed Job exists, and none may replace it.
     let job = agent_jobs(&cluster)?[0]["metadata"]["uid"].clone();
+    let untolerated = |by_job| {
+        let taints = vec!["workload=monitoring:NoSchedule".into()];
+        Cause::Untolerated { taints, by_job: Aside(by_job), near_misses: Aside::default() }.to_string()
+    };
     set_tainted(&cluster, "monitor-1", false)?;
     wait_for_report(&cluster, "keeps the cause", |report| {
-        report["findings"][0]["reason"] == TAINT && report["findings"][0]["message"].text().contains("The Job's pod")
+        report["findings"][0]["reason"] == TAINT && report["findings"][0]["message"].text().contains(&untolerated(true))
     })?;
     set_tainted(&cluster, "monitor-1", true)?;
     cluster.wait_until(PLAN, AGENTS, "blames the Plan", |plan| {
-        plan.condition(HEALTHY)["message"].text().contains("The Plan does not")
+        plan.condition(HEALTHY)["message"].text().contains(&untolerated(false))
     })?;
     assert_eq!(agent_jobs(&cluster)?[0]["metadata"]["uid"], job);
 

@@ -11,6 +11,7 @@ use planwatch_e2e::{
     objects::{NEW_VERSION, OLD_VERSION, agent_plan, monitor, monitoring_taint, server_plan, worker},
     planwatch,
 };
+use planwatch_engine::{Cause, Lag, Move, Step, Uptake};
 use serde_json::json;
 
 use crate::support::*;
@@ -21,9 +22,14 @@ fn wait(cluster: &Cluster, flags: &[&str]) -> Result<(i32, String)> {
     Running::planwatch(cluster, &[&["wait"], flags].concat())?.finish(cluster)
 }
 
+fn behind(lag: Lag) -> String {
+    Uptake::Behind(lag).doubt().unwrap_or_else(|| panic!("a Plan that is behind is in doubt"))
+}
+
 #[track_caller]
 fn assert_ends((code, output): &(i32, String), expected: i32, words: &[&str]) {
-    assert!(*code == expected && words.iter().all(|word| output.contains(word)), "{words:?}, {code}:\n{output}");
+    let has_words = words.iter().all(|word| unwrapped(output).contains(&unwrapped(word)));
+    assert!(*code == expected && has_words, "{words:?}, {code}:\n{output}");
 }
 
 #[test]
@@ -74,18 +80,26 @@ fn the_last_specs_status_is_no_success_while_suc_has_not_picked_up_the_next() ->
 
     suc.set_frozen(true)?;
     let account = &agent_plan()["spec"]["serviceAccountName"];
-    for (edit, why) in [
-        (json!({"serviceAccountName": "default"}), "SUC has not picked up the Plan's last change"),
-        (json!({"serviceAccountName": account, "version": null, "channel": "http://127.0.0.1:1"}), "asked the channel"),
-        (json!({"version": NEXT_VERSION, "channel": null}), "SUC has not picked up version v1.34.9+k3s1"),
+    let next = Lag::Owes(Move::PickUpVersion { wanted: NEXT_VERSION.into(), current: NEW_VERSION.replace('+', "-") });
+    for (edit, lag) in [
+        (json!({"serviceAccountName": "default"}), Lag::Owes(Move::PickUpEdit)),
+        (
+            json!({"serviceAccountName": account, "version": null, "channel": "http://127.0.0.1:1"}),
+            Lag::ChannelNotAsked,
+        ),
+        (json!({"version": NEXT_VERSION, "channel": null}), next.clone()),
     ] {
         assert!(cluster.api.patch(PLAN, AGENTS, &json!({"spec": edit}))?.is("Complete"));
-        assert_ends(&wait(&cluster, &["--timeout", "4s"])?, 3, &["0 of 1 node done", why, "Not done after 4 s."]);
+        assert_ends(
+            &wait(&cluster, &["--timeout", "4s"])?,
+            3,
+            &["0 of 1 node done", &behind(lag), "Not done after 4 s."],
+        );
     }
     assert_ends(&wait(&cluster, &["--grace", "1s"])?, 1, &["error RolloutStalled", "kubectl -n system-upgrade logs"]);
 
     let waiting = Running::planwatch(&cluster, &["wait", AGENTS])?;
-    waiting.wait_for(&cluster, "SUC has not picked up version")?;
+    waiting.wait_for(&cluster, &behind(next))?;
     suc.set_frozen(false)?;
     assert_ends(&waiting.finish(&cluster)?, 0, &[&format!("1 of 1 node done on {NEXT_VERSION}")]);
     assert_eq!(cluster.api.get(NODE, "worker-1")?["status"]["nodeInfo"]["kubeletVersion"], NEXT_VERSION);
@@ -121,7 +135,8 @@ fn a_stall_ends_it_with_the_cause_and_a_fault_behind_the_rollout_does_not() -> R
     let jobs = agent_jobs(&cluster)?;
     let running = jobs.iter().find(|job| job.label("upgrade.cattle.io/node") == Some("worker-1"));
     pass_deadline(&cluster, running.map_or("", Json::name))?;
-    assert_ends(&waiting.finish(&cluster)?, 1, &["error DeadlineExceeded", "during the upgrade step"]);
+    let passed = Cause::DeadlinePassed { step: Step::Upgrade, seconds: Some(1) };
+    assert_ends(&waiting.finish(&cluster)?, 1, &["error DeadlineExceeded", &passed.to_string()]);
     Ok(())
 }
 
@@ -235,7 +250,7 @@ fn an_edit_that_may_leave_no_trace_is_done_only_with_a_sign_of_suc() -> Result<(
 
     cluster.kubectl("create secret generic token --from-literal=a=b")?;
     cluster.api.patch(PLAN, AGENTS, &json!({"spec": {"secrets": [{"name": "token", "path": "/token"}]}}))?;
-    assert_ends(&wait(&cluster, &["--grace", "1s"])?, 1, &["SUC has not picked up the Plan's last change"]);
+    assert_ends(&wait(&cluster, &["--grace", "1s"])?, 1, &[&behind(Lag::Owes(Move::PickUpEdit))]);
 
     // The status as SUC leaves it long after a rollout whose hash covers the Secret.
     let mut status = cluster.api.get(PLAN, AGENTS)?["status"].take();
@@ -245,7 +260,8 @@ fn an_edit_that_may_leave_no_trace_is_done_only_with_a_sign_of_suc() -> Result<(
     }
     cluster.api.patch(PLAN, "agent-plan/status", &json!({"status": status}))?;
     cluster.kubectl("label --overwrite node worker-1 plan.upgrade.cattle.io/agent-plan=abc")?;
-    assert_ends(&wait(&cluster, &["--grace", "1s"])?, 1, &["error ControllerUnavailable", "has not reacted"]);
+    let silent = Cause::NoSignOfSuc { namespace: "system-upgrade".into() };
+    assert_ends(&wait(&cluster, &["--grace", "1s"])?, 1, &["error ControllerUnavailable", &silent.to_string()]);
 
     let labels = json!({"upgrade.cattle.io/controller": "system-upgrade-controller"});
     let pod = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "suc", "image": "suc"}]}});

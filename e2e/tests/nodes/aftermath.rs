@@ -120,7 +120,7 @@ fn a_workload_that_runs_only_on_the_old_version_fails_the_wait_and_no_other_is_b
         wait_until_upgraded(cluster, AGENTS, "worker-1")?;
         let (code, output) = wait.finish(cluster)?;
         ensure!(
-            code == 1 && output.contains("Deployment default/legacy was ready until"),
+            code == 1 && output.contains("error WorkloadRegressed") && output.contains("Deployment default/legacy"),
             "exit code {code}: {output}"
         );
         ensure!(

@@ -14,6 +14,7 @@ use serde_json::json;
 
 use crate::causes::admission::Refusal;
 use crate::causes::logs::Meaning;
+use crate::causes::problem::Problem;
 use crate::causes::pull::PullFailure;
 use crate::model::Step;
 use crate::report::catalogue::Reason;
@@ -75,7 +76,7 @@ macro_rules! causes {
 // Taints, selector terms and conditions are in the notation of Kubernetes.
 causes! {
     InvalidPlan:
-        InvalidValue { field: String, receiver: Receiver, problem: Aside<String> },
+        InvalidValue { field: String, receiver: Receiver, problem: Aside<Problem> },
         Undecodable { error: String, receiver: Option<Receiver> },
         OtherPlansUndecodable { fields: BTreeMap<String, String> },
         RefusedBySuc { error: String },

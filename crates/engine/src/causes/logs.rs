@@ -8,7 +8,7 @@ macro_rules! meanings {
         pub enum Meaning { $($meaning),* }
 
         impl Meaning {
-            pub(crate) const ALL: &[Self] = &[$(Self::$meaning),*];
+            pub const ALL: &[Self] = &[$(Self::$meaning),*];
         }
     };
 }

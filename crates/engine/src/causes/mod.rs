@@ -4,4 +4,5 @@ pub(crate) mod admission;
 pub(crate) mod cause;
 pub(crate) mod logs;
 pub(crate) mod node;
+pub(crate) mod problem;
 pub(crate) mod pull;

@@ -10,6 +10,7 @@ use crate::model::{Condition, Node, PriorityClass, Taint, Toleration};
 use crate::report::edit::Edit;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 
 /// The taints that bar the pod and are there to stay.
 pub(crate) fn lasting_taints<'a>(node: &'a Node, tolerations: &[Toleration]) -> Vec<&'a Taint> {
@@ -59,5 +60,5 @@ pub(crate) fn misnamed(node: &NodeView) -> Option<Cause> {
 
 pub(crate) fn left_cordoned(nodes: Vec<String>, after_failure: bool) -> Finding {
     let finding = Finding::new(Cause::LeftCordoned { after_failure }).on(nodes.iter().map(String::as_str));
-    finding.fix([Fix::edit("If the node is fit to run pods", Edit::Uncordon(nodes))])
+    finding.fix([Fix::edit(Purpose::Uncordon, Edit::Uncordon(nodes))])
 }

@@ -1,6 +1,7 @@
 //! The result of `explain`.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use planwatch_cluster::Need;
 use serde::Serialize;
@@ -52,8 +53,8 @@ pub struct Why {
 }
 
 impl Why {
-    pub(super) fn new(reason: &'static str, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into() }
+    pub(super) fn new(reason: &'static str, message: impl Display) -> Self {
+        Self { reason, message: message.to_string() }
     }
 }
 

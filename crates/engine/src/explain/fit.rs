@@ -6,7 +6,9 @@ use planwatch_scheduler::{
 };
 
 use crate::explain::explanation::{Fit, Why};
+use crate::explain::remarks::Remark;
 use crate::model::{Node, PodSpec, Taint, Toleration};
+use crate::wording::explain;
 
 /// Whether a DaemonSet's pod belongs on each of the nodes.
 pub(super) fn daemon_fits<'a>(
@@ -22,7 +24,7 @@ pub(super) fn daemon_fits<'a>(
         let verdict = Verdict { objections: node_objections(spec, &tolerations, node, is_cordoned(node)), doubt: None };
         let mut fit = in_words(facts, spec, &tolerations, node, &verdict);
         if !spec.node_name.is_empty() && spec.node_name != node.name() {
-            fit.reasons.push(Why::new("NodeSelectorMismatch", format!("The template names node {}.", spec.node_name)));
+            fit.reasons.push(Why::new("NodeSelectorMismatch", Remark::TemplateNamesNode(&spec.node_name)));
             (fit.fits, fit.notes) = (Some(false), Vec::new());
         }
         fit
@@ -37,8 +39,8 @@ pub(super) fn fit<'a>(facts: &Facts, candidate: &Candidate<'_, 'a>, node: &NodeV
         let is_lonely = |objection: &Objection| matches!(objection, Objection::Affinity { has_label: true, .. });
         let doubt = match verdict.objections.as_slice() {
             // Files are judged by the pods that they hold, but a cluster surely has more than it lets us see.
-            [] => (!facts.is_from_files()).then_some("other pods, which cannot be listed"),
-            some => (facts.pods.is_empty() && some.iter().all(is_lonely)).then_some("pods that are not in the input"),
+            [] => (!facts.is_from_files()).then_some(explain::UNLISTED_PODS),
+            some => (facts.pods.is_empty() && some.iter().all(is_lonely)).then_some(explain::ABSENT_PODS),
         };
         verdict.doubt = verdict.doubt.or(doubt);
     }
@@ -46,7 +48,7 @@ pub(super) fn fit<'a>(facts: &Facts, candidate: &Candidate<'_, 'a>, node: &NodeV
 }
 
 fn unsure(mut fit: Fit, what: &str) -> Fit {
-    fit.notes.push(format!("That depends on {what}; planwatch does not model it."));
+    fit.notes.push(Remark::DependsOn(what).to_string());
     Fit { fits: None, ..fit }
 }
 
@@ -54,14 +56,11 @@ fn in_words(facts: &Facts, spec: &PodSpec, tolerations: &[Toleration], node: &No
     let why = |objection: &Objection| Why::new(objection.reason(), objection.message(facts, &spec.tolerations));
     let lasting = || node.spec.taints.iter().filter(|taint| taint.is_lasting());
     let admits = |taint: &Taint| {
-        Some(format!(
-            "The taint {taint} is tolerated by {}.",
-            tolerations.iter().find(|toleration| toleration.tolerates(taint))?
-        ))
+        Some(Remark::Tolerated(taint, tolerations.iter().find(|toleration| toleration.tolerates(taint))?).to_string())
     };
     let mut notes: Vec<String> = lasting().filter_map(admits).collect();
     if node.is_server() && lasting().next().is_none() {
-        notes.push("This control-plane node has no taint, so nothing keeps the pod off it.".into());
+        notes.push(Remark::UntaintedServer.to_string());
     }
     notes.retain(|_| verdict.objections.is_empty());
     let fit = Fit {

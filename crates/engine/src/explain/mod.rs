@@ -5,5 +5,6 @@ pub(crate) mod explanation;
 mod fit;
 mod node;
 mod plan;
+pub(crate) mod remarks;
 pub(crate) mod target;
 mod workload;

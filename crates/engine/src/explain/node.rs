@@ -1,6 +1,6 @@
 //! What will and will not run on a node, or leave it.
 
-use planwatch_cluster::{NodeView, text};
+use planwatch_cluster::NodeView;
 
 use crate::context::Context;
 use crate::explain::explanation::{Explanation, Fit};
@@ -8,6 +8,7 @@ use crate::explain::fit::daemon_fits;
 use crate::explain::{eviction, plan};
 use crate::report::finding::Finding;
 use crate::report::verdict::Report;
+use crate::wording::explain;
 
 pub(super) fn explain(facts: &Context, report: &Report, node: &NodeView) -> Explanation {
     let plans = report.plans.iter().filter_map(|verdict| {
@@ -23,22 +24,13 @@ pub(super) fn explain(facts: &Context, report: &Report, node: &NodeView) -> Expl
             ..daemon_fits(facts, &set.spec.template.spec, [node]).pop()?
         })
     });
-    let state = node.not_ready().map_or("Ready".into(), |ready| match ready.last_transition_time {
-        Some(since) => format!("{} since {since:.0}", ready.quote()),
-        None => ready.quote(),
-    });
-    let taints = if node.spec.taints.is_empty() {
-        "no taint".into()
-    } else {
-        format!("tainted {}", text::list(&node.spec.taints))
-    };
     let of_plans = report.plans.iter().flat_map(|plan| {
         plan.findings
             .iter()
-            .map(|found| Finding { detail: format!("Plan {}: {}", plan.key(), found.detail), ..found.clone() })
+            .map(|found| Finding { detail: explain::of_plan(&plan.key(), &found.detail), ..found.clone() })
     });
     let mut explanation = Explanation {
-        summary: format!("{state}{}; {taints}", if node.spec.unschedulable { ", cordoned" } else { "" }),
+        summary: explain::node_summary(node),
         workloads: plans.chain(daemons).collect(),
         findings: of_plans
             .chain(report.findings.iter().cloned())

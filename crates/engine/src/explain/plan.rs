@@ -1,14 +1,16 @@
 //! A Plan against every node, those that it leaves out included.
 
-use planwatch_cluster::{Key, NodeView, text};
-use planwatch_suc::{Progress, usable_selector};
+use planwatch_cluster::{Key, NodeView};
+use planwatch_suc::usable_selector;
 
 use crate::context::Context;
 use crate::explain::explanation::{Explanation, Fit, Why};
-use crate::model::{Plan, label};
+use crate::explain::remarks::Remark;
+use crate::model::Plan;
 use crate::report::catalogue::Reason;
 use crate::report::finding::Finding;
 use crate::report::verdict::{PlanVerdict, Report};
+use crate::wording::explain;
 
 pub(super) fn explain(facts: &Context, mut report: Report, key: &Key) -> Option<Explanation> {
     let plan = facts.plan(key);
@@ -16,14 +18,8 @@ pub(super) fn explain(facts: &Context, mut report: Report, key: &Key) -> Option<
     let about = findings_by_node(facts, &verdict);
     let fits = |plan| facts.nodes.iter().map(|node| fit(plan, &verdict, &about[node.index], node)).collect();
     let nodes = plan.map(fits).unwrap_or_default();
-    let summary = format!(
-        "selects {} of {}; {} blocked",
-        verdict.counts.selected,
-        text::count(facts.nodes.len(), "node"),
-        verdict.counts.blocked
-    );
-    let unknown = plan.is_none_or(|plan| plan.is_unrendered("spec.nodeSelector"));
-    let summary = if unknown { "its nodes are not known".into() } else { summary };
+    let is_known = plan.is_some_and(|plan| !plan.is_unrendered("spec.nodeSelector"));
+    let summary = explain::plan_summary(is_known.then_some(&verdict.counts), facts.nodes.len());
     report.not_checked.retain(|entry| entry.plan.as_ref().is_none_or(|plan| *plan == key.to_string()));
     let drift = report.findings.into_iter().filter(|finding| finding.reason == Reason::TaintDrift);
     let findings = verdict.findings.into_iter().chain(drift).collect();
@@ -54,7 +50,7 @@ pub(super) fn fit(plan: &Plan, verdict: &PlanVerdict, findings: &[&Finding], nod
     let name = node.name().to_owned();
     let Ok(at) = verdict.nodes.binary_search_by(|selected| selected.name.cmp(&name)) else {
         if plan.is_unrendered("spec.nodeSelector") {
-            return Fit { name, notes: vec!["The selector is not rendered.".into()], ..Fit::default() };
+            return Fit { name, notes: vec![Remark::UnrenderedSelector.to_string()], ..Fit::default() };
         }
         return Fit { name, fits: Some(false), reasons: left_out(plan, node), notes: Vec::new() };
     };
@@ -63,34 +59,26 @@ pub(super) fn fit(plan: &Plan, verdict: &PlanVerdict, findings: &[&Finding], nod
         let finding = findings.iter().find(|found| found.reason == *reason && (found.halts || found.names(&name)));
         Why::new(
             reason.name(),
-            finding.map_or("The node has a passing taint while it is upgraded.", |found| &found.detail),
+            finding.map_or_else(|| Remark::TaintedByUpgrade.to_string(), |found| found.detail.clone()),
         )
     };
     let reasons: Vec<Why> = selected.blocked_by.iter().map(why).collect();
-    let progress = match selected.progress {
-        Progress::Pending => "Selected, and not upgraded yet.",
-        Progress::Applying => "Selected, and holds a slot.",
-        Progress::Upgraded => "Selected, and already upgraded.",
-    };
     let fits = if reasons.is_empty() { selected.schedulable } else { Some(false) };
-    Fit { name, fits, reasons, notes: vec![progress.into()] }
+    Fit { name, fits, reasons, notes: vec![Remark::Selected(selected.progress).to_string()] }
 }
 
 fn left_out(plan: &Plan, node: &NodeView) -> Vec<Why> {
     let Some(selector) = usable_selector(plan) else {
-        return vec![Why::new("NodeSelectorMismatch", "The Plan has no usable nodeSelector, so it selects no node.")];
+        return vec![Why::new("NodeSelectorMismatch", Remark::NoSelector)];
     };
     let unmet = selector.terms().into_iter().filter(|term| !term.matches(&node.metadata.labels));
     let mut reasons: Vec<Why> =
-        unmet.map(|term| Why::new("NodeSelectorMismatch", format!("The node does not match `{term}`."))).collect();
+        unmet.map(|term| Why::new("NodeSelectorMismatch", Remark::UnmetTerm(term.to_string()))).collect();
     if node.metadata.label(&plan.hash_label()) == Some("disabled") {
-        reasons.push(Why::new("Disabled", format!("The node is labelled {}=disabled.", plan.hash_label())));
+        reasons.push(Why::new("Disabled", Remark::Disabled(plan.hash_label())));
     }
     if node.hostname.is_none() {
-        reasons.push(Why::new(
-            "HostnameMismatch",
-            format!("The node has no {} label, so SUC passes it over.", label::HOSTNAME),
-        ));
+        reasons.push(Why::new("HostnameMismatch", Remark::NoHostname));
     }
     reasons
 }

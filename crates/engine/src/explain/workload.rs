@@ -8,12 +8,15 @@ use crate::context::Context;
 use crate::explain::eviction;
 use crate::explain::explanation::{Explanation, Fit};
 use crate::explain::fit::{daemon_fits, fit};
+use crate::explain::remarks::Remark;
 use crate::model::{Job, Pod, PodSpec, Selector};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
 use crate::report::not_checked::NotChecked;
+use crate::report::purpose::Purpose;
 use crate::report::verdict::Report;
 use crate::rules;
+use crate::wording::{explain, not_checked};
 
 /// How many of a workload's unscheduled pods are tried on every node.
 const MOST_TRIED: usize = 20;
@@ -60,7 +63,7 @@ pub(super) fn explain(facts: &Context, report: Report, kind: Kind, key: &Key) ->
     let mut findings = rules::check_cluster(facts, &[]);
     findings.extend(wildcard_reach(facts, &pod.spec, &nodes));
     let mut explanation = Explanation {
-        summary: summary(kind, pod, &nodes, waiting.len()),
+        summary: explain::workload_summary(kind, pod, &nodes, waiting.len()),
         nodes,
         findings,
         stuck,
@@ -92,12 +95,12 @@ pub(super) fn explain(facts: &Context, report: Report, kind: Kind, key: &Key) ->
         explanation.not_checked.push(facts.not_checked(&unknown, None));
     }
     if waiting.len() > MOST_TRIED && !explanation.stuck && matches!(kind, Kind::Deployment | Kind::StatefulSet) {
-        let why = format!("only the first {MOST_TRIED} of {} are compared with the template", waiting.len());
+        let why = not_checked::many_unscheduled_pods(MOST_TRIED, waiting.len());
         explanation.not_checked.push(NotChecked { check: "Unscheduled pods".into(), why, plan: None });
     }
     explanation.not_checked.extend(volume_limits(facts, pod).map(|unknown| facts.not_checked(&unknown, None)));
     if pod.is_unrendered {
-        let why = "the pod has a `${…}` or `{{ }}` where its place is decided: render the file first".into();
+        let why = not_checked::UNRENDERED_POD.into();
         explanation.not_checked.push(NotChecked { check: "Unrendered values".into(), why, plan: None });
     }
     for plan in report.plans.into_iter().filter(|plan| plan.namespace == key.namespace) {
@@ -114,11 +117,10 @@ fn unready(own: &[&PodView]) -> Option<(String, Fix)> {
     let pods: Vec<_> = own.iter().filter(|pod| pod.is_live() && pod.is_bound() && !pod.is_ready()).collect();
     let pod =
         pods.iter().find(|pod| pod.trouble().is_some()).or(pods.iter().find(|pod| pod.unready_since().is_some()))?;
-    let count = text::count(pods.len(), "pod");
-    let words = format!("; {count} scheduled and not ready ({} on {}: {})", pod.name, pod.node_name, pod.why_unready());
+    let words = explain::unready_pods(pods.len(), pod);
     let command =
         format!("kubectl describe -n {} {}", text::shell(&pod.namespace), text::shell(&format!("pod/{}", pod.name)));
-    Some((words, Fix::command("To see why the pod is not ready", command)))
+    Some((words, Fix::command(Purpose::SeeWhyUnready, command)))
 }
 
 /// Any Job's pods, oldest first. Only those of SUC's Jobs are indexed.
@@ -147,7 +149,7 @@ fn odd_one_out(placement: &Placement, waiting: &[&PodView]) -> Option<Fix> {
     let pod = waiting.iter().take(MOST_TRIED).find(|pod| fits_nowhere(&fits(placement, pod)))?;
     let Key { namespace, name } = pod.key();
     let command = format!("planwatch explain -n {} {}", text::shell(&namespace), text::shell(&format!("pod/{name}")));
-    Some(Fix::command(&format!("Pod {name} differs from the template, and fits nowhere. To see why"), command))
+    Some(Fix::command(Purpose::SeeWhyPodDiffers { pod: name }, command))
 }
 
 /// Where a DaemonSet's pods belong, and whether one of them finds no room there.
@@ -157,7 +159,7 @@ fn daemons(placement: &Placement, spec: &PodSpec, own: &[&PodView], waiting: &[&
     for node in own.iter().filter(|pod| pod.is_live()).filter_map(|pod| facts.node(&pod.node_name)) {
         let fit = &mut nodes[node.index];
         if fit.fits == Some(false) && fit.notes.is_empty() {
-            fit.notes.push("One of its pods is still there, from before the node was ruled out.".into());
+            fit.notes.push(Remark::OldPodRemains.to_string());
         }
     }
     let mut stuck = false;
@@ -168,23 +170,10 @@ fn daemons(placement: &Placement, spec: &PodSpec, own: &[&PodView], waiting: &[&
             stuck |= fit.fits == Some(false);
             nodes[node.index]
                 .notes
-                .extend(fit.reasons.into_iter().map(|why| format!("Its pod is Pending. {}", why.message)));
+                .extend(fit.reasons.into_iter().map(|why| Remark::PodIsPending(&why.message).to_string()));
         }
     }
     (nodes, stuck)
-}
-
-fn summary(kind: Kind, pod: &PodInfo, nodes: &[Fit], waiting: usize) -> String {
-    let count = |verdict: Option<bool>| nodes.iter().filter(|node| node.fits == verdict).count();
-    let verb = match kind {
-        Kind::DaemonSet => "belongs on".into(),
-        Kind::Pod | Kind::Job if pod.is_bound() => format!("is on {}, and fits on", pod.node_name),
-        Kind::Pod | Kind::Job => "fits on".into(),
-        _ => "one more pod fits on".into(),
-    };
-    let unknown = if count(None) > 0 { format!(", and perhaps on {}", count(None)) } else { String::new() };
-    let pending = if waiting > 0 { format!("; {} unscheduled", text::count(waiting, "pod")) } else { String::new() };
-    format!("{verb} {} of {}{unknown}{pending}", count(Some(true)), text::count(nodes.len(), "node"))
 }
 
 /// The tainted servers that the pod reaches only because it tolerates everything.

@@ -6,7 +6,9 @@ use planwatch_cluster::{NodeView, text};
 use serde_json::json;
 
 use crate::model::{Requirement, label};
+use crate::report::caution::Caution;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 /// A list of more hostnames than this is no fix that anyone would keep.
@@ -17,18 +19,14 @@ pub(crate) fn leave_out(rollout: &Rollout, pool: &[&NodeView]) -> Option<Fix> {
         return None;
     }
     let fix = with_term(rollout, by_label(rollout, pool).or_else(|| by_hostname(pool))?)?;
-    Some(Fix { caution: strands(rollout, pool), ..fix })
+    Some(fix.with_cautions(strands(rollout, pool)))
 }
 
 /// The warning for a fix that passes over a server for which another Plan's `prepare` goes on waiting.
-pub(crate) fn strands(rollout: &Rollout, pool: &[&NodeView]) -> Option<String> {
+pub(crate) fn strands(rollout: &Rollout, pool: &[&NodeView]) -> Option<Caution> {
     let (plan, server) = (rollout.plan, pool.iter().find(|node| node.is_control_plane())?);
     let waiting = rollout.facts.plans_in(plan.namespace()).find(|other| other.waits_for() == Some(plan.name()))?;
-    Some(format!(
-        "If {} is left out, Plan {} waits until that node is upgraded by hand or deleted.",
-        server.name(),
-        waiting.name()
-    ))
+    Some(Caution::StrandsPlan { server: server.name().into(), plan: waiting.name().into() })
 }
 
 pub(crate) fn with_term(rollout: &Rollout, term: Requirement) -> Option<Fix> {
@@ -36,7 +34,7 @@ pub(crate) fn with_term(rollout: &Rollout, term: Requirement) -> Option<Fix> {
     let mut terms = rollout.plan.spec.node_selector.as_ref()?.match_expressions.clone();
     terms.push(term);
     let spec = json!({ "nodeSelector": { "matchExpressions": terms } });
-    Some(Fix::spec("To leave them out, add to spec.nodeSelector.matchExpressions", [line], spec))
+    Some(Fix::spec(Purpose::LeaveOut, [line], spec))
 }
 
 /// Prefers a role, then the operator's own labels, since those go on meaning the pool as nodes come and go.

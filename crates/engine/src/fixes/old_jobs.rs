@@ -8,6 +8,7 @@ use planwatch_suc::{Progress, Selected, Selection};
 use crate::context::Context;
 use crate::fixes::commands::namespace_flag;
 use crate::model::{Job, Plan, UpgradeJob, label};
+use crate::report::caution::Caution;
 use crate::report::fix::Fix;
 use crate::rollout::base::Rollout;
 
@@ -31,35 +32,29 @@ pub(crate) fn removal(facts: &Context, plan: &Plan, nodes: &[&str]) -> String {
 }
 
 /// The caution for deleting these Jobs, if one is in its upgrade step.
-pub(crate) fn interruption(facts: &Context, jobs: &[&Job]) -> Option<String> {
+pub(crate) fn interruption(facts: &Context, jobs: &[&Job]) -> Option<Caution> {
     let is_upgrading = |job: &&&Job| {
         let pods = facts.pods_of(job);
         let mut steps = pods.iter().filter(|pod| pod.is_live()).flat_map(|pod| &pod.status.container_statuses);
         steps.any(|step| step.state.running.is_some())
     };
-    let nodes: Vec<&str> = jobs.iter().filter(is_upgrading).map(|job| job.node()).collect();
-    (!nodes.is_empty()).then(|| {
-        format!(
-            "This interrupts the upgrade step on {}. Check which version runs there afterwards.",
-            text::some(&nodes, 3)
-        )
-    })
+    let nodes: Vec<String> = jobs.iter().filter(is_upgrading).map(|job| job.node().into()).collect();
+    (!nodes.is_empty()).then_some(Caution::InterruptsUpgrade { nodes })
 }
 
 /// Adds the removal to a fix whose patch changes the version of a Plan that has Jobs or cordons under way.
-pub(super) fn remove_after(rollout: &Rollout, mut patched: Plan, fix: &mut Fix) {
+pub(super) fn remove_after(rollout: &Rollout, mut patched: Plan, fix: Fix) -> Fix {
     let (facts, plan) = (rollout.facts, rollout.plan);
     if patched.version() == plan.version() || patched.version().is_empty() {
-        return;
+        return fix;
     }
     let jobs: Vec<&Job> = facts.unfinished_jobs_of(plan).filter(|job| job.is_stale(&patched)).collect();
     let in_progress = rollout.nodes().filter(|node| node.progress == Progress::Applying).map(Selected::name);
     let nodes: Vec<&str> = jobs.iter().map(|job| job.node()).chain(in_progress).collect();
     if nodes.is_empty() {
-        return;
+        return fix;
     }
     patched.status.latest_hash = patched.expected_hash().unwrap_or_default();
     patched.status.latest_version = patched.version();
-    fix.afterwards = Some(removal(facts, &patched, &nodes));
-    fix.warn(interruption(facts, &jobs));
+    Fix { afterwards: Some(removal(facts, &patched, &nodes)), ..fix }.with_cautions(interruption(facts, &jobs))
 }

@@ -1,37 +1,44 @@
 //! Pausing a rollout. With `concurrency: 0` the nodes in progress go on, and SUC starts no other.
 
-use planwatch_suc::{PlanState, Progress};
+use planwatch_suc::{PlanState, Progress, Selected};
+use serde_json::json;
 
 use crate::causes::cause::Aside;
-use crate::fixes::commands::kubectl;
+use crate::fixes::commands::with_patch_command;
+use crate::report::caution::Caution;
 use crate::report::fix::{Fix, Trial};
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 fn has_nodes_to_spare(state: &PlanState) -> bool {
     state.plan.spec.concurrency > 0 && state.nodes().any(|node| node.progress == Progress::Pending)
 }
 
-fn caution(state: &PlanState) -> String {
-    format!("A node in progress goes on. To resume, set spec.concurrency back to {}.", state.plan.spec.concurrency)
+fn cautions(state: &PlanState) -> impl Iterator<Item = Caution> + use<> {
+    // A node keeps its slot after its Job has failed, and that Job may be gone by the time of the write.
+    let may_retry = |node: &Selected| {
+        node.progress == Progress::Applying && state.job_on(node.name()).is_none_or(|job| job.failure().is_some())
+    };
+    let nodes: Vec<String> = state.nodes().filter(may_retry).map(|node| node.name().into()).collect();
+    let retry = (!nodes.is_empty()).then_some(Caution::WriteRetries { nodes });
+    retry.into_iter().chain([Caution::OnlyPauses { concurrency: state.plan.spec.concurrency }])
 }
 
 /// The pause of this Plan, and of the others that install the same version, as far as they have nodes left to start.
 pub(crate) fn pause(rollout: &Rollout) -> Vec<Fix> {
     let (facts, plan) = (rollout.facts, rollout.plan);
-    let own = has_nodes_to_spare(rollout).then(|| Fix {
-        trial: Aside(Trial::Passed),
-        caution: Some(caution(rollout)),
-        ..Fix::set("To pause the rollout before it reaches another node", "concurrency", 0)
+    let own = has_nodes_to_spare(rollout).then(|| {
+        Fix { trial: Aside(Trial::Passed), ..Fix::set(Purpose::Pause, "concurrency", 0) }
+            .with_cautions(cautions(rollout))
     });
     let alike = facts.plans_in(plan.namespace()).filter(|other| {
         other.name() != plan.name()
             && (&other.spec.upgrade.image, other.version()) == (&plan.spec.upgrade.image, plan.version())
     });
-    let others = alike.filter_map(|other| Some(PlanState::new(facts, other, facts.selection_of(other)?)));
-    let others = others.filter(has_nodes_to_spare).map(|other| {
-        let command = format!(r#"{} --type merge -p '{{"spec":{{"concurrency":0}}}}'"#, kubectl("patch", other.plan));
-        let description = format!("To pause Plan {}, which installs the same version", other.plan.name());
-        Fix { caution: Some(caution(&other)), ..Fix::command(&description, command) }
+    let others = alike.filter_map(|other| PlanState::of(facts, other)).filter(has_nodes_to_spare).map(|other| {
+        let fix =
+            Fix::advice(Purpose::PauseOtherPlan { plan: other.plan.name().into() }).with_cautions(cautions(&other));
+        with_patch_command(fix, other.plan, &json!({ "spec": { "concurrency": 0 } }))
     });
     own.into_iter().chain(others).collect()
 }

@@ -5,9 +5,9 @@ use planwatch_suc::risk;
 use crate::causes::cause::Cause;
 use crate::fixes::commands::patched;
 use crate::model::label;
+use crate::report::caution::Caution;
 use crate::report::finding::Finding;
 use crate::rollout::base::Rollout;
-use crate::wording::suc::quorum;
 
 /// Has each fix that lets the rollout go on, or changes whom it restarts, say so if quorum is then at risk.
 pub(crate) fn caution_fixes(rollout: &Rollout, findings: &mut [Finding]) {
@@ -21,8 +21,9 @@ pub(crate) fn caution_fixes(rollout: &Rollout, findings: &mut [Finding]) {
         for fix in finding.fixes.iter_mut().filter(|fix| fix.patch.is_some() || (blocks && fix.command.is_some())) {
             let after = fix.patch.as_ref().and_then(|patch| patched(plan, patch));
             if let Some(risk) = risk(facts, after.as_ref().unwrap_or(plan), fixed) {
-                let rest = fix.caution.take().map(|rest| format!(" {rest}")).unwrap_or_default();
-                fix.caution = Some(format!("This puts quorum at risk: the rollout then {}{rest}", quorum(&risk)));
+                // It goes before any other caution.
+                let rest = fix.caution.replace(Caution::QuorumAtRisk(risk).to_string());
+                fix.warn(rest);
             }
         }
     }

@@ -4,7 +4,9 @@ use planwatch_cluster::text;
 
 use crate::fixes::commands::{kubectl, namespace_flag};
 use crate::model::{Plan, label};
+use crate::report::caution::Caution;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 
 /// Linux limits one argument to 128 KiB, so more nodes than this are split over several commands.
 const NODES_PER_SELECTOR: usize = 400;
@@ -35,27 +37,17 @@ fn delete_jobs(plan: &Plan, nodes: &[&str]) -> String {
 
 /// For nodes that hold a slot. `failed` are those whose failed Job still exists.
 pub(crate) fn retry(plan: &Plan, failed: &[&str]) -> Fix {
-    let how = if failed.is_empty() {
-        "Once the cause is gone, retry"
-    } else {
-        "Once the cause is gone, delete the failed Job and retry"
-    };
-    let now = "The retry starts at once, even outside the Plan's window, because the node holds a slot.";
-    Fix {
-        caution: (!plan.spec.window.is_null()).then(|| now.into()),
-        ..Fix::command(how, retry_failed_command(plan, failed))
-    }
+    let how = if failed.is_empty() { Purpose::Retry } else { Purpose::DeleteJobAndRetry };
+    Fix::command(how, retry_failed_command(plan, failed))
+        .with_cautions((!plan.spec.window.is_null()).then_some(Caution::RetryIgnoresWindow))
 }
 
 /// For nodes that are marked done. Their finished Jobs go first, or SUC would mark them again.
 pub(crate) fn redo(plan: &Plan, nodes: &[&str]) -> Fix {
     let (names, unmark) = (text::nodes(nodes.iter().copied()), text::shell(&format!("{}-", plan.hash_label())));
     let command = format!("{} && kubectl label {names} {unmark}", delete_jobs(plan, nodes));
-    let when = if plan.status.applying.is_empty() {
-        "It waits for the Plan's window."
-    } else {
-        "While another node holds a slot, it does not wait for the Plan's window."
-    };
-    let description = format!("Once the cause is gone, have SUC upgrade {} again", text::some(nodes, 3));
-    Fix { caution: (!plan.spec.window.is_null()).then(|| when.into()), ..Fix::command(&description, command) }
+    let when =
+        if plan.status.applying.is_empty() { Caution::WaitsForWindow } else { Caution::IgnoresWindowWhileSlotIsHeld };
+    let purpose = Purpose::UpgradeAgain { nodes: nodes.iter().map(ToString::to_string).collect() };
+    Fix::command(purpose, command).with_cautions((!plan.spec.window.is_null()).then_some(when))
 }

@@ -5,6 +5,7 @@ use crate::causes::cause::{Aside, Cause};
 use crate::model::Job;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn refusal(rollout: &Rollout, job: &Job) -> Option<Finding> {
@@ -17,9 +18,6 @@ pub(super) fn refusal(rollout: &Rollout, job: &Job) -> Option<Finding> {
         return None;
     }
     let refusal = Refusal::of(&refused.message);
-    let fix = refusal
-        .error
-        .is_none()
-        .then(|| Fix::advice("Delete the Plan, and create it again with a shorter name that has no dot"));
+    let fix = refusal.error.is_none().then(|| Fix::advice(Purpose::ShortenPlanName));
     Some(Finding::new(Cause::Refused { refusal, in_dry_run: Aside(false) }).quoting(&refused.message).fix(fix))
 }

@@ -13,6 +13,7 @@ use crate::model::{Job, Step, UpgradeJob};
 use crate::report::catalogue::{Reason, Severity, Trait};
 use crate::report::finding::Finding;
 use crate::report::job::{JobReport, JobState};
+use crate::report::purpose::Purpose;
 use crate::report::verdict::PlanVerdict;
 use crate::rollout::base::Rollout;
 
@@ -107,7 +108,7 @@ pub(crate) fn offer_retries(rollout: &Rollout, verdict: &mut PlanVerdict) {
         };
         if let Some(mut fix) = (!failed.is_empty()).then(|| retry(rollout.plan, &failed)) {
             if finding.reason.has(Trait::OnlyBarsNewPods) && failed.iter().all(is_open) {
-                fix.description = "No taint bars the Plan there any more, so delete the failed Job and retry".into();
+                fix.description = Purpose::RetryNowTaintIsGone.to_string();
             }
             finding.fixes.push(fix);
         }

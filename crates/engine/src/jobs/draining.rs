@@ -9,8 +9,10 @@ use crate::model::{Job, UpgradeJob};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
 use crate::report::job::{AwaitedPod, JobReport, JobState};
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 use crate::wording::drain::wait;
+use crate::wording::evidence;
 
 const MOST_NAMED: usize = 5;
 
@@ -34,11 +36,11 @@ pub(super) fn watch(rollout: &Rollout, job: &Job, report: &mut JobReport) {
 
 /// Names the pod that held a failed drain, in a finding that does not name one.
 pub(super) fn blame(report: &JobReport, finding: &mut Finding) {
-    let Some((pods, first)) = report.awaited().zip(report.waits_for.first()) else { return };
+    let Some(first) = report.waits_for.first() else { return };
     if let Some((namespace, name)) = first.pod.split_once('/').filter(|_| finding.evidence.is_none()) {
-        finding.evidence = Some(format!("the drain of {} waited for {pods}", report.node));
+        finding.evidence = evidence::held_drain(report);
         let command = format!("kubectl -n {} describe {}", text::shell(namespace), text::shell(&format!("pod/{name}")));
-        let purpose = format!("A retry waits for pod {} again, if it is still there. To see what holds it", first.pod);
-        finding.fixes.push(Fix::command(&purpose, command));
+        let purpose = Purpose::SeeWhatHoldsPod { pod: first.pod.clone() };
+        finding.fixes.push(Fix::command(purpose, command));
     }
 }

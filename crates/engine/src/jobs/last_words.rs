@@ -10,9 +10,11 @@ use crate::model::{Job, Pod, Step, UpgradeJob};
 use crate::report::catalogue::{Severity, Trait};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 use crate::rollout::slots::last_failure;
 use crate::stored::ReportedFinding;
+use crate::wording::not_checked;
 
 /// A step that runs is worth quoting once its pod is this old.
 const LONG_WAIT: SignedDuration = SignedDuration::from_mins(1);
@@ -41,22 +43,20 @@ pub(super) fn failure(
         let pods = text::shell(&format!("job-name={}", job.metadata.name));
         let namespace = text::shell(&job.metadata.namespace);
         let command = format!("kubectl -n {namespace} describe pods -l {pods}");
-        let fix = Fix::command("It never ran, so it has no log. To see what the kubelet says", command);
+        let fix = Fix::command(Purpose::SeeKubeletError, command);
         return Finding::new(cause(None)).fix([fix]);
     };
     let has_failed = |other: &&&Job| rollout.facts.pods_of(other).iter().any(|pod| pod.status.phase == "Failed");
     let before = rollout.jobs.iter().take_while(|other| other.metadata.name != job.metadata.name);
     let is_read = before.filter(has_failed).take(MOST_JOBS).count() < MOST_JOBS;
     if !is_read {
-        rollout
-            .unknowns
-            .add(Unknown::of_plan("Logs", format!("only the logs of the first {MOST_JOBS} failed Jobs are read")));
+        rollout.unknowns.add(Unknown::of_plan("Logs", not_checked::many_logs(MOST_JOBS)));
     }
     // Each try has a log of its own. The cause must not come and go while the next one is fetched.
     let recalled = || memory::recall(rollout, job, Meaning::ALL.iter().copied(), |meaning| cause(Some(meaning)));
     let (log, meaning) =
         is_read.then(|| read(rollout, job, &source)).flatten().unwrap_or_else(|| (Vec::new(), recalled()));
-    Finding { log, ..Finding::new(cause(meaning)) }.fix([Fix::command("To read its log", source.command())])
+    Finding { log, ..Finding::new(cause(meaning)) }.fix([Fix::command(Purpose::ReadLog, source.command())])
 }
 
 /// Adds a step's words to the findings that the objects alone gave, where a step has failed or long waited on them.

@@ -10,6 +10,7 @@ use crate::jobs::overdue::once_overdue;
 use crate::model::{Job, Pod, label};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 /// None unless `holder` is such a pod, and has not begun to upgrade the node, so that deleting it is safe.
@@ -26,7 +27,7 @@ pub(super) fn in_the_way(rollout: &Rollout, job: &Job, holder: &Pod) -> Option<F
     let old = text::shell(&format!("job/{}", meta.controller()?.name));
     let command = format!("kubectl{} delete {old}", namespace_flag(plan));
     let finding = |cause| {
-        let fix = Fix::command("SUC leaves that Job until its deadline. To let the new one start", command.clone());
+        let fix = Fix::command(Purpose::DeleteEarlierJob, command.clone());
         Finding::new(cause).fix([fix])
     };
     if holder.statuses().any(|status| pull::failure(status).is_some()) {

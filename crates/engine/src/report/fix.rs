@@ -1,12 +1,16 @@
 //! What to change.
 
+use std::fmt::Display;
+
 use planwatch_cluster::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::causes::cause::Aside;
+use crate::report::caution::Caution;
 use crate::report::edit::Edit;
+use crate::wording::fixes::by_setting;
 
 /// A JSON merge patch for the Plan, or a command, or both when the command applies the patch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -44,17 +48,18 @@ pub enum Trial {
     Passed,
 }
 
+/// A description is a `Purpose`, except in `wording/`, which describes the remedies of a drain itself.
 impl Fix {
     /// One that only says what to do.
-    pub(crate) fn advice(description: impl Into<String>) -> Self {
-        Self { description: description.into(), ..Self::default() }
+    pub(crate) fn advice(description: impl Display) -> Self {
+        Self { description: description.to_string(), ..Self::default() }
     }
 
-    pub(crate) fn command(description: &str, command: String) -> Self {
-        Self { description: description.into(), command: Some(command), ..Self::default() }
+    pub(crate) fn command(description: impl Display, command: String) -> Self {
+        Self { description: description.to_string(), command: Some(command), ..Self::default() }
     }
 
-    pub(crate) fn edit(description: &str, edit: Edit) -> Self {
+    pub(crate) fn edit(description: impl Display, edit: Edit) -> Self {
         let fix = Self::command(description, edit.command());
         Self { trial: Aside(Trial::Edit(edit)), ..fix }
     }
@@ -64,11 +69,16 @@ impl Fix {
         self.caution = self.caution.take().into_iter().chain(sentence).reduce(|first, next| format!("{first} {next}"));
     }
 
+    pub(crate) fn with_cautions(mut self, cautions: impl IntoIterator<Item = Caution>) -> Self {
+        cautions.into_iter().for_each(|caution| self.warn(Some(caution.to_string())));
+        self
+    }
+
     /// A patch of the Plan's spec.
-    pub(crate) fn spec(description: &str, lines: impl IntoIterator<Item = String>, spec: Value) -> Self {
+    pub(crate) fn spec(description: impl Display, lines: impl IntoIterator<Item = String>, spec: Value) -> Self {
         let patch = Value::Object([("spec".to_owned(), spec)].into_iter().collect());
         Self {
-            description: description.into(),
+            description: description.to_string(),
             lines: lines.into_iter().collect(),
             patch: Some(patch),
             ..Self::default()
@@ -76,10 +86,10 @@ impl Fix {
     }
 
     /// A patch that sets one field, given by its dotted path under `spec`.
-    pub(crate) fn set(purpose: &str, path: &str, value: impl Serialize) -> Self {
+    pub(crate) fn set(purpose: impl Display, path: &str, value: impl Serialize) -> Self {
         let value = serde_json::to_value(value).unwrap_or_default();
         let line = format!("{}: {}", path.rsplit('.').next().unwrap_or(path), text::flow(&value));
         let spec = path.rsplit('.').fold(value, |inner, key| serde_json::json!({ key: inner }));
-        Self::spec(&format!("{purpose}, set spec.{path}"), [line], spec)
+        Self::spec(by_setting(&purpose, path), [line], spec)
     }
 }

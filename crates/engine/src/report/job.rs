@@ -1,7 +1,6 @@
 //! What is reported of one Job.
 
 use jiff::Timestamp;
-use planwatch_cluster::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -61,15 +60,6 @@ pub struct AwaitedPod {
     /// As `NAMESPACE/NAME`.
     pub pod: String,
     pub why: String,
-}
-
-impl JobReport {
-    /// The pods that its drain waits for, as a clause.
-    pub fn awaited(&self) -> Option<String> {
-        let pods = text::list(self.waits_for.iter().map(|AwaitedPod { pod, why }| format!("{pod} ({why})")));
-        let more = if self.omitted_pods > 0 { format!(" and {} more", self.omitted_pods) } else { String::new() };
-        (!pods.is_empty()).then(|| format!("pod {pods}{more}"))
-    }
 }
 
 #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]

@@ -1,6 +1,7 @@
 //! The result of an evaluation. Its JSON form is `check -o json`.
 
 pub(crate) mod catalogue;
+pub(crate) mod caution;
 pub(crate) mod change;
 pub(crate) mod changes;
 pub(crate) mod edit;
@@ -12,5 +13,6 @@ pub(crate) mod job;
 pub(crate) mod not_checked;
 pub(crate) mod past;
 pub(crate) mod preview;
+pub(crate) mod purpose;
 pub(crate) mod standing;
 pub(crate) mod verdict;

@@ -14,13 +14,6 @@ pub struct NotChecked {
     pub plan: Option<String>,
 }
 
-impl std::fmt::Display for NotChecked {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let scope = self.plan.as_ref().map(|plan| format!(" of {plan}")).unwrap_or_default();
-        write!(f, "{}{scope}: {}", self.check, self.why)
-    }
-}
-
 /// The gaps so wide that finding nothing wrong with a Plan proves nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Gaps {

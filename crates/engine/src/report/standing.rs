@@ -1,6 +1,7 @@
 //! Where a rollout stands.
 
 use jiff::Timestamp;
+use planwatch_suc::Move;
 
 use crate::model::Step;
 use crate::report::finding::Finding;
@@ -52,24 +53,24 @@ pub enum Uptake {
     #[default]
     Confirmed,
     /// The status is that of an earlier spec, for this reason.
-    Behind(String),
+    Behind(Lag),
     /// SUC may still act on the edit, for this reason.
-    Awaited(String),
+    Awaited(Lag),
     /// The edit may need no answer. SUC is running, and has had time to give one.
     Assumed,
     /// The edit may need no answer, but nothing shows that SUC is running.
     NoSignOfSuc,
 }
 
-impl Uptake {
-    /// Why the Plan's status cannot be trusted yet.
-    pub fn doubt(&self) -> Option<&str> {
-        match self {
-            Self::Confirmed | Self::Assumed => None,
-            Self::Behind(why) | Self::Awaited(why) => Some(why),
-            Self::NoSignOfSuc => {
-                Some("Nothing shows that SUC has seen the Plan's last change, or that SUC is running.")
-            }
-        }
-    }
+/// Why SUC has not acted on an edit yet.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Lag {
+    NotAccepted,
+    Owes(Move),
+    ChannelNotAsked,
+    NextPoll,
+    /// With the message of SUC's Event.
+    Failing(String),
+    /// It has had only moments.
+    Reaction,
 }

@@ -90,12 +90,6 @@ pub struct RisksPassed {
     pub as_of: Date,
 }
 
-impl std::fmt::Display for RisksPassed {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "exposed to none of {} known risks, as of {}", self.known, self.as_of)
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Counts {

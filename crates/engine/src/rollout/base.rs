@@ -18,6 +18,7 @@ use crate::model::{Job, Plan};
 use crate::report::catalogue::{Reason, Severity, Trait};
 use crate::report::finding::Finding;
 use crate::report::job::JobReport;
+use crate::wording::not_checked;
 
 pub(crate) struct Rollout<'a> {
     state: PlanState<'a>,
@@ -106,8 +107,7 @@ impl<'a> Rollout<'a> {
 
     pub fn target(&self) -> Option<Release> {
         self.plan.distribution()?;
-        let why = "the version that it installs is not resolved, or is not a Kubernetes version";
-        self.ask(self.plan.installs().ok_or_else(|| Unknown::of_plan("Versions", why)))
+        self.ask(self.plan.installs().ok_or_else(|| Unknown::of_plan("Versions", not_checked::UNKNOWN_VERSION)))
     }
 
     /// Whether a finding on this node has come too late for this version: a taint bars no pod that is there already.

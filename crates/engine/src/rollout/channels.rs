@@ -12,8 +12,7 @@ use crate::objects::basis::Basis;
 use crate::objects::table::Objects;
 use crate::options::Options;
 use crate::report::not_checked::NotChecked;
-
-const REDACTED_URL: &str = "its URL is redacted in the input: add the Plan's file with -f, or check the cluster";
+use crate::wording::not_checked;
 
 pub(crate) struct Resolved<'a> {
     /// A copy only if a channel has a version that SUC has not.
@@ -31,7 +30,7 @@ pub(crate) fn resolve<'a>(basis: Basis<'a>, options: &Options) -> Resolved<'a> {
     let facts = Context::new(basis, options);
     for plan in facts.plans().filter(|plan| follows_a_channel(plan) && has_work(&facts, plan)) {
         let (key, latest) = (plan.metadata.key(), &plan.status.latest_version);
-        let url = plan.channel_url().ok_or_else(|| Unknown::of_plan("The channel", REDACTED_URL));
+        let url = plan.channel_url().ok_or_else(|| Unknown::of_plan("The channel", not_checked::REDACTED_URL));
         match url.and_then(|url| facts.probe(Probe::Channel { url, latest: latest.clone() })) {
             Ok(Probed::Version(version)) if version != latest && !is_passed_over(&facts, plan) => {
                 resolved.objects.to_mut().plans.insert(key, Box::new(at_version(plan, version)));

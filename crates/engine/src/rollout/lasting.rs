@@ -8,6 +8,7 @@ use crate::causes::cause::Cause;
 use crate::report::catalogue::Reason;
 use crate::rollout::base::Rollout;
 use crate::stored::ReportedFinding;
+use crate::wording::not_checked;
 
 /// Every healthy handover is in an owing state for less than this, and needs no clock of the controller's.
 const MOMENT: SignedDuration = SignedDuration::from_secs(2);
@@ -34,11 +35,9 @@ impl Rollout<'_> {
         match self.facts.clock {
             // A time ahead of this clock says nothing.
             Clock::Caller => Ok(since.is_none_or(|since| since > self.facts.now || self.facts.is_older(since, MOMENT))),
-            Clock::Nobody => Err(unknown("plain files have no age: check the cluster, or a snapshot")),
+            Clock::Nobody => Err(unknown(not_checked::NO_AGE)),
             Clock::Objects if is_reported() => Ok(true),
-            Clock::Objects => {
-                Ok(self.facts.is_older(since.ok_or_else(|| unknown("the objects do not say since when"))?, GRACE))
-            }
+            Clock::Objects => Ok(self.facts.is_older(since.ok_or_else(|| unknown(not_checked::NO_START))?, GRACE)),
         }
     }
 }

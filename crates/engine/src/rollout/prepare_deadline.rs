@@ -8,6 +8,7 @@ use crate::causes::cause::Cause;
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 use crate::rollout::prepare::finding;
 
@@ -21,13 +22,13 @@ pub(crate) fn outlasted(rollout: &Rollout) -> Option<Finding> {
     let waits = rollout.jobs.iter().filter(|job| job.failure().is_none() && !job.succeeded());
     let own = waits.filter_map(|job| job.metadata.creation_timestamp).min().or_else(|| opening(facts, plan))?;
     let (fix, delay_seconds, severity) = if let Some(severity) = misses_window(rollout, &servers, own, deadline) {
-        let same = Fix::set("To start together with that Plan", "window", &servers.plan.spec.window);
-        let endless = Fix::set("Or, to wait without a deadline (from SUC v0.15.3)", "jobActiveDeadlineSecs", 0);
+        let same = Fix::set(Purpose::ShareWindow, "window", &servers.plan.spec.window);
+        let endless = Fix::set(Purpose::RemoveDeadline, "jobActiveDeadlineSecs", 0);
         (vec![same, endless], None, severity)
     } else if outwaited(&servers, own, deadline) {
         let whole = servers.delay().saturating_mul(servers.rounds(servers.nodes().count()));
         let enough = whole.as_secs().saturating_add(2 * STOCK_DEADLINE);
-        let fix = Fix::set("To wait long enough", "jobActiveDeadlineSecs", enough);
+        let fix = Fix::set(Purpose::AllowForWait, "jobActiveDeadlineSecs", enough);
         (vec![fix], Some(servers.delay().as_secs()), Severity::Error)
     } else {
         return None;

@@ -9,6 +9,7 @@ use crate::causes::cause::Target;
 use crate::model::label;
 use crate::report::verdict::RisksPassed;
 use crate::rollout::base::Rollout;
+use crate::wording::not_checked;
 
 /// Each risk with a node that is exposed to it, and whether every risk could be judged on every node.
 pub(crate) fn assess<'a>(rollout: &'a Rollout) -> Option<(Vec<(&'static Risk, &'a NodeView<'a>)>, bool)> {
@@ -61,8 +62,7 @@ pub(crate) fn route_from(rollout: &Rollout, running: &Release) -> Option<Vec<Rel
 }
 
 pub(crate) fn not_in_data(check: &'static str, version: &impl ToString, distribution: Distribution) -> Unknown {
-    let end = Published::last_date(distribution).map(|date| format!(", which ends on {date}")).unwrap_or_default();
-    Unknown::new(check, format!("{} is not in planwatch's release data{end}", version.to_string()))
+    Unknown::new(check, not_checked::unlisted_release(&version.to_string(), Published::last_date(distribution)))
 }
 
 fn at_or_after(running: &Release, distribution: Distribution) -> Option<&'static Published> {

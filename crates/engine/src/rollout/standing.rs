@@ -16,6 +16,7 @@ use crate::report::catalogue::{Reason, Severity, Trait};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
 use crate::report::job::JobState;
+use crate::report::purpose::Purpose;
 use crate::report::standing::{NodeStanding, Stage, Standing, Uptake};
 use crate::report::verdict::PlanVerdict;
 use crate::rollout::base::Rollout;
@@ -87,7 +88,7 @@ fn no_sign_of_suc(rollout: &Rollout) -> Finding {
     let namespace = rollout.plan.namespace();
     let command = format!("kubectl -n {} get deployments,pods", text::shell(namespace));
     Finding::new(Cause::NoSignOfSuc { namespace: namespace.into() })
-        .fix([Fix::command("To see whether SUC is running", command)])
+        .fix([Fix::command(Purpose::SeeWhetherSucRuns, command)])
 }
 
 fn place(rollout: &Rollout, verdict: &PlanVerdict, node: Selected) -> (Stage, Option<Timestamp>) {

@@ -9,6 +9,7 @@ use crate::causes::cause::Cause;
 use crate::fixes::settings;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 /// What the fix leaves for the upgrade itself once the pods have stopped.
@@ -32,7 +33,7 @@ pub(crate) fn slow_to_stop(rollout: &Rollout, round: &Round) -> Vec<Finding> {
     }
     let finding = |((workload, seconds), nodes): ((Key, i64), Vec<&str>)| {
         let ((deadline, most), enough) = (rollout.job_deadline()?, seconds.saturating_add(UPGRADE_SECONDS));
-        let fix = Fix::set("To leave time for the pods to stop", "jobActiveDeadlineSecs", enough);
+        let fix = Fix::set(Purpose::AllowForStop, "jobActiveDeadlineSecs", enough);
         let finding = Finding::new(Cause::StopOutlastsJob { workload, seconds, deadline }).severity(most).on(nodes);
         Some(finding.fix([fix]).fix(settings::deadline_max(rollout, enough)))
     };

@@ -5,8 +5,7 @@ use planwatch_cluster::Release;
 use planwatch_suc::{PlanState, unread_spec};
 
 use crate::model::{Condition, Event, Plan};
-use crate::report::standing::Uptake;
-use crate::wording::suc::owed;
+use crate::report::standing::{Lag, Uptake};
 
 /// How long a running SUC gets to act on an edit that may leave no trace in the Plan's status.
 const REACTION: SignedDuration = SignedDuration::from_secs(10);
@@ -30,17 +29,16 @@ pub(crate) fn uptake(rollout: &PlanState) -> Uptake {
     if let Some(asked) = asked.filter(|asked| !is_pinned && Some(*asked) < due) {
         due = due.max(asked.checked_add(POLL).ok());
         if due.is_some_and(|due| !facts.has_passed(due)) {
-            let why = "The Plan has changed since SUC asked its channel, and SUC asks again after 15 minutes.";
-            return Uptake::Awaited(why.into());
+            return Uptake::Awaited(Lag::NextPoll);
         }
     }
     if let Some(failure) = recent_failure(rollout, due) {
-        return Uptake::Awaited(format!("SUC fails to process the Plan: {}", failure.message));
+        return Uptake::Awaited(Lag::Failing(failure.message.clone()));
     }
     if last_move(plan).is_some_and(|moved| Some(moved) >= due) {
         Uptake::Confirmed
     } else if due.is_some_and(|due| !facts.is_older(due, REACTION)) {
-        Uptake::Awaited("SUC may not have picked up the Plan's last change yet.".into())
+        Uptake::Awaited(Lag::Reaction)
     } else if is_suc_running(rollout, due) {
         Uptake::Assumed
     } else {
@@ -49,17 +47,15 @@ pub(crate) fn uptake(rollout: &PlanState) -> Uptake {
 }
 
 /// What in the status proves that SUC has not processed the present spec.
-fn behind(plan: &Plan) -> Option<String> {
+fn behind(plan: &Plan) -> Option<Lag> {
     if ["Validated", "LatestResolved"].iter().any(|kind| plan.condition(kind).is_some_and(Condition::is_false)) {
-        return Some("SUC has not accepted the Plan.".into());
+        return Some(Lag::NotAccepted);
     }
     let was_pinned = plan.condition("LatestResolved").is_some_and(|resolved| resolved.reason == "Version");
     let resolved = Release::parse(&plan.status.latest_version).map(|release| release.minor());
     let is_of_another_channel = plan.minor_of_channel().zip(resolved).is_some_and(|(named, own)| named != own);
     let is_unasked = plan.spec.version.is_empty() && (was_pinned || is_of_another_channel);
-    unread_spec(plan)
-        .map(|unread| owed(&unread.what))
-        .or_else(|| is_unasked.then(|| "SUC has not asked the channel yet.".into()))
+    unread_spec(plan).map(|unread| Lag::Owes(unread.what)).or(is_unasked.then_some(Lag::ChannelNotAsked))
 }
 
 /// When SUC last changed one of the Plan's conditions.

@@ -5,7 +5,9 @@ use crate::causes::cause::Cause;
 use crate::fixes::pause::pause;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
+use crate::wording::evidence;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let finding = |Install { chart, pod, since }: &Install| {
@@ -16,8 +18,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         let log =
             format!("kubectl -n {} logs {}", text::shell(&pod.namespace), text::shell(&format!("pod/{}", pod.name)));
         let finding = Finding { timed_on: vec![(*chart).into()], stalls: false, ..Finding::new(cause) };
-        let finding = finding.quoting(&format!("pod {}: {}", pod.name, pod.why_unready()));
-        Some(finding.fix([Fix::command("To see Helm's error", log)]).fix(pause(rollout)))
+        let finding = finding.quoting(&evidence::unready(Some(pod)));
+        Some(finding.fix([Fix::command(Purpose::SeeHelmError, log)]).fix(pause(rollout)))
     };
     rollout.survey().installs.iter().filter_map(finding).collect()
 }

@@ -1,12 +1,13 @@
-use planwatch_cluster::{Unknown, text};
+use planwatch_cluster::Unknown;
 use planwatch_releases::{knows_settings_of, refused};
 
 use crate::causes::cause::Cause;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::{Rollout, by_pool};
 use crate::rollout::risks::not_in_data;
-use crate::wording::releases::correction;
+use crate::wording::not_checked;
 
 const CHECK: &str = "ConfigurationRefused";
 
@@ -22,7 +23,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         }
         let args = &node.metadata.node_args;
         if args.is_absent() {
-            rollout.unknowns.add(Unknown::new(CHECK, "a node has no node-args annotation"));
+            rollout.unknowns.add(Unknown::new(CHECK, not_checked::NO_NODE_ARGS));
         } else if args.arguments().is_none() {
             malformed.push(node.name());
         }
@@ -31,11 +32,10 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         faults.extend(in_use.filter_map(|own| refused(own, target)).map(|setting| (setting, node)));
     }
     if !malformed.is_empty() {
-        let why = format!("the node-args annotation of {} is not a JSON array of strings", text::some(&malformed, 3));
-        rollout.unknowns.add(Unknown::new(CHECK, why));
+        rollout.unknowns.add(Unknown::new(CHECK, not_checked::malformed_node_args(&malformed)));
     }
     by_pool(faults, |setting, _| {
-        let fix = Fix::advice(correction(&setting, distribution));
+        let fix = Fix::advice(Purpose::CorrectSetting(setting.clone(), distribution));
         Finding::new(Cause::SettingRefused { setting, target }).at(rollout.version_field()).fix([fix])
     })
 }

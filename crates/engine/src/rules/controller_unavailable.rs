@@ -11,6 +11,7 @@ use crate::report::catalogue::{Reason, Severity};
 use crate::report::edit::Edit;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 /// The restarts after which an unready container counts as crashing even between two waits.
@@ -26,7 +27,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         }
         let cause = Cause::NoSuc { namespace: plan.namespace().into() };
         let fix = Fix::command(
-            "Move the Plan to SUC's namespace, or install SUC in this one. To find where it runs",
+            Purpose::FindSuc,
             "kubectl get pods -A -l 'upgrade.cattle.io/controller,!upgrade.cattle.io/plan'".into(),
         );
         return vec![Finding::new(cause).severity(Severity::Warning).fix([fix])];
@@ -53,20 +54,20 @@ fn on_deployment(controller: &Workload, verb: &str) -> String {
 
 fn describe(controller: &Workload, pod: Option<&Pod>) -> Fix {
     let of_pod = |pod: &Pod| kubectl(controller, "describe", "pod", &pod.metadata.name);
-    Fix::command("To see its Events", pod.map_or_else(|| on_deployment(controller, "describe"), of_pod))
+    Fix::command(Purpose::SeeEvents, pod.map_or_else(|| on_deployment(controller, "describe"), of_pod))
 }
 
 fn outage(rollout: &Rollout, controller: &Workload) -> Option<Finding> {
     let facts = rollout.facts;
     if controller.spec.replicas == Some(0) {
-        let purpose = "To start it, and with it every rollout that is due";
+        let purpose = Purpose::StartSuc;
         let fix = Fix::command(purpose, format!("{} --replicas=1", on_deployment(controller, "scale")));
         return Some(down(controller, SucDown::ScaledToZero).fix([fix]));
     }
     if let Some(refusal) =
         condition(&controller.status.conditions, "ReplicaFailure").filter(|failure| failure.is_true())
     {
-        let purpose = "Clear that refusal. Then, to try again at once";
+        let purpose = Purpose::ClearRefusal;
         let fix = Fix::command(purpose, on_deployment(controller, "rollout restart"));
         return Some(down(controller, SucDown::PodRefused(refusal.message.clone())).fix([fix]));
     }
@@ -127,7 +128,7 @@ fn trouble(status: &ContainerStatus) -> Option<&str> {
 fn placed(rollout: &Rollout, controller: &Workload, pod: &Pod) -> Finding {
     let facts = rollout.facts;
     if facts.node(&pod.spec.node_name).is_some_and(|node| node.not_ready().is_some()) {
-        let purpose = "Bring the node back. Or, once it is sure to be off, to start SUC on another server";
+        let purpose = Purpose::MoveSuc;
         let fix =
             Fix::command(purpose, format!("{} --force", kubectl(controller, "delete", "pod", &pod.metadata.name)));
         return down(controller, SucDown::NodeNotReady(pod.spec.node_name.clone())).fix([fix]);
@@ -142,7 +143,7 @@ fn of_container(rollout: &Rollout, controller: &Workload, pod: &Pod, status: &Co
         let image = container.map(|container| container.image.clone());
         let evidence = pull::evidence(rollout.facts, pod, &status.name, waiting);
         let cause = PullFailure::of(evidence);
-        let edit = Fix::command("To correct the image", on_deployment(controller, "edit"));
+        let edit = Fix::command(Purpose::CorrectSucImage, on_deployment(controller, "edit"));
         let finding = down(controller, SucDown::PullFailed(image, cause));
         return Some(finding.quoting(evidence).fix(cause.map(PullFailure::fix)).fix([edit]));
     }
@@ -154,7 +155,7 @@ fn of_container(rollout: &Rollout, controller: &Workload, pod: &Pod, status: &Co
     };
     let log = rollout.ask(rollout.facts.log(&source)).unwrap_or_default();
     // `--previous` holds in every state of the loop, so the command stays the same.
-    let fix = Fix::command("To read its log", LogSource { previous: true, ..source }.command());
+    let fix = Fix::command(Purpose::ReadLog, LogSource { previous: true, ..source }.command());
     Some(Finding { evidence: of_controller(&log).map(|meaning| meaning.to_string()), log, ..finding }.fix([fix]))
 }
 
@@ -183,10 +184,10 @@ fn unplaced(rollout: &Rollout, controller: &Workload, pod: Option<&Pod>) -> Find
     if facts.nodes.is_empty() {
         return unknown();
     } else if barred.is_empty() {
-        let fix = edit("To make its affinity name a label that the servers have");
+        let fix = edit(Purpose::CorrectSucAffinity);
         return down(controller, SucDown::NoNodeMatches).fix([fix]);
     }
-    let uncordon = |name: &str| Fix::edit("To let it run again", Edit::Uncordon(vec![name.into()]));
-    let fix = cordoned.map_or_else(|| edit("Free one of those nodes. Or, to give it a toleration"), uncordon);
+    let uncordon = |name: &str| Fix::edit(Purpose::UncordonForSuc, Edit::Uncordon(vec![name.into()]));
+    let fix = cordoned.map_or_else(|| edit(Purpose::TolerateForSuc), uncordon);
     down(controller, SucDown::Unschedulable(barred)).fix([fix])
 }

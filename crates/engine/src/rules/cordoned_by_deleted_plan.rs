@@ -6,6 +6,7 @@ use crate::model::Taint;
 use crate::report::edit::Edit;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(facts: &Context, _: &[Rollout]) -> Vec<Finding> {
@@ -24,7 +25,7 @@ pub(super) fn check(facts: &Context, _: &[Rollout]) -> Vec<Finding> {
         let names: Vec<String> = nodes.map(|node| node.name().into()).collect();
         let finding = Finding::new(Cause::CordonedByDeletedPlan { plan: report.metadata.key() });
         let finding = Some(finding.on(names.iter().map(String::as_str))).filter(|_| !names.is_empty())?;
-        Some(finding.fix([Fix::edit("If the node is fit to run pods", Edit::Uncordon(names))]))
+        Some(finding.fix([Fix::edit(Purpose::Uncordon, Edit::Uncordon(names))]))
     };
     facts.reports().filter_map(finding).collect()
 }

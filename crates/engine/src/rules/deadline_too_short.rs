@@ -5,6 +5,7 @@ use crate::fixes::settings;
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 /// What the fix leaves for the upgrade itself once the drain is done.
@@ -20,7 +21,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         return Vec::new();
     }
     let enough = timeout.saturating_add(UPGRADE_SECONDS);
-    let fix = Fix::set("To leave time for the upgrade", "jobActiveDeadlineSecs", enough);
+    let fix = Fix::set(Purpose::AllowForUpgrade, "jobActiveDeadlineSecs", enough);
     let finding = Finding::new(Cause::DrainOutlastsJob { timeout, deadline }).severity(most.min(Severity::Warning));
     vec![finding.fix([fix]).fix(settings::deadline_max(rollout, enough))]
 }

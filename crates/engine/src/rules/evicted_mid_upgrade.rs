@@ -4,6 +4,7 @@ use crate::causes::cause::Cause;
 use crate::model::Toleration;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::{Rollout, by_pool};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -24,11 +25,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     by_pool(faults, |(index, seconds, taint), _| {
         let mut fixed = all.clone();
         fixed[index] = Toleration { toleration_seconds: None, ..all[index].clone() };
-        let fix = Fix::spec(
-            "In spec.tolerations, write it as",
-            [format!("- {}", fixed[index])],
-            json!({ "tolerations": fixed }),
-        );
+        let fix =
+            Fix::spec(Purpose::RewriteToleration, [format!("- {}", fixed[index])], json!({ "tolerations": fixed }));
         Finding::new(Cause::ShortToleration { taint, seconds }).at(format!("spec.tolerations.{index}")).fix([fix])
     })
 }

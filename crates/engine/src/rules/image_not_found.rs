@@ -8,6 +8,7 @@ use crate::fixes::settings;
 use crate::model::{Step, label};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::{Rollout, by_pool};
 
 const ARCH: &str = "kubernetes.io/arch";
@@ -47,10 +48,7 @@ fn check_image(rollout: &Rollout, step: Step, image: &str, windows: Option<bool>
         return Vec::new();
     }
     let finding = |cause: Cause| {
-        let mirror = format!(
-            "A node's registries.yaml or an air-gap import may supply it all the same. To ask a mirror, add --registry {}=URL",
-            reference.host
-        );
+        let mirror = Purpose::AskMirror { host: reference.host.to_string() };
         let field = match step {
             Step::Prepare => "spec.prepare.image",
             Step::Upgrade => "spec.upgrade.image",

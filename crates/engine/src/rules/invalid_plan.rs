@@ -5,6 +5,7 @@ use crate::causes::cause::Cause;
 use crate::model::{Condition, Plan};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 use crate::validation;
 
@@ -44,10 +45,9 @@ fn refused(plan: &Plan, why: &str) -> Finding {
     let is_missing = |name: &&str| why.contains(&format!("\"{name}\" not found"));
     let missing: Vec<&str> = plan.spec.secrets.iter().map(|secret| &*secret.name).filter(is_missing).collect();
     let (field, advice) = if missing.is_empty() {
-        ("spec", "Change the value that SUC names. It then validates the Plan again by itself".into())
+        ("spec", Purpose::CorrectWhatSucNames)
     } else {
-        let names = text::list(&missing);
-        ("spec.secrets", format!("Create the Secret {names} in the Plan's namespace, or correct spec.secrets"))
+        ("spec.secrets", Purpose::CreateSecrets { names: missing.into_iter().map(String::from).collect() })
     };
     let finding = Finding::new(Cause::RefusedBySuc { error: text::clip(why, 240) });
     // A Secret that is applied a moment after its Plan passes through this state.

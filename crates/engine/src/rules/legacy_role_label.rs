@@ -8,6 +8,7 @@ use crate::model::label::CONTROL_PLANE;
 use crate::model::label::MASTER;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -22,6 +23,6 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     if selector.match_labels.contains_key(MASTER) {
         patch["matchLabels"] = json!({ MASTER: null });
     }
-    let fix = Fix::spec("In spec.nodeSelector, replace the master term with", [line], json!({ "nodeSelector": patch }));
+    let fix = Fix::spec(Purpose::ReplaceMasterTerm, [line], json!({ "nodeSelector": patch }));
     vec![Finding::new(Cause::SelectsOnMaster { wants_servers }).on(servers.iter().map(|node| node.name())).fix([fix])]
 }

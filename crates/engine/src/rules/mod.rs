@@ -3,7 +3,7 @@
 //!
 //! The causes that only a Job can show are in [`crate::jobs`].
 
-use planwatch_cluster::{Unknown, text};
+use planwatch_cluster::Unknown;
 
 use crate::causes::cause::Cause;
 use crate::context::Context;
@@ -11,6 +11,7 @@ use crate::report::catalogue::Trait;
 use crate::report::catalogue::entries;
 use crate::report::finding::Finding;
 use crate::rollout::base::Rollout;
+use crate::wording::not_checked;
 
 macro_rules! rules {
     ($($reason:ident $(by $rule:ident)? $(across $wide:ident)? { $($entry:tt)* })*) => {
@@ -25,7 +26,7 @@ entries!(rules);
 pub(crate) fn check(rollout: &Rollout) -> Vec<Finding> {
     let plan = rollout.plan;
     if !plan.unrendered.is_empty() {
-        let why = format!("${{…}} is not filled in at {}", text::some(&plan.unrendered, 5));
+        let why = not_checked::unrendered_fields(&plan.unrendered);
         rollout.unknowns.add(Unknown::of_plan("Unrendered values", why));
     }
     let rendered = |finding: &Finding| {

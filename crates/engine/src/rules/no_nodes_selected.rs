@@ -6,11 +6,12 @@ use crate::model::Requirement;
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     if rollout.plan.spec.node_selector.is_none() {
-        let fix = Fix::set("To select every node", "nodeSelector", json!({}));
+        let fix = Fix::set(Purpose::SelectEveryNode, "nodeSelector", json!({}));
         return vec![Finding::new(Cause::NoSelector).fix([fix])];
     }
     let Some(selector) = usable_selector(rollout.plan).filter(|_| rollout.selection.selected.is_empty()) else {

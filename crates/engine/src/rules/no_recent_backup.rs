@@ -6,8 +6,9 @@ use crate::causes::cause::Cause;
 use crate::model::{EtcdSnapshot, label};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
-use crate::wording::releases::command;
+use crate::wording::not_checked;
 
 const RECENT: SignedDuration = SignedDuration::from_hours(24);
 
@@ -22,7 +23,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         return Vec::new();
     }
     if facts.clock == Clock::Nobody {
-        rollout.unknowns.add(Unknown::new("NoRecentBackup", "plain files do not say when they were read"));
+        rollout.unknowns.add(Unknown::new("NoRecentBackup", not_checked::NO_TIME_OF_READING));
         return Vec::new();
     }
     let newest = facts.each(|layer| &layer.etcd_snapshots).filter_map(EtcdSnapshot::usable_since).max();
@@ -30,7 +31,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     if may_hide_one || newest.is_some_and(|taken| !facts.is_older(taken, RECENT)) {
         return Vec::new();
     }
-    let fix = Fix::advice(format!("Run `{} etcd-snapshot save` on a server", command(distribution)));
+    let fix = Fix::advice(Purpose::SaveSnapshot(distribution));
     let finding = Finding { stalls: false, ..Finding::new(Cause::NoRecentBackup { target }) };
     vec![finding.at(rollout.version_field()).on(members).fix([fix])]
 }

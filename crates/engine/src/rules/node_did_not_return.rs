@@ -8,6 +8,7 @@ use crate::model::Condition;
 use crate::report::catalogue::Reason;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -28,9 +29,9 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let look = match rollout.plan.distribution() {
         Some(distribution) => {
             let units = text::shell(&format!("{}*", distribution.to_string().to_lowercase()));
-            format!("On the node, see why it does not start: journalctl -e -u {units}")
+            Purpose::ReadJournal { units }
         }
-        None => "Look at the node's console, and boot its previous system if the new one does not start".into(),
+        None => Purpose::CheckConsole,
     };
     let finding = Finding::new(Cause::NodeDidNotReturn { condition }).on(down.iter().map(|node| node.name()));
     let stalls = down.iter().any(|node| !node.is_upgraded());

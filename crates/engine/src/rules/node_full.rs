@@ -5,6 +5,7 @@ use crate::causes::node::full;
 use crate::model::{Pod, PodSpec, PriorityClass, label};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::{Rollout, by_pool};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -22,6 +23,6 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         let is_full = room.fits() == Some(false) && !facts.pods_on(&node).any(is_upgrade);
         is_full.then(|| (full(&room.objections[0]), node.view))
     });
-    let fix = || Fix::set("To let the upgrade pod preempt another", "priorityClassName", PriorityClass::NODE_CRITICAL);
+    let fix = || Fix::set(Purpose::Preempt, "priorityClassName", PriorityClass::NODE_CRITICAL);
     by_pool(faults, |cause, _| Finding::new(cause).fix([fix()]))
 }

@@ -6,6 +6,7 @@ use crate::report::catalogue::Severity;
 use crate::report::edit::Edit;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::{Rollout, by_pool};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -26,9 +27,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         }
         let names = pool.iter().map(|node| node.name().into()).collect();
         let disable = Edit::LabelNodes(names, rollout.plan.hash_label(), "disabled".into());
-        let skip =
-            Fix { caution: strands(rollout, pool), ..Fix::edit("To let the rollout go on without them", disable) };
+        let skip = Fix::edit(Purpose::SkipNodes, disable).with_cautions(strands(rollout, pool));
         let member = pool.iter().any(|node| node.has_label(label::ETCD) && node.not_ready().is_some());
-        finding.fix(member.then(|| Fix::advice("Bring the node back: it is an etcd member")).into_iter().chain([skip]))
+        finding.fix(member.then(|| Fix::advice(Purpose::RestoreMember)).into_iter().chain([skip]))
     })
 }

@@ -4,6 +4,7 @@ use planwatch_suc::Window;
 use crate::causes::cause::Cause;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -16,8 +17,7 @@ fn starts_at_once(rollout: &Rollout, window: &Window) -> Option<Finding> {
     let (plan, holders) = (rollout.plan, &rollout.plan.status.applying);
     let makes_new_jobs = (plan.unapplied || plan.hash().is_none()) && rollout.jobs.is_empty();
     (makes_new_jobs && !holders.is_empty() && !window.contains(rollout.facts.now)).then(|| {
-        Finding::new(Cause::EditStartsAtOnce { holders: holders.clone() })
-            .fix([Fix::advice("Apply the edit inside the window, or once the present rollout is over")])
+        Finding::new(Cause::EditStartsAtOnce { holders: holders.clone() }).fix([Fix::advice(Purpose::EditInWindow)])
     })
 }
 
@@ -41,7 +41,5 @@ fn runs_over<'a>(rollout: &Rollout<'a>, window: &Window) -> Option<Finding> {
     {
         return None;
     }
-    Some(Finding::new(Cause::OverrunsWindow { by_delay_alone }).fix([Fix::advice(
-        "Lengthen spec.window, or raise spec.concurrency where that is safe, or shorten spec.postCompleteDelay",
-    )]))
+    Some(Finding::new(Cause::OverrunsWindow { by_delay_alone }).fix([Fix::advice(Purpose::FitInWindow)]))
 }

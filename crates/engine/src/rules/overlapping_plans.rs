@@ -2,6 +2,7 @@ use crate::causes::cause::Cause;
 use crate::model::Plan;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::{Rollout, by_pool};
 
 pub(super) fn check<'a>(rollout: &Rollout<'a>) -> Vec<Finding> {
@@ -29,9 +30,7 @@ pub(super) fn check<'a>(rollout: &Rollout<'a>) -> Vec<Finding> {
         } else {
             Cause::AlsoUpgradedBy { plans, more }
         };
-        let choose = (is_ranchers != plan.is_managed_by_rancher()).then(|| {
-            Fix::advice("Turn off version management for this cluster in Rancher, or delete the Plan that Rancher does not manage")
-        });
+        let choose = (is_ranchers != plan.is_managed_by_rancher()).then(|| Fix::advice(Purpose::ChooseOneManager));
         // Leaving out every node that it selects would be no Plan at all.
         let fix =
             (pool.len() < rollout.selection.selected.len()).then(|| crate::fixes::leave_out::leave_out(rollout, pool));

@@ -8,7 +8,9 @@ use crate::fixes::settings;
 use crate::model::{Plan, Requirement, Step, label};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::{Rollout, by_pool};
+use crate::wording::not_checked;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let plan = rollout.plan;
@@ -45,7 +47,7 @@ fn no_kubectl_for_windows(rollout: &Rollout) -> Vec<Finding> {
         return Vec::new();
     }
     let refuses = rollout.settings().and_then(|settings| settings.refuses_windows());
-    let unknown = || Unknown::of_plan("Windows nodes", "SUC's version or its kubectl image for Windows is not known");
+    let unknown = || Unknown::of_plan("Windows nodes", not_checked::WINDOWS_SUPPORT);
     if rollout.ask(refuses.ok_or_else(unknown)) != Some(true) {
         return Vec::new();
     }
@@ -65,7 +67,7 @@ fn no_such_tag(rollout: &Rollout, image: Distribution) -> Option<Finding> {
     let (suffix, field) = (image.suffix(), rollout.version_field());
     let number = version.trim_start_matches(['v', 'V']).split('-').next().unwrap_or_default();
     let meant = format!("v{number}+{suffix}1");
-    let fix = Release::parse(&meant).map(|_| Fix::set("To install its first build", "version", &meant));
+    let fix = Release::parse(&meant).map(|_| Fix::set(Purpose::InstallFirstBuild, "version", &meant));
     Some(Finding::new(Cause::MisspelledVersion { image, version }).at(field).fix(fix))
 }
 
@@ -76,5 +78,5 @@ fn switch(plan: &Plan, from: Distribution, to: Distribution) -> Fix {
     if let Some(prepare) = &plan.spec.prepare {
         spec["prepare"] = json!({ "image": swap(&prepare.image) });
     }
-    Fix::spec(&format!("Use the {to} image in spec.upgrade and spec.prepare"), [format!("image: {image}")], spec)
+    Fix::spec(Purpose::UseImageOf(to), [format!("image: {image}")], spec)
 }

@@ -8,8 +8,10 @@ use crate::report::catalogue::Reason;
 use crate::report::edit::Edit;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 use crate::validation;
+use crate::wording::not_checked;
 
 /// No object shows beforehand what admission will say, but a dry run does.
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -44,7 +46,7 @@ fn pod_refusal(rollout: &Rollout) -> Option<Finding> {
         rollout.unknowns.add(Unknown::of_plan("Admission", why));
         None
     };
-    let Some(pod) = upgrade_pod(rollout) else { return unknown("the pod's image is not known yet".into()) };
+    let Some(pod) = upgrade_pod(rollout) else { return unknown(not_checked::UNKNOWN_IMAGE.into()) };
     let message = refusal(rollout, Probe::Pod { namespace: namespace.into(), pod: pod.to_string() })?;
     let refusal = Refusal::of(message);
     let why = refusal.error.clone().unwrap_or_default();
@@ -60,9 +62,9 @@ fn pod_refusal(rollout: &Rollout) -> Option<Finding> {
     let may_pass =
         why.starts_with("exceeded quota") && facts.plans_in(namespace).any(|plan| !plan.status.applying.is_empty());
     if is_judged || may_pass {
-        return unknown(format!("the pod's dry run got no further than this: {why}"));
+        return unknown(not_checked::dry_run_stopped(&why));
     }
-    let admit = Fix::edit("To admit upgrade pods", Edit::AllowPrivileged(namespace.into()));
+    let admit = Fix::edit(Purpose::AdmitUpgradePods, Edit::AllowPrivileged(namespace.into()));
     let fix = (refusal.reason == Reason::PodSecurityViolation).then_some(admit);
     let finding = Finding::new(Cause::Refused { refusal, in_dry_run: Aside(true) }).fix(fix);
     Some(finding.quoting(message).on(rollout.remaining().map(Selected::name)))

@@ -5,6 +5,7 @@ use crate::model::label;
 use crate::report::edit::Edit;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -17,7 +18,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     if newest.is_some_and(|job| job.succeeded() || !rollout.facts.pods_of(job).is_empty()) {
         return Vec::new();
     }
-    let fix = Fix::edit("To admit upgrade pods", Edit::AllowPrivileged(name.into()));
+    let fix = Fix::edit(Purpose::AdmitUpgradePods, Edit::AllowPrivileged(name.into()));
     vec![
         Finding::new(Cause::PodSecurityLevel { namespace: name.into(), level: level.into() })
             .on(rollout.nodes().map(Selected::name))

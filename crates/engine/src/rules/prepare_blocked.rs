@@ -10,6 +10,7 @@ use crate::model::{Plan, label};
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 use crate::rollout::prepare::finding;
 use crate::rollout::prepare_deadline::outlasted;
@@ -75,7 +76,7 @@ fn wait_for_servers(rollout: &Rollout) -> Option<Fix> {
         peer.distribution().is_some() && peer.waits_for().is_none() && peer.name() != rollout.plan.name()
     });
     let only = peers.next().filter(|_| peers.next().is_none())?;
-    Some(Fix::set("To wait for the server Plan", "prepare.args", ["prepare", only.name()]))
+    Some(Fix::set(Purpose::WaitForServerPlan, "prepare.args", ["prepare", only.name()]))
 }
 
 fn missing(rollout: &Rollout, name: &str) -> Option<Finding> {

@@ -5,6 +5,7 @@ use crate::causes::cause::Cause;
 use crate::model::PriorityClass;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -13,6 +14,6 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         return Vec::new();
     }
     let Some(None) = rollout.ask(rollout.facts.priority_class(name)) else { return Vec::new() };
-    let fix = Fix::spec("Remove spec.priorityClassName", [], json!({ "priorityClassName": null }));
+    let fix = Fix::spec(Purpose::RemovePriorityClass, [], json!({ "priorityClassName": null }));
     vec![Finding::new(Cause::NoPriorityClass { name: name.into() }).on(rollout.nodes().map(Selected::name)).fix([fix])]
 }

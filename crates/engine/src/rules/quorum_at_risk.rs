@@ -1,4 +1,3 @@
-use planwatch_cluster::text;
 use planwatch_suc::{Selected, risk};
 
 use crate::causes::cause::Cause;
@@ -6,6 +5,7 @@ use crate::model::label;
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -24,12 +24,10 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     } else {
         Severity::Info
     };
-    let restore = (!risk.down.is_empty())
-        .then(|| Fix::advice(format!("Bring {} back before the rollout goes on", text::some(&risk.down, 3))));
+    let restore = (!risk.down.is_empty()).then(|| Fix::advice(Purpose::RestoreMembers { nodes: risk.down.clone() }));
     let safe = risk.spare().saturating_sub(risk.down.len());
-    let fewer = (1..risk.own).contains(&safe).then(|| Fix::set("To restart fewer at once", "concurrency", safe));
-    let apart = (!risk.beside.is_empty())
-        .then(|| Fix::advice("Give the Plans windows that do not overlap, or change one of them at a time"));
+    let fewer = (1..risk.own).contains(&safe).then(|| Fix::set(Purpose::RestartFewer, "concurrency", safe));
+    let apart = (!risk.beside.is_empty()).then(|| Fix::advice(Purpose::SeparateWindows));
     // The members that are done stay named, so that the message does not change as the rollout goes on.
     let members = facts.labelled(label::ETCD);
     let members = members.iter().filter_map(|index| rollout.selection.position(*index));

@@ -11,7 +11,9 @@ use crate::model::{ContainerStatus, Plan};
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
+use crate::wording::not_checked;
 
 /// The nodes whose pods are worth a list of their own, where the cluster's pods are not read as a whole.
 const MOST_LISTS: usize = 3;
@@ -75,8 +77,7 @@ fn refused_on<'a>(rollout: &Rollout<'a>, account: &Key, right: Right) -> Vec<&'a
     let is_by_node = right.depends_on_pods() || matches!(right, Right::GetNodes | Right::PatchNodes);
     nodes.sort_by_key(|node| node.progress != Progress::Applying);
     if is_by_node && nodes.len() > MOST_NODES {
-        let why =
-            format!("the permissions that are not granted cluster-wide are reviewed for {MOST_NODES} nodes at a time");
+        let why = not_checked::many_reviews(MOST_NODES);
         rollout.unknowns.add(Unknown::of_plan(ACCESS_CHECK, why));
         nodes.truncate(MOST_NODES);
     }
@@ -95,8 +96,7 @@ fn has_pods(rollout: &Rollout, at: usize, node: &NodeView) -> Known<()> {
     let listed = facts.occupancy().or_else(|unknown| {
         if at < MOST_LISTS { facts.all(Kind::Pod, Scope::Node(node.name().into())) } else { Err(unknown) }
     });
-    let why = "a permission of the drain is not granted cluster-wide, and the pods that need it are not all known";
-    listed.map_err(|_| Unknown::of_plan(ACCESS_CHECK, why))
+    listed.map_err(|_| Unknown::of_plan(ACCESS_CHECK, not_checked::PODS_OF_A_REVIEW))
 }
 
 /// One failed try is expected without `get` on pods. After that the evicted pods should be gone.
@@ -128,5 +128,5 @@ fn grant(account: &Key, rights: impl Iterator<Item = Right>) -> Fix {
     });
     let [role, binding] = [role, binding].map(|object| text::json(&object).replace('\'', r"'\''"));
     let command = format!("printf '%s\\n' '{role}' '{binding}' | kubectl auth reconcile -f -");
-    Fix::command("To grant what is missing, cluster-wide", command)
+    Fix::command(Purpose::GrantPermissions, command)
 }

@@ -4,8 +4,10 @@ use planwatch_suc::{is_warning_of_suc, owed_move};
 use crate::causes::cause::Cause;
 use crate::model::{UpgradeJob, label};
 use crate::report::catalogue::Reason;
+use crate::report::caution::Caution;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -22,11 +24,9 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
 
     let (namespace, pods) =
         (text::shell(plan.namespace()), text::shell(&format!("{},!{}", label::CONTROLLER, label::PLAN)));
-    let log = Fix::command("To read SUC's log", format!("kubectl -n {namespace} logs -l {pods} --tail=50"));
-    let restart = Fix {
-        caution: Some("A restart also retries every node whose failed Job is gone, whatever the window.".into()),
-        ..Fix::command("If that shows no error, restart SUC", format!("kubectl -n {namespace} delete pods -l {pods}"))
-    };
+    let log = Fix::command(Purpose::ReadSucLog, format!("kubectl -n {namespace} logs -l {pods} --tail=50"));
+    let restart = Fix::command(Purpose::RestartSuc, format!("kubectl -n {namespace} delete pods -l {pods}"))
+        .with_cautions([Caution::RestartRetries]);
     let is_moving = rollout.jobs.iter().any(|job| !job.is_paused() && !job.succeeded() && job.failure().is_none());
     let finding = Finding::new(Cause::SucOwes { what: owed.what }).quoting(&evidence).fix([log, restart]);
     vec![Finding { halts: !is_moving, timed_on: vec![owed.identity], ..finding }.on(owed.node)]

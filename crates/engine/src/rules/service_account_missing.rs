@@ -3,6 +3,7 @@ use planwatch_suc::Selected;
 use crate::causes::cause::Cause;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -15,8 +16,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let controllers = facts.upgrade_controllers(namespace).unwrap_or_default();
     let own = controllers.iter().map(|controller| controller.spec.template.spec.service_account_name.as_str());
     let fix = own.chain(["system-upgrade", "system-upgrade-controller"]).find(|name| exists(name));
-    let fix =
-        fix.map(|name| Fix::set("To run as SUC does (every node is then upgraded again)", "serviceAccountName", name));
+    let fix = fix.map(|name| Fix::set(Purpose::UseSucAccount, "serviceAccountName", name));
     vec![
         Finding::new(Cause::NoServiceAccount { account: plan.account() })
             .on(rollout.nodes().map(Selected::name))

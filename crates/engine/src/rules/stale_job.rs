@@ -7,6 +7,7 @@ use crate::fixes::old_jobs::{interruption, removal};
 use crate::model::{Job, UpgradeJob};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 /// SUC deletes the Job when its status next changes, which often happens within seconds.
@@ -26,8 +27,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         let nodes: Vec<&str> = jobs.iter().map(|job| job.node()).collect();
         let caution = interruption(facts, &jobs);
         let urgent = caution.is_none();
-        let fix =
-            Fix { caution, ..Fix::command("To delete those Jobs and their cordons", removal(facts, plan, &nodes)) };
+        let fix = Fix::command(Purpose::DeleteStaleJobs, removal(facts, plan, &nodes)).with_cautions(caution);
         let drains = Aside(jobs.iter().any(|job| job.has_step("drain")));
         let finding = Finding::new(Cause::JobOfOldVersion { version: version.into(), wanted: plan.version(), drains })
             .on(nodes)

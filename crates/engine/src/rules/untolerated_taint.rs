@@ -5,9 +5,11 @@ use serde_json::json;
 use crate::causes::node::{lasting_taints, untolerated};
 use crate::fixes::leave_out::leave_out;
 use crate::model::{Taint, Toleration};
+use crate::report::caution::Caution;
 use crate::report::edit::Edit;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::{Rollout, by_pool};
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -35,7 +37,7 @@ fn tolerate(rollout: &Rollout, taints: &[&Taint], unlabelled_servers: &[&NodeVie
     }
     let lines = added.iter().map(|toleration| format!("- {toleration}"));
     let all: Vec<&Toleration> = rollout.plan.spec.tolerations.iter().chain(&added).collect();
-    Some(Fix::spec("To upgrade them with this Plan, add to spec.tolerations", lines, json!({ "tolerations": all })))
+    Some(Fix::spec(Purpose::Tolerate, lines, json!({ "tolerations": all })))
 }
 
 /// The taints look like drift if most nodes with the same roles do not have them.
@@ -50,7 +52,7 @@ fn untaint(rollout: &Rollout, pool: &[&NodeView], taints: &[&Taint]) -> Option<F
             pool.iter().map(|node| node.name().into()).collect(),
             taints.iter().copied().cloned().collect(),
         );
-        let purpose = format!("Most {} nodes do not have the taint. If it is left over, remove it", roles.join("+"));
-        Fix { caution: Some("Any other pod can then be scheduled there too.".into()), ..Fix::edit(&purpose, edit) }
+        let purpose = Purpose::RemoveTaint { roles: roles.iter().map(ToString::to_string).collect() };
+        Fix::edit(purpose, edit).with_cautions([Caution::AdmitsOtherPods])
     })
 }

@@ -8,6 +8,7 @@ use crate::model::UpgradeJob;
 use crate::report::catalogue::Reason;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::{Rollout, by_pool};
 
 /// What a kubelet gets after the Plan's last move, when a short TTL has already removed its Job.
@@ -24,7 +25,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let (repository, tag) = split_image(&plan.spec.upgrade.image);
     if let Some(pinned) = tag.and_then(Release::parse).filter(|pinned| *pinned < wanted) {
         let cause = Cause::PinnedImage { pinned, wanted: wanted.clone() };
-        let unpin = Fix::set("To let spec.version choose the tag", "upgrade.image", repository);
+        let unpin = Fix::set(Purpose::UnpinImage, "upgrade.image", repository);
         let marked: Vec<&str> = behind().filter(|node| node.is_upgraded()).map(Selected::name).collect();
         let redo = (!marked.is_empty()).then(|| redo(plan, &marked));
         let finding = Finding { urgent: true, ..finding(cause) }.at("spec.upgrade.image").fix([unpin]).fix(redo);
@@ -37,13 +38,10 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let marked = behind().filter(|node| node.is_upgraded() && !rollout.trial && has_had_time(rollout, node.name()));
     by_pool(marked.map(|node| (&node.view.status.node_info.kubelet_version, node.view)), |kubelet, pool| {
         let cause = Cause::KubeletStillOld { running: kubelet.clone(), wanted: wanted.clone() };
-        let restart = format!(
-            "On {}, see whether the service restarted, and whether it runs the binary that the Job replaced",
-            pool[0].name()
-        );
+        let restart = Purpose::CheckService { node: pool[0].name().into() };
         let service = if plan.distribution() == Some(Distribution::K3s) { "k3s*" } else { "rke2-*" };
         finding(cause).fix([
-            Fix::command(&restart, format!("systemctl status {}", text::shell(service))),
+            Fix::command(restart, format!("systemctl status {}", text::shell(service))),
             redo(plan, &pool.iter().map(|node| node.name()).collect::<Vec<_>>()),
         ])
     })

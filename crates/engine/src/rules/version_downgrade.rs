@@ -4,10 +4,9 @@ use planwatch_releases::{Published, is_build_of_earlier_month};
 use crate::causes::cause::Cause;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::{Rollout, by_pool};
-
-const RESTORE: &str = "To go back a minor version, do not use a Plan: install the older version on the servers and \
-    restore an etcd snapshot, or a backup of the database, from before the upgrade";
+use crate::wording::not_checked;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let (exact, refuses) = (rollout.target(), rollout.plan.distribution() == Some(Distribution::K3s));
@@ -20,8 +19,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let newest = newer().map(|(kubelet, _)| kubelet).max();
     let mut findings = by_pool(newer(), |kubelet, _| {
         let cause = Cause::Downgrade { running: kubelet.clone(), target: target.clone(), is_refused: refuses };
-        let fix = newest.map(|newest| Fix::set("To stay on the newest version in use", "version", newest.to_string()));
-        let restore = (kubelet.minor() > minor).then(|| Fix::advice(RESTORE));
+        let fix = newest.map(|newest| Fix::set(Purpose::KeepNewestVersion, "version", newest.to_string()));
+        let restore = (kubelet.minor() > minor).then(|| Fix::advice(Purpose::RestoreSnapshot));
         Finding { stalls: refuses, ..Finding::new(cause) }.at(rollout.version_field()).fix(fix).fix(restore)
     });
     // Each month has a release of every minor version, so only a step between two can go back in time.
@@ -29,7 +28,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let later = kubelets().filter(|(kubelet, _)| kubelet.minor() < minor && is_built_after(rollout, kubelet, exact));
     findings.extend(by_pool(later, |kubelet, _| {
         let newest = Published::of_minor(Distribution::K3s, minor).next_back();
-        let fix = newest.map(|newest| Fix::set("To install a later build", "version", newest.release.to_string()));
+        let fix = newest.map(|newest| Fix::set(Purpose::InstallLaterBuild, "version", newest.release.to_string()));
         let cause = Cause::OlderBuild { running: kubelet.clone(), target: exact.clone() };
         Finding::new(cause).at(rollout.version_field()).fix(fix)
     }));
@@ -38,12 +37,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
 
 fn is_built_after(rollout: &Rollout, running: &Release, target: &Release) -> bool {
     let dates = Published::find(target).zip(Published::find(running));
-    let answer = dates.and_then(|(target, running)| is_build_of_earlier_month(target, running)).ok_or_else(|| {
-        let why = format!(
-            "k3s refuses a build from an earlier month, and the release data does not show whether {target} is older \
-             than {running}"
-        );
-        Unknown::new("VersionDowngrade", why)
-    });
+    let answer = dates
+        .and_then(|(target, running)| is_build_of_earlier_month(target, running))
+        .ok_or_else(|| Unknown::new("VersionDowngrade", not_checked::build_dates(running, target)));
     rollout.ask(answer) == Some(true)
 }

@@ -6,6 +6,7 @@ use crate::model::Plan;
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -35,7 +36,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         // It is no patch, as whether the wait ends is up to the other Plan.
         let fix = prepare
             .filter(|_| plan.spec.prepare.is_none())
-            .map(|prepare| Fix { patch: None, ..Fix::set("To wait for them", "prepare", prepare) });
+            .map(|prepare| Fix { patch: None, ..Fix::set(Purpose::WaitForServers, "prepare", prepare) });
         Finding::new(Cause::AgentMayLead { target }).severity(Severity::Info).fix(fix)
     } else {
         Finding::new(Cause::AgentLeads { target, servers: stranded })

@@ -3,9 +3,9 @@ use planwatch_cluster::{NodeView, Release};
 use crate::causes::cause::Cause;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::{Rollout, by_pool};
 use crate::rollout::risks::route_from;
-use crate::wording::releases::route;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     let Some(target) = rollout.known_target() else { return Vec::new() };
@@ -19,7 +19,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     by_pool(behind.filter_map(|node| Some((skipping(&node)?, node.view))), |running, nodes| {
         let oldest = nodes.iter().filter_map(|node| node.kubelet.as_ref()).min();
         let stops = oldest.and_then(|oldest| route_from(rollout, oldest));
-        let fix = stops.map(|stops| Fix::advice(format!("Upgrade every node to {}", route(&stops))));
+        let fix = stops.map(|stops| Fix::advice(Purpose::FollowRoute(stops)));
         Finding { stalls: false, ..Finding::new(Cause::SkipsMinor { running, target: target.clone() }) }
             .at(rollout.version_field())
             .fix(fix)

@@ -7,7 +7,9 @@ use crate::fixes::pause::pause;
 use crate::report::catalogue::{Reason, Severity};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
+use crate::wording::{evidence, not_checked};
 
 const MOST_WORKLOADS: usize = 20;
 /// How many of a workload's pods get a clock. Timing the workload would add up pods that start one after another.
@@ -19,7 +21,7 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
     };
     let overdue: Vec<&Setback> = rollout.survey().setbacks.iter().filter(is_overdue).collect();
     if overdue.len() > MOST_WORKLOADS {
-        let why = format!("only the {MOST_WORKLOADS} workloads that have been down longest are listed");
+        let why = not_checked::many_workloads(MOST_WORKLOADS);
         rollout.unknowns.add(Unknown::of_plan(Reason::WorkloadRegressed.name(), why));
     }
     overdue.into_iter().take(MOST_WORKLOADS).map(|setback| finding(rollout, setback)).collect()
@@ -38,20 +40,19 @@ fn cause(rollout: &Rollout, setback: &Setback) -> Cause {
 fn finding(rollout: &Rollout, setback: &Setback) -> Finding {
     let Setback { kind, key, pods, .. } = setback;
     let first = pods.first().map(|(_, pod)| *pod);
-    let evidence = first.map_or("it has no pods".into(), |pod| format!("pod {}: {}", pod.name, pod.why_unready()));
     let (verb, object) = match first {
         Some(pod) if pod.is_bound() => ("kubectl describe", format!("pod/{}", pod.name)),
         Some(pod) => ("planwatch explain", format!("pod/{}", pod.name)),
         None => ("kubectl describe", format!("{}/{}", kind.to_lowercase(), key.name)),
     };
     let look =
-        Fix::command("To see why", format!("{verb} -n {} {}", text::shell(&key.namespace), text::shell(&object)));
+        Fix::command(Purpose::SeeWhy, format!("{verb} -n {} {}", text::shell(&key.namespace), text::shell(&object)));
     let timed = pods.iter().take(MOST_TIMED).map(|(_, pod)| pod.key().to_string());
     let timed_on = timed.chain(pods.is_empty().then(|| setback.name())).collect();
     let severity = if setback.was_ready { Severity::Error } else { Severity::Warning };
     Finding { severity, timed_on, stalls: false, ..Finding::new(cause(rollout, setback)) }
         .on(pods.iter().filter(|(_, pod)| pod.is_bound()).map(|(_, pod)| &*pod.node_name))
-        .quoting(&evidence)
+        .quoting(&evidence::unready(first.map(|pod| &**pod)))
         .fix(pause(rollout))
         .fix([look])
 }

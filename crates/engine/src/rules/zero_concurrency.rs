@@ -3,6 +3,7 @@ use crate::fixes::pause::is_paused;
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -10,12 +11,8 @@ pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
         return Vec::new();
     }
     if is_paused(rollout) {
-        let resume = Fix::set("To resume one node at a time", "concurrency", 1);
+        let resume = Fix::set(Purpose::Resume, "concurrency", 1);
         return vec![Finding::new(Cause::Paused).severity(Severity::Info).fix([resume])];
     }
-    vec![Finding::new(Cause::ZeroConcurrency).halting().fix([Fix::set(
-        "To upgrade one node at a time",
-        "concurrency",
-        1,
-    )])]
+    vec![Finding::new(Cause::ZeroConcurrency).halting().fix([Fix::set(Purpose::UpgradeOneAtATime, "concurrency", 1)])]
 }

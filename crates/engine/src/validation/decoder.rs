@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use planwatch_cluster::{Key, Kind, text};
+use planwatch_cluster::{Key, Kind};
 use planwatch_suc::go_duration;
 
 use crate::causes::cause::Receiver::Decoder;
 use crate::causes::cause::{Cause, Receiver};
+use crate::causes::problem::{Form, Problem};
 use crate::context::Context;
 use crate::model::{Plan, Scalar};
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
-use crate::validation::fault::{Fault, quoted};
+use crate::report::purpose::Purpose;
+use crate::validation::fault::Fault;
 use crate::validation::subject::{Subject, string};
 use crate::validation::{api_server, meant, schema};
 
@@ -25,16 +27,14 @@ pub(super) fn faults(subject: &Subject) -> Vec<Fault> {
     }
     let delay = &spec.post_complete_delay;
     if delay.is_set() && go_duration(delay).is_none() {
-        let problem = format!("is {}, which is no duration to Go", quoted(delay));
-        let fault = Fault::new(Decoder, "spec.postCompleteDelay", problem, format!("Write {}", meant::DURATION));
+        let fault = Fault::new(Decoder, "spec.postCompleteDelay", Problem::NoDuration(delay.to_string()));
         faults.push(fault.meaning(if delay.is_empty() { Some("0s".into()) } else { meant::duration(delay) }));
     }
     if let Some(&Scalar::Number(number)) = spec.drain.as_ref().and_then(|drain| drain.timeout.as_ref())
         && schema::is_integer(number)
         && !(f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&number)
     {
-        let problem = format!("is {number}, and as a number it holds only 32 bits, or 2 s in nanoseconds");
-        let fault = Fault::new(Decoder, "spec.drain.timeout", problem, format!("Write {}", meant::DURATION));
+        let fault = Fault::new(Decoder, "spec.drain.timeout", Problem::TimeoutPastInt32(number));
         faults.push(fault.meaning(meant::duration(&(number / 1e9).to_string())));
     }
     for (step, container) in subject.steps() {
@@ -43,7 +43,7 @@ pub(super) fn faults(subject: &Subject) -> Vec<Fault> {
             let exponent = schema::split_quantity(divisor).and_then(|(_, suffix)| suffix.strip_prefix(['e', 'E']));
             if exponent.is_some_and(|exponent| !matches!(exponent, "" | "i") && exponent.parse::<i64>().is_err()) {
                 let field = format!("{step}.envs.{index}.valueFrom.resourceFieldRef.divisor");
-                faults.push(Fault::malformed(Decoder, field, divisor, "a quantity, such as `1m` or `1Mi`"));
+                faults.push(Fault::malformed(Decoder, field, divisor, Form::Quantity));
             }
         }
     }
@@ -73,8 +73,7 @@ fn undecodable_by_suc(facts: &Context) -> BTreeMap<String, BTreeMap<String, Stri
 pub(crate) fn stopped_by_others(facts: &Context, plan: &Plan) -> Option<Finding> {
     let all = facts.undecodable_by_suc.get_or_init(|| undecodable_by_suc(facts));
     let culprits = all.get(plan.namespace()).filter(|culprits| !culprits.contains_key(plan.name()))?;
-    let names: Vec<&String> = culprits.keys().collect();
-    let fix = Fix::advice(format!("Correct or delete Plan {}. This Plan needs no change", text::some(&names, 3)));
+    let fix = Fix::advice(Purpose::CorrectOtherPlans { plans: culprits.keys().cloned().collect() });
     Some(Finding::new(Cause::OtherPlansUndecodable { fields: culprits.clone() }).halting().fix([fix]))
 }
 
@@ -97,14 +96,14 @@ pub(crate) fn undecodable(facts: &Context, key: &Key, why: &str) -> Finding {
     };
     let wanted = match why.rsplit_once("expected ").map_or("", |(_, expected)| expected) {
         // Quotes alone would turn a number that is refused into a string that stops SUC.
-        _ if matches!(field, "spec.postCompleteDelay" | "spec.drain.timeout") => meant::DURATION,
-        "i32" | "i64" | "u32" | "u64" => "a whole number, without quotes",
-        "a boolean" => "true or false, without quotes",
-        "a sequence" => "a list, with `- ` before each item",
-        expected if expected.starts_with("a string") => "a string, in quotes",
-        expected if expected == "a map" || expected.starts_with("struct ") => "a map, with `name: value` on each line",
-        _ => "a value of the type that `kubectl explain plans.upgrade.cattle.io --recursive` shows",
+        _ if matches!(field, "spec.postCompleteDelay" | "spec.drain.timeout") => Form::Duration,
+        "i32" | "i64" | "u32" | "u64" => Form::Integer,
+        "a boolean" => Form::Boolean,
+        "a sequence" => Form::YamlList,
+        expected if expected.starts_with("a string") => Form::Text,
+        expected if expected == "a map" || expected.starts_with("struct ") => Form::YamlMap,
+        _ => Form::OfTheSchema,
     };
-    let fix = Fix::advice(format!("For {field}, write {wanted}"));
+    let fix = Fix::advice(Purpose::Rewrite { field: field.into(), wanted });
     Finding::new(Cause::Undecodable { error: why.into(), receiver }).at(field).halting().fix([fix])
 }

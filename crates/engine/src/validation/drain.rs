@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 use planwatch_suc::drain_timeout;
 
 use crate::causes::cause::Receiver;
+use crate::causes::problem::{Form, Problem};
 use crate::model::{Drain, Scalar};
 use crate::rollout::base::Rollout;
 use crate::validation::fault::Fault;
@@ -23,20 +24,17 @@ fn timeout(drain: &Drain, rollout: &Rollout) -> Option<Fault> {
     let written = drain.timeout.as_ref()?;
     let Some(timeout) = drain_timeout(drain) else {
         let Scalar::Text(text) = written else { return None };
-        return Some(Fault::malformed(Receiver::Drain, FIELD, text, meant::DURATION).meaning(meant::duration(text)));
+        return Some(Fault::malformed(Receiver::Drain, FIELD, text, Form::Duration).meaning(meant::duration(text)));
     };
     // Without eviction the pods are deleted before the time is looked at, so a later try finds them gone.
     if timeout.is_zero() || timeout >= FIRST_EVICTION || drain.disable_eviction {
         return None;
     }
-    let (shown, meant) = match written {
-        Scalar::Number(number) => {
-            (format!("{number}, which as a number means nanoseconds"), meant::duration(&number.to_string()))
-        }
-        Scalar::Text(text) => (super::fault::quoted(text), None),
+    let (problem, meant) = match written {
+        Scalar::Number(number) => (Problem::TimeoutInNanoseconds(*number), meant::duration(&number.to_string())),
+        Scalar::Text(text) => (Problem::TimeoutTooShort(text.clone()), None),
     };
-    let problem = format!("is {shown}, and so has passed before any pod is evicted");
-    let fault = Fault::new(Receiver::Drain, FIELD, problem, format!("Write {}, or 0 for no limit", meant::DURATION));
+    let fault = Fault::new(Receiver::Drain, FIELD, problem);
     // A node with nothing to evict is drained in no time.
     let (facts, options) = (rollout.facts, rollout.plan.drain_options()?);
     let occupied = rollout.remaining().filter(|node| facts.pods_on(node).any(|pod| options.removes(pod)));

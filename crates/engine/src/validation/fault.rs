@@ -1,13 +1,14 @@
 //! One refused value, and the finding that tells of it.
 
-use planwatch_cluster::text;
 use planwatch_suc::Selected;
 use serde::Serialize;
 
 use crate::causes::cause::{Aside, Cause, Receiver};
+use crate::causes::problem::{Form, Problem};
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 impl Receiver {
@@ -20,36 +21,25 @@ impl Receiver {
 pub(super) struct Fault {
     pub receiver: Receiver,
     pub field: String,
-    /// A sentence without its subject, which is the field.
-    pub problem: String,
-    /// What to write, in words.
-    pub advice: String,
+    pub problem: Problem,
     pub patch: Option<Fix>,
     /// The nodes that it stops, if not all that are left.
     pub nodes: Option<Vec<String>>,
 }
 
 impl Fault {
-    pub fn new(
-        receiver: Receiver,
-        field: impl Into<String>,
-        problem: impl Into<String>,
-        advice: impl Into<String>,
-    ) -> Self {
-        Self { receiver, field: field.into(), problem: problem.into(), advice: advice.into(), patch: None, nodes: None }
+    pub fn new(receiver: Receiver, field: impl Into<String>, problem: Problem) -> Self {
+        Self { receiver, field: field.into(), problem, patch: None, nodes: None }
     }
 
-    /// A value that is not of the form that `wanted` describes.
-    pub fn malformed(receiver: Receiver, field: impl Into<String>, value: &str, wanted: &str) -> Self {
-        let problem =
-            if value.is_empty() { "is empty or missing".into() } else { format!("cannot be {}", quoted(value)) };
-        Self::new(receiver, field, problem, format!("Write {wanted}"))
+    pub fn malformed(receiver: Receiver, field: impl Into<String>, value: &str, wanted: Form) -> Self {
+        Self::new(receiver, field, Problem::Malformed { value: value.into(), wanted })
     }
 
     /// Offers the value that was meant, if that is plain. The field must not lie in a list.
     pub fn meaning(self, value: Option<impl Serialize>) -> Self {
         let path = self.field.trim_start_matches("spec.");
-        Self { patch: value.map(|value| Fix::set("To correct it", path, value)), ..self }
+        Self { patch: value.map(|value| Fix::set(Purpose::CorrectValue, path, value)), ..self }
     }
 
     pub fn patched(self, patch: Option<Fix>) -> Self {
@@ -63,9 +53,9 @@ impl Fault {
     }
 
     pub fn finding(self, rollout: &Rollout) -> Finding {
+        let fixes = self.patch.into_iter().chain([Fix::advice(self.problem.advice())]);
         let cause =
             Cause::InvalidValue { field: self.field.clone(), receiver: self.receiver, problem: Aside(self.problem) };
-        let fixes = self.patch.into_iter().chain([Fix::advice(self.advice)]);
         let finding = Finding::new(cause).at(self.field).fix(fixes);
         match self.nodes {
             _ if !self.receiver.lets_jobs_start() => finding.halting(),
@@ -74,8 +64,4 @@ impl Fault {
             Some(nodes) => finding.on(nodes.iter().map(String::as_str)),
         }
     }
-}
-
-pub(super) fn quoted(value: &str) -> String {
-    format!("`{}`", text::clip(value, 80))
 }

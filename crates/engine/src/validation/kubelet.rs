@@ -1,13 +1,15 @@
 //! What passes the Job API, and keeps a step's container from starting.
 
-use planwatch_cluster::{Distribution, ImageReference, Unknown, text};
+use planwatch_cluster::{Distribution, ImageReference, Unknown};
 use planwatch_suc::Selected;
 
 use crate::causes::cause::Receiver::Kubelet;
+use crate::causes::problem::{Form, Problem};
 use crate::model::{PlanContainer, PlanSpec};
 use crate::rollout::base::Rollout;
-use crate::validation::fault::{Fault, quoted};
+use crate::validation::fault::Fault;
 use crate::validation::subject::{Subject, items, string};
+use crate::wording::not_checked;
 
 pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
     let mut faults = Vec::new();
@@ -18,12 +20,7 @@ pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
             let name = string(&env.value_from["resourceFieldRef"]["containerName"]);
             if !name.is_empty() && !has_container(&subject.plan.spec, name) {
                 let field = format!("{step}.envs.{index}.valueFrom.resourceFieldRef.containerName");
-                faults.push(Fault::new(
-                    Kubelet,
-                    field,
-                    format!("is {}, and the pod has none such", quoted(name)),
-                    "Remove it",
-                ));
+                faults.push(Fault::new(Kubelet, field, Problem::NoSuchContainer(name.into())));
             }
         }
         // One upgraded node shows that the step can start.
@@ -49,8 +46,8 @@ fn image(step: &str, image: &str) -> Option<Fault> {
     // A tag keeps its case.
     let (name, tag) = bare.split_at(bare.rfind(':').filter(|at| !bare[*at..].contains('/')).unwrap_or(bare.len()));
     let meant = Some(format!("{}{tag}", name.to_lowercase())).filter(|meant| ImageReference::parse(meant).is_ok());
-    let problem = format!("is {}, which is no image reference, as {why}", quoted(image));
-    Some(Fault::new(Kubelet, format!("{step}.image"), problem, "Write it as [HOST/]REPOSITORY[:TAG]").meaning(meant))
+    let problem = Problem::NoImageReference { image: image.into(), why };
+    Some(Fault::new(Kubelet, format!("{step}.image"), problem).meaning(meant))
 }
 
 fn security(step: &str, container: &PlanContainer) -> Vec<Fault> {
@@ -59,11 +56,11 @@ fn security(step: &str, container: &PlanContainer) -> Vec<Fault> {
     let by_image = context["runAsUser"].is_null() && Distribution::of_image(&container.image).is_some();
     if context["runAsNonRoot"] == true && (context["runAsUser"] == 0 || by_image) {
         let field = format!("{step}.securityContext.runAsNonRoot");
-        faults.push(Fault::new(Kubelet, field, "is true, but the step runs as root", "Remove it").meaning(Some(false)));
+        faults.push(Fault::new(Kubelet, field, Problem::RunsAsRoot).meaning(Some(false)));
     }
     if context["seccompProfile"]["type"] == "Localhost" && context["seccompProfile"]["localhostProfile"] == "" {
         let field = format!("{step}.securityContext.seccompProfile.localhostProfile");
-        faults.push(Fault::malformed(Kubelet, field, "", "the profile's path, relative to the node's profiles"));
+        faults.push(Fault::malformed(Kubelet, field, "", Form::ProfilePath));
     }
     faults
 }
@@ -79,14 +76,14 @@ fn doubts(step: &str, container: &PlanContainer) -> Vec<String> {
     names.dedup();
     let mut doubts = Vec::new();
     if !names.is_empty() {
-        doubts.push(format!("planwatch reads no Secret or ConfigMap, and {step} needs {}", text::some(&names, 3)));
+        doubts.push(not_checked::sources_of_env(step, &names));
     }
     let context = &container.security_context;
     if context["runAsNonRoot"] == true
         && context["runAsUser"].is_null()
         && Distribution::of_image(&container.image).is_none()
     {
-        doubts.push(format!("{step} sets runAsNonRoot, and the user of its image is not known"));
+        doubts.push(not_checked::user_of_image(step));
     }
     doubts
 }

@@ -3,8 +3,6 @@
 use jiff::tz::TimeZoneDatabase;
 use planwatch_suc::{DAYS, go_duration, time_of_day, weekday};
 
-pub(super) const DURATION: &str = "a number and one of the units h, m and s, such as `90s` or `1h30m`";
-
 /// The one of `known` that differs from the word only in case.
 pub(super) fn respelled<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
     known.iter().copied().find(|known| known.eq_ignore_ascii_case(word.trim()))

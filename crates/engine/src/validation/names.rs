@@ -1,13 +1,6 @@
-//! The forms that Kubernetes demands of names, each with the words that describe it.
+//! The forms that Kubernetes demands of names.
 
 use crate::model::is_subdomain;
-
-pub(super) const DNS_LABEL: &str = "up to 63 lower-case letters, digits and `-`, with a letter or digit at each end";
-pub(super) const SUBDOMAIN: &str =
-    "a name of lower-case letters, digits, `-` and `.`, with a letter or digit at each end";
-pub(super) const LABEL_VALUE: &str = "up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
-pub(super) const LABEL_KEY: &str = "a key such as `patched` or `example.com/patched`: after the one optional `/`, \
-    up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
 
 pub(super) fn is_dns_label(name: &str) -> bool {
     name.len() <= 63 && !name.contains('.') && is_subdomain(name)

@@ -4,11 +4,13 @@ use planwatch_cluster::text;
 use serde_json::json;
 
 use crate::causes::cause::Receiver::NodeApi;
+use crate::causes::problem::Problem;
 use crate::model::{Plan, is_key, is_value};
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
-use crate::validation::fault::{Fault, quoted};
-use crate::validation::names::{LABEL_KEY, LABEL_VALUE, dashed};
+use crate::validation::fault::Fault;
+use crate::validation::names::dashed;
 use crate::validation::subject::Subject;
 
 const VERSION: &str = "$(LATEST_VERSION)";
@@ -21,25 +23,20 @@ pub(super) fn faults(subject: &Subject, _: &Rollout) -> Vec<Fault> {
     let faults = labels.filter_map(|(key, value)| {
         let field = format!("spec.postCompleteLabels.{key}");
         if !is_key(key) {
-            return Some(Fault::new(NodeApi, field, "has a malformed key", format!("Write {LABEL_KEY}")));
+            return Some(Fault::new(NodeApi, field, Problem::MalformedKey));
         }
         let label = Some(expanded(plan, value)).filter(|label| !is_value(label))?;
         let problem = if label.len() > 63 && label != *value {
-            format!("is {}, which comes to {} characters", quoted(value), label.len())
+            Problem::LabelTooLong { value: value.clone(), length: label.len() }
         } else {
-            format!("is {}, which is no label value", quoted(value))
+            Problem::NoLabelValue(value.clone())
         };
         let meant = Some(meant(value)).filter(|meant| !meant.is_empty() && is_value(&expanded(plan, meant)));
         let patch = meant.map(|meant| {
             let line = format!("{key}: {}", text::flow(&meant));
-            Fix::spec(
-                "In spec.postCompleteLabels, write it as",
-                [line],
-                json!({ "postCompleteLabels": { key: meant } }),
-            )
+            Fix::spec(Purpose::RewriteLabel, [line], json!({ "postCompleteLabels": { key: meant } }))
         });
-        let advice = format!("Write {LABEL_VALUE}. SUC fills in only {VERSION} and {HASH}");
-        Some(Fault::new(NodeApi, field, problem, advice).patched(patch))
+        Some(Fault::new(NodeApi, field, problem).patched(patch))
     });
     faults.collect()
 }

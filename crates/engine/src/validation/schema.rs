@@ -13,9 +13,9 @@ use planwatch_suc::{FieldType, PLAN_SCHEMA};
 use serde_json::Value;
 
 use crate::causes::cause::Receiver;
+use crate::causes::problem::{Form, Problem};
 use crate::model::Scalar;
-use crate::validation::fault::{Fault, quoted};
-use crate::validation::meant;
+use crate::validation::fault::Fault;
 use crate::validation::subject::{Subject, items};
 
 /// The values of a wrong type. Today's CRD refuses them, and SUC cannot decode one that a looser CRD has stored.
@@ -37,7 +37,7 @@ pub(super) fn mistyped(subject: &Subject, receiver: Receiver) -> Vec<Fault> {
     if let Some(Scalar::Number(number)) = spec.drain.as_ref().and_then(|drain| drain.timeout.as_ref())
         && !is_integer(*number)
     {
-        faults.push(Fault::malformed(receiver, "spec.drain.timeout", &number.to_string(), meant::DURATION));
+        faults.push(Fault::malformed(receiver, "spec.drain.timeout", &number.to_string(), Form::Duration));
     }
     faults
 }
@@ -57,22 +57,22 @@ pub(super) fn split_quantity(text: &str) -> Option<(f64, &str)> {
 }
 
 fn check(wanted: &FieldType, receiver: Receiver, field: &str, value: &Value, faults: &mut Vec<Fault>) {
-    let (fits, words) = match wanted {
+    let (fits, form) = match wanted {
         Any => return,
         Kubernetes(inner) => return check(inner, receiver, field, value, faults),
-        Text => (value.is_string(), "a string, in quotes"),
-        Flag => (value.is_boolean(), "true or false, without quotes"),
-        Integer => (value.as_f64().is_some_and(is_integer), "a whole number, without quotes"),
+        Text => (value.is_string(), Form::Text),
+        Flag => (value.is_boolean(), Form::Boolean),
+        Integer => (value.as_f64().is_some_and(is_integer), Form::Integer),
         Quantity => (
             value.as_f64().is_some_and(is_integer) || value.as_str().is_some_and(|text| split_quantity(text).is_some()),
-            "a quantity, such as `1m` or `1Mi`",
+            Form::Quantity,
         ),
-        List(_) => (value.is_array(), "a list"),
-        Object(_) => (value.is_object(), "a map"),
+        List(_) => (value.is_array(), Form::List),
+        Object(_) => (value.is_object(), Form::Map),
     };
     if !fits && !value.is_null() {
-        let problem = format!("is {}, which has the wrong type", quoted(&text::json(value)));
-        faults.push(Fault::new(receiver, field, problem, format!("Write {words}")));
+        let problem = Problem::WrongType { json: text::json(value), wanted: form };
+        faults.push(Fault::new(receiver, field, problem));
     } else if let List(shape) = wanted {
         items(field, value).for_each(|(field, item)| check(shape, receiver, &field, item, faults));
     } else if let Object(fields) = wanted {
@@ -85,20 +85,12 @@ fn check(wanted: &FieldType, receiver: Receiver, field: &str, value: &Value, fau
 /// The numbers that are too large for their `int32`.
 pub(super) fn past_int32(subject: &Subject, receiver: Receiver) -> Vec<Fault> {
     let spec = &subject.plan.spec;
-    let grace =
-        spec.drain.iter().map(|drain| ("spec.drain.gracePeriod".to_owned(), drain.grace_period, "seconds, such as 60"));
+    let grace = spec.drain.iter().map(|drain| ("spec.drain.gracePeriod".to_owned(), drain.grace_period, Form::Seconds));
     let secrets = spec.secrets.iter().enumerate();
-    let modes = secrets.map(|(index, own)| {
-        (format!("spec.secrets.{index}.defaultMode"), own.default_mode, "a mode, such as 420 for 0644")
-    });
+    let modes = secrets.map(|(index, own)| (format!("spec.secrets.{index}.defaultMode"), own.default_mode, Form::Mode));
     let faults = grace.chain(modes).filter_map(|(field, number, wanted)| {
         let number = number.filter(|number| i32::try_from(*number).is_err())?;
-        Some(Fault::new(
-            receiver,
-            field,
-            format!("is {number}, which does not fit in 32 bits"),
-            format!("Write {wanted}"),
-        ))
+        Some(Fault::new(receiver, field, Problem::PastInt32 { number, wanted }))
     });
     faults.collect()
 }

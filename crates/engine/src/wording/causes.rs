@@ -20,7 +20,7 @@ impl fmt::Display for Cause {
             Self::Refused { refusal, in_dry_run } => write!(f,
                 "The API server refuses the upgrade pod{}: {}.", when(in_dry_run.0, " in a dry run"),
                 refusal.error.as_deref().unwrap_or("its name, which SUC builds from the Plan's and the node's, is invalid")),
-            Self::InvalidValue { field, receiver, problem } => write!(f, "{field} {}. {}", problem.0, receiver.outcome()),
+            Self::InvalidValue { field, receiver, problem } => write!(f, "{field} {}. {}", problem.0.predicate(), receiver.outcome()),
             Self::Undecodable { error, receiver } => write!(f,
                 "The Plan does not decode: {error}.{}", optional(" ", receiver.map(Receiver::outcome))),
             Self::OtherPlansUndecodable { fields } => {
@@ -265,7 +265,8 @@ impl Deadline {
 }
 
 impl Receiver {
-    fn outcome(self) -> &'static str {
+    /// What becomes of the rollout once it has refused a value.
+    pub fn outcome(self) -> &'static str {
         match self {
             Self::ApiServer => "The API server refuses the Plan.",
             Self::Decoder => "SUC cannot decode the Plan, and so stops serving every Plan of its namespace.",

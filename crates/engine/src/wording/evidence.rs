@@ -1,10 +1,14 @@
-//! What a known log line or a failed pull means.
+//! What was seen of a pod or a node, and what a known log line or a failed pull means.
 
 use std::fmt;
 
+use planwatch_cluster::{NodeView, PodInfo, text};
+
 use crate::causes::logs::Meaning;
 use crate::causes::pull::PullFailure;
+use crate::model::label::HOSTNAME;
 use crate::report::fix::Fix;
+use crate::report::job::{AwaitedPod, JobReport};
 
 impl fmt::Display for Meaning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -91,5 +95,27 @@ impl PullFailure {
                 "Use a tag that is published, or wait for this one: an image can follow its release by hours"
             }
         })
+    }
+}
+
+/// Why the first of a workload's pods is not ready.
+pub(crate) fn unready(pod: Option<&PodInfo>) -> String {
+    pod.map_or("it has no pods".into(), |pod| format!("pod {}: {}", pod.name, pod.why_unready()))
+}
+
+pub(crate) fn hostname(node: &NodeView) -> String {
+    format!("{} has {HOSTNAME}={}", node.name(), node.hostname.unwrap_or_default())
+}
+
+pub(crate) fn held_drain(job: &JobReport) -> Option<String> {
+    job.awaited().map(|pods| format!("the drain of {} waited for {pods}", job.node))
+}
+
+impl JobReport {
+    /// The pods that its drain waits for, as a clause.
+    pub fn awaited(&self) -> Option<String> {
+        let pods = text::list(self.waits_for.iter().map(|AwaitedPod { pod, why }| format!("{pod} ({why})")));
+        let more = if self.omitted_pods > 0 { format!(" and {} more", self.omitted_pods) } else { String::new() };
+        (!pods.is_empty()).then(|| format!("pod {pods}{more}"))
     }
 }

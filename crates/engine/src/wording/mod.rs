@@ -1,10 +1,15 @@
-//! The sentences for causes, and for the remedies of a drain. Nothing reads them back.
+//! The engine's sentences, made from data. Nothing reads them back.
 
 mod causes;
 pub(crate) mod drain;
-mod evidence;
+pub(crate) mod evidence;
+pub(crate) mod explain;
+pub(crate) mod fixes;
+pub(crate) mod not_checked;
 mod operators;
-pub(crate) mod releases;
+mod releases;
 pub(crate) mod remedies;
-pub(crate) mod suc;
+mod suc;
+mod uptake;
+mod validation;
 pub(crate) mod webhooks;

@@ -4,7 +4,7 @@ use planwatch_cluster::model::Argument;
 use planwatch_cluster::{Distribution, Minor, Release};
 use planwatch_releases::{Refused, Risk, Verdict};
 
-pub(crate) fn refusal(setting: &Refused, target: Minor) -> String {
+pub(super) fn refusal(setting: &Refused, target: Minor) -> String {
     let Refused { program, name, verdict, was_tried } = setting;
     let why = match verdict {
         Verdict::Removed if Argument::is_gate(name) => format!("the feature gate {name}, which has been removed"),
@@ -16,7 +16,7 @@ pub(crate) fn refusal(setting: &Refused, target: Minor) -> String {
     format!("In {target}, {program} does not start with this node's arguments: they have {why}.{evidence}")
 }
 
-pub(crate) fn correction(setting: &Refused, distribution: Distribution) -> String {
+pub(super) fn correction(setting: &Refused, distribution: Distribution) -> String {
     let Refused { program, name, verdict, .. } = setting;
     let (name, service) = (name.trim_start_matches('-'), command(distribution));
     let change = match verdict {
@@ -29,16 +29,16 @@ pub(crate) fn correction(setting: &Refused, distribution: Distribution) -> Strin
     )
 }
 
-pub(crate) fn risk(id: &str) -> String {
+pub(super) fn risk(id: &str) -> String {
     let known = Risk::find(id).map(|risk| format!(" {} See {}", risk.summary, risk.source));
     format!("Risk {id}:{}", known.unwrap_or_default())
 }
 
-pub(crate) fn route(stops: &[Release]) -> String {
+pub(super) fn route(stops: &[Release]) -> String {
     stops.iter().map(ToString::to_string).collect::<Vec<_>>().join(", then ")
 }
 
-pub(crate) fn command(distribution: Distribution) -> &'static str {
+pub(super) fn command(distribution: Distribution) -> &'static str {
     match distribution {
         Distribution::K3s => "k3s",
         Distribution::Rke2 => "rke2",

@@ -113,7 +113,7 @@ fn change(facts: &Facts, remedy: &Remedy, caller: Caller) -> Fix {
             let commands: Vec<String> =
                 volumes.iter().map(|(volume, _)| patch("volumes.longhorn.io", volume, &replicas)).collect();
             let names = text::some(&volumes.iter().map(|(volume, _)| &volume.name).collect::<Vec<_>>(), 5);
-            let fix = Fix::command(&format!("To give {names} a second replica"), commands.join(" && "));
+            let fix = Fix::command(format!("To give {names} a second replica"), commands.join(" && "));
             with_caution(fix, "Longhorn builds it while the volume is attached.")
         }
         Remedy::PostgresSecondInstance(key) => database("To give it a second instance", key, json!({ "instances": 2 })),
@@ -173,7 +173,7 @@ fn advice(facts: &Facts, advice: &Advice) -> Fix {
         Advice::RepairPods(pods) => {
             let ids = pods.iter().filter_map(|pod| facts.pods.find(&pod.namespace, &pod.name));
             let names = text::some(&ids.map(|id| pod_and_trouble(&facts.pods[id])).collect::<Vec<_>>(), 3);
-            Fix::command(&format!("Get pod {names} ready first. To see why it is not"), on("describe", "pod", &pods[0]))
+            Fix::command(format!("Get pod {names} ready first. To see why it is not"), on("describe", "pod", &pods[0]))
         }
         Advice::MakeRoom(bar) => Fix::advice(room(bar)),
         Advice::InspectPod(pod) => Fix::command("To see what holds it", on("describe", "pod", pod)),
@@ -192,7 +192,7 @@ fn advice(facts: &Facts, advice: &Advice) -> Fix {
         }
         Advice::MoveOperator(name) => Fix::advice(format!("Let the {} operator run on a second node", operator(*name))),
         Advice::RepairMembers(cluster) => Fix::command(
-            &format!("Get {cluster} healthy before the drain. To see its pods"),
+            format!("Get {cluster} healthy before the drain. To see its pods"),
             kubectl(&cluster.namespace, "get pods -o wide"),
         ),
         Advice::AddElasticsearchNode(cluster) => Fix::advice(format!(
@@ -209,7 +209,7 @@ fn advice(facts: &Facts, advice: &Advice) -> Fix {
         }
         Advice::ReadOperatorLog(name, namespace) => {
             let purpose = format!("{}'s own log says what it waits for. To see its objects' Events", operator(*name));
-            Fix::command(&purpose, kubectl(namespace, "get events"))
+            Fix::command(purpose, kubectl(namespace, "get events"))
         }
         Advice::StopAttachedPod => {
             Fix::advice("Stop that pod before the drain, or let the drain's pod selector select it")

@@ -5,7 +5,7 @@ use planwatch_suc::{Move, Risk};
 
 use crate::causes::cause::{SucDown, Unschedulable};
 
-pub(crate) fn owed(what: &Move) -> String {
+pub(super) fn owed(what: &Move) -> String {
     match what {
         Move::PickUpPlan => "SUC has not picked up the Plan.".into(),
         Move::PickUpVersion { wanted, current } => {
@@ -45,7 +45,7 @@ pub(super) fn suc_down(why: &SucDown) -> Option<String> {
 }
 
 /// The rest of a sentence that begins with what restarts the members.
-pub(crate) fn quorum(risk: &Risk) -> String {
+pub(super) fn quorum(risk: &Risk) -> String {
     let own = if risk.own == 1 { "an etcd member".into() } else { format!("{} etcd members at once", risk.own) };
     let verb = if risk.down.len() == 1 { "is" } else { "are" };
     let down = (!risk.down.is_empty()).then(|| format!("{} {verb} down", text::some(&risk.down, 3)));

@@ -1,7 +1,7 @@
 //! Whether the cluster came back, and what is not the rollout's fault.
 
 use planwatch_engine::{
-    Aftermath, Answers, Cause, Key, Kind, Need, Options, RecordedRollout, Remembered, Scope, Standing,
+    Aftermath, Answers, Cause, Caution, Key, Kind, Need, Options, RecordedRollout, Remembered, Scope, Standing,
 };
 use planwatch_engine::{Reason, Severity};
 use serde_json::json;
@@ -89,6 +89,40 @@ fn a_pause_is_no_mistake() {
     assert_eq!(paused.alarms(), [Reason::NodeDidNotReturn]);
     assert_eq!(paused.finding(Reason::ZeroConcurrency).cause, Cause::Paused);
     assert!(paused.finding(Reason::NodeDidNotReturn).fixes.iter().all(|fix| fix.patch.is_none()));
+}
+
+#[test]
+fn a_pause_warns_of_a_retry_only_where_a_job_has_failed_or_is_gone() {
+    let noted = lost_node().plan("agents").aftermath;
+    let caution = |patch: &str| {
+        let report = lost_node().with(patch).report_given(&remembering(&noted));
+        let lost = report.all_findings().find(|found| found.reason == Reason::NodeDidNotReturn).unwrap();
+        lost.fixes[0].caution.clone().unwrap()
+    };
+    let (pauses, retries) =
+        (Caution::OnlyPauses { concurrency: 1 }, Caution::WriteRetries { nodes: vec!["worker-1".into()] });
+    assert_eq!(caution("{}"), pauses.to_string());
+    let failed = "Job/apply: {status: {conditions: [{type: Failed, status: 'True'}]}}";
+    for patch in [failed, "{Job/apply: null, Pod/apply-x: null}"] {
+        assert_eq!(caution(patch), format!("{retries} {pauses}"), "{patch}");
+    }
+}
+
+#[test]
+fn the_pause_of_another_plan_names_the_owner_that_may_undo_it() {
+    let cluster = lost_node().with(
+        "
+Node/gpu-1: {metadata: {labels: {pool: gpu}}}
+Plan/gpu:
+  metadata: {labels: {kustomize.toolkit.fluxcd.io/name: upgrades}}
+  spec: {nodeSelector: {matchLabels: {pool: gpu}}}",
+    );
+    let fix = cluster.finding(Reason::NodeDidNotReturn).fixes.remove(1);
+    let command =
+        r#"kubectl -n system-upgrade patch plans.upgrade.cattle.io/gpu --type merge -p '{"spec":{"concurrency":0}}'"#;
+    assert_eq!((fix.patch, fix.command.as_deref()), (None, Some(command)));
+    let owned = Caution::Owned { owner: "Flux Kustomization upgrades".into() };
+    assert_eq!(fix.caution, Some(format!("{} {owned}", Caution::OnlyPauses { concurrency: 1 })));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Plans that wait for each other in `prepare`.
 
-use planwatch_engine::{Cause, JobState, Options, Reason, Severity};
+use planwatch_engine::{Cause, Caution, JobState, Options, Reason, Severity};
 use serde_json::json;
 
 use crate::cluster::Cluster;
@@ -96,7 +96,10 @@ Server/server-1: {metadata: {labels: {plan.upgrade.cattle.io/servers: abc}}}",
     );
     assert_eq!(done.alarms(), []);
     let found = done.clone().with(IN_PREPARE).finding(Reason::PrepareBlocked);
-    assert!(found.message.contains("Plan servers counts it as upgraded"), "{found:?}");
+    assert!(
+        matches!(&found.cause, Cause::AwaitsLaggingServers { instead: Some((plan, None)), .. } if plan == "servers"),
+        "{found:?}"
+    );
     let just_now = done.with(IN_PREPARE).with(
         "
 Job/server:
@@ -121,7 +124,8 @@ fn a_fix_that_passes_over_a_server_says_that_the_agents_still_wait_for_it() {
     let dead = "Server/server-1: {status: {conditions: [{type: Ready, status: Unknown}]}}";
     let findings = Cluster::fixture(Reason::PrepareBlocked).with(dead).plan("servers").findings;
     let cautions: Vec<_> = findings.iter().flat_map(|found| &found.fixes).map(|fix| fix.caution.as_deref()).collect();
-    let waits = Some("If server-1 is left out, Plan agents waits until that node is upgraded by hand or deleted.");
+    let waits = Caution::StrandsPlan { server: "server-1".into(), plan: "agents".into() }.to_string();
+    let waits = Some(&*waits);
     assert_eq!(cautions, [None, waits, waits], "the toleration, the selector and the disabled label");
 }
 

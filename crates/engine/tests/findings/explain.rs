@@ -24,17 +24,18 @@ fn a_verdict_that_depends_on_what_the_input_lacks_is_null() {
         let term = format!("{{labelSelector: {{}}, topologyKey: kubernetes.io/hostname, {rest}}}");
         format!("{{affinity: {{{kind}: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}}}")
     };
-    for (others, pod, why) in [
-        ("{}", "{nodeSelector: {pool: '${POOL}'}}", "not rendered"),
-        ("{}", "{containers: [{resources: {requests: {cpu: '{{ .Values.cpu }}'}}}]}", "not rendered"),
-        (FULL, "{priorityClassName: system-node-critical}", "preempts"),
-        ("AppPod/db-0: {spec: {resources: {requests: {cpu: 9}}}}", "{}", "pod-level"),
-        ("AppPod/db-0: {}", &term("podAntiAffinity", "namespaceSelector: {matchLabels: {team: a}}"), "namespace"),
-        ("{}", &term("podAffinity", "namespaces: [other]"), "not in the input"),
+    let mut notes = Vec::new();
+    for (others, pod) in [
+        ("{}", "{nodeSelector: {pool: '${POOL}'}}"),
+        ("{}", "{containers: [{resources: {requests: {cpu: '{{ .Values.cpu }}'}}}]}"),
+        (FULL, "{priorityClassName: system-node-critical}"),
+        ("AppPod/db-0: {spec: {resources: {requests: {cpu: 9}}}}", "{}"),
+        ("AppPod/db-0: {}", &term("podAntiAffinity", "namespaceSelector: {matchLabels: {team: a}}")),
+        ("{}", &term("podAffinity", "namespaces: [other]")),
     ] {
         let told = workload(Cluster::healthy().with(others), Kind::StatefulSet, pod);
         assert_eq!((told.nodes[0].fits, told.stuck), (None, false), "{pod}");
-        assert!(told.nodes[0].notes[0].contains(why), "{told:?}");
+        notes.push(told.nodes[0].notes.join(" "));
     }
     let fits = |others, pod| workload(Cluster::healthy().with(others), Kind::StatefulSet, pod).nodes[0].fits;
     assert_eq!(fits("{}", "{containers: [{image: '${IMAGE}'}]}"), Some(true));
@@ -42,6 +43,7 @@ fn a_verdict_that_depends_on_what_the_input_lacks_is_null() {
     let daemons = workload(Cluster::healthy(), Kind::DaemonSet, "{tolerations: [{key: '${KEY}'}]}");
     assert_eq!(daemons.nodes[0].fits, None);
     assert!(daemons.not_checked.iter().any(|entry| entry.check == "Unrendered values"));
+    insta::assert_snapshot!("doubts", notes.join("\n"));
 }
 
 #[test]
@@ -49,7 +51,8 @@ fn a_daemon_set_that_names_a_node_belongs_only_there_and_an_older_pod_elsewhere_
     let cluster = Cluster::healthy().with("{Node/worker-2: {}, AppPod/db-x: {}}");
     let nodes = workload(cluster, Kind::DaemonSet, "{nodeName: worker-2}").nodes;
     assert_eq!((nodes[0].fits, nodes[1].fits), (Some(false), Some(true)));
-    assert!(nodes[0].notes[0].contains("still there"), "{nodes:?}");
+    assert_eq!((nodes[0].notes.len(), nodes[1].notes.len()), (1, 0));
+    insta::assert_snapshot!("older_pod", nodes[0].notes[0]);
 }
 
 #[test]
@@ -73,8 +76,18 @@ fn a_finalizer_is_named_even_on_a_pod_that_has_ended_and_a_taint_that_is_there_i
         .with("Node/worker-1: {spec: {taints: [{key: node.kubernetes.io/out-of-service, effect: NoExecute}]}}");
     for (told, awaits_kubelet) in [(node(&held), true), (node(&released), false)] {
         let message = &told.pods[0].message;
-        assert!(told.stuck && message.contains("finalizer a.example/b"), "{told:?}");
-        assert_eq!(message.contains("kubelet"), awaits_kubelet, "{message}");
+        assert!(told.stuck && message.contains("a.example/b"), "{told:?}");
         assert_eq!(told.fixes[0].command.as_ref().unwrap().contains("out-of-service"), awaits_kubelet);
     }
+    insta::assert_snapshot!(
+        "finalizer",
+        [held, released].map(|cluster| node(&cluster).pods.remove(0).message).join("\n")
+    );
+}
+
+#[test]
+fn only_a_server_is_noted_for_having_no_taint() {
+    let nodes = workload(Cluster::healthy().with("Server/server-1: {}"), Kind::DaemonSet, "{}").nodes;
+    assert_eq!((&*nodes[0].name, nodes[0].notes.len(), nodes[1].notes.len()), ("server-1", 1, 0));
+    insta::assert_snapshot!("untainted_server", nodes[0].notes[0]);
 }

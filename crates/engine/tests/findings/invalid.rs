@@ -1,6 +1,6 @@
 //! A value that someone will refuse is named with its receiver, and with what to write in its place.
 
-use planwatch_engine::{Cause, Finding, Key, Kind, Options, Reason, Severity, evaluate};
+use planwatch_engine::{Cause, Finding, Form, Key, Kind, Options, Purpose, Reason, Severity, evaluate};
 use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, now, yaml};
@@ -28,10 +28,12 @@ fn a_refused_value_is_named_with_its_receiver_and_a_fix() {
         for case in cases.as_array().unwrap() {
             let (cluster, field) = (with_spec(&case[0]), format!("spec.{}", case[1].as_str().unwrap()));
             let is_right = |found: &Finding| {
-                let fix = &found.fixes[0];
+                let Cause::InvalidValue { receiver: own, problem, .. } = &found.cause else { return false };
+                let (fix, problem) = (&found.fixes[0], format!("{:?}", problem.0));
                 let cures = |patch| invalid(&cluster.clone().patch_plan("agents", patch), "agents").is_empty();
-                (found.is_error() && found.field == field && found.message.contains(receiver))
-                    && format!("{} {}", fix.description, fix.lines.concat()).contains(case[2].as_str().unwrap())
+                (found.is_error() && found.field == field && format!("{own:?}") == *receiver)
+                    && problem.split([' ', '(']).next() == case[2].as_str()
+                    && case[3].as_str().map_or(fix.lines.is_empty(), |part| fix.lines.concat().contains(part))
                     && fix.patch.as_ref().is_none_or(cures)
                     && !found.message.contains("hush")
             };
@@ -42,6 +44,15 @@ fn a_refused_value_is_named_with_its_receiver_and_a_fix() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn the_words_for_each_refused_value() {
+    let values = odd_values();
+    let cases = values["refused"].as_object().unwrap().values().flat_map(|cases| cases.as_array().unwrap());
+    let found = cases.flat_map(|case| invalid(&with_spec(&case[0]), "agents"));
+    let words: Vec<String> = found.map(|found| format!("{}\n  {}", found.detail, found.fixes[0].description)).collect();
+    insta::assert_snapshot!("refused_values", words.join("\n"));
 }
 
 #[test]
@@ -70,7 +81,8 @@ fn a_plan_that_planwatch_cannot_decode_stops_the_others_only_once_it_is_stored()
     snapshot.insert_undecodable(Kind::Plan, key.clone(), why);
     let plans = evaluate(&snapshot, &Options::default(), now()).plans;
     assert!(blames(&plans[0].findings[0], "typo", "spec.concurrency"), "{plans:?}");
-    assert!(plans[1].findings[0].fixes[0].description.contains("a whole number"), "{plans:?}");
+    let rewrite = Purpose::Rewrite { field: "spec.concurrency".into(), wanted: Form::Integer };
+    assert_eq!(plans[1].findings[0].fixes[0].description, rewrite.to_string());
 
     snapshot.unstored_plans.insert(key);
     assert_eq!(evaluate(&snapshot, &Options::default(), now()).plans[0].findings, []);
@@ -98,7 +110,8 @@ fn a_secret_is_not_checked_until_suc_has_spoken_of_it() {
         }}))
     };
     let found = failed("11:59", "11:59").finding(Reason::InvalidPlan);
-    assert!(found.halts && found.fixes[0].description.starts_with("Create the Secret script"), "{found:?}");
+    let create = Purpose::CreateSecrets { names: vec!["script".into()] };
+    assert!(found.halts && found.fixes[0].description == create.to_string(), "{found:?}");
 
     // SUC was content at 11:30, and the Plan was edited at 11:58.
     let done = "Plan/agents: {status: {conditions: [{type: Validated, status: 'True'},
@@ -123,5 +136,8 @@ fn a_pod_that_fails_validation_is_nothing_to_be_exempted_from() {
     let cluster = Cluster::fixture(Reason::PodRejected).patch(json!({ "Event/refused": { "message": message } }));
     assert_eq!(cluster.alarms(), [Reason::InvalidPlan]);
     let found = cluster.finding(Reason::InvalidPlan);
-    assert!(!found.message.contains("x1") && found.fixes[0].description.contains("shorter name"), "{found:?}");
+    assert!(
+        !found.message.contains("x1") && found.fixes[0].description == Purpose::ShortenPlanName.to_string(),
+        "{found:?}"
+    );
 }

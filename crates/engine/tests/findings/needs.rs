@@ -30,7 +30,7 @@ fn a_need_is_not_checked_until_it_is_met_and_then_what_was_gathered_is_judged() 
     };
     let unaware = evaluate(&snapshot, &Options::default(), now());
     assert!(unaware.all_findings().all(|found| found.reason != Reason::DrainBlocked));
-    assert!(why(&gathered).unwrap().contains("the input does not hold"));
+    assert!(why(&gathered).unwrap().contains("poddisruptionbudgets"));
     gathered.by_need.insert(BUDGETS, Answer::Unavailable("no right".into()));
     assert_eq!(why(&gathered).unwrap(), "no right");
     gathered.by_need.insert(BUDGETS, Answer::Listed);

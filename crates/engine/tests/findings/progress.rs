@@ -1,6 +1,6 @@
 //! Healthy is earned: SUC makes the moves that it owes, and a node that is done runs the version.
 
-use planwatch_engine::{Cause, JobState, PlanVerdict, Reason, Severity};
+use planwatch_engine::{Cause, JobState, PlanVerdict, Purpose, Reason, Severity};
 
 use crate::cluster::Cluster;
 
@@ -129,7 +129,7 @@ fn the_retry_of_a_job_that_a_taint_cost_says_so_once_the_taint_is_gone() {
     let seen = failed.clone().with("Node/worker-1: {spec: {taints: [{key: gpu, effect: NoSchedule}]}}").plan("agents");
     let says_gone = |plan: &PlanVerdict| {
         assert_eq!(plan.findings[0].reason, Reason::UntoleratedTaint);
-        plan.findings[0].fixes.iter().any(|fix| fix.description.starts_with("No taint bars the Plan there any more"))
+        plan.findings[0].fixes.iter().any(|fix| fix.description == Purpose::RetryNowTaintIsGone.to_string())
     };
     assert!(!says_gone(&seen));
     assert!(says_gone(&failed.after(seen)));

@@ -1,6 +1,7 @@
 //! etcd's quorum, against the members that a rollout has out at once.
 
-use planwatch_engine::{Finding, Reason, Severity};
+use planwatch_engine::{Cause, Caution, Finding, Reason, Severity};
+use planwatch_suc::Risk;
 
 use crate::cluster::Cluster;
 
@@ -14,6 +15,12 @@ fn three() -> Cluster {
 
 fn risk(cluster: &Cluster, plan: &str) -> Option<Finding> {
     cluster.plan(plan).findings.into_iter().find(|found| found.reason == Reason::QuorumAtRisk)
+}
+
+fn details(cluster: &Cluster) -> Risk {
+    let found = risk(cluster, "servers").unwrap();
+    let Cause::QuorumAtRisk { risk, .. } = found.cause else { panic!("{found:?}") };
+    risk
 }
 
 #[test]
@@ -32,7 +39,8 @@ fn the_members_that_may_be_out_are_fewer_than_half() {
 #[test]
 fn a_member_that_is_down_counts_and_each_way_past_it_says_so() {
     let cluster = three().with(DOWN);
-    assert!(risk(&cluster, "servers").unwrap().detail.contains("server-3"));
+    let at_risk = details(&cluster);
+    assert_eq!(at_risk.down, ["server-3"]);
 
     // While it holds the only slot, nothing else restarts.
     let stuck = cluster.with("ServerPlan/servers: {status: {applying: [server-3]}}");
@@ -40,7 +48,7 @@ fn a_member_that_is_down_counts_and_each_way_past_it_says_so() {
     let fixes =
         stuck.plan("servers").findings.into_iter().find(|own| own.reason == Reason::NodeUnavailable).unwrap().fixes;
     assert!(fixes[0].patch.is_none() && fixes[0].caution.is_none(), "{fixes:?}");
-    assert!(fixes[1].caution.as_ref().unwrap().contains("quorum"), "{fixes:?}");
+    assert!(fixes[1].caution.as_ref().unwrap().starts_with(&Caution::QuorumAtRisk(at_risk).to_string()), "{fixes:?}");
 }
 
 #[test]
@@ -55,7 +63,7 @@ fn a_member_that_its_upgrade_restarts_is_no_risk() {
 
 #[test]
 fn plans_add_up_only_if_they_run_side_by_side() {
-    assert!(risk(&three().with(OS), "servers").unwrap().detail.contains("Plan os"));
+    assert_eq!(details(&three().with(OS)).beside, ["os"]);
     for apart in [
         "{spec: {window: {days: [sunday], startTime: '2:00', endTime: '4:00'}}}",
         "{spec: {prepare: {image: rancher/k3s-upgrade, args: [prepare, servers]}}}",

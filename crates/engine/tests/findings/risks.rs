@@ -1,6 +1,7 @@
 //! What a new version refuses, and its known risks.
 
-use planwatch_engine::{Cause, Options, Reason, Severity};
+use planwatch_cluster::Release;
+use planwatch_engine::{Cause, Options, Purpose, Reason, Severity};
 use planwatch_releases::Risk;
 use serde_json::json;
 
@@ -75,7 +76,8 @@ fn a_charts_values_are_not_kept() {
 #[test]
 fn a_skip_lists_the_route_and_a_minor_downgrade_points_to_a_snapshot() {
     let fixes = step("v1.32.3+rke2r1", "v1.34.1+rke2r1").with(MEMBER).finding(Reason::VersionSkip).fixes;
-    assert!(fixes[0].description.contains("v1.32.13+rke2r1, then v1.33.13+rke2r2, then v1.34.1+rke2r1"));
+    let stops = ["v1.32.13+rke2r1", "v1.33.13+rke2r2", "v1.34.1+rke2r1"].map(|stop| Release::parse(stop).unwrap());
+    assert_eq!(fixes[0].description, Purpose::FollowRoute(stops.into()).to_string());
     let fixes = step("v1.34.1+k3s1", "v1.33.5+k3s1").finding(Reason::VersionDowngrade).fixes;
-    assert!(fixes.iter().any(|fix| fix.description.contains("restore an etcd snapshot")));
+    assert!(fixes.iter().any(|fix| fix.description == Purpose::RestoreSnapshot.to_string()));
 }

@@ -51,7 +51,7 @@ fn rke2_installs_a_downgrade_that_k3s_refuses() {
 #[test]
 fn k3s_refuses_a_build_from_an_earlier_month_and_an_unlisted_one_is_not_checked() {
     let lists_it =
-        |cluster: Cluster| cluster.report().not_checked.iter().any(|entry| entry.why.contains("earlier month"));
+        |cluster: Cluster| cluster.report().not_checked.iter().any(|entry| entry.check == "VersionDowngrade");
     assert!(!lists_it(Cluster::healthy()) && lists_it(with_spec("{version: v1.34.99+k3s1}")));
     let later = Cluster::healthy().with("Node/worker-1: {status: {nodeInfo: {kubeletVersion: v1.33.7+k3s1}}}");
     let found = later.finding(Reason::VersionDowngrade);

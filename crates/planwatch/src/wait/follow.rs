@@ -74,7 +74,8 @@ impl Followed {
         let found = obstacles(verdict);
         let noticed = self.notice.filter(found, &[], grace / NOTICE, now);
         let is_harm = |finding: &Finding| finding.reason.has(Trait::Harm);
-        let is_noticed = |finding: &&Finding| noticed.iter().any(|own| own.reason == finding.reason) && !is_harm(finding);
+        let is_noticed =
+            |finding: &&Finding| noticed.iter().any(|own| own.reason == finding.reason) && !is_harm(finding);
         self.noticed = found.iter().filter(is_noticed).cloned().collect();
         let overdue = self.grace.filter(found, &[], grace, now);
         let has_stood = !overdue.is_empty();

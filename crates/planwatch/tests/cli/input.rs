@@ -59,7 +59,7 @@ fn placeholders_are_not_checked_and_raise_nothing() {
     for value in ["v1.34.1+k3s1", "true", "DoesNotExist", "system-upgrade", "rancher/k3s-upgrade"] {
         let ran = run("check --offline -f - -o json --fail-on warning", PLAN.replace(value, "\"${VALUE}\""));
         assert_eq!(ran.code, 0, "{}", ran.out);
-        assert!(ran.json()["notChecked"].to_string().contains("is not filled in"), "{value}");
+        assert!(ran.not_checked().contains(&"Unrendered values".into()), "{value}");
     }
 }
 
@@ -76,7 +76,7 @@ fn a_label_is_kept_though_it_is_named_like_the_bulk_of_a_dump() {
         check(plan).json()["plans"][0]["counts"]["selected"].clone()
     };
     assert_eq!([selected("images"), selected("annotations")], [0, 0]);
-    assert!(check(format!("{PLAN}  annotations: {{a: b}}\n")).out.contains("no field spec.annotations"));
+    assert_eq!(check(format!("{PLAN}  annotations: {{a: b}}\n")).fields("UnknownField"), ["spec.annotations"]);
 }
 
 #[test]
@@ -84,8 +84,8 @@ fn a_kustomize_patch_beside_its_plan_is_not_judged_as_one() {
     let patch = "apiVersion: upgrade.cattle.io/v1\nkind: Plan\nmetadata: {name: agents}\nspec: {concurrency: 2}\n";
     let both = check(format!("{PLAN}---\n{patch}"));
     assert_eq!(both.verdict()["plans"], check(PLAN).verdict()["plans"]);
-    assert!(both.out.contains("seems to patch Plan agents"), "{}", both.out);
-    assert!(check(patch).out.contains("spec.upgrade.image is missing"));
+    assert!(both.not_checked().contains(&"Files".into()), "{}", both.out);
+    assert!(check(patch).fields("InvalidPlan").contains(&"spec.upgrade.image".into()));
 }
 
 #[test]
@@ -198,11 +198,11 @@ fn a_value_without_quotes_has_the_type_that_kubectl_gives_it() {
     let labelled =
         |value: &str| check(PLAN.replace("  name: agents", &format!("  name: agents\n  labels: {{a: {value}}}"))).out;
     for text in ["12345e678", "yEs", "19:00", "2026-01-01", "1.2.3", "'yes'", "!!str on"] {
-        assert!(!labelled(text).contains("put it in quotes"), "{text}");
+        assert!(!labelled(text).contains("expected a string"), "{text}");
     }
     for other in ["yes", "on", "N", "Off", "1e3", "0644", "08", "1_000", "0x1F"] {
         let out = labelled(other);
-        assert!(out.contains("metadata.labels.a") && out.contains("put it in quotes"), "{other}: {out}");
+        assert!(out.contains("metadata.labels.a") && out.contains("expected a string"), "{other}: {out}");
     }
     assert!(check(PLAN.replace("true", "'yes'")).out.contains("expected a boolean"));
 }

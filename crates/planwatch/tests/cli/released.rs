@@ -100,6 +100,6 @@ fn a_snapshot_of_each_release_opens_whole() {
 
 #[test]
 fn a_snapshot_of_the_first_release_says_what_it_lacks_for_a_rehearsal() {
-    let lacks = run("check --offline -f released/snapshot.yaml -o json", "").json()["notChecked"].to_string();
-    assert!(lacks.contains("format 1, which holds no budget's limit"), "{lacks}");
+    let ran = run("check --offline -f released/snapshot.yaml -o json", "");
+    assert!(ran.not_checked().contains(&"DrainBlocked".into()), "{}", ran.out);
 }

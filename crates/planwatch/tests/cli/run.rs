@@ -45,6 +45,21 @@ impl Ran {
         serde_json::from_str(&self.out).unwrap()
     }
 
+    /// The `check` of each entry in `notChecked`.
+    #[track_caller]
+    pub fn not_checked(&self) -> Vec<String> {
+        let entries = self.json()["notChecked"].take();
+        entries.as_array().unwrap().iter().map(|entry| entry["check"].as_str().unwrap().into()).collect()
+    }
+
+    /// The field of each finding of the first Plan that has this reason.
+    #[track_caller]
+    pub fn fields(&self, reason: &str) -> Vec<String> {
+        let findings = self.json()["plans"][0]["findings"].take();
+        let found = findings.as_array().unwrap().iter().filter(|found| found["reason"] == reason);
+        found.map(|found| found["field"].as_str().unwrap_or_default().into()).collect()
+    }
+
     /// The report without its places in files, and without its starts, which move with the clock.
     #[track_caller]
     pub fn verdict(&self) -> Value {

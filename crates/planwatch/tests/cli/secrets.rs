@@ -75,7 +75,9 @@ fn a_new_snapshot_holds_no_secret_and_its_channel_is_not_probed() {
         }
         let registry = Registry::start();
         let probed = run(&format!("check --offline -f - --probe --registry *={} -o json", registry.address), saved);
-        assert!(probed.json()["notChecked"].to_string().contains("its URL is redacted"), "{}", probed.out);
+        let entries = probed.json()["notChecked"].take();
+        let channel = entries.as_array().unwrap().iter().find(|entry| entry["check"] == "The channel").unwrap();
+        insta::allow_duplicates! { insta::assert_snapshot!(channel["why"].as_str().unwrap(), @"its URL is redacted in the input: add the Plan's file with -f, or check the cluster") }
     }
 }
 

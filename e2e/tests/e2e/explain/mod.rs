@@ -150,7 +150,7 @@ fn a_plan_its_job_a_pending_replica_a_daemon_set_and_a_stopped_node_are_explaine
     assert_eq!(daemon_nodes(&cluster, "storage")?.len(), 3);
     let storage = explain("ds/storage")?.1;
     assert_eq!(storage["findings"].find("reason", "UnintendedReach")["nodes"], json!(["server-2"]), "{storage:#}");
-    assert!(storage["nodes"].find("name", "server-1")["notes"][0].text().contains("has no taint"), "{storage:#}");
+    assert_eq!(storage["nodes"].find("name", "server-1")["notes"].items().len(), 1, "it has no taint: {storage:#}");
 
     for (name, seconds) in [("hasty", 0), ("patient", 3600)] {
         let toleration = json!({"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds});

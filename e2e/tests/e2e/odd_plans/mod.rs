@@ -14,6 +14,7 @@ use planwatch_e2e::{
     planwatch,
     suc::PLAN_CRD,
 };
+use planwatch_engine::Receiver;
 use serde_json::{Value, json};
 
 use self::receivers::{Fate, NODE_NAME, follow};
@@ -23,7 +24,7 @@ const SECRET: Kind = Kind::namespaced("/api/v1", "secrets");
 const SPEC_SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema/properties/spec";
 
 /// The receivers that act only once a pod runs or time passes.
-const UNSEEN: [&str; 3] = ["The kubelet cannot", "The Job controller fails", "SUC keeps waiting"];
+const UNSEEN: [Receiver; 3] = [Receiver::Kubelet, Receiver::JobController, Receiver::Window];
 
 #[test]
 fn a_plan_is_invalid_exactly_when_someone_refuses_it() -> Result<()> {
@@ -111,12 +112,12 @@ fn errors(report: &Value) -> Vec<String> {
 
 fn agrees(report: &Value, fate: Fate) -> bool {
     let errors = errors(report);
-    let says = |words: &str| errors.iter().any(|error| error.contains(words));
+    let says = |receiver: Receiver| errors.iter().any(|error| error.contains(receiver.outcome()));
     match fate {
-        Fate::Taken => errors.iter().all(|error| UNSEEN.iter().any(|words| error.contains(words))),
-        Fate::StopsSuc => says("SUC cannot decode"),
+        Fate::Taken => errors.iter().all(|error| UNSEEN.iter().any(|receiver| error.contains(receiver.outcome()))),
+        Fate::StopsSuc => says(Receiver::Decoder),
         Fate::LacksSecret if errors.is_empty() => !report["notChecked"].find("check", "Secrets").is_null(),
         Fate::RefusedByApiServer => !errors.is_empty(),
-        _ => !errors.is_empty() && !says("SUC cannot decode") && !says("The API server refuses"),
+        _ => !errors.is_empty() && !says(Receiver::Decoder) && !says(Receiver::ApiServer),
     }
 }

@@ -7,23 +7,25 @@ use planwatch_e2e::{
     nodes::REGISTRY_URL,
     objects::{NEW_VERSION, closed_window},
 };
+use planwatch_engine::{Cause, PullFailure, Step};
 use serde_json::json;
 
 use super::Scene;
 
 pub fn a_missing_tag_is_named_before_the_cordon_and_after(scene: &Scene) -> Result<()> {
-    cannot_be_pulled(scene, "v1.34.8+k3s1", "does not have", "no such tag")
+    let missing = Cause::NoSuchImage { step: Step::Upgrade, image: "rancher/k3s-upgrade:v1.34.8-k3s1".into() };
+    cannot_be_pulled(scene, "v1.34.8+k3s1", &missing.to_string(), PullFailure::NoTag)
 }
 
 pub fn a_wrong_platform_is_named_before_the_cordon_and_after(scene: &Scene) -> Result<()> {
     let mut foreign = scene.nodes.upgrader.clone();
     foreign.architecture = "s390x";
     scene.nodes.registry.push("rancher/k3s-upgrade:v1.34.9-k3s1", &foreign)?;
-    cannot_be_pulled(scene, "v1.34.9+k3s1", "linux/s390x", "the node's platform")
+    cannot_be_pulled(scene, "v1.34.9+k3s1", "linux/s390x", PullFailure::NoPlatform)
 }
 
 /// `before` and `after` are what the two findings must say of the cause.
-fn cannot_be_pulled(scene: &Scene, version: &str, before: &str, after: &str) -> Result<()> {
+fn cannot_be_pulled(scene: &Scene, version: &str, before: &str, after: PullFailure) -> Result<()> {
     scene.create_plan(&json!({"version": version, "window": closed_window()}))?;
     scene.wait_until_suc_says("Waiting")?;
     let flags = ["--probe", "--registry", &format!("docker.io={REGISTRY_URL}")];
@@ -35,7 +37,7 @@ fn cannot_be_pulled(scene: &Scene, version: &str, before: &str, after: &str) -> 
     scene.change_plan(&json!({"window": null}))?;
     scene.cluster.wait_for("check says why the pull fails", || {
         let failed = scene.root_cause("ImagePullFailed", &[])?;
-        ensure!(failed["message"].text().contains(after), "{failed:#}");
+        ensure!(failed["message"].text().contains(&after.to_string()), "{failed:#}");
         ensure!(!failed["fixes"].to_string().contains(" logs "), "a container that never ran has no log: {failed:#}");
         Ok(())
     })?;

@@ -1,12 +1,12 @@
 //! No patch is offered here: it would replace the whole list, whose values planwatch does not keep.
 
-use planwatch_cluster::text;
 use serde_json::Value;
 
 use crate::causes::cause::Receiver::JobApi;
+use crate::causes::problem::{Form, Problem};
 use crate::model::{PlanEnv, is_key, is_subdomain};
 use crate::validation::fault::Fault;
-use crate::validation::names::{SUBDOMAIN, is_data_key};
+use crate::validation::names::is_data_key;
 use crate::validation::schema;
 use crate::validation::subject::{Subject, items, string};
 
@@ -46,19 +46,18 @@ fn variable_name(subject: &Subject, field: String, name: &str) -> Option<Fault> 
     let is_refused = !is_relaxed || (!is_strict && subject.is_older_than(32));
     // A name with `=` in it may well hold the value too, which is not for a message.
     let shown = name.split_once('=').map_or_else(|| name.into(), |(name, _)| format!("{name}=…"));
-    is_refused
-        .then(|| Fault::malformed(JobApi, field, &shown, "a name of letters, digits and `_` that begins with no digit"))
+    is_refused.then(|| Fault::malformed(JobApi, field, &shown, Form::VariableName))
 }
 
 /// The one of `kinds` that is set.
-fn only<'a>(field: &str, value: &Value, kinds: &[&'a str]) -> Result<&'a str, Box<Fault>> {
+fn only(field: &str, value: &Value, kinds: &'static [&'static str]) -> Result<&'static str, Box<Fault>> {
     let set: Vec<&str> = kinds.iter().copied().filter(|kind| !value[kind].is_null()).collect();
     let problem = match set[..] {
         [kind] => return Ok(kind),
-        [] => "names no source",
-        _ => "names more than one source",
+        [] => Problem::NoSource(kinds),
+        _ => Problem::SeveralSources(kinds),
     };
-    Err(Fault::new(JobApi, field, problem, format!("Write exactly one of {}", text::list(kinds))).into())
+    Err(Fault::new(JobApi, field, problem).into())
 }
 
 fn env_from(field: &str, source: &Value) -> Option<Fault> {
@@ -73,44 +72,38 @@ fn env_from(field: &str, source: &Value) -> Option<Fault> {
         .filter(|_| source[kind]["optional"] == true)
         .and_then(|own| own.get(..own.len().checked_sub(1)?));
     let is_valid = masked.map_or_else(|| is_subdomain(name), |own| is_subdomain(&format!("{own}a")));
-    (!is_valid).then(|| Fault::malformed(JobApi, format!("{field}.{kind}.name"), name, SUBDOMAIN))
+    (!is_valid).then(|| Fault::malformed(JobApi, format!("{field}.{kind}.name"), name, Form::Subdomain))
 }
 
 fn value_from(subject: &Subject, field: &str, env: &PlanEnv) -> Option<Fault> {
     let kind = only(field, &env.value_from, &["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"]);
     // Before 1.35 the field is dropped, which leaves any other source.
     if !env.value_from["fileKeyRef"].is_null() && (kind.is_err() || subject.is_at_least(35)) {
-        let problem = "needs an emptyDir volume, which a Plan cannot have";
-        return Some(Fault::new(
-            JobApi,
-            format!("{field}.fileKeyRef"),
-            problem,
-            "Use a secretKeyRef or configMapKeyRef",
-        ));
+        return Some(Fault::new(JobApi, format!("{field}.fileKeyRef"), Problem::NeedsEmptyDir));
     }
     let kind = match kind {
         Ok(kind) => kind,
         Err(fault) => return Some(*fault),
     };
     if env.has_value || !env.value.is_empty() {
-        return Some(Fault::new(JobApi, field, "is set beside a value", "Remove either value or valueFrom"));
+        return Some(Fault::new(JobApi, field, Problem::ValueAndSource));
     }
     let source = &env.value_from[kind];
     let (name, wanted) = match kind {
         "fieldRef" => field_ref(subject, source)?,
         "resourceFieldRef" => resource_field_ref(source)?,
-        _ if !is_subdomain(string(&source["name"])) => ("name", SUBDOMAIN.into()),
-        _ if !is_data_key(string(&source["key"])) => ("key", "a key of letters, digits, `-`, `_` and `.`".into()),
+        _ if !is_subdomain(string(&source["name"])) => ("name", Form::Subdomain),
+        _ if !is_data_key(string(&source["key"])) => ("key", Form::DataKey),
         _ => return None,
     };
     let value = if source[name].is_number() { source[name].to_string() } else { string(&source[name]).into() };
-    Some(Fault::malformed(JobApi, format!("{field}.{kind}.{name}"), &value, &wanted))
+    Some(Fault::malformed(JobApi, format!("{field}.{kind}.{name}"), &value, wanted))
 }
 
 /// The field that is refused, and what it should be.
-fn field_ref(subject: &Subject, source: &Value) -> Option<(&'static str, String)> {
+fn field_ref(subject: &Subject, source: &Value) -> Option<(&'static str, Form)> {
     if !matches!(string(&source["apiVersion"]), "" | "v1") {
-        return Some(("apiVersion", "`v1`".into()));
+        return Some(("apiVersion", Form::Exactly("v1")));
     }
     let path = string(&source["fieldPath"]);
     let is_served = |known: &&str| *known != "status.hostIPs" || !subject.is_older_than(29);
@@ -119,16 +112,14 @@ fn field_ref(subject: &Subject, source: &Value) -> Option<(&'static str, String)
         Some(("metadata.annotations", key)) => is_key(&key.to_lowercase()),
         _ => path == "spec.host" || (FIELD_PATHS.contains(&path) && is_served(&path)),
     };
-    let known = || text::list(FIELD_PATHS.into_iter().filter(is_served));
-    (!is_valid)
-        .then(|| ("fieldPath", format!("one of {}, metadata.labels['KEY'] and metadata.annotations['KEY']", known())))
+    (!is_valid).then(|| ("fieldPath", Form::FieldPath(FIELD_PATHS.into_iter().filter(is_served).collect())))
 }
 
-fn resource_field_ref(source: &Value) -> Option<(&'static str, String)> {
+fn resource_field_ref(source: &Value) -> Option<(&'static str, Form)> {
     let resource = match string(&source["resource"]).split_once('.') {
         Some(("limits" | "requests", own)) if matches!(own, "cpu" | "memory" | "ephemeral-storage") => own,
         Some(("limits" | "requests", own)) if own.starts_with("hugepages-") => own,
-        _ => return Some(("resource", "`limits.` or `requests.`, and then cpu, memory or ephemeral-storage".into())),
+        _ => return Some(("resource", Form::Resource)),
     };
     let divisor = &source["divisor"];
     let (number, suffix) =
@@ -142,6 +133,6 @@ fn resource_field_ref(source: &Value) -> Option<(&'static str, String)> {
         let mut powers = if resource == "cpu" { -1..=0 } else { 0..=6 };
         powers.any(|power: i32| (number / base.powi(power - place) - 1.0).abs() < 1e-12)
     });
-    let wanted = if resource == "cpu" { "`1` or `1m`" } else { "one unit, such as `1`, `1M` or `1Mi`" };
-    (number != 0.0 && !is_unit).then(|| ("divisor", wanted.into()))
+    let wanted = if resource == "cpu" { Form::CpuDivisor } else { Form::Divisor };
+    (number != 0.0 && !is_unit).then_some(("divisor", wanted))
 }

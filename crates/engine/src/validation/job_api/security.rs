@@ -1,11 +1,12 @@
 use serde_json::Value;
 
 use crate::causes::cause::Receiver::JobApi;
+use crate::causes::problem::{Form, Problem};
 use crate::model::{is_subdomain, label};
 use crate::rollout::base::Rollout;
 use crate::validation::fault::Fault;
 use crate::validation::meant;
-use crate::validation::names::{SUBDOMAIN, steps_back};
+use crate::validation::names::steps_back;
 use crate::validation::subject::{Subject, string};
 
 pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
@@ -31,20 +32,19 @@ fn context(subject: &Subject, field: &str, context: &Value) -> Vec<Fault> {
     let mut faults = Vec::new();
     for name in ["runAsUser", "runAsGroup"] {
         if context[name].as_f64().is_some_and(|id| !(0.0..=f64::from(i32::MAX)).contains(&id)) {
-            let wanted = "an ID from 0 to 2147483647";
-            faults.push(Fault::malformed(JobApi, format!("{field}.{name}"), &context[name].to_string(), wanted));
+            faults.push(Fault::malformed(JobApi, format!("{field}.{name}"), &context[name].to_string(), Form::Id));
         }
     }
     let adds_admin =
         context["capabilities"]["add"].as_array().is_some_and(|added| added.contains(&"CAP_SYS_ADMIN".into()));
     if context["allowPrivilegeEscalation"] == false && (context["privileged"] == true || adds_admin) {
-        let problem = "is false in a container that is privileged or adds CAP_SYS_ADMIN";
-        let fault = Fault::new(JobApi, format!("{field}.allowPrivilegeEscalation"), problem, "Remove it");
+        let fault =
+            Fault::new(JobApi, format!("{field}.allowPrivilegeEscalation"), Problem::PrivilegedWithoutEscalation);
         faults.push(fault.meaning(Some(true)));
     }
     // Versions that lack one of these two fields drop it.
     if let Some(mount) = context["procMount"].as_str().filter(|mount| *mount != "Default" && subject.is_at_least(33)) {
-        let fault = Fault::malformed(JobApi, format!("{field}.procMount"), mount, "`Default`");
+        let fault = Fault::malformed(JobApi, format!("{field}.procMount"), mount, Form::Exactly("Default"));
         faults.push(fault.meaning(Some("Default")));
     }
     if context["appArmorProfile"].is_object() && subject.is_at_least(30) {
@@ -56,17 +56,16 @@ fn context(subject: &Subject, field: &str, context: &Value) -> Vec<Fault> {
         faults.extend(profile(&format!("{field}.seccompProfile"), &context["seccompProfile"], is_valid));
     }
     let windows = [
-        ("gmsaCredentialSpecName", is_subdomain as fn(&str) -> bool, SUBDOMAIN),
-        ("gmsaCredentialSpec", |spec| (1..=65536).contains(&spec.len()), "a credential spec of up to 64 KiB"),
-        ("runAsUserName", is_windows_user, "a Windows account, such as `NT AUTHORITY\\SYSTEM`"),
+        ("gmsaCredentialSpecName", is_subdomain as fn(&str) -> bool, Form::Subdomain),
+        ("gmsaCredentialSpec", |spec| (1..=65536).contains(&spec.len()), Form::CredentialSpec),
+        ("runAsUserName", is_windows_user, Form::WindowsAccount),
     ];
     for (name, is_valid, wanted) in windows {
         if context["windowsOptions"][name].as_str().is_some_and(|value| !is_valid(value)) {
             faults.push(Fault::new(
                 JobApi,
                 format!("{field}.windowsOptions.{name}"),
-                "is malformed",
-                format!("Write {wanted}"),
+                Problem::MalformedUnquoted(wanted),
             ));
         }
     }
@@ -78,21 +77,12 @@ fn profile(field: &str, profile: &Value, is_valid: fn(&str) -> bool) -> Option<F
     let local = format!("{field}.localhostProfile");
     match (string(&profile["type"]), profile["localhostProfile"].as_str()) {
         (kind, _) if !TYPES.contains(&kind) => {
-            let fault =
-                Fault::malformed(JobApi, format!("{field}.type"), kind, "RuntimeDefault, Unconfined or Localhost");
+            let fault = Fault::malformed(JobApi, format!("{field}.type"), kind, Form::ProfileType);
             Some(fault.meaning(meant::respelled(kind, &TYPES)))
         }
-        ("Localhost", name) => (!name.is_some_and(is_valid)).then(|| {
-            Fault::malformed(
-                JobApi,
-                local,
-                name.unwrap_or_default(),
-                "the profile's name, relative to the node's profiles",
-            )
-        }),
-        (_, name) => {
-            name.map(|_| Fault::new(JobApi, local, "needs the type Localhost", "Remove it, or change the type"))
-        }
+        ("Localhost", name) => (!name.is_some_and(is_valid))
+            .then(|| Fault::malformed(JobApi, local, name.unwrap_or_default(), Form::ProfileName)),
+        (_, name) => name.map(|_| Fault::new(JobApi, local, Problem::NeedsLocalhost)),
     }
 }
 
@@ -122,8 +112,7 @@ fn host_process(subject: &Subject, rollout: &Rollout) -> Option<Fault> {
     };
     let systems = systems(rollout);
     let is_refused = if systems.is_empty() { [false, true].iter().all(is_mixed) } else { systems.iter().any(is_mixed) };
-    let problem = "differs between the pod's containers";
-    let advice = "Set it to true in every step of a Plan for Windows nodes, and in none for other nodes";
-    is_refused
-        .then(|| Fault::new(JobApi, format!("{step}.securityContext.windowsOptions.hostProcess"), problem, advice))
+    is_refused.then(|| {
+        Fault::new(JobApi, format!("{step}.securityContext.windowsOptions.hostProcess"), Problem::MixedHostProcess)
+    })
 }

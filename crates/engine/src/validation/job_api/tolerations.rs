@@ -2,32 +2,30 @@ use planwatch_cluster::Unknown;
 use serde_json::json;
 
 use crate::causes::cause::Receiver::JobApi;
+use crate::causes::problem::Problem;
 use crate::model::Toleration;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 use crate::validation::fault::Fault;
 use crate::validation::meant;
 use crate::validation::subject::Subject;
+use crate::wording::not_checked;
 
 pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
     let all = &subject.plan.spec.tolerations;
     if all.iter().any(Toleration::compares) {
-        let why = "the operators Gt and Lt need a feature gate, whose state planwatch cannot read";
-        rollout.unknowns.add(Unknown::of_plan("InvalidPlan", why));
+        rollout.unknowns.add(Unknown::of_plan("InvalidPlan", not_checked::COMPARING_TOLERATION));
     }
-    let fault_of = |toleration: &Toleration| {
-        let unsupported =
-            || (toleration.compares() && subject.is_older_than(35)).then_some("Gt and Lt need Kubernetes 1.35");
-        toleration.fault().or_else(unsupported)
-    };
-    let faults = all.iter().enumerate().filter_map(|(index, toleration)| {
-        let problem = format!("is {toleration}, but {}", fault_of(toleration)?);
+    let is_refused =
+        |toleration: &Toleration| toleration.fault().is_some() || (toleration.compares() && subject.is_older_than(35));
+    let faults = all.iter().enumerate().filter(|(_, toleration)| is_refused(toleration)).map(|(index, toleration)| {
+        let problem = Problem::InvalidToleration(toleration.clone().into());
         let fixed: Vec<Toleration> = all.iter().map(correct).collect();
         let line = format!("- {}", fixed[index]);
-        let fix = Fix::spec("In spec.tolerations, write it as", [line], json!({ "tolerations": fixed }));
-        let whole = fixed.iter().all(|toleration| fault_of(toleration).is_none());
-        let advice = "Write the taint's key, value and effect as the node has them, with the operator Equal";
-        Some(Fault::new(JobApi, format!("spec.tolerations.{index}"), problem, advice).patched(whole.then_some(fix)))
+        let fix = Fix::spec(Purpose::RewriteToleration, [line], json!({ "tolerations": fixed }));
+        let whole = !fixed.iter().any(is_refused);
+        Fault::new(JobApi, format!("spec.tolerations.{index}"), problem).patched(whole.then_some(fix))
     });
     faults.collect()
 }
