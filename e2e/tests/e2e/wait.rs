@@ -23,7 +23,7 @@ fn wait(cluster: &Cluster, flags: &[&str]) -> Result<(i32, String)> {
 }
 
 fn behind(lag: Lag) -> String {
-    Uptake::Behind(lag).doubt().unwrap_or_else(|| panic!("a Plan that is behind is in doubt"))
+    Uptake::Behind(lag).doubt().unwrap_or_else(|| unreachable!("a Plan that is behind is in doubt"))
 }
 
 #[track_caller]

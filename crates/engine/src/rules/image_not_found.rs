@@ -48,7 +48,7 @@ fn check_image(rollout: &Rollout, step: Step, image: &str, windows: Option<bool>
         return Vec::new();
     }
     let finding = |cause: Cause| {
-        let mirror = Purpose::AskMirror { host: reference.host.to_string() };
+        let mirror = Purpose::AskMirror { host: reference.host.clone() };
         let field = match step {
             Step::Prepare => "spec.prepare.image",
             Step::Upgrade => "spec.upgrade.image",

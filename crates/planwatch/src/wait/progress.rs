@@ -53,7 +53,7 @@ pub fn of_plan(name: &str, verdict: &PlanVerdict, findings: &[Finding], now: Tim
     let mut lines = vec![Line { is_heading: true, ..line(count(verdict, standing), outlook(verdict, standing)) }];
     let left_out = (!verdict.left_out.is_empty()).then(|| format!("leaves out {}", text::some(&verdict.left_out, 5)));
     lines.extend(left_out.map(|state| line(state, ", by the label `disabled`".into())));
-    lines.extend(standing.uptake.doubt().map(|why| line(why.into(), String::new())));
+    lines.extend(standing.uptake.doubt().map(|why| line(why, String::new())));
     if let Start::Window(opening, _) = &verdict.timing.start {
         let zone = opening.time_zone().iana_name().unwrap_or("UTC");
         let left = text::duration(opening.timestamp().duration_since(now).as_secs().max(0));
