@@ -31,6 +31,7 @@ pub use needs::probes::{Platform, Probe, Probed};
 pub use needs::unknown::{Known, Unknown, Unknowns};
 pub use node::NodeView;
 pub use pods::amounts::{Amounts, is_sidecar, requests};
+pub use pods::images::{Images, Pull};
 pub use pods::index::{PodId, PodView, Pods, ShapeId};
 pub use pods::info::{Controller, Demands, Interner, PodInfo, Shape, is_unrendered};
 pub use pods::selectors::SelectorIndex;

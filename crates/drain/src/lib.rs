@@ -25,6 +25,7 @@ mod remedy;
 mod request;
 mod stage;
 mod trial;
+mod webhook_cures;
 mod webhooks;
 mod workloads;
 
@@ -38,4 +39,5 @@ pub use rehearse::rehearse;
 pub use remedy::{Advice, Cost, Flag, Limit, Offer, Remedy};
 pub use request::{Options, Progress, Request, Round, Turn};
 pub use trial::offers;
-pub use webhooks::{Deadlock, Refused, deadlocks};
+pub use webhook_cures::{Cure, cures};
+pub use webhooks::{Deadlock, MaintenancePods, Refused, deadlocks, fail_closed_webhooks};

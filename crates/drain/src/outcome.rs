@@ -117,6 +117,8 @@ pub enum Impact {
     /// A Job's running pod is stopped.
     JobInterrupted,
     EmptyDirWiped,
+    /// Its replacement cannot pull its image. Only a caller that asks registries finds this.
+    ImageGone,
     /// Nothing creates the pod again.
     Deleted,
 }

@@ -7,6 +7,7 @@ use planwatch_scheduler::{Placement, storage};
 
 use crate::effects::effects;
 use crate::eviction::Drains;
+use crate::operators::costs;
 use crate::outcome::{Rehearsal, Stall};
 use crate::ownership::mover;
 use crate::play::{Played, Scheduling, play};
@@ -55,7 +56,8 @@ pub fn rehearse(placement: &Placement, request: &Request, unknowns: &Unknowns) -
         stall.proven = stall.proven && mover(facts, stall).is_none();
     }
     stalls.extend(last.overdue(&stalls));
-    let effects = effects(&rounds, &workloads, &dips, is_sequential);
+    let mut effects = effects(&rounds, &workloads, &dips, is_sequential);
+    costs::correct(last, &mut effects);
     Rehearsal { drains, stalls, effects, guards_data: last.guards_data() }
 }
 

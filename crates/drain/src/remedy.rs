@@ -69,6 +69,11 @@ pub enum Advice {
     ChangeManager(String),
     StartOperator(Operator),
     MoveOperator(Operator),
+    /// It acts on a cordon only once, and again when it starts.
+    RestartOperator(Operator),
+    StartDrainCleaner,
+    /// Patroni must promote a replica, since its operator will not ask it to.
+    SwitchOver,
     /// The pods of this cluster of Kafka, Patroni or Elasticsearch must be healthy.
     RepairMembers(Key),
     AddElasticsearchNode(Key),

@@ -72,6 +72,8 @@ struct Trial {
     budgets: BTreeSet<Key>,
     /// The workloads of the webhooks that would refuse their own replacements.
     deadlocked: BTreeSet<Key>,
+    /// Such a webhook is down already, so the pods that it selects do not come back after an eviction.
+    is_locked_out: bool,
     /// By the workload or pod, and whether the cost is a loss.
     costs: BTreeMap<(Key, bool), Cost>,
 }
@@ -85,6 +87,7 @@ impl Trial {
         };
         let deadlocks = deadlocks(facts, Some(rehearsal), None, &Unknowns::default());
         Self {
+            is_locked_out: deadlocks.iter().any(|deadlock| deadlock.node.is_none()),
             deadlocked: deadlocks.into_iter().map(|deadlock| deadlock.workload).collect(),
             obstacles: rehearsal.stalls.iter().map(|stall| stall.obstacle.clone()).collect(),
             budgets: rehearsal.stalls.iter().filter_map(|stall| stall.obstacle.budget().cloned()).collect(),
@@ -126,8 +129,9 @@ impl Case<'_> {
         }
         // An added replica is not ready in the trial, but it is what keeps a webhook answering.
         let mut deadlocked = after.deadlocked.difference(&before.deadlocked);
-        if !matches!(remedy, Remedy::Scale { .. })
-            && deadlocked.any(|workload| is_shared(&remedy) || self.workloads(facts).contains(workload))
+        if before.is_locked_out
+            || (!matches!(remedy, Remedy::Scale { .. })
+                && deadlocked.any(|workload| is_shared(&remedy) || self.workloads(facts).contains(workload)))
         {
             return;
         }

@@ -3,10 +3,14 @@
 //! While a webhook that fails closed has no ready pod, the API server refuses every pod that it selects. If that includes
 //! its own, it never comes back.
 
+use std::collections::BTreeMap;
+
 use planwatch_cluster::model::{Labels, Selector, Webhook, label};
-use planwatch_cluster::{Facts, Key, Kind, PodInfo, Scope, Unknowns};
+use planwatch_cluster::{Facts, Key, Kind, NodeView, PodInfo, Scope, Unknowns};
+use planwatch_scheduler::{Candidate, Placement};
 use serde::Serialize;
 
+use crate::operators::cordon::ends_with_maintenance;
 use crate::outcome::{Effect, Impact, Rehearsal};
 
 pub struct Deadlock {
@@ -19,6 +23,16 @@ pub struct Deadlock {
     /// The node whose drain evicts its last ready pod. There is none if it is down already.
     pub node: Option<usize>,
     pub is_certain: bool,
+    /// While it is down it also refuses the pods that do the maintenance, so no further node starts.
+    pub stops_maintenance: bool,
+}
+
+/// The pods that do the maintenance, where pods do it.
+pub struct MaintenancePods<'m> {
+    pub namespace: &'m str,
+    pub labels: Labels,
+    /// The cordoned nodes that wait for such a pod to be created.
+    pub awaited_on: Vec<usize>,
 }
 
 /// The pod that the webhook must admit while it is down.
@@ -30,7 +44,7 @@ pub enum Refused {
 }
 
 /// The known webhooks, each with the kind and the name of its configuration.
-fn webhooks<'a>(facts: &Facts<'a>) -> impl Iterator<Item = (Kind, &'a str, &'a Webhook)> + use<'a> {
+pub(crate) fn webhooks<'a>(facts: &Facts<'a>) -> impl Iterator<Item = (Kind, &'a str, &'a Webhook)> + use<'a> {
     let validating =
         facts.each(|layer| &layer.validating_webhooks).map(|own| (Kind::ValidatingWebhookConfiguration, own));
     let mutating = facts.each(|layer| &layer.mutating_webhooks).map(|own| (Kind::MutatingWebhookConfiguration, own));
@@ -40,11 +54,11 @@ fn webhooks<'a>(facts: &Facts<'a>) -> impl Iterator<Item = (Kind, &'a str, &'a W
 
 /// Asks for the cluster's webhooks. Where its pods are not known either, that is the gap to report.
 pub(crate) fn ask_for_webhooks(facts: &Facts, unknowns: &Unknowns) {
-    for kind in [Kind::ValidatingWebhookConfiguration, Kind::MutatingWebhookConfiguration] {
-        let known = facts.all(kind, Scope::Cluster);
-        if facts.knows_every_pod() {
-            unknowns.ask(known);
-        }
+    let kinds = [Kind::ValidatingWebhookConfiguration, Kind::MutatingWebhookConfiguration];
+    let [validating, mutating] = kinds.map(|kind| facts.all(kind, Scope::Cluster));
+    if facts.knows_every_pod() {
+        // What lacks one kind usually lacks both, so one gap is enough.
+        unknowns.ask(validating.and(mutating));
     }
 }
 
@@ -72,43 +86,62 @@ pub(crate) fn eviction_webhook<'a>(facts: &Facts<'a>, pod: &PodInfo) -> Option<&
     })
 }
 
+/// The workloads that serve a webhook that fails closed on the creation of pods, each with such a webhook's name.
+pub fn fail_closed_webhooks(facts: &Facts) -> BTreeMap<Key, String> {
+    let guards = webhooks(facts).map(|(.., webhook)| webhook).filter(|webhook| webhook.guards_pod_creation());
+    let servers = guards.filter_map(|webhook| Server::of(facts, webhook, &Unknowns::default()));
+    servers.flat_map(|own| own.pods.into_iter().map(|pod| (pod.workload_key(), own.webhook.name.clone()))).collect()
+}
+
 /// The deadlocks that exist, and those that the rehearsed drains lead into.
-///
-/// `maintenance_pod` has the namespace and the labels of the pods that do the maintenance, if pods do it.
 pub fn deadlocks(
     facts: &Facts,
     rehearsal: Option<&Rehearsal>,
-    maintenance_pod: Option<(&str, &Labels)>,
+    maintenance: Option<&MaintenancePods>,
     unknowns: &Unknowns,
 ) -> Vec<Deadlock> {
     ask_for_webhooks(facts, unknowns);
     let deadlock = |(kind, configuration, webhook): (Kind, &str, &Webhook)| {
         let server = Server::of(facts, webhook, unknowns)?;
+        let stops = maintenance
+            .and_then(|own| selects(facts, webhook, own.namespace, |selector| selector.matches(&own.labels)));
         let (workload, refused, node, is_certain) = if server.pods.is_empty() {
             let (workload, is_certain) = server.locked_out(unknowns)?;
             (workload, Refused::OwnReplacement, None, is_certain)
+        } else if let Some(is_called) =
+            stops.filter(|_| maintenance.is_some_and(|own| server.waits_for(&own.awaited_on)))
+        {
+            (server.pods[0].workload_key(), Refused::MaintenancePod, None, is_called)
         } else {
-            let (effect, refused, is_certain) = server.evicted(rehearsal?, maintenance_pod)?;
+            let (effect, refused, is_certain) = server.evicted(rehearsal?, stops.is_some())?;
             (facts.pods[effect.pod].workload_key(), refused, Some(effect.node), is_certain)
         };
         let (configuration, webhook) = ((kind, configuration.into()), webhook.name.clone());
-        Some(Deadlock { configuration, webhook, workload, refused, node, is_certain })
+        Some(Deadlock {
+            configuration,
+            webhook,
+            workload,
+            refused,
+            node,
+            is_certain,
+            stops_maintenance: stops.is_some(),
+        })
     };
     webhooks(facts).filter(|(.., webhook)| webhook.guards_pod_creation()).filter_map(deadlock).collect()
 }
 
 /// The pods behind a webhook's Service.
-struct Server<'s> {
+pub(crate) struct Server<'s> {
     facts: &'s Facts<'s>,
     webhook: &'s Webhook,
     namespace: &'s str,
-    selector: Selector,
+    pub selector: Selector,
     /// Those that have been admitted and have not ended.
-    pods: Vec<&'s PodInfo>,
+    pub pods: Vec<&'s PodInfo>,
 }
 
 impl<'s> Server<'s> {
-    fn of(facts: &'s Facts<'s>, webhook: &'s Webhook, unknowns: &Unknowns) -> Option<Self> {
+    pub fn of(facts: &'s Facts<'s>, webhook: &'s Webhook, unknowns: &Unknowns) -> Option<Self> {
         let name = webhook.client_config.service.as_ref()?;
         let namespace = &*name.namespace;
         let listed = facts.all(Kind::Service, Scope::Namespace(namespace.into()));
@@ -140,12 +173,24 @@ impl<'s> Server<'s> {
         Some((workload.metadata.key(), selects(facts, self.webhook, self.namespace, matches)?))
     }
 
+    /// Whether none of its pods has a node, and only the uncordon of one of these nodes would give them one.
+    fn waits_for(&self, cordoned: &[usize]) -> bool {
+        if cordoned.is_empty() || self.pods.iter().any(|pod| pod.is_bound()) || self.facts.has_autoscaler() {
+            return false;
+        }
+        let placement = Placement::new(self.facts);
+        self.pods.iter().all(|pod| {
+            let candidate = Candidate::new(&placement, pod);
+            let is_closed = |node: &NodeView| candidate.verdict(node).fits() == Some(false);
+            self.facts.nodes.iter().all(is_closed)
+                && cordoned.iter().any(|node| {
+                    candidate.verdict(&self.facts.nodes[*node]).objections.iter().all(ends_with_maintenance)
+                })
+        })
+    }
+
     /// The effect by which it loses its last ready pod, if it then refuses a pod that it needs.
-    fn evicted<'r>(
-        &self,
-        rehearsal: &'r Rehearsal,
-        maintenance_pod: Option<(&str, &Labels)>,
-    ) -> Option<(&'r Effect, Refused, bool)> {
+    fn evicted<'r>(&self, rehearsal: &'r Rehearsal, stops_maintenance: bool) -> Option<(&'r Effect, Refused, bool)> {
         let facts = self.facts;
         let outage = |pod: &&PodInfo| {
             rehearsal.effects.iter().find(|effect| {
@@ -163,10 +208,12 @@ impl<'s> Server<'s> {
             let is_alone = self.pods.iter().all(|own| own.is_ready() && own.workload() == pod.workload());
             return Some((effect, Refused::OwnReplacement, is_called && is_alone && effect.impact == Impact::Down));
         }
-        let (namespace, labels) = maintenance_pod?;
-        selects(facts, self.webhook, namespace, |selector| selector.matches(labels))?;
         let mut pending = rehearsal.drains.iter().flat_map(|drain| &drain.unschedulable);
         let waits = pending.any(|id| facts.pods[*id].workload_key() == pod.workload_key());
-        (waits && effect.impact == Impact::Down).then_some((effect, Refused::MaintenancePod, false))
+        (stops_maintenance && waits && effect.impact == Impact::Down).then_some((
+            effect,
+            Refused::MaintenancePod,
+            false,
+        ))
     }
 }

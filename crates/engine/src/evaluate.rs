@@ -8,6 +8,7 @@ use planwatch_cluster::{Key, Kind, Mode, Unknown};
 use planwatch_scheduler::Placement;
 
 use crate::context::Context;
+use crate::drains::webhooks::redirect_refusals;
 use crate::fixes::prove::prove;
 use crate::fixes::quorum::caution_fixes;
 use crate::jobs::diagnose::{diagnose, offer_retries};
@@ -69,6 +70,7 @@ fn judge(rollout: &Rollout) -> PlanVerdict {
         prove(rollout, &mut findings);
     }
     let jobs = diagnose(rollout, &mut findings);
+    redirect_refusals(&mut findings);
     drop_explained_stall(&mut findings);
     let key = rollout.plan.metadata.key();
     rollout.facts.options.rank(&mut findings, Some(&key));

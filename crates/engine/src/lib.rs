@@ -31,7 +31,7 @@ mod wording;
 
 pub use access::access_needs;
 pub use causes::admission::Refusal;
-pub use causes::cause::{Aside, Cause, Deadline, Receiver, StepFailure, SucDown, Target, Unschedulable};
+pub use causes::cause::{Aside, Cause, Deadline, Receiver, Sequel, StepFailure, SucDown, Target, Unschedulable};
 pub use causes::logs::Meaning;
 pub use causes::pull::PullFailure;
 pub use drains::can_drain::{Maintenance, MaintenanceError, can_drain};

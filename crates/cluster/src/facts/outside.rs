@@ -54,6 +54,7 @@ impl Facts<'_> {
         };
         Err(match need {
             Need::Probe(Probe::Image { .. }) => Unknown::new("ImageNotFound", format!("{need}: {why}")),
+            Need::Probe(Probe::Presence { .. }) => Unknown::new("PodLost", why),
             Need::Probe(Probe::Channel { .. }) => Unknown::of_plan("The channel", why),
             _ => Unknown::new("Admission", why),
         })

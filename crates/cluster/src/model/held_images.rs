@@ -9,6 +9,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// With a hundred names on a node, one image in 160,000 is wrongly taken to be among them.
 type Hash = [u8; 3];
 
+/// The kubelet lists only this many images by default, the largest first.
+const MOST_LISTED: usize = 50;
+/// Held among the names of a list that has reached that length. No image has this name.
+const MAY_HAVE_MORE: &str = "";
+
 /// Sorted, since the kubelet's order says nothing. It reads the API's list, and the hexadecimal digits that it writes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct HeldImages(Box<[Hash]>);
@@ -32,6 +37,11 @@ impl HeldImages {
     /// `name` is `HOST/REPOSITORY:TAG` or `HOST/REPOSITORY@DIGEST`.
     pub fn contains(&self, name: &str) -> bool {
         self.0.binary_search(&hash(name)).is_ok()
+    }
+
+    /// Whether the node may hold images that it does not list.
+    pub fn may_have_more(&self) -> bool {
+        self.contains(MAY_HAVE_MORE)
     }
 }
 
@@ -62,10 +72,12 @@ impl<'de> Visitor<'de> for HeldImages {
         struct Image {
             names: Option<Vec<String>>,
         }
-        let mut hashes = Vec::new();
+        let (mut hashes, mut count) = (Vec::new(), 0);
         while let Some(Image { names }) = images.next_element()? {
             hashes.extend(names.iter().flatten().map(|name| hash(name)));
+            count += 1;
         }
+        hashes.extend((count >= MOST_LISTED).then(|| hash(MAY_HAVE_MORE)));
         Ok(Self::new(hashes))
     }
 

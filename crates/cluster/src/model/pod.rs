@@ -46,6 +46,8 @@ api_structs! {
         pub priority_class_name: String,
         pub preemption_policy: String,
         pub service_account_name: String,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub image_pull_secrets: Vec<Present>,
         pub scheduler_name: String,
         pub runtime_class_name: String,
         pub volumes: Vec<Volume>,
@@ -59,6 +61,8 @@ api_structs! {
     pub struct Container {
         pub name: String,
         pub image: String,
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub image_pull_policy: String,
         pub restart_policy: String,
         pub resources: Resources,
         pub ports: Vec<Port>,

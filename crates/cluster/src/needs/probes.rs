@@ -10,6 +10,8 @@ use crate::redact::SecretUrl;
 pub enum Probe {
     /// An image in its registry. `reference` is a tag or a digest.
     Image { host: String, repository: String, reference: String },
+    /// Whether a workload's image is still in its registry. Its platforms are not read.
+    Presence { host: String, repository: String, reference: String },
     /// A channel's version. `latest` is the one that SUC has, so no answer is used that is older than SUC's.
     Channel { url: SecretUrl, latest: String },
     /// A dry run of a Plan from a file: of an edit if the cluster has the Plan, and else of its creation.
@@ -46,15 +48,22 @@ impl fmt::Display for Platform {
 
 impl Probe {
     pub fn image(image: &ImageReference) -> Self {
-        let reference = image.digest.as_deref().or(image.tag.as_deref()).unwrap_or("latest").into();
-        Self::Image { host: image.host.clone(), repository: image.repository.clone(), reference }
+        Self::Image { host: image.host.clone(), repository: image.repository.clone(), reference: reference(image) }
     }
+
+    pub fn presence(image: &ImageReference) -> Self {
+        Self::Presence { host: image.host.clone(), repository: image.repository.clone(), reference: reference(image) }
+    }
+}
+
+fn reference(image: &ImageReference) -> String {
+    image.digest.as_deref().or(image.tag.as_deref()).unwrap_or("latest").into()
 }
 
 impl fmt::Display for Probe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Image { host, repository, reference } => {
+            Self::Image { host, repository, reference } | Self::Presence { host, repository, reference } => {
                 write!(f, "{host}/{repository}{}{reference}", if reference.contains(':') { '@' } else { ':' })
             }
             // Its URL may hold a password.

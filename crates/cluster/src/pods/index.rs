@@ -92,7 +92,7 @@ impl<'a> Index<PodId> for Pods<'a> {
 impl<'a> Pods<'a> {
     pub(crate) fn new(layers: &[&'a Layer], deleted: &[&Key], nodes: &HashMap<&str, usize>) -> Self {
         let count = layers.iter().map(|layer| layer.pods.len() + layer.other_pods.pods().len()).sum();
-        let (mut interner, mut all) = (Interner::default(), Vec::with_capacity(count));
+        let (mut interner, mut all) = (Interner::default().keeping_images(true), Vec::with_capacity(count));
         for layer in layers {
             let whole =
                 layer.pods.values().map(|pod| Source::Whole(Box::new((interner.info((**pod).clone()), &**pod))));

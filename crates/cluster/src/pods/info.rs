@@ -19,6 +19,7 @@ use crate::model::{
     Volume, admitted, condition,
 };
 use crate::pods::amounts::{Amounts, requests};
+use crate::pods::images::Images;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PodInfo {
@@ -39,6 +40,8 @@ pub struct Shape {
     pub owner: Option<Controller>,
     pub spec: Arc<Demands>,
     pub claims: Box<[ClaimSource]>,
+    /// `None` if they were not kept.
+    pub images: Option<Arc<Images>>,
     /// Its phase, and the conditions that say whether it is ready or was refused.
     pub status: Arc<PodStatus>,
     /// When it is due to be gone, and its finalizers.
@@ -74,6 +77,8 @@ pub struct Interner {
     specs: HashMap<u64, Arc<Demands>>,
     statuses: HashMap<u64, Arc<PodStatus>>,
     shapes: HashMap<u64, Arc<Shape>>,
+    /// `None` unless images are kept.
+    images: Option<HashMap<u64, Arc<Images>>>,
     /// A list has replicas one after another.
     last_spec: Option<Arc<Demands>>,
 }
@@ -103,6 +108,11 @@ impl Interner {
         own
     }
 
+    #[must_use]
+    pub fn keeping_images(self, keeps: bool) -> Self {
+        Self { images: keeps.then(HashMap::default), ..self }
+    }
+
     pub fn info(&mut self, mut pod: Pod) -> PodInfo {
         let node = std::mem::take(&mut pod.spec.node_name);
         // A DaemonSet ties each pod to its node by name, which would leave no two alike.
@@ -128,6 +138,10 @@ impl Interner {
                 kind: self.text(kind),
                 name: self.text(name),
                 uid: self.text(uid),
+            }),
+            images: self.images.as_mut().map(|known| {
+                let images = Images::of(&spec);
+                shared(known, self.hasher.hash_one(&images), images)
             }),
             spec: self.demands(slim_spec(spec)),
             claims,
@@ -162,7 +176,7 @@ impl Interner {
     fn hash_of_shape(&self, shape: &Shape) -> u64 {
         let parts =
             (Arc::as_ptr(&shape.spec), Arc::as_ptr(&shape.status), shape.claims.first().map(|own| &own.claim_name));
-        self.hasher.hash_one((&shape.namespace, &shape.labels, &shape.owner, &shape.deletion, parts))
+        self.hasher.hash_one((&shape.namespace, &shape.labels, &shape.owner, &shape.deletion, &shape.images, parts))
     }
 
     fn text(&mut self, text: &str) -> ArcStr {
@@ -211,6 +225,7 @@ fn slim_spec(mut spec: PodSpec) -> PodSpec {
             let mut requests = std::mem::take(&mut own.resources.limits);
             requests.append(&mut own.resources.requests);
             (own.name, own.image, own.resources.requests) = (String::new(), String::new(), requests);
+            own.image_pull_policy = String::new();
             own.ports.retain(|port| host_network || port.host_port > 0);
             own.ports.shrink_to_fit();
             *own != Container::default()
@@ -221,7 +236,7 @@ fn slim_spec(mut spec: PodSpec) -> PodSpec {
     spec.volumes.dedup();
     spec.volumes.shrink_to_fit();
     spec.tolerations.shrink_to_fit();
-    PodSpec { node_name: String::new(), service_account_name: String::new(), ..spec }
+    PodSpec { node_name: String::new(), service_account_name: String::new(), image_pull_secrets: Vec::new(), ..spec }
 }
 
 /// An unready pod keeps the reason why it fails, as the reason of its status.

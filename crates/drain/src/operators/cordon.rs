@@ -5,10 +5,11 @@
 
 use std::collections::HashSet;
 
-use planwatch_cluster::model::Selector;
+use planwatch_cluster::model::{Budget, Scalar, Selector};
 use planwatch_cluster::{Facts, NodeView, PodInfo, Unknown, Unknowns};
 use planwatch_scheduler::{Candidate, Objection, Placement};
 
+use crate::budget::selected;
 use crate::health::{Health, health};
 use crate::request::Request;
 
@@ -38,6 +39,21 @@ pub(super) fn with_label<'a>(
 ) -> impl Iterator<Item = &'a PodInfo> + use<'a> {
     let selector = Selector { match_labels: [(key.into(), value.into())].into(), ..Selector::default() };
     facts.pods.matching(namespace, &selector).into_iter().map(|id| &*facts.pods[id])
+}
+
+/// Whether the objection is gone once its node is back and uncordoned.
+pub(crate) fn ends_with_maintenance(objection: &Objection) -> bool {
+    match objection {
+        Objection::Taint(taint) => taint.is_lifecycle(),
+        other => matches!(other, Objection::Cordoned),
+    }
+}
+
+/// Whether the budget allows no disruption even with all of its pods ready.
+pub(super) fn is_closed(facts: &Facts, budget: &Budget) -> bool {
+    let count = |limit: &Option<Scalar>| usize::try_from(limit.as_ref()?.milli()? / 1000).ok();
+    count(&budget.spec.max_unavailable) == Some(0)
+        || count(&budget.spec.min_available).is_some_and(|least| least >= selected(facts, budget).len().max(1))
 }
 
 impl Cordon<'_, '_> {
@@ -85,16 +101,24 @@ impl Cordon<'_, '_> {
         self.possible_nodes(pod).iter().any(|node| *node != self.node.index)
     }
 
+    /// The same for a replacement that gets new volumes.
+    pub(super) fn can_move_without_its_volumes(&self, pod: &PodInfo) -> bool {
+        let is_of_a_volume =
+            |objection: &Objection| matches!(objection, Objection::Volume { .. } | Objection::Claim { .. });
+        self.nodes_despite(pod, is_of_a_volume).iter().any(|node| *node != self.node.index)
+    }
+
     /// The nodes that may take the pod, now or after their maintenance. Two are enough to show that it has a choice.
     fn possible_nodes(&self, pod: &PodInfo) -> Vec<usize> {
+        self.nodes_despite(pod, |_| false)
+    }
+
+    fn nodes_despite(&self, pod: &PodInfo, is_waived: impl Fn(&Objection) -> bool) -> Vec<usize> {
         let candidate = Candidate::new(self.placement, pod);
-        let ends = |objection: &Objection| match objection {
-            Objection::Taint(taint) => taint.is_lifecycle(),
-            other => matches!(other, Objection::Cordoned),
-        };
         let takes = |node: &&NodeView| {
-            let verdict = candidate.verdict(node);
-            verdict.fits() != Some(false) || (self.is_in_maintenance(node) && verdict.objections.iter().all(ends))
+            let (verdict, is_in_maintenance) = (candidate.verdict(node), self.is_in_maintenance(node));
+            let passes = |own: &Objection| is_waived(own) || (is_in_maintenance && ends_with_maintenance(own));
+            verdict.fits() != Some(false) || verdict.objections.iter().all(passes)
         };
         self.facts.nodes.iter().filter(takes).map(|node| node.index).take(2).collect()
     }

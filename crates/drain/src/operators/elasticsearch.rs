@@ -1,15 +1,20 @@
 //! ECK's budget allows one disruption while Elasticsearch is green, and is then an ordinary budget. Otherwise ECK raises
-//! its `minAvailable` to the number of pods, which it also does for a cluster with one master or one data node.
+//! its `minAvailable` to the number of pods, which it also does for a cluster with one master, data or ingest node
+//! (`allowedDisruptionsForSinglePDB` in its source).
+//!
+//! With an Enterprise licence there is a budget for each group of roles instead. Its `maxUnavailable` is 0 while the
+//! health is too low for that role, and otherwise 1 (`allowedDisruptionsForRole`).
 
 use jiff::SignedDuration;
-use planwatch_cluster::model::{Budget, Scalar};
+use planwatch_cluster::model::Budget;
 use planwatch_cluster::{Facts, Key, PodInfo};
 
-use crate::budget::selected;
-use crate::operators::cordon::Cordon;
+use crate::operators::cordon::{Cordon, is_closed, labelled};
 use crate::operators::hold::{Hold, Operator, OperatorHold};
 
 const CLUSTER: &str = "elasticsearch.k8s.elastic.co/cluster-name";
+/// The roles that ECK counts, each with the ends of its pods' labels.
+const ROLES: [&[&str]; 3] = [&["master"], &["data", "data_hot", "data_warm", "data_cold", "data_content"], &["ingest"]];
 /// How long shards are given to recover after a pod has been replaced.
 const RECOVERY: SignedDuration = SignedDuration::from_mins(10);
 
@@ -18,16 +23,15 @@ pub(super) fn is_member(pod: &PodInfo) -> bool {
 }
 
 pub(super) fn owns(facts: &Facts, budget: &Budget, pod: &PodInfo) -> bool {
-    let least = budget.spec.min_available.as_ref().and_then(Scalar::milli);
-    let least = least.and_then(|milli| usize::try_from(milli / 1000).ok());
     is_member(pod)
         && budget.metadata.owner().is_some_and(|owner| owner.kind == "Elasticsearch")
-        && least.is_some_and(|least| least >= selected(facts, budget).len())
+        && is_closed(facts, budget)
 }
 
 pub(super) fn hold(cordon: &Cordon, budget: &Budget, pod: &PodInfo) -> Option<(Hold, bool)> {
-    let facts = cordon.facts;
-    let members: Vec<&PodInfo> = selected(facts, budget).into_iter().map(|id| &*facts.pods[id]).collect();
+    let (facts, cluster) = (cordon.facts, Key::new(&pod.namespace, pod.label(CLUSTER)?));
+    // The health is that of the whole cluster, whichever pods the budget selects.
+    let members = labelled(facts, &cluster.namespace, CLUSTER, &cluster.name);
     let is_recovering = |own: &&PodInfo| {
         let is_new = own.created().is_some_and(|created| !facts.is_older(created, RECOVERY));
         !cordon.is_failing(own) && (is_new || !own.is_ready())
@@ -35,6 +39,10 @@ pub(super) fn hold(cordon: &Cordon, budget: &Budget, pod: &PodInfo) -> Option<(H
     if cordon.is_under_way() && members.iter().any(is_recovering) {
         return None;
     }
-    let why = if members.len() == 1 { OperatorHold::SingleMember } else { OperatorHold::NotGreen };
-    Some((Hold::Other(Operator::Eck, Key::new(&pod.namespace, pod.label(CLUSTER)?), why), false))
+    let has =
+        |pod: &PodInfo, role: &&str| pod.label(&format!("elasticsearch.k8s.elastic.co/node-{role}")) == Some("true");
+    let has_one = |roles: &&[&str]| members.iter().filter(|pod| roles.iter().any(|role| has(pod, role))).count() == 1;
+    let is_single = budget.spec.min_available.is_some() && (members.len() == 1 || ROLES.iter().any(has_one));
+    let why = if is_single { OperatorHold::SingleMember } else { OperatorHold::NotGreen };
+    Some((Hold::Other(Operator::Eck, cluster, why), false))
 }

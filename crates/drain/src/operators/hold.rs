@@ -39,11 +39,17 @@ pub enum OperatorHold {
     /// The drain evicts the operator, and no other node can take it.
     Evicted,
     MemberDown,
+    /// Strimzi's Drain Cleaner cannot answer, and the budget allows nothing by itself.
+    NoDrainCleaner,
     NoReplicaToPromote,
+    /// Zalando's operator does not act on the cordon of this node.
+    NodeIgnored,
     NotGreen,
     SingleMember,
     NotMigratable,
     NoNodeToMigrateTo,
+    /// KubeVirt's controller cannot run during the drain.
+    NothingMigrates,
 }
 
 impl Hold {

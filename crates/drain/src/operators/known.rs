@@ -83,7 +83,8 @@ const OPERATORS: &[Rules] = &[
         holds_data: kubevirt::is_launcher,
         owns: kubevirt::owns,
         hold: |_, _, _| None,
-        labels: &[("kubevirt.io", "virt-controller")],
+        // Its own rule looks for its controller, since a machine may have no budget.
+        labels: &[],
     },
 ];
 
@@ -113,13 +114,18 @@ pub(crate) fn hold_without_budget<'c, 'a: 'c>(
 
 pub(crate) fn remedies_for(hold: &Hold) -> Vec<Remedy> {
     match hold {
+        Hold::Overdue(Operator::Zalando, _) => {
+            [Advice::RestartOperator(Operator::Zalando), Advice::SwitchOver].map(Remedy::Advice).into()
+        }
         Hold::Overdue(operator, budget) => {
             vec![Remedy::Advice(Advice::ReadOperatorLog(*operator, budget.namespace.clone()))]
         }
         Hold::Longhorn { namespace, why, policy, volumes } => longhorn::remedies(namespace, *why, *policy, volumes),
         Hold::Postgres(database, why) => postgres::remedies(database, *why),
         Hold::Other(operator, key, why) => vec![Remedy::Advice(match why {
-            OperatorHold::NotRunning => Advice::StartOperator(*operator),
+            OperatorHold::NotRunning | OperatorHold::NothingMigrates => Advice::StartOperator(*operator),
+            OperatorHold::NoDrainCleaner => Advice::StartDrainCleaner,
+            OperatorHold::NodeIgnored => Advice::SwitchOver,
             OperatorHold::Evicted => Advice::MoveOperator(*operator),
             OperatorHold::MemberDown | OperatorHold::NoReplicaToPromote | OperatorHold::NotGreen => {
                 Advice::RepairMembers(key.clone())

@@ -3,6 +3,7 @@
 //! Such a budget allows no disruption on a healthy cluster, so its numbers say nothing about a drain.
 
 pub(crate) mod cordon;
+pub(crate) mod costs;
 mod elasticsearch;
 pub(crate) mod hold;
 pub(crate) mod known;

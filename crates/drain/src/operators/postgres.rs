@@ -3,7 +3,7 @@
 //! leaves under neither budget (`setPrimaryOnSchedulableNode` in its source).
 
 use planwatch_cluster::model::{Budget, PodStatus, PostgresCluster, Scalar};
-use planwatch_cluster::{Edits, Facts, Key, Kind, PodInfo, Scope};
+use planwatch_cluster::{Edits, Facts, Key, Kind, NodeView, PodInfo, Scope};
 
 use crate::operators::cordon::{Cordon, labelled, with_label};
 use crate::operators::hold::{Hold, PostgresHold};
@@ -12,6 +12,8 @@ use crate::remedy::{Advice, Remedy};
 const CLUSTER: &str = "cnpg.io/cluster";
 /// Today's label, and the one before it.
 const ROLES: [&str; 2] = ["cnpg.io/instanceRole", "role"];
+/// The taints with which autoscalers mark a node that they remove. By default the operator takes each for a cordon.
+const DRAIN_TAINTS: [&str; 3] = ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"];
 
 /// Poolers, and the Jobs that set an instance up, have the database's label too.
 pub(super) fn is_instance(pod: &PodInfo) -> bool {
@@ -55,6 +57,15 @@ pub(super) fn hold(cordon: &Cordon, budget: &Budget, pod: &PodInfo) -> Option<(H
     ))
 }
 
+fn is_being_removed(node: &NodeView) -> bool {
+    node.spec.taints.iter().any(|taint| DRAIN_TAINTS.contains(&&*taint.key))
+}
+
+/// Whether the operator replaces the evicted instance on another node, with a new volume.
+fn is_rebuilt(cordon: &Cordon, cluster: Option<&PostgresCluster>, pod: &PodInfo) -> bool {
+    cluster.is_some_and(PostgresCluster::rebuilds_elsewhere) && cordon.can_move_without_its_volumes(pod)
+}
+
 fn switchover(
     cordon: &Cordon,
     database: &Key,
@@ -76,9 +87,9 @@ fn switchover(
         };
     }
     let can_take_over = |pod: &&PodInfo| match cordon.facts.node(&pod.node_name) {
-        Some(node) if !cordon.is_here(pod) => cordon.is_open(node),
+        Some(node) if !cordon.is_here(pod) => cordon.is_open(node) && !is_being_removed(node),
         None if pod.is_bound() => true,
-        _ => cluster.is_some_and(PostgresCluster::rebuilds_elsewhere) || cordon.can_move(pod),
+        _ => is_rebuilt(cordon, cluster, pod) || cordon.can_move(pod),
     };
     let (failing, ready): (Vec<&PodInfo>, Vec<&PodInfo>) = others.iter().partition(|pod| cordon.is_failing(pod));
     if ready.is_empty() {
@@ -108,11 +119,13 @@ fn eviction(
     if down > usize::from(cordon.is_failing(pod)) {
         return Some((PostgresHold::ReplicaDown, false));
     }
-    if cluster.is_some_and(PostgresCluster::rebuilds_elsewhere) {
-        return None;
-    }
     let has_role = |pod: &PodInfo, role| ROLES.iter().any(|key| pod.label(key) == Some(role));
-    let is_pinned = |pod: &&&PodInfo| has_role(pod, "replica") && !cordon.is_failing(pod) && cordon.is_stranded(pod);
+    let is_pinned = |pod: &&&PodInfo| {
+        has_role(pod, "replica")
+            && !cordon.is_failing(pod)
+            && cordon.is_stranded(pod)
+            && !is_rebuilt(cordon, cluster, pod)
+    };
     // If the primary's node is drained first, one of the two may be the primary by then.
     let is_drained = |pod: &PodInfo| {
         cordon.request.round.turns.iter().any(|turn| *pod.node_name == *cordon.facts.nodes[turn.node].name())

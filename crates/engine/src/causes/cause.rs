@@ -19,6 +19,16 @@ use crate::model::Step;
 use crate::report::catalogue::Reason;
 use crate::report::fingerprint::Fingerprint;
 
+/// What a rollout does once a webhook is down.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Sequel {
+    /// The webhook refuses the next upgrade pod. With that pod's node, if it is known.
+    Stops(Option<String>),
+    GoesOn,
+    /// No Plan has drains left.
+    Unknown,
+}
+
 /// Something that the message mentions, and that does not make it another cause.
 #[derive(Clone, Debug, Default)]
 pub struct Aside<T>(pub T);
@@ -136,7 +146,14 @@ causes! {
         AwaitsPastDeadline { plan: String, delay_seconds: Option<i64>, deadline: Deadline };
     DrainBlocked: DrainBlocked { obstacle: Obstacle, is_certain: Aside<bool> },
         StopOutlastsJob { workload: Key, seconds: i64, deadline: Deadline };
-    WebhookDeadlock: WebhookDeadlock { webhook: String, workload: Key, refused: planwatch_drain::Refused, is_down: bool };
+    WebhookDeadlock: WebhookDeadlock {
+        webhook: String,
+        workload: Key,
+        refused: planwatch_drain::Refused,
+        is_down: bool,
+        evicted_by: Aside<Option<String>>,
+        sequel: Aside<Sequel>
+    };
     ImagePullFailed:
         PullFailed { step: Step, image: Option<String>, why: Option<PullFailure> },
         EarlierJobCannotPull;
@@ -169,7 +186,9 @@ causes! {
     ExclusiveWait:
         WaitsForPlan { plan: String },
         WaitsForEarlierJob;
-    PodLost: PodsDeleted { pods: Vec<Key> };
+    PodLost:
+        PodsDeleted { pods: Vec<Key> },
+        ImageGone { image: String, workloads: Vec<Key>, is_certain: Aside<bool> };
     WorkloadOutage:
         AllReplicasDown { workloads: Vec<Key> },
         PendingUntilUncordon { workloads: Vec<Key> };

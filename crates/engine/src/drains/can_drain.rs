@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::drains::findings::{blocked, lost_pods, outages};
 use crate::drains::played::Drains;
 use crate::drains::steps::{Queued, causes, steps};
-use crate::drains::webhooks::deadlocked;
+use crate::drains::webhooks::{deadlocked, with_cures};
 use crate::model::Selector;
 use crate::objects::basis::Basis;
 use crate::options::Options;
@@ -57,7 +57,9 @@ pub fn can_drain(basis: Basis, maintenance: &Maintenance, options: &Options) -> 
     let drains = Drains::new(&Placement::new(&facts), request, &unknowns);
     let mut findings = blocked(&facts, &drains, |stall| stall.proven, Some(Caller::Kubectl));
     let deadlocks = deadlocks(&facts, Some(&drains.rehearsal), None, &unknowns);
-    findings.extend(deadlocks.iter().map(|deadlock| deadlocked(&facts, deadlock)));
+    findings.extend(
+        deadlocks.iter().map(|own| with_cures(deadlocked(&facts, own, None, false), &facts, own, Some(&drains), None)),
+    );
     findings.extend(outages(&facts, &drains.rehearsal));
     findings.extend(lost_pods(&facts, &drains.rehearsal));
     for finding in &mut findings {

@@ -39,6 +39,7 @@ pub(crate) fn add(step: &mut NodeStep, facts: &Facts, effect: &Effect) {
             step.degraded.push(Degraded { workload, ready: replicas.saturating_sub(down), replicas, role });
         }
         Impact::Deleted => step.lost.push(lost(workload, Loss::Pod)),
+        Impact::ImageGone => step.lost.push(lost(workload, Loss::Image)),
         Impact::JobInterrupted => step.lost.push(lost(workload, Loss::JobRun)),
         Impact::EmptyDirWiped => step.lost.push(lost(workload, Loss::EmptyDir)),
     }

@@ -7,6 +7,7 @@ use planwatch_drain::{Impact, Obstacle, Rehearsal, Stall, offers};
 
 use crate::causes::cause::{Aside, Cause};
 use crate::drains::played::Drains;
+use crate::drains::webhooks::caution;
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::wording::drain::evidence;
@@ -15,7 +16,7 @@ use crate::wording::remedies::{Caller, fix};
 /// One finding for each obstacle. Without a `caller` no fixes are worked out.
 pub(crate) fn blocked(
     facts: &Facts,
-    Drains { request, rehearsal }: &Drains,
+    Drains { request, rehearsal, .. }: &Drains,
     is_certain: impl Fn(&Stall) -> bool,
     caller: Option<Caller>,
 ) -> Vec<Finding> {
@@ -32,7 +33,11 @@ pub(crate) fn blocked(
             .severity(if is_certain { Severity::Error } else { Severity::Warning })
             .on(stalls.iter().map(|stall| facts.nodes[stall.node].name()))
             .quoting(&evidence(facts, &stalls, is_running))
-            .fix(offers.filter_map(|offer| Some(fix(facts, offer, caller?))))
+            .fix(offers.filter_map(|offer| {
+                let mut fix = fix(facts, offer, caller?);
+                fix.warn(caution(facts, stalls[0], offer));
+                Some(fix)
+            }))
     };
     groups.into_iter().map(finding).collect()
 }

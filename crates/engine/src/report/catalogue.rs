@@ -530,8 +530,10 @@ macro_rules! entries { ($then:ident) => { $then! {
         Rollout, Warning, urgent: true, at "spec.drain.force",
         hint: "Let the pod finish first, or run it under a Deployment or a Job.",
         meaning: "The drain's `force` option deletes a running pod that has no controller, so nothing creates it again. \
-            The rollout goes on.",
-        fix: "Let the pod finish before the rollout, or run it under a Deployment or a Job. If it is not needed, delete it."
+            With `--probe`, it is also an evicted pod whose image is no longer in its registry, so that its replacement \
+            cannot start on another node. The rollout goes on.",
+        fix: "Let the pod finish before the rollout, or run it under a Deployment or a Job. If it is not needed, delete it. \
+            Push a missing image again, or change the workload to one that exists."
     }
     WorkloadOutage by workload_outage {
         Rollout, Info, urgent: true, at "spec.drain",

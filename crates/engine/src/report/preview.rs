@@ -86,6 +86,8 @@ pub struct Lost {
 pub enum Loss {
     /// Nothing creates the pod again.
     Pod,
+    /// The pod's replacement cannot pull its image.
+    Image,
     /// A Job's running pod is stopped.
     JobRun,
     EmptyDir,

@@ -133,7 +133,9 @@ impl Report {
         for plan in &mut self.plans {
             plan.preview.iter_mut().for_each(|preview| preview.keep_namespace(namespace));
             plan.findings.retain(|finding| match &finding.cause {
-                Cause::PodsDeleted { pods } => pods.iter().any(|pod| pod.namespace == namespace),
+                Cause::PodsDeleted { pods: keys } | Cause::ImageGone { workloads: keys, .. } => {
+                    keys.iter().any(|key| key.namespace == namespace)
+                }
                 // It lists the workloads of every namespace, and the steps have the same facts.
                 _ => finding.reason != Reason::WorkloadOutage,
             });

@@ -69,7 +69,9 @@ impl<'a> Rollout<'a> {
     /// The rehearsal of its drains, if it has any.
     pub fn rehearsed(&self) -> Option<&Drains> {
         let request = || if self.is_looking_ahead() { self.next_drains() } else { self.drains() };
-        self.drains.get_or_init(|| Some(Drains::new(self.placement, request()?, &self.unknowns))).as_ref()
+        let probes = !(self.trial || (self.is_looking_ahead() && self.facts.options.watching));
+        let probed = |drains: Drains| if probes { drains.probed(self.placement, &self.unknowns) } else { drains };
+        self.drains.get_or_init(|| Some(probed(Drains::new(self.placement, request()?, &self.unknowns)))).as_ref()
     }
 
     /// When it ran, if it has begun.

@@ -187,14 +187,18 @@ impl fmt::Display for Cause {
 
             Self::DrainBlocked { obstacle: what, is_certain } => write!(f,
                 "The drain {} finish: {}.", if is_certain.0 { "cannot" } else { "may not" }, obstacle(what)),
-            Self::WebhookDeadlock { webhook, workload, refused, is_down } =>
-                f.write_str(&deadlock(webhook, workload, *refused, *is_down)),
+            Self::WebhookDeadlock { webhook, workload, refused, evicted_by, sequel, .. } =>
+                f.write_str(&deadlock(webhook, workload, *refused, evicted_by.0.as_deref(), &sequel.0)),
             Self::DrainOutlastsJob { timeout, deadline } => write!(f,
                 "The drain may take {timeout} s, and the whole Job only {} s{}.", deadline.seconds, deadline.doubt()),
             Self::StopOutlastsJob { workload, seconds, deadline } => write!(f,
                 "A pod of {workload} takes {seconds} s to stop because of its preStop sleep, and the whole Job may take only {} s{}.", deadline.seconds, deadline.doubt()),
             Self::PodsDeleted { pods } => write!(f,
                 "The drain deletes pod {} for good: no controller creates it again.", text::some(pods, 8)),
+            Self::ImageGone { image, workloads, is_certain } => write!(f,
+                "The drain evicts {}, whose image {image} is no longer in its registry. {}", text::some(workloads, 8),
+                if is_certain.0 { "A replacement cannot start on another node." }
+                else { "A replacement cannot start if it goes to a node that does not hold the image." }),
             Self::AllReplicasDown { workloads } => write!(f,
                 "The drain takes down every replica of {}.", text::some(workloads, 8)),
             Self::PendingUntilUncordon { workloads } => write!(f,

@@ -58,10 +58,23 @@ fn other(operator: &str, key: &Key, why: OperatorHold) -> String {
         OperatorHold::NoReplicaToPromote => {
             format!("the {operator} database {key} has no ready replica on another node to take over from its primary")
         }
-        OperatorHold::NotGreen => format!(
-            "{operator} allows no eviction while Elasticsearch {key} is not green, or has only one master or data node"
-        ),
-        OperatorHold::SingleMember => format!("{operator} allows no eviction of the only pod of Elasticsearch {key}"),
+        OperatorHold::NoDrainCleaner => {
+            format!(
+                "the budget of Kafka {key} allows no eviction, and {operator}'s Drain Cleaner has no pod that can answer"
+            )
+        }
+        OperatorHold::NodeIgnored => {
+            format!(
+                "the {operator} operator does not move the primary of {key} off a node that has the label master=true"
+            )
+        }
+        OperatorHold::NotGreen => format!("{operator} allows no eviction while Elasticsearch {key} is not green"),
+        OperatorHold::SingleMember => {
+            format!("{operator} allows no eviction while Elasticsearch {key} has only one master, data or ingest node")
+        }
+        OperatorHold::NothingMigrates => {
+            format!("{operator}'s virt-controller has no pod that can migrate the virtual machine {key}")
+        }
         OperatorHold::NotMigratable => {
             format!("the {operator} virtual machine {key} cannot be migrated, and its evictionStrategy is LiveMigrate")
         }

@@ -35,6 +35,7 @@ fn cost(costs: &[Cost]) -> String {
     let names = text::some(&costs.iter().map(|cost| &cost.of).collect::<Vec<_>>(), 10);
     let mut sentence = match costs[0].impact {
         Impact::Deleted => return format!("This deletes pod {names} for good: nothing creates it again."),
+        Impact::ImageGone => return format!("The replacement of pod {names} cannot pull its image."),
         Impact::EmptyDirWiped => return format!("The emptyDir data of pod {names} is lost for good."),
         Impact::JobInterrupted => return format!("This interrupts the running Job pod {names}."),
         Impact::Down => format!("Every replica of {names} will be down."),
@@ -191,6 +192,13 @@ fn advice(facts: &Facts, advice: &Advice) -> Fix {
             Fix::advice(format!("Get the {} operator running before the drain", operator(*name)))
         }
         Advice::MoveOperator(name) => Fix::advice(format!("Let the {} operator run on a second node", operator(*name))),
+        Advice::RestartOperator(name) => {
+            Fix::advice(format!("Restart the {} operator, so that it tries the switchover again", operator(*name)))
+        }
+        Advice::StartDrainCleaner => Fix::advice("Get the Drain Cleaner running, on a node that is not being drained"),
+        Advice::SwitchOver => {
+            Fix::advice("Run `patronictl switchover` in the primary's pod, to a replica on another node")
+        }
         Advice::RepairMembers(cluster) => Fix::command(
             &format!("Get {cluster} healthy before the drain. To see its pods"),
             kubectl(&cluster.namespace, "get pods -o wide"),

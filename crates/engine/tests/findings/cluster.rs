@@ -117,7 +117,8 @@ impl Cluster {
     /// Every report is also held against the one that comes of the pods as a live cluster's are kept.
     pub fn report_with(&self, options: &Options) -> Report {
         let (mut snapshot, answers) = (self.snapshot(), self.answers());
-        let (whole, mut interner) = (evaluate_with(basis(&snapshot, &answers), options), Interner::default());
+        let (whole, mut interner) =
+            (evaluate_with(basis(&snapshot, &answers), options), Interner::default().keeping_images(true));
         let others = snapshot.pods.extract_if(.., |_, pod| !Object::Pod(pod.clone()).bears_on_upgrades());
         let packed = others.map(|(_, pod)| interner.info(*pod)).collect();
         snapshot.other_pods.update(packed, |_, _| true);

@@ -55,6 +55,7 @@ pub fn of_step(step: &NodeStep) -> Vec<Row<'_>> {
     for lost in &step.lost {
         let (effect, why) = match lost.what {
             Loss::Pod => ("deleted for good", Some("the pod has no controller")),
+            Loss::Image => ("cannot start again", Some("its image is gone from the registry")),
             Loss::JobRun => ("Job interrupted", None),
             Loss::EmptyDir => ("emptyDir wiped", None),
         };

@@ -97,7 +97,7 @@ fn steps(page: &mut Page, preview: &Preview, wide: bool) {
         step.outcome == StepOutcome::Upgrades
             && step.down.is_empty()
             && step.may_be_down.is_empty()
-            && step.lost.iter().all(|lost| lost.what != Loss::Pod)
+            && step.lost.iter().all(|lost| !matches!(lost.what, Loss::Pod | Loss::Image))
             && step.pending.is_empty()
             && step.terminating.is_empty()
     };

@@ -25,11 +25,20 @@ fn probe(registry: &Registry, objects: &[Value]) -> Ran {
     run(&args, json!({ "kind": "List", "items": objects }).to_string())
 }
 
-fn errors(ran: &Ran) -> Vec<String> {
+/// The reason, the nodes and the field of each finding with this severity.
+fn findings(ran: &Ran, severity: &str) -> Vec<Value> {
     let report = ran.json();
     let findings = report["plans"].as_array().unwrap().iter().flat_map(|plan| plan["findings"].as_array().unwrap());
-    let line = |found: &Value| format!("{} {}", found["reason"].as_str().unwrap(), found["message"].as_str().unwrap());
-    findings.filter(|found| found["severity"] == "error").map(line).collect()
+    let outline = |found: &Value| json!([found["reason"], found["nodes"], found["field"]]);
+    findings.filter(|found| found["severity"] == severity).map(outline).collect()
+}
+
+fn errors(ran: &Ran) -> Vec<Value> {
+    findings(ran, "error")
+}
+
+fn image_not_found(node: &str) -> Value {
+    json!(["ImageNotFound", [node], "spec.upgrade.image"])
 }
 
 fn not_checked(ran: &Ran, check: &str) -> Vec<String> {
@@ -54,9 +63,7 @@ fn a_missing_tag_is_found_for_the_nodes_that_do_not_hold_the_image() {
     let (registry, mut holder) = (Registry::start(), node("b", "amd64"));
     holder["status"]["images"] = json!([{ "names": ["docker.io/rancher/k3s-upgrade:v1.34.9-k3s1"] }]);
     let ran = probe(&registry, &[plan("p", IMAGE, "version", "v1.34.9+k3s1"), node("a", "amd64"), holder.clone()]);
-    let expected =
-        "ImageNotFound a: The upgrade step pulls rancher/k3s-upgrade:v1.34.9-k3s1, which its registry does not have.";
-    assert_eq!((ran.code, errors(&ran)), (1, vec![expected.into()]));
+    assert_eq!((ran.code, errors(&ran)), (1, vec![image_not_found("a")]));
     assert!(ran.out.contains("--registry docker.io=URL"));
     assert_eq!(probe(&registry, &[plan("p", IMAGE, "version", "v1.34.9+k3s1"), holder]).code, 0);
     assert_eq!(probe(&registry, &[plan("p", IMAGE, "version", "v1.34.9+k3s1")]).code, 1, "with no Nodes known");
@@ -65,21 +72,12 @@ fn a_missing_tag_is_found_for_the_nodes_that_do_not_hold_the_image() {
 #[test]
 fn a_missing_platform_is_found_in_an_index_and_in_a_single_manifest() {
     let registry = Registry::start();
-    for (image, expected) in [
-        (
-            IMAGE,
-            "arm: The upgrade step pulls rancher/k3s-upgrade:v1.34.1-k3s1, which is built for linux/amd64 and not for linux/arm64.",
-        ),
-        (
-            "a.example/single",
-            "x86: The upgrade step pulls a.example/single:v1.34.1-k3s1, which is built for linux/arm64 and not for linux/amd64.",
-        ),
-    ] {
+    for (image, expected) in [(IMAGE, "arm"), ("a.example/single", "x86")] {
         let ran = probe(
             &registry,
             &[plan("p", image, "version", "v1.34.1+k3s1"), node("x86", "amd64"), node("arm", "arm64")],
         );
-        assert_eq!(errors(&ran), [format!("ImageNotFound {expected}")]);
+        assert_eq!(errors(&ran), [image_not_found(expected)]);
     }
 }
 
@@ -100,55 +98,46 @@ fn a_channels_version_is_judged_after_one_request_without_the_urls_password() {
     let judge = |path: &str, status: Value| {
         let mut plan = plan("p", IMAGE, "channel", &format!("http://me:secret@{}/c/{path}", registry.address));
         plan["status"] = status;
-        errors(&probe(&registry, &[plan, node("a", "amd64")])).join("\n")
+        errors(&probe(&registry, &[plan, node("a", "amd64")]))
     };
-    assert_eq!(judge("to/v1.34.1%2Bk3s1", Value::Null), "");
+    assert_eq!(judge("to/v1.34.1%2Bk3s1", Value::Null), [""; 0]);
     let requests = registry.requests();
     let asked: Vec<&String> =
         requests.iter().filter(|head| !head.contains("GET /v2/") && !head.contains("GET /auth/")).collect();
     assert!(asked.len() == 1 && !asked[0].contains("authorization"), "{requests:#?}");
     assert!(requests.iter().any(|head| head.contains("/manifests/v1.34.1-k3s1")));
 
-    assert!(judge("to/v1.32.1+k3s1", Value::Null).contains("VersionDowngrade"));
+    assert!(judge("to/v1.32.1+k3s1", Value::Null).iter().any(|found| found[0] == "VersionDowngrade"));
+    let was_asked = |tag: &str| registry.requests().iter().any(|head| head.contains(&format!("/manifests/{tag}")));
     let resolved = json!({ "latestVersion": "v1.34.1-k3s1", "latestHash": "h" });
-    assert!(judge("to/v1.34.9+k3s1", resolved).contains("k3s-upgrade:v1.34.9-k3s1, which its registry does not have"));
+    assert!(judge("to/v1.34.9+k3s1", resolved).contains(&image_not_found("a")) && was_asked("v1.34.9-k3s1"));
     // SUC reads the Location of a 302 alone.
-    assert!(judge("moved/v1.34.7+k3s1", Value::Null).contains("k3s-upgrade:v1.34.7-k3s1"));
+    assert!(judge("moved/v1.34.7+k3s1", Value::Null).contains(&image_not_found("a")) && was_asked("v1.34.7-k3s1"));
 }
 
 #[test]
 fn a_registry_or_channel_that_misbehaves_is_not_checked() {
     let registry = Registry::start();
     let cases = [
-        ("silent", "no answer in 10 s", "no answer in 10 s"),
-        ("slow", "no answer in 10 s", "no answer in 10 s"),
-        ("dripping", "no answer in 10 s", "web page"),
-        ("huge", "larger than 1 MiB", "web page"),
-        ("big-token", "larger than 1 MiB", "401"),
-        ("limited", "429", "429"),
-        ("loop", "too many redirects", "redirects to itself"),
-        ("html", "not a registry's", "web page"),
-        ("html-404", "not a registry's", "404"),
-        ("other-server", "not a registry's", "404"),
-        ("private", "asks for credentials", "401"),
+        "silent",
+        "slow",
+        "dripping",
+        "huge",
+        "big-token",
+        "limited",
+        "loop",
+        "html",
+        "html-404",
+        "other-server",
+        "private",
     ];
-    let plans = cases.map(|(name, ..)| {
-        plan(name, &format!("a.example/{name}:1"), "channel", &format!("http://{}/c/{name}", registry.address))
+    let plans = cases.map(|name| {
+        plan(name, &format!("{name}.example/{name}:1"), "channel", &format!("http://{}/c/{name}", registry.address))
     });
     let ran = probe(&registry, &plans);
     assert_eq!((ran.code, errors(&ran)), (0, vec![]));
-    let (images, channels) = (not_checked(&ran, "ImageNotFound"), not_checked(&ran, "The channel"));
-    for (name, of_image, of_channel) in cases {
-        assert!(
-            images.iter().any(|why| why.contains(&format!("/{name}:1")) && why.contains(of_image)),
-            "{name}: {images:#?}"
-        );
-        assert!(
-            channels.iter().any(|why| why.contains(&format!("/{name} ")) && why.contains(of_channel)),
-            "{name}: {channels:#?}"
-        );
-    }
-    assert_eq!(not_checked(&ran, "Admission"), [" a dry run needs a cluster"]);
+    let gaps = ["ImageNotFound", "The channel", "Admission"].map(|check| not_checked(&ran, check).join("\n"));
+    insta::assert_snapshot!(gaps.join("\n\n"));
 }
 
 #[test]
@@ -158,7 +147,7 @@ fn a_registrys_certificate_is_checked_even_on_a_system_without_roots() {
     let why = |roots| not_checked(&finish(command(&args).env("SSL_CERT_FILE", roots)), "ImageNotFound").concat();
     let (untrusted, trusted) = (why(tls("absent.crt")), why(tls("ca.crt")));
     assert!(untrusted.contains("UnknownIssuer"), "{untrusted}");
-    assert!(trusted.contains("not a registry's"), "{trusted}");
+    assert!(!trusted.is_empty() && !trusted.contains("UnknownIssuer"), "{trusted}");
 }
 
 #[test]
@@ -168,4 +157,58 @@ fn a_malformed_registry_flag_is_refused() {
     with("--probe --registry localhost").refused("expected HOST=URL");
     with("--probe --registry a=ftp://localhost").refused("expected HOST=URL");
     with("--probe --registry a=http://me:secret@localhost").refused("no credentials");
+}
+
+/// Probes a drain of two nodes, of which the first runs a pod with these images. Gives the Plan's `PodLost` findings.
+fn drain_with(registry: &Registry, images: &[String]) -> (Ran, Vec<Value>) {
+    let mut plan = plan("p", IMAGE, "version", "v1.34.1+k3s1");
+    plan["spec"]["drain"] = json!({});
+    let owner = json!({ "kind": "StatefulSet", "name": "db", "controller": true });
+    let containers: Vec<Value> = images.iter().map(|image| json!({ "image": image })).collect();
+    let pod = json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "db-0", "namespace": "shop", "ownerReferences": [owner] },
+        "spec": { "nodeName": "a", "containers": containers }, "status": { "phase": "Running" } });
+    let ran = probe(registry, &[plan, node("a", "amd64"), node("b", "amd64"), pod]);
+    let lost = findings(&ran, "warning").into_iter().filter(|found| found[0] == "PodLost").collect();
+    (ran, lost)
+}
+
+/// The methods of the requests for manifests on this host, since the last call.
+fn methods(registry: &Registry, host: &str) -> Vec<String> {
+    let heads = registry.requests().into_iter().filter(|head| head.contains("/manifests/") && head.contains(host));
+    heads.map(|head| head.split(' ').next().unwrap().into()).collect()
+}
+
+#[test]
+fn an_evicted_pods_image_is_asked_for_with_head_and_a_404_is_confirmed() {
+    let registry = Registry::start();
+    let (ran, lost) = drain_with(&registry, &["a.example/single:1".into()]);
+    assert_eq!(
+        (lost, not_checked(&ran, "PodLost"), methods(&registry, "a.example")),
+        (vec![], vec![], vec!["HEAD".into()])
+    );
+    let (ran, lost) = drain_with(&registry, &["a.example/rancher/db:1".into()]);
+    assert_eq!((ran.code, lost), (0, vec![json!(["PodLost", ["a"], "spec.drain"])]));
+    assert_eq!(methods(&registry, "a.example"), ["HEAD", "HEAD", "GET"], "the first has no token");
+}
+
+#[test]
+fn an_evicted_pods_image_that_cannot_be_seen_is_not_checked() {
+    let registry = Registry::start();
+    let names = ["private", "forbidden", "hidden", "html", "html-404", "other-server", "loop"];
+    let (ran, lost) = drain_with(&registry, &names.map(|name| format!("a.example/{name}:1")));
+    assert_eq!((ran.code, lost), (0, vec![]));
+    let gaps = not_checked(&ran, "PodLost").concat();
+    assert!(names.iter().all(|name| gaps.contains(&format!("a.example/{name}:1"))), "{gaps}");
+}
+
+#[test]
+fn a_registry_that_asks_for_a_pause_or_is_silent_gets_no_more_requests() {
+    let registry = Registry::start();
+    assert_eq!(drain_with(&registry, &["a.example/busy:1".into()]).1.len(), 1, "after a pause of one second");
+    for name in ["limited", "silent"] {
+        let (ran, lost) = drain_with(&registry, &Vec::from_iter((0..40).map(|tag| format!("b.example/{name}:{tag}"))));
+        assert_eq!((lost, not_checked(&ran, "PodLost").len()), (vec![], 1));
+        // Eight are asked at once.
+        assert!((1..=8).contains(&methods(&registry, "b.example").len()), "{name}");
+    }
 }

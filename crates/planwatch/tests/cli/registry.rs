@@ -2,7 +2,8 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -17,14 +18,15 @@ impl Registry {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (address, (sender, heads)) = (listener.local_addr().unwrap().to_string(), mpsc::channel());
+        let is_busy = Arc::new(AtomicBool::new(true));
         thread::spawn(move || {
             for mut socket in listener.incoming().flatten() {
-                let sender = sender.clone();
+                let (sender, is_busy) = (sender.clone(), Arc::clone(&is_busy));
                 thread::spawn(move || {
                     let lines = BufReader::new(&socket).lines().map_while(Result::ok);
                     let head = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
                     _ = sender.send(head.clone());
-                    _ = answer(&mut socket, &head);
+                    _ = answer(&mut socket, &head, &is_busy);
                 });
             }
         });
@@ -37,7 +39,8 @@ impl Registry {
     }
 }
 
-fn answer(socket: &mut TcpStream, head: &str) -> std::io::Result<()> {
+/// The repository `busy` refuses its first request.
+fn answer(socket: &mut TcpStream, head: &str, is_busy: &AtomicBool) -> std::io::Result<()> {
     let (target, own) = (head.split(' ').nth(1).unwrap_or_default(), socket.local_addr()?);
     let path: Vec<&str> = target.split('?').next().unwrap().split('/').skip(2).collect();
     let entry = |os: &str, architecture: &str| json!({ "platform": { "os": os, "architecture": architecture } });
@@ -58,6 +61,12 @@ fn answer(socket: &mut TcpStream, head: &str) -> std::io::Result<()> {
             }
         }
         ["limited", ..] => ("429 Too Many Requests\r\nRetry-After: 3600".into(), String::new()),
+        ["busy", ..] if is_busy.swap(false, Ordering::Relaxed) => {
+            ("429 Too Many Requests\r\nRetry-After: 1".into(), String::new())
+        }
+        ["busy", ..] => ("404 Not Found".into(), r#"{"errors": [{"code": "MANIFEST_UNKNOWN"}]}"#.into()),
+        ["forbidden", ..] => ("403 Forbidden".into(), String::new()),
+        ["hidden", ..] => ("404 Not Found".into(), r#"{"errors": [{"code": "NAME_UNKNOWN"}]}"#.into()),
         ["loop", ..] => (format!("302 Found\r\nLocation: {target}"), String::new()),
         ["html", ..] => ("200 OK\r\nContent-Type: text/html".into(), "<html>Sign in".into()),
         ["html-404", ..] => ("404 Not Found\r\nContent-Type: text/html".into(), "<html>Not here".into()),
@@ -75,5 +84,6 @@ fn answer(socket: &mut TcpStream, head: &str) -> std::io::Result<()> {
         ["rancher", ..] => ("404 Not Found".into(), r#"{"errors": [{"code": "MANIFEST_UNKNOWN"}]}"#.into()),
         _ => ("404 Not Found".into(), "404 page not found".into()),
     };
-    write!(socket, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len())
+    let sent = if head.starts_with("HEAD") { "" } else { &body };
+    write!(socket, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{sent}", body.len())
 }

@@ -25,6 +25,7 @@ pub(super) async fn fetch(
     scope: &Scope,
     size: PageSize,
     held: &Objects,
+    keeps_images: bool,
 ) -> Result<(Answer, List), Error> {
     // SUC's own objects are read already, and a stale copy here would outlive them.
     let is_other: fn(&Object) -> bool = |object| !object.bears_on_upgrades();
@@ -36,7 +37,7 @@ pub(super) async fn fetch(
         }
     };
     let earlier = if kind == Kind::Pod && *scope == Scope::Cluster { held.other_pods.pods() } else { &[] };
-    let mut interner = Interner::knowing(earlier);
+    let mut interner = Interner::knowing(earlier).keeping_images(keeps_images);
     let add = |list: &mut List, object| match object {
         Ok(Object::Pod(pod)) => {
             let pod = interner.info(*pod);

@@ -184,9 +184,10 @@ impl Gatherer {
 
     async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
         let Some(cluster) = self.cluster.clone() else { return Ok(()) };
-        let (size, held) = (self.page_size, &self.gathered.listed);
-        let fetches =
-            needs.into_iter().map(async |(need, lifetime)| (fetch(&cluster, &need, size, held).await, need, lifetime));
+        let (size, held, is_probing) = (self.page_size, &self.gathered.listed, self.is_probing());
+        let fetches = needs
+            .into_iter()
+            .map(async |(need, lifetime)| (fetch(&cluster, &need, size, held, is_probing).await, need, lifetime));
         let (mut listed, started) = (Vec::new(), Instant::now());
         for (outcome, need, lifetime) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
             // Repeat a slow list less often, so that it takes only a small share of the API server's time.
@@ -224,11 +225,17 @@ impl Gatherer {
     }
 }
 
-async fn fetch(cluster: &Cluster, need: &Need, size: PageSize, held: &Objects) -> Result<(Answer, List), Error> {
+async fn fetch(
+    cluster: &Cluster,
+    need: &Need,
+    size: PageSize,
+    held: &Objects,
+    is_probing: bool,
+) -> Result<(Answer, List), Error> {
     match need {
         Need::Probe(_) => Ok((Answer::Unavailable(NO_PROBES.into()), List::default())),
-        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, size, held).await,
-        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, size, held).await,
+        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, size, held, is_probing).await,
+        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, size, held, is_probing).await,
         Need::Log(source) => Ok((logs::fetch(cluster, source).await, List::default())),
         Need::Settings { namespace, name } => Ok((settings::fetch(cluster, namespace, name).await?, List::default())),
         Need::Access(question) => Ok((access::fetch(cluster, question).await?, List::default())),

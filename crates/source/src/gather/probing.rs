@@ -13,11 +13,13 @@ use crate::watch::Cache;
 /// How long an expired answer is kept while its source fails. A temporary failure must not change a verdict.
 const OUTAGE: Duration = Duration::from_hours(1);
 
-fn time_to_live(outcome: &Outcome) -> Duration {
+fn time_to_live(probe: &Probe, outcome: &Outcome) -> Duration {
     match outcome {
         // Registries count a manifest as a pull, against a limit that the nodes share.
         Ok(Probed::Image(_)) => Duration::from_hours(1),
         Ok(Probed::Version(_)) => Duration::from_mins(5),
+        // There can be hundreds, and many stay private.
+        _ if matches!(probe, Probe::Presence { .. }) => Duration::from_mins(15),
         _ => Duration::from_mins(1),
     }
 }
@@ -31,8 +33,8 @@ struct Entry {
 }
 
 impl Entry {
-    fn take_in(&mut self, outcome: Outcome, now: Instant) {
-        self.due = Some(now + time_to_live(&outcome));
+    fn take_in(&mut self, probe: &Probe, outcome: Outcome, now: Instant) {
+        self.due = Some(now + time_to_live(probe, &outcome));
         self.failing_since = outcome.is_err().then(|| self.failing_since.unwrap_or(now));
         let is_passing = self.failing_since.is_some_and(|since| now - since < OUTAGE);
         if !is_passing || self.outcome.is_none() {
@@ -70,7 +72,7 @@ impl Probing {
             let waits = !is_watching && self.entries.values().any(|entry| entry.due.is_none());
             let next = if waits { self.outcomes.recv().await } else { self.outcomes.try_recv().ok() };
             let Some((probe, outcome)) = next else { break };
-            self.entries.entry(probe).or_default().take_in(outcome, Instant::now());
+            self.entries.entry(probe.clone()).or_default().take_in(&probe, outcome, Instant::now());
         }
         let answer = |probe: Probe| {
             let outcome = self.entries.get(&probe)?.outcome.clone()?;
@@ -97,8 +99,9 @@ mod tests {
     #[test]
     fn an_answer_outlasts_a_passing_fault_and_not_a_lasting_one() {
         let (mut entry, start, fault) = (Entry::default(), Instant::now(), || Err("429".to_owned()));
+        let probe = Probe::Image { host: "a".into(), repository: "b".into(), reference: "c".into() };
         let mut after = |minutes, outcome| {
-            entry.take_in(outcome, start + Duration::from_mins(minutes));
+            entry.take_in(&probe, outcome, start + Duration::from_mins(minutes));
             entry.outcome.clone().unwrap()
         };
         assert_eq!(after(0, fault()), fault());

@@ -1,22 +1,24 @@
-//! An image's platforms, by the OCI distribution API and without credentials.
+//! Whether an image exists, and for which platforms, by the OCI distribution API and without credentials.
 //!
-//! The registry crates read every answer whole, whatever its size, so the few GETs are made here.
+//! The registry crates read every answer whole, whatever its size, so the few requests are made here.
 
 use std::str::FromStr;
 
 use planwatch_engine::{Platform, Probed};
 use reqwest::header::{ACCEPT, WWW_AUTHENTICATE};
 use reqwest::redirect::Policy;
-use reqwest::{Client, Response, StatusCode, Url};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::pauses::{self, Pauses};
 use super::{Outcome, http};
 
 const MANIFESTS: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json, */*";
 const MOST_REDIRECTS: usize = 5;
 const WANTS_CREDENTIALS: &str = "the registry asks for credentials, as some also do for a repository that is not there";
+const MAY_BE_PRIVATE: &str = "the registry shows no such image without credentials, and it may be private";
 const NO_REGISTRY: &str = "the answer is not a registry's";
 
 /// `HOST=URL`: the registry to ask in place of a host, or of every host if that is `*`.
@@ -70,24 +72,6 @@ struct Descriptor {
     platform: Platform,
 }
 
-pub(super) async fn image(mirrors: &[Mirror], host: &str, repository: &str, reference: &str) -> Outcome {
-    let root = root(mirrors, host).ok_or("its registry is no host name")?;
-    let client = http::client(&root, Policy::limited(MOST_REDIRECTS))?;
-    let mut registry = Registry { client, root, host, repository, token: None };
-    let response = registry.get(&format!("{repository}/manifests/{reference}")).await?;
-    if response.status() == StatusCode::NOT_FOUND {
-        return registry.confirm_absence(response).await;
-    }
-    let platforms = match decode(response).await? {
-        Manifest { manifests: Some(entries), .. } => entries.into_iter().map(|entry| entry.platform).collect(),
-        Manifest { config: Some(Descriptor { digest, .. }), .. } if is_digest(&digest) => {
-            vec![decode(registry.get(&format!("{repository}/blobs/{digest}")).await?).await?]
-        }
-        _ => return Err(NO_REGISTRY.into()),
-    };
-    named(platforms).map(Probed::Image)
-}
-
 fn is_digest(text: &str) -> bool {
     text.contains(':') && text.chars().all(|c| c.is_ascii_alphanumeric() || c == ':')
 }
@@ -111,47 +95,124 @@ fn named(mut platforms: Vec<Platform>) -> Result<Vec<Platform>, String> {
 async fn decode<T: DeserializeOwned>(response: Response) -> Result<T, String> {
     match response.status() {
         StatusCode::OK => serde_json::from_slice(&http::body(response).await?).map_err(|_| NO_REGISTRY.into()),
-        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(WANTS_CREDENTIALS.into()),
-        status => Err(format!("the registry answers {status}")),
+        status => Err(refusal(status)),
     }
 }
 
-struct Registry<'a> {
+fn refusal(status: StatusCode) -> String {
+    match status {
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => WANTS_CREDENTIALS.into(),
+        _ => format!("the registry answers {status}"),
+    }
+}
+
+/// What a registry says that it does not have.
+enum Absent {
+    Manifest,
+    PerhapsRepository,
+}
+
+pub(super) struct Registry<'a> {
     client: Client,
+    pauses: &'a Pauses,
     root: Url,
     host: &'a str,
     repository: &'a str,
     token: Option<String>,
 }
 
-impl Registry<'_> {
-    /// Gets an anonymous token, once, if the registry asks for one.
+impl<'a> Registry<'a> {
+    pub fn new(mirrors: &[Mirror], pauses: &'a Pauses, host: &'a str, repository: &'a str) -> Result<Self, String> {
+        let root = root(mirrors, host).ok_or("its registry is no host name")?;
+        let client = http::client(&root, Policy::limited(MOST_REDIRECTS))?;
+        Ok(Self { client, pauses, root, host, repository, token: None })
+    }
+
+    pub async fn image(mut self, reference: &str) -> Outcome {
+        let repository = self.repository;
+        let response = self.get(&format!("{repository}/manifests/{reference}")).await?;
+        if response.status() == StatusCode::NOT_FOUND {
+            return self.absence(response).await.map(|_| Probed::NoImage);
+        }
+        let platforms = match decode(response).await? {
+            Manifest { manifests: Some(entries), .. } => entries.into_iter().map(|entry| entry.platform).collect(),
+            Manifest { config: Some(Descriptor { digest, .. }), .. } if is_digest(&digest) => {
+                vec![decode(self.get(&format!("{repository}/blobs/{digest}")).await?).await?]
+            }
+            _ => return Err(NO_REGISTRY.into()),
+        };
+        named(platforms).map(Probed::Image)
+    }
+
+    /// Asks with HEAD, which registries do not count as a pull. Only a GET shows why the answer is 404.
+    pub async fn presence(mut self, reference: &str) -> Outcome {
+        let path = format!("{}/manifests/{reference}", self.repository);
+        let mut response = self.request(Method::HEAD, &path).await?;
+        if response.status() == StatusCode::NOT_FOUND {
+            response = self.get(&path).await?;
+        }
+        match response.status() {
+            StatusCode::OK if http::is_html(&response) => Err(NO_REGISTRY.into()),
+            StatusCode::OK => Ok(Probed::Image(Vec::new())),
+            StatusCode::NOT_FOUND => match self.absence(response).await? {
+                // A registry that has accounts may hide a repository that the nodes can read.
+                Absent::PerhapsRepository if self.has_accounts().await? => Err(MAY_BE_PRIVATE.into()),
+                _ => Ok(Probed::NoImage),
+            },
+            status => Err(refusal(status)),
+        }
+    }
+
+    async fn has_accounts(&self) -> Result<bool, String> {
+        Ok(self.token.is_some() || self.send(Method::GET, "").await?.status() != StatusCode::OK)
+    }
+
     async fn get(&mut self, path: &str) -> Result<Response, String> {
+        self.request(Method::GET, path).await
+    }
+
+    /// Gets an anonymous token, once, if the registry asks for one.
+    async fn request(&mut self, method: Method, path: &str) -> Result<Response, String> {
         #[derive(Deserialize)]
         struct Grant {
             token: Option<String>,
             access_token: Option<String>,
         }
-        let response = self.send(path).await?;
+        let response = self.send(method.clone(), path).await?;
         if response.status() != StatusCode::UNAUTHORIZED || self.token.is_some() {
             return Ok(response);
         }
         let url = self.token_url(&response).ok_or(WANTS_CREDENTIALS)?;
-        let grant: Grant = decode(self.client.get(url).send().await.map_err(http::failure)?).await?;
+        let grant: Grant = decode(self.send_unless_paused(|| self.client.get(url.clone())).await?).await?;
         self.token = Some(grant.token.or(grant.access_token).ok_or(WANTS_CREDENTIALS)?);
-        self.send(path).await
+        self.send(method, path).await
     }
 
-    async fn send(&self, path: &str) -> Result<Response, String> {
+    async fn send(&self, method: Method, path: &str) -> Result<Response, String> {
         let mut url = self.root.clone();
         url.set_path(&format!("{}{path}", self.root.path()));
         // As containerd does, so that a mirror of several registries knows which is meant.
         if self.root.authority() != self.host {
             url.query_pairs_mut().append_pair("ns", self.host);
         }
-        let request = self.client.get(url).header(ACCEPT, MANIFESTS);
-        let request = if let Some(token) = &self.token { request.bearer_auth(token) } else { request };
-        request.send().await.map_err(http::failure)
+        self.send_unless_paused(|| {
+            let request = self.client.request(method.clone(), url.clone()).header(ACCEPT, MANIFESTS);
+            if let Some(token) = &self.token { request.bearer_auth(token) } else { request }
+        })
+        .await
+    }
+
+    /// Sends nothing during a pause that the registry has asked for. After a short one, it tries once more.
+    async fn send_unless_paused(&self, request: impl Fn() -> RequestBuilder) -> Result<Response, String> {
+        let mut why = String::new();
+        for _ in 0..2 {
+            self.pauses.wait(self.host).await?;
+            let response = request().send().await.map_err(http::failure)?;
+            let Some(length) = pauses::requested(&response) else { return Ok(response) };
+            why = refusal(response.status());
+            self.pauses.start(self.host, length, &why);
+        }
+        Err(why)
     }
 
     fn token_url(&self, refusal: &Response) -> Option<Url> {
@@ -170,7 +231,7 @@ impl Registry<'_> {
     }
 
     /// Any web server answers 404. It counts with a registry's error code, or from a server that has the API's root.
-    async fn confirm_absence(&mut self, response: Response) -> Outcome {
+    async fn absence(&mut self, response: Response) -> Result<Absent, String> {
         #[derive(Deserialize)]
         struct Errors {
             errors: Vec<Code>,
@@ -183,12 +244,15 @@ impl Registry<'_> {
             return Err(NO_REGISTRY.into());
         }
         let is_absent = if let Ok(Errors { errors }) = serde_json::from_slice(&http::body(response).await?) {
-            errors.iter().any(|error| matches!(&*error.code, "MANIFEST_UNKNOWN" | "NAME_UNKNOWN" | "NOT_FOUND"))
+            if errors.iter().any(|error| error.code == "MANIFEST_UNKNOWN") {
+                return Ok(Absent::Manifest);
+            }
+            errors.iter().any(|error| matches!(&*error.code, "NAME_UNKNOWN" | "NOT_FOUND"))
         } else {
             let root = self.get("").await?;
             root.status() == StatusCode::OK && !http::is_html(&root)
         };
-        if is_absent { Ok(Probed::NoImage) } else { Err(NO_REGISTRY.into()) }
+        if is_absent { Ok(Absent::PerhapsRepository) } else { Err(NO_REGISTRY.into()) }
     }
 }
 

@@ -74,9 +74,6 @@ fn instances_that_share_a_node_hold_it_only_if_they_cannot_leave() {
     assert_silent(&database(&[1, 1]).with("AppPod/ledger-2: {spec: {nodeSelector: null}}"));
     assert_held(&database(&[1, 2, 2]), Warning, &["worker-2"], ledger(PostgresHold::ReplicasShareNode));
     assert_silent(&database(&[1, 1, 2]));
-    assert_silent(&database(&[1, 2, 2]).with(
-        "Cluster/ledger: {metadata: {namespace: data}, spec: {nodeMaintenanceWindow: {inProgress: true, reusePVC: false}}}",
-    ));
     assert_silent(&database(&[1, 2, 2]).with("AppPod/ledger-2: {spec: {nodeSelector: null}}"));
     let cordoned = database(&[1, 2]).with("Node/worker-2: {spec: {unschedulable: true}}");
     assert_held(&cordoned, Error, &["worker-1"], ledger(PostgresHold::StandbysCordoned));
@@ -97,4 +94,35 @@ fn an_evicted_instance_that_has_ended_or_has_no_pod_yet_is_still_an_instance() {
     assert_silent(
         &cluster.with("{AppPod/ledger-2: null, Cluster/ledger: {metadata: {namespace: data}, spec: {instances: 2}}}"),
     );
+}
+
+/// The same, with each instance tied to its node by a local volume and not by a selector.
+fn on_local_volumes(nodes: &[u8]) -> Cluster {
+    (1..).zip(nodes).fold(database(nodes), |cluster, (at, node)| {
+        let term = json!({ "key": "kubernetes.io/hostname", "operator": "In", "values": [format!("worker-{node}")] });
+        let (affinity, name) = (json!({ "required": { "nodeSelectorTerms": [{ "matchExpressions": [term] }] } }), format!("data-{at}"));
+        let volumes = json!([{ "persistentVolumeClaim": { "claimName": name } }]);
+        cluster.patch(json!({
+            format!("PersistentVolume/{name}"): { "spec": { "nodeAffinity": affinity } },
+            format!("PersistentVolumeClaim/{name}"): { "metadata": { "namespace": "data" }, "spec": { "volumeName": name } },
+            format!("AppPod/ledger-{at}"): { "spec": { "nodeSelector": null, "volumes": volumes } },
+        }))
+    })
+}
+
+#[test]
+fn an_instance_is_rebuilt_in_a_maintenance_window_only_if_another_node_can_take_it() {
+    let window = "Cluster/ledger: {metadata: {namespace: data}, spec: {nodeMaintenanceWindow: {inProgress: true, reusePVC: false}}}";
+    assert_held(&on_local_volumes(&[1, 1]), Error, &["worker-1"], ledger(PostgresHold::StandbysCordoned));
+    assert_silent(&on_local_volumes(&[1, 1]).with(window));
+    assert_silent(&on_local_volumes(&[1, 2, 2]).with(window));
+    let alone = on_local_volumes(&[1, 1]).with(window).with("{Node/worker-2: null, Node/worker-3: null}");
+    assert_held(&alone, Error, &["worker-1"], ledger(PostgresHold::StandbysCordoned));
+}
+
+#[test]
+fn a_standby_on_a_node_that_an_autoscaler_removes_does_not_take_over() {
+    let cluster = database(&[1, 2])
+        .with("Node/worker-2: {spec: {taints: [{key: ToBeDeletedByClusterAutoscaler, effect: NoSchedule}]}}");
+    assert_held(&cluster, Warning, &["worker-1"], ledger(PostgresHold::StandbysCordoned));
 }
