@@ -56,6 +56,7 @@ pub(crate) fn add(step: &mut NodeStep, facts: &Facts, effect: &Effect, length: L
             step.degraded.push(Degraded { workload, ready: replicas.saturating_sub(down), replicas, role, length });
         }
         Impact::Deleted => step.lost.push(lost(workload, Loss::Pod)),
+        Impact::ImageGone => step.lost.push(lost(workload, Loss::Image)),
         Impact::JobInterrupted => step.lost.push(lost(workload, Loss::JobRun)),
         Impact::EmptyDirWiped => step.lost.push(lost(workload, Loss::EmptyDir)),
     }
