@@ -35,7 +35,8 @@ test-nodes: build
 lint:
 	$(CARGO) fmt --all --check
 	rustfmt --edition 2024 --check crates/engine/src/rules/*.rs
-	$(CARGO) clippy --workspace --all-targets --test nodes --locked -- -D warnings
+	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
+	$(CARGO) clippy --workspace --test nodes --locked -- -D warnings
 
 # KEEP=1 leaves the cluster up until Ctrl-C.
 demo: build

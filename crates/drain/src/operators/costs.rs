@@ -16,5 +16,5 @@ pub(crate) fn correct(drains: &Drains, effects: &mut Vec<Effect>) {
             && zalando::is_only_instance(facts, &facts.pods[id])
     };
     let deleted = drains.pods().filter(|(_, id)| is_deleted(*id));
-    effects.extend(deleted.map(|(node, pod)| Effect { node: node.index, pod, replicas: 1, impact: Impact::Down }));
+    effects.extend(deleted.map(|(node, pod)| Effect::new(drains.facts, &[pod], Impact::Down, node.index)));
 }

@@ -146,6 +146,7 @@ causes! {
         AwaitsLaggingServers { version: Release, servers: Vec<String>, instead: Option<(String, Option<Release>)> },
         AwaitsPastDeadline { plan: String, delay_seconds: Option<i64>, deadline: Deadline };
     DrainBlocked: DrainBlocked { obstacle: Obstacle, is_certain: Aside<bool> },
+        WavesOutlastJob { workload: Key, pods: Aside<usize>, seconds: Aside<i64>, deadline: Deadline },
         StopOutlastsJob { workload: Key, seconds: i64, deadline: Deadline };
     WebhookDeadlock: WebhookDeadlock {
         webhook: String,

@@ -178,7 +178,13 @@ pub(crate) fn add_effects(facts: &Facts, round: &Round, missing: &[MissingImage]
     let turns: HashMap<usize, usize> = round.turns.iter().enumerate().map(|(at, turn)| (turn.node, at)).collect();
     for (workload, pods) in by_workload {
         let lost = pods.values().filter(|own| own.is_certain);
-        effects.extend(lost.map(|own| Effect { node: own.node, pod: own.pod, replicas: 1, impact: Impact::ImageGone }));
+        effects.extend(lost.map(|own| Effect {
+            node: own.node,
+            pod: own.pod,
+            replicas: 1,
+            impact: Impact::ImageGone,
+            seconds_to_start: None,
+        }));
         let Some(last) = pods.values().max_by_key(|own| turns.get(&own.node)) else { continue };
         let (replicas, at_risk) = ready.get(&workload).copied().unwrap_or_default();
         let is_guarded = !round.options.disable_eviction && !facts.budgets_over(&facts.pods[last.pod]).is_empty();
@@ -186,7 +192,7 @@ pub(crate) fn add_effects(facts: &Facts, round: &Round, missing: &[MissingImage]
             continue;
         }
         let impact = if pods.values().all(|own| own.is_certain) { Impact::Down } else { Impact::MayBeDown };
-        let outage = Effect { node: last.node, pod: last.pod, replicas, impact };
+        let outage = Effect { node: last.node, pod: last.pod, replicas, impact, seconds_to_start: None };
         match effects.iter_mut().find(|effect| !effect.impact.is_loss() && name(effect.pod) == workload) {
             Some(effect) if effect.impact < impact => *effect = outage,
             Some(_) => {}

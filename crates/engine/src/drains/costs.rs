@@ -45,9 +45,10 @@ pub(crate) fn length(facts: &Facts, effect: &Effect, waiting: usize, node_second
     Length { seconds: seconds.map(|seconds| seconds.max(1)), waits_for_node }
 }
 
-pub(crate) fn add(step: &mut NodeStep, facts: &Facts, effect: &Effect, length: Length) {
+pub(crate) fn add(step: &mut NodeStep, facts: &Facts, effect: &Effect, length: Length, is_webhook: bool) {
     let pod = &facts.pods[effect.pod];
-    let (workload, replicas, role) = (pod.workload_key().to_string(), effect.replicas, role(pod));
+    let (workload, replicas, role) =
+        (pod.workload_key().to_string(), effect.replicas, role(pod).or(is_webhook.then_some(Role::Webhook)));
     let lost = |workload, what| Lost { workload, pod: pod.key().to_string(), what };
     match effect.impact {
         Impact::Down => step.down.push(Outage { workload, replicas, role, length }),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use planwatch_cluster::{Facts, NodeView, PodId};
-use planwatch_drain::{Effect, NodeDrain, Rehearsal};
+use planwatch_drain::{Effect, NodeDrain, Rehearsal, fail_closed_webhooks};
 use planwatch_suc::model::Reboot;
 
 use crate::drains::costs;
@@ -66,6 +66,7 @@ pub(crate) fn steps(
     {
         effects.entry(effect.node).or_default().push(effect);
     }
+    let webhooks = fail_closed_webhooks(facts);
     let workload = |id: PodId| facts.pods[id].workload_key().to_string();
     let mut unschedulable: HashMap<String, BTreeSet<PodId>> = HashMap::new();
     for id in drains.values().flat_map(|drain| &drain.unschedulable) {
@@ -103,7 +104,7 @@ pub(crate) fn steps(
                 _ => 0,
             };
             let length = costs::length(facts, effect, waiting, node_seconds.filter(|_| outcome != StepOutcome::Stalls));
-            costs::add(&mut step, facts, effect, length);
+            costs::add(&mut step, facts, effect, length, webhooks.contains_key(&facts.pods[effect.pod].workload_key()));
         }
         step
     };

@@ -16,11 +16,15 @@ pub(crate) fn patched(plan: &Plan, patch: &Value) -> Option<Plan> {
 
 /// Gives a fix the command that applies the patch to the Plan, and the caution if something may undo it.
 pub(super) fn with_patch_command(fix: Fix, plan: &Plan, patch: &Value) -> Fix {
+    let afterwards = fix.afterwards.as_ref().map(|command| format!(" && {command}")).unwrap_or_default();
+    let command = patch_command(plan, patch) + &afterwards;
+    Fix { command: Some(command), ..fix }.with_cautions(ownership(plan))
+}
+
+pub(crate) fn patch_command(plan: &Plan, patch: &Value) -> String {
     // Single quotes keep the JSON readable, and every shell takes what is between them literally.
     let json = text::json(patch).replace('\'', r"'\''");
-    let afterwards = fix.afterwards.as_ref().map(|command| format!(" && {command}")).unwrap_or_default();
-    let command = format!("{} --type merge -p '{json}'{afterwards}", kubectl("patch", plan));
-    Fix { command: Some(command), ..fix }.with_cautions(ownership(plan))
+    format!("{} --type merge -p '{json}'", kubectl("patch", plan))
 }
 
 fn ownership(plan: &Plan) -> Option<Caution> {

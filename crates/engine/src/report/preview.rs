@@ -25,6 +25,9 @@ pub struct Preview {
     /// Whether each node is cordoned in its turn.
     #[serde(skip)]
     pub cordons: bool,
+    /// The command that pauses the Plan.
+    #[serde(skip)]
+    pub pause: String,
 }
 
 /// How fast the nodes went in the last rollout.
@@ -133,6 +136,8 @@ pub enum Loss {
 pub enum Role {
     ClusterDns,
     Ingress,
+    /// It serves an admission webhook that fails closed.
+    Webhook,
 }
 
 impl Preview {

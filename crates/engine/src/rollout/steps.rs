@@ -4,9 +4,11 @@ use planwatch_cluster::{Kind, Scope};
 use planwatch_drain::Effect;
 use planwatch_suc::model::Reboot;
 use planwatch_suc::{Order, Progress, Selected, order};
+use serde_json::json;
 
 use crate::drains::costs;
 use crate::drains::steps::{Queued, causes, steps};
+use crate::fixes::commands::patch_command;
 use crate::report::finding::Finding;
 use crate::report::preview::Preview;
 use crate::rollout::base::Rollout;
@@ -33,8 +35,8 @@ pub(crate) fn preview(rollout: &Rollout, findings: &[Finding]) -> Preview {
     let (rehearsal, pace) = (drains.map(|drains| &drains.rehearsal), rollout.pace());
     let node_seconds = pace.map(|pace| pace.node_seconds);
     let steps = steps(rollout.facts, &queue, slots, rehearsal, reboots(rollout, &queue).as_ref(), node_seconds);
-    let cordons = rollout.plan.cordons();
-    Preview { in_order: order.is_known, concurrency, steps, next_version, affecting: None, pace, cordons }
+    let (cordons, pause) = (rollout.plan.cordons(), patch_command(rollout.plan, &json!({"spec": {"concurrency": 0}})));
+    Preview { in_order: order.is_known, concurrency, steps, next_version, affecting: None, pace, cordons, pause }
 }
 
 /// What the reboots of a Plan without a drain cost.

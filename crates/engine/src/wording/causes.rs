@@ -191,6 +191,8 @@ impl fmt::Display for Cause {
                 f.write_str(&deadlock(webhook, workload, *refused, evicted_by.0.as_deref(), &sequel.0)),
             Self::DrainOutlastsJob { timeout, deadline } => write!(f,
                 "The drain may take {timeout} s, and the whole Job only {} s{}.", deadline.seconds, deadline.doubt()),
+            Self::WavesOutlastJob { workload, pods, seconds, deadline } => write!(f,
+                "{} pods of {workload} are on the node, and their PodDisruptionBudget makes the drain wait for each replacement. Going by their last start that takes {} s, and the whole Job may take only {} s{}.", pods.0, seconds.0, deadline.seconds, deadline.doubt()),
             Self::StopOutlastsJob { workload, seconds, deadline } => write!(f,
                 "A pod of {workload} takes {seconds} s to stop because of its preStop sleep, and the whole Job may take only {} s{}.", deadline.seconds, deadline.doubt()),
             Self::PodsDeleted { pods } => write!(f,

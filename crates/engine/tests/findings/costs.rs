@@ -1,6 +1,6 @@
 //! What each step costs, and whether the pods stop in time.
 
-use planwatch_engine::{Cause, Loss, NodeStep, Options, Reason};
+use planwatch_engine::{Cause, Loss, NodeStep, Options, Reason, Severity};
 use serde_json::json;
 
 use crate::cluster::{Cluster, yaml};
@@ -73,4 +73,41 @@ fn an_outage_lasts_as_long_as_its_pods_took_to_start_and_has_no_number_without_t
     // With nowhere to go, it also waits for its node.
     assert_eq!(seconds(&alone, "2025-12-01T10:00:45Z"), None);
     assert_eq!(seconds(&timed(alone, 200), "2025-12-01T10:00:45Z"), Some(245));
+}
+
+#[test]
+fn replicas_that_must_start_one_after_another_can_outlast_the_deadline() {
+    let found = |unavailable: u32| {
+        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": "2025-12-01T10:08:00Z"});
+        let pod = json!({"metadata": {"creationTimestamp": "2025-12-01T10:00:00Z"}, "status": {"conditions": [ready]}});
+        let spec = json!({"selector": {"matchLabels": {"app": "db"}}, "minAvailable": 3 - unavailable});
+        let budget = json!({"metadata": {"namespace": "shop"}, "spec": spec});
+        let cluster = Cluster::healthy()
+            .with("{Server/other: {}, Plan/agents: {spec: {drain: {}, jobActiveDeadlineSecs: 900}}}")
+            .patch(
+                json!({"AppPod/db-0": pod, "AppPod/db-1": pod, "AppPod/db-2": pod, "PodDisruptionBudget/db": budget}),
+            );
+        cluster.plan("agents").findings.iter().find_map(|found| match &found.cause {
+            Cause::WavesOutlastJob { seconds, .. } => Some((found.severity, seconds.0, found.fixes[0].patch.clone()?)),
+            _ => None,
+        })
+    };
+    assert_eq!(found(1), Some((Severity::Warning, 960, json!({"spec": {"jobActiveDeadlineSecs": 1560}}))));
+    assert_eq!(found(2), None);
+}
+
+#[test]
+fn many_replicas_may_be_down_only_if_they_start_slowly() {
+    let may_be_down = |ready: &str| {
+        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": ready});
+        let mut cluster = Cluster::healthy().with("{Server/other: {}, Plan/agents: {spec: {drain: {}}}}");
+        for at in 1..=8 {
+            let pod = json!({"metadata": {"creationTimestamp": "2025-12-01T10:00:00Z"},
+                "spec": {"nodeName": format!("worker-{at}")}, "status": {"conditions": [ready]}});
+            cluster = cluster.patch(json!({format!("Node/worker-{at}"): {}, format!("AppPod/db-{at}"): pod}));
+        }
+        let report = cluster.report_with(&Options { preview: true, ..Options::default() });
+        report.plans[0].preview.iter().flat_map(|own| &own.steps).any(|step| !step.may_be_down.is_empty())
+    };
+    assert!(!may_be_down("2025-12-01T10:00:05Z") && may_be_down("2025-12-01T10:10:00Z"));
 }

@@ -36,7 +36,11 @@ impl Row<'_> {
 fn of_step(step: &NodeStep) -> Vec<Row<'_>> {
     let row = |harm, name, effect: &str, role: Option<Role>, length: Length, why: Option<&str>| {
         let notes = [
-            role.map(|role| if role == Role::ClusterDns { "cluster DNS" } else { "ingress" }),
+            role.map(|role| match role {
+                Role::ClusterDns => "cluster DNS",
+                Role::Ingress => "ingress",
+                Role::Webhook => "admission webhook",
+            }),
             why,
             match step.reboot {
                 Some(Reboot::Certain) => Some("while the node reboots"),
@@ -73,7 +77,7 @@ fn of_step(step: &NodeStep) -> Vec<Row<'_>> {
     rows
 }
 
-/// Cluster DNS and ingress come first, because other workloads depend on them.
+/// Cluster DNS, ingress and webhooks come first, because other workloads depend on them.
 pub fn rows(preview: &Preview) -> Vec<Row<'_>> {
     let mut rows: Vec<Row> = preview.steps.iter().flat_map(of_step).collect();
     rows.sort_by_key(|row| (row.role.is_none(), row.role, row.harm, row.name));

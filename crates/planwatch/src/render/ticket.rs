@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use planwatch_engine::{Finding, Preview, Report, Severity, StepOutcome, text};
+use planwatch_engine::{Finding, PlanVerdict, Preview, Report, Severity, Start, StepOutcome, text};
 
 use super::chart::foreseen::Schedule;
 use super::document::Block;
@@ -28,10 +28,12 @@ pub fn ticket(report: &Report) -> Vec<Block> {
             ("Version", rollout::versions(&plan.versions)),
             ("Scope", preview::scope(plan)),
             ("Outlook", table::headline(plan)),
+            ("Window opens", opening(&plan.timing.start)),
             ("Times", if times.is_empty() { "not known".into() } else { times }),
             ("Known risks", plan.risks_passed.map(|passed| passed.to_string()).unwrap_or_default()),
         ]));
         rehearsal(&mut blocks, plan.preview.as_ref(), &plan.findings, 3);
+        blocks.extend(controls(plan).into_iter().flatten());
     }
     if report.preview.is_none() {
         risks(&mut blocks, &report.findings, 2, "Risks across the Plans");
@@ -45,6 +47,29 @@ pub fn ticket(report: &Report) -> Vec<Block> {
         blocks.extend([Block::Heading(2, "Not checked", String::new()), Block::text(page)]);
     }
     blocks
+}
+
+/// With its date, since a ticket is read on another day.
+fn opening(start: &Start) -> String {
+    let Start::Window(at, _) = start else { return String::new() };
+    format!("{} {}", at.strftime("%a %Y-%m-%d %H:%M"), at.time_zone().iana_name().unwrap_or("UTC"))
+}
+
+/// How to verify the change, and how to stop it.
+fn controls(plan: &PlanVerdict) -> Option<[Block; 5]> {
+    let preview = plan.preview.as_ref().filter(|preview| !preview.steps.is_empty())?;
+    let namespace =
+        if plan.namespace.is_empty() { String::new() } else { format!(" -n {}", text::shell(&plan.namespace)) };
+    Some([
+        Block::Heading(3, "Verify or pause", String::new()),
+        Block::Note("This exits with 0 once every node is done and the workloads that were moved are ready again:"),
+        Block::Text(format!("planwatch wait{namespace} {}\n", text::plain(&text::shell(&plan.name)))),
+        Block::Note(
+            "This pauses the rollout. The nodes in progress go on, and none is rolled back. \
+             Like any edit of the Plan, it retries a failed Job that has been cleaned up:",
+        ),
+        Block::Text(format!("{}\n", text::plain(&preview.pause))),
+    ])
 }
 
 /// The order comes last, since it has a row for every node.
@@ -90,6 +115,9 @@ fn costs(blocks: &mut Vec<Block>, preview: &Preview, schedule: &Schedule, level:
         let header = ["Namespace", "Workload", "Effect", "During", "When", "For", "Note"];
         Block::table(header, &rows.iter().map(cells).collect::<Vec<_>>())
     });
+    let again = "Each workload is listed at its worst moment. A pod that moves to a node that is drained later is evicted again.";
+    let drains = preview.steps.iter().filter(|step| step.evicts.is_some()).count();
+    blocks.extend((drains > 1 && !rows.is_empty()).then_some(Block::Note(again)));
 }
 
 /// No line of a log is given, because it may hold a secret.
