@@ -33,10 +33,9 @@ type Spans = BTreeMap<String, Vec<(Timestamp, Timestamp)>>;
 fn history_is_within_ten_seconds_of_the_real_cordons_and_outages() -> Result<()> {
     with_real_nodes(|cluster, nodes| {
         let _suc = Suc::start(cluster)?;
-        for worker in WORKERS {
-            nodes.add(worker, &json!({}))?;
-            nodes.set_hook(worker, Some("sleep 12"))?;
-        }
+        WORKERS.iter().try_for_each(|worker| nodes.add(worker, &json!({})))?;
+        // The first try on this node fails, so it stays cordoned through a retry.
+        nodes.set_hook(WORKERS[0], Some("rm /host/etc/upgrade-hook; sleep 5; exit 1"))?;
         start_apps(cluster)?;
         let _controller = Controller::start(cluster, &[])?;
         let mut plan = agent_plan();

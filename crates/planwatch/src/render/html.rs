@@ -16,8 +16,10 @@ const HEAD: &str = concat!(
     "</style>\n</head>\n<body>\n",
 );
 
-/// With more lanes than this in a group, the quiet ones are drawn as thin lines.
+/// With more lanes than this in a group, the quiet ones are drawn as thin lines in one row.
 const CROWDED: usize = 40;
+/// The height of that row, as in the style sheet.
+const CROWD_PIXELS: usize = 250;
 
 /// For the content of an element. No text from a cluster goes into an attribute.
 fn escape(words: &str) -> String {
@@ -71,21 +73,27 @@ fn timeline(out: &mut String, chart: &Chart) -> std::fmt::Result {
 
     let mut tones = BTreeSet::new();
     for (title, lanes) in &chart.groups {
-        let is_thin = |lane: &&Lane| lane.is_quiet && lanes.len() > CROWDED;
-        let thin = lanes.iter().filter(is_thin).count();
-        let note =
-            if thin > 0 { format!(" ({thin} as thin lines; the table below names them)") } else { String::new() };
-        writeln!(out, "<tr class=\"group\"><th colspan=\"3\">{title}{note}</th></tr>")?;
-        for lane in lanes {
-            let (class, name, label) =
-                if is_thin(&lane) { ("thin", "", "") } else { ("lane", &*lane.name, &*lane.label) };
-            write!(out, "<tr class=\"{class}\"><th>{}</th><td class=\"track\"><div>", escape(name))?;
-            for Bar { tone, start, end } in &lane.bars {
-                let (left, width) = (percent(*start), percent(end - start));
-                write!(out, "<div class=\"bar {}\" style=\"left:{left};width:{width}\"></div>", class_of(*tone))?;
-                tones.insert(*tone);
+        writeln!(out, "<tr class=\"group\"><th colspan=\"3\">{title}</th></tr>")?;
+        let (thin, own): (Vec<&Lane>, Vec<&Lane>) =
+            lanes.iter().partition(|lane| lane.is_quiet && lanes.len() > CROWDED);
+        let mut bars = |lane: &Lane, style: &str| {
+            tones.extend(lane.bars.iter().map(|bar| bar.tone));
+            let drawn = lane.bars.iter().map(|Bar { tone, start, end }| {
+                let (class, left, width) = (class_of(*tone), percent(*start), percent(end - start));
+                format!("<div class=\"bar {class}\" style=\"left:{left};width:{width}{style}\"></div>")
+            });
+            drawn.collect::<Vec<_>>().concat()
+        };
+        for lane in own {
+            let (name, bars, label) = (escape(&lane.name), bars(lane, ""), escape(&lane.label));
+            writeln!(out, "<tr><th>{name}</th><td class=\"track\"><div>{bars}</div></td><td>{label}</td></tr>")?;
+        }
+        if !thin.is_empty() {
+            write!(out, "<tr class=\"crowd\"><th>{} nodes</th><td class=\"track\"><div>", thin.len())?;
+            for (at, lane) in thin.iter().enumerate() {
+                out.push_str(&bars(lane, &format!(";top:{}px", at * CROWD_PIXELS / thin.len())));
             }
-            writeln!(out, "</div></td><td>{}</td></tr>", escape(label))?;
+            out.push_str("</div></td><td>one line each; the table of nodes names them</td></tr>\n");
         }
     }
     out.push_str("</table>\n<p class=\"legend\">");

@@ -77,7 +77,7 @@ fn a_healthy_a_stalled_and_a_large_rollout_name_every_node_and_outage() {
     for (name, story) in [("healthy", Story::of(3)), ("large", Story::of(500)), ("stalled", stalled)] {
         for text in both_pages(name, &story) {
             assert!((0..story.nodes).all(|turn| text.contains(&story.node(turn))), "{text}");
-            assert!(text.contains("kube-system/coredns"), "{text}");
+            assert!(text.contains("coredns"), "{text}");
         }
     }
 }

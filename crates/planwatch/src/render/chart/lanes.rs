@@ -1,7 +1,7 @@
 //! A timeline before it has a format.
 
 /// The most lanes of workloads or of incidents. The tables beside the timeline have them all.
-const MOST_LANES: usize = 30;
+const MOST_LANES: usize = 15;
 const MOST_TICKS: i64 = 7;
 
 /// Its axis runs from 0 to `length`, in seconds or in parts of a step.
