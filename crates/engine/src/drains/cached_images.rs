@@ -106,7 +106,8 @@ fn users(facts: &Facts, round: &Round, gaps: &mut Gaps, note: impl Fn(String)) -
     for pod in facts.pods.samples().filter(|pod| pod.is_live() && pod.status.phase == "Running") {
         // A pod that runs to completion may be gone by the time of the drain.
         let is_replaced = pod.owner.is_some() && pod.runs_for_ever() && round.options.removes(pod);
-        let evicted = Vec::from_iter(placed(pod.shape_id()).filter(|(_, node)| is_replaced && drained.contains(node)));
+        let evicted: Vec<_> =
+            placed(pod.shape_id()).filter(|(_, node)| is_replaced && drained.contains(node)).collect();
         let Some(images) = &pod.images else {
             if !evicted.is_empty() {
                 note("a snapshot does not hold the images of pods".into());
@@ -154,7 +155,7 @@ fn start_elsewhere(placement: &Placement, pod: PodId, own: usize, held: &[bool])
     if may_start { Start::MayFail } else { Start::Fails }
 }
 
-/// Adds the pods that are lost. A workload that may lose all of its pods may be down, or is, unless a budget ends the drains.
+/// Adds the pods that are lost, and the outage of each workload that can lose them all. A budget ends the drains before that.
 pub(crate) fn add_effects(facts: &Facts, round: &Round, missing: &[MissingImage], effects: &mut Vec<Effect>) {
     let name = |id: PodId| (facts.pods[id].workload_key(), facts.pods[id].workload().0);
     let mut by_workload: BTreeMap<(Key, &str), BTreeMap<PodId, &MissingImage>> = BTreeMap::new();

@@ -75,7 +75,7 @@ pub(crate) fn redirect_refusals(findings: &mut [Finding]) {
         }
         _ => None,
     });
-    for webhook in Vec::from_iter(locked_out) {
+    for webhook in locked_out.collect::<Vec<_>>() {
         let quoted = format!("failed calling webhook \"{webhook}\"");
         for found in &mut *findings {
             if matches!(&found.cause, Cause::Refused { refusal, .. } if refusal.error.iter().any(|own| own.contains(&quoted)))

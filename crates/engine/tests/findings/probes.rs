@@ -212,7 +212,7 @@ fn a_workload_that_loses_every_pod_is_down_unless_a_budget_stops_the_drains() {
     let all = steps(&pair);
     let lost: Vec<_> = all.iter().flat_map(|step| &step.lost).map(|lost| (&*lost.pod, lost.what)).collect();
     assert!(lost.len() == 2 && lost.contains(&("shop/db-0", Loss::Image)), "{lost:?}");
-    assert_eq!(Vec::from_iter(all.iter().flat_map(|step| &step.down).map(|own| &*own.workload)), ["shop/db"]);
+    assert_eq!(all.iter().flat_map(|step| &step.down).map(|own| &*own.workload).collect::<Vec<_>>(), ["shop/db"]);
     let guarded =
         pair.with("PodDisruptionBudget/db: {metadata: {namespace: shop}, spec: {selector: {}, minAvailable: 1}}");
     assert!(steps(&guarded).iter().all(|step| step.down.is_empty()));

@@ -108,7 +108,7 @@ fn only_the_fixes_that_end_the_deadlock_on_a_copy_are_offered() {
     let offered = |cluster: Cluster| {
         let found = cluster.with("live: true").with(WORKLOAD).finding(Reason::WebhookDeadlock);
         assert_eq!(commands(&found).len(), found.fixes.len());
-        Vec::from_iter(commands(&found).into_iter().map(String::from))
+        commands(&found).into_iter().map(String::from).collect::<Vec<_>>()
     };
     let budget = "kubectl -n shop create poddisruptionbudget db --selector 'app=db' --min-available=1";
     let scale = format!("kubectl -n shop scale statefulset/db --replicas=2 && {budget}");

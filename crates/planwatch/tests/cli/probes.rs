@@ -206,7 +206,8 @@ fn a_registry_that_asks_for_a_pause_or_is_silent_gets_no_more_requests() {
     let registry = Registry::start();
     assert_eq!(drain_with(&registry, &["a.example/busy:1".into()]).1.len(), 1, "after a pause of one second");
     for name in ["limited", "silent"] {
-        let (ran, lost) = drain_with(&registry, &Vec::from_iter((0..40).map(|tag| format!("b.example/{name}:{tag}"))));
+        let (ran, lost) =
+            drain_with(&registry, &(0..40).map(|tag| format!("b.example/{name}:{tag}")).collect::<Vec<_>>());
         assert_eq!((lost, not_checked(&ran, "PodLost").len()), (vec![], 1));
         // Eight are asked at once.
         assert!((1..=8).contains(&methods(&registry, "b.example").len()), "{name}");

@@ -64,7 +64,6 @@ fn answer(socket: &mut TcpStream, head: &str, is_busy: &AtomicBool) -> std::io::
         ["busy", ..] if is_busy.swap(false, Ordering::Relaxed) => {
             ("429 Too Many Requests\r\nRetry-After: 1".into(), String::new())
         }
-        ["busy", ..] => ("404 Not Found".into(), r#"{"errors": [{"code": "MANIFEST_UNKNOWN"}]}"#.into()),
         ["forbidden", ..] => ("403 Forbidden".into(), String::new()),
         ["hidden", ..] => ("404 Not Found".into(), r#"{"errors": [{"code": "NAME_UNKNOWN"}]}"#.into()),
         ["loop", ..] => (format!("302 Found\r\nLocation: {target}"), String::new()),
@@ -81,7 +80,7 @@ fn answer(socket: &mut TcpStream, head: &str, is_busy: &AtomicBool) -> std::io::
         ["single", "blobs", "sha256:1"] => ("200 OK".into(), r#"{"os": "linux", "architecture": "arm64"}"#.into()),
         ["rancher", ..] if !head.contains("Bearer anonymous") => (challenge("token"), String::new()),
         ["rancher", "k3s-upgrade", "manifests", "v1.34.1-k3s1"] => ("200 OK".into(), index),
-        ["rancher", ..] => ("404 Not Found".into(), r#"{"errors": [{"code": "MANIFEST_UNKNOWN"}]}"#.into()),
+        ["rancher" | "busy", ..] => ("404 Not Found".into(), r#"{"errors": [{"code": "MANIFEST_UNKNOWN"}]}"#.into()),
         _ => ("404 Not Found".into(), "404 page not found".into()),
     };
     let sent = if head.starts_with("HEAD") { "" } else { &body };
