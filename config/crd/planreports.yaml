@@ -369,6 +369,12 @@ spec:
                     resolved:
                       type: string
                       format: date-time
+                    cleared:
+                      type: string
+                      format: date-time
+                      description: >-
+                        When its cause went away. It becomes resolved once the cause has stayed away
+                        for a minute.
                     jobs:
                       type: array
                       items:
@@ -409,7 +415,23 @@ spec:
                     nodeSeconds:
                       type: integer
                       format: int64
-                      description: The median time of a node's Job.
+                      description: >-
+                        The median time of a node, from its first Job to its uncordon, without its wait
+                        for another Plan.
+                    meanNodeSeconds:
+                      type: integer
+                      format: int64
+                      description: The mean of the same, which a stall or a retry raises.
+                    drainSeconds:
+                      type: integer
+                      format: int64
+                      description: The median time of a drain.
+                    handoverSeconds:
+                      type: integer
+                      format: int64
+                      description: >-
+                        The median time from one node's end to the next node's Job, without
+                        postCompleteDelay.
                     nodes:
                       type: array
                       items:
@@ -422,6 +444,70 @@ spec:
                             type: integer
                             format: int64
                       description: The slowest nodes, slowest first.
+                    timeline:
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          node:
+                            type: string
+                          start:
+                            type: string
+                            format: date-time
+                            description: When its first Job was made.
+                          released:
+                            type: string
+                            format: date-time
+                            description: When its wait for another Plan ended.
+                          cordoned:
+                            type: string
+                            format: date-time
+                          drains:
+                            type: boolean
+                            description: Whether the Plan drains it.
+                          drained:
+                            type: string
+                            format: date-time
+                            description: When its drain finished.
+                          upgraded:
+                            type: string
+                            format: date-time
+                            description: When its Job succeeded.
+                          end:
+                            type: string
+                            format: date-time
+                            description: When it was uncordoned, or upgraded if the Plan does not cordon.
+                        description: One node's turn in a rollout, with all of its retries.
+                      description: >-
+                        The turns of its first 500 nodes, and those that are under way. Only the last
+                        rollout keeps these.
+                    outages:
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          workload:
+                            type: string
+                            description: As NAMESPACE/NAME.
+                          kind:
+                            type: string
+                          node:
+                            type: string
+                            description: The node whose turn caused it. Absent if that can have been any of several.
+                          start:
+                            type: string
+                            format: date-time
+                          end:
+                            type: string
+                            format: date-time
+                            description: Absent while it lasts.
+                        description: A time in which a workload had no ready pod.
+                      description: The longest times in which a workload had no ready pod, oldest first.
+                    omittedOutages:
+                      type: integer
+                      description: At least this many shorter outages are left out.
                     aftermath:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
