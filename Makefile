@@ -1,10 +1,11 @@
 CARGO ?= cargo
+SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
 # Tests run in their crate's directory, where a relative path would mean something else.
 $(foreach path,SUC_BIN PLANWATCH_BIN PLANWATCH_CACHE KUBEBUILDER_ASSETS,\
   $(if $($(path)),$(eval override export $(path) := $(abspath $($(path))))))
 
-.PHONY: build test test-drains test-nodes lint manifests demo
+.PHONY: build test test-drains test-html test-nodes lint manifests demo
 
 build:
 	$(CARGO) build --workspace --locked --bins --examples
@@ -21,6 +22,11 @@ test: build
 test-drains: build
 	DRAINS=$(or $(DRAINS),200) $(CARGO) test --workspace --locked --test e2e drains:: -- --nocapture
 
+# Opens the HTML reports in headless Chromium, which it installs with apt unless it is there or CHROMIUM names it.
+test-html:
+	command -v $(or $(CHROMIUM),chromium) || $(SUDO) sh -c 'apt-get update && apt-get install --yes chromium'
+	$(CARGO) test --workspace --locked --test cli browser:: -- --ignored
+
 # Real kubelets and containers, in namespaces of their own. It needs root.
 test-nodes: build
 	$(CARGO) test --workspace --locked --test nodes
@@ -29,7 +35,8 @@ test-nodes: build
 lint:
 	$(CARGO) fmt --all --check
 	rustfmt --edition 2024 --check crates/engine/src/rules/*.rs
-	$(CARGO) clippy --workspace --all-targets --test nodes --locked -- -D warnings
+	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
+	$(CARGO) clippy --workspace --test nodes --locked -- -D warnings
 
 # KEEP=1 leaves the cluster up until Ctrl-C.
 demo: build

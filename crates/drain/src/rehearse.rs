@@ -56,7 +56,7 @@ pub fn rehearse(placement: &Placement, request: &Request, unknowns: &Unknowns) -
         stall.proven = stall.proven && mover(facts, stall).is_none();
     }
     stalls.extend(last.overdue(&stalls));
-    let mut effects = effects(&rounds, &workloads, &dips, is_sequential);
+    let mut effects = effects(&rounds, &workloads, &drains, &dips, is_sequential);
     costs::correct(last, &mut effects);
     Rehearsal { drains, stalls, effects, guards_data: last.guards_data() }
 }

@@ -14,6 +14,7 @@ use serde_json::json;
 
 use crate::causes::admission::Refusal;
 use crate::causes::logs::Meaning;
+use crate::causes::problem::Problem;
 use crate::causes::pull::PullFailure;
 use crate::model::Step;
 use crate::report::catalogue::Reason;
@@ -85,7 +86,7 @@ macro_rules! causes {
 // Taints, selector terms and conditions are in the notation of Kubernetes.
 causes! {
     InvalidPlan:
-        InvalidValue { field: String, receiver: Receiver, problem: Aside<String> },
+        InvalidValue { field: String, receiver: Receiver, problem: Aside<Problem> },
         Undecodable { error: String, receiver: Option<Receiver> },
         OtherPlansUndecodable { fields: BTreeMap<String, String> },
         RefusedBySuc { error: String },
@@ -145,6 +146,7 @@ causes! {
         AwaitsLaggingServers { version: Release, servers: Vec<String>, instead: Option<(String, Option<Release>)> },
         AwaitsPastDeadline { plan: String, delay_seconds: Option<i64>, deadline: Deadline };
     DrainBlocked: DrainBlocked { obstacle: Obstacle, is_certain: Aside<bool> },
+        WavesOutlastJob { workload: Key, pods: Aside<usize>, seconds: Aside<i64>, deadline: Deadline },
         StopOutlastsJob { workload: Key, seconds: i64, deadline: Deadline };
     WebhookDeadlock: WebhookDeadlock {
         webhook: String,

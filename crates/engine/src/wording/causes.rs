@@ -20,7 +20,7 @@ impl fmt::Display for Cause {
             Self::Refused { refusal, in_dry_run } => write!(f,
                 "The API server refuses the upgrade pod{}: {}.", when(in_dry_run.0, " in a dry run"),
                 refusal.error.as_deref().unwrap_or("its name, which SUC builds from the Plan's and the node's, is invalid")),
-            Self::InvalidValue { field, receiver, problem } => write!(f, "{field} {}. {}", problem.0, receiver.outcome()),
+            Self::InvalidValue { field, receiver, problem } => write!(f, "{field} {}. {}", problem.0.predicate(), receiver.outcome()),
             Self::Undecodable { error, receiver } => write!(f,
                 "The Plan does not decode: {error}.{}", optional(" ", receiver.map(Receiver::outcome))),
             Self::OtherPlansUndecodable { fields } => {
@@ -191,6 +191,8 @@ impl fmt::Display for Cause {
                 f.write_str(&deadlock(webhook, workload, *refused, evicted_by.0.as_deref(), &sequel.0)),
             Self::DrainOutlastsJob { timeout, deadline } => write!(f,
                 "The drain may take {timeout} s, and the whole Job only {} s{}.", deadline.seconds, deadline.doubt()),
+            Self::WavesOutlastJob { workload, pods, seconds, deadline } => write!(f,
+                "{} pods of {workload} are on the node, and their PodDisruptionBudget makes the drain wait for each replacement. Going by their last start that takes {} s, and the whole Job may take only {} s{}.", pods.0, seconds.0, deadline.seconds, deadline.doubt()),
             Self::StopOutlastsJob { workload, seconds, deadline } => write!(f,
                 "A pod of {workload} takes {seconds} s to stop because of its preStop sleep, and the whole Job may take only {} s{}.", deadline.seconds, deadline.doubt()),
             Self::PodsDeleted { pods } => write!(f,
@@ -269,7 +271,8 @@ impl Deadline {
 }
 
 impl Receiver {
-    fn outcome(self) -> &'static str {
+    /// What becomes of the rollout once it has refused a value.
+    pub fn outcome(self) -> &'static str {
         match self {
             Self::ApiServer => "The API server refuses the Plan.",
             Self::Decoder => "SUC cannot decode the Plan, and so stops serving every Plan of its namespace.",

@@ -1,9 +1,10 @@
 //! What each step costs, and whether the pods stop in time.
 
-use planwatch_engine::{Cause, Loss, NodeStep, Options, Reason};
+use planwatch_engine::{Cause, Loss, NodeStep, Options, Reason, Severity};
 use serde_json::json;
 
 use crate::cluster::{Cluster, yaml};
+use crate::timing::timed;
 
 fn step(cluster: &Cluster) -> NodeStep {
     let report = cluster.report_with(&Options { preview: true, ..Options::default() });
@@ -48,4 +49,65 @@ fn a_pre_stop_sleep_is_a_finding_only_if_it_really_outlasts_the_deadline() {
         });
         assert_eq!(found, expected, "{hook} {grace} {drain}");
     }
+}
+
+#[test]
+fn a_reboot_that_the_plan_spells_out_takes_pods_down_for_certain() {
+    let os = "Plan/agents: {spec: {upgrade: {image: example.com/os, command: [sh, -c, 'dnf -y update && reboot']}}}";
+    assert_eq!(step(&Cluster::healthy().with("AppPod/db-0: {}").with(os)).down[0].workload, "shop/db");
+}
+
+#[test]
+fn an_outage_lasts_as_long_as_its_pods_took_to_start_and_has_no_number_without_that() {
+    let seconds = |cluster: &Cluster, ready: &str| {
+        let scheduled = json!({"type": "PodScheduled", "status": "True", "lastTransitionTime": "2025-12-01T10:00:00Z"});
+        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": ready});
+        let pod = json!({"metadata": {"creationTimestamp": "2025-12-01T09:50:00Z"}, "status": {"conditions": [scheduled, ready]}});
+        step(&cluster.clone().patch(json!({"AppPod/db-0": pod}))).down[0].length.seconds
+    };
+    let alone = Cluster::healthy().with("Plan/agents: {spec: {drain: {}}}");
+    let beside_another = alone.clone().with("Server/other: {}");
+    assert_eq!(seconds(&beside_another, "2025-12-01T10:00:45Z"), Some(45));
+    assert_eq!(seconds(&beside_another, "2025-12-09T00:00:00Z"), None, "it has been ready before");
+
+    // With nowhere to go, it also waits for its node.
+    assert_eq!(seconds(&alone, "2025-12-01T10:00:45Z"), None);
+    assert_eq!(seconds(&timed(alone, 200), "2025-12-01T10:00:45Z"), Some(245));
+}
+
+#[test]
+fn replicas_that_must_start_one_after_another_can_outlast_the_deadline() {
+    let found = |unavailable: u32| {
+        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": "2025-12-01T10:08:00Z"});
+        let pod = json!({"metadata": {"creationTimestamp": "2025-12-01T10:00:00Z"}, "status": {"conditions": [ready]}});
+        let spec = json!({"selector": {"matchLabels": {"app": "db"}}, "minAvailable": 3 - unavailable});
+        let budget = json!({"metadata": {"namespace": "shop"}, "spec": spec});
+        let cluster = Cluster::healthy()
+            .with("{Server/other: {}, Plan/agents: {spec: {drain: {}, jobActiveDeadlineSecs: 900}}}")
+            .patch(
+                json!({"AppPod/db-0": pod, "AppPod/db-1": pod, "AppPod/db-2": pod, "PodDisruptionBudget/db": budget}),
+            );
+        cluster.plan("agents").findings.iter().find_map(|found| match &found.cause {
+            Cause::WavesOutlastJob { seconds, .. } => Some((found.severity, seconds.0, found.fixes[0].patch.clone()?)),
+            _ => None,
+        })
+    };
+    assert_eq!(found(1), Some((Severity::Warning, 960, json!({"spec": {"jobActiveDeadlineSecs": 1560}}))));
+    assert_eq!(found(2), None);
+}
+
+#[test]
+fn many_replicas_may_be_down_only_if_they_start_slowly() {
+    let may_be_down = |ready: &str| {
+        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": ready});
+        let mut cluster = Cluster::healthy().with("{Server/other: {}, Plan/agents: {spec: {drain: {}}}}");
+        for at in 1..=8 {
+            let pod = json!({"metadata": {"creationTimestamp": "2025-12-01T10:00:00Z"},
+                "spec": {"nodeName": format!("worker-{at}")}, "status": {"conditions": [ready]}});
+            cluster = cluster.patch(json!({format!("Node/worker-{at}"): {}, format!("AppPod/db-{at}"): pod}));
+        }
+        let report = cluster.report_with(&Options { preview: true, ..Options::default() });
+        report.plans[0].preview.iter().flat_map(|own| &own.steps).any(|step| !step.may_be_down.is_empty())
+    };
+    assert!(!may_be_down("2025-12-01T10:00:05Z") && may_be_down("2025-12-01T10:10:00Z"));
 }

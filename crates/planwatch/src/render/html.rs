@@ -1,10 +1,12 @@
 //! A document as one HTML file, which has no script and loads nothing.
 
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 
 use planwatch_engine::text;
 
-use super::document::{Axis, Block, Lane, Tone};
+use super::chart::{Bar, Chart, Lane, Tone};
+use super::document::Block;
 
 const HEAD: &str = concat!(
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n",
@@ -13,6 +15,11 @@ const HEAD: &str = concat!(
     include_str!("html.css"),
     "</style>\n</head>\n<body>\n",
 );
+
+/// With more lanes than this in a group, the quiet ones are drawn as thin lines in one row.
+const CROWDED: usize = 40;
+/// The height of that row, as in the style sheet.
+const CROWD_PIXELS: usize = 250;
 
 /// For the content of an element. No text from a cluster goes into an attribute.
 fn escape(words: &str) -> String {
@@ -48,27 +55,54 @@ fn write(out: &mut String, block: &Block) -> std::fmt::Result {
             writeln!(out, "</table>")
         }
         Block::Text(words) => writeln!(out, "<pre>{}</pre>", words.lines().map(escape).collect::<Vec<_>>().join("\n")),
-        Block::Lanes(axis, all) => lanes(out, axis, all),
+        Block::Chart(chart) => timeline(out, chart),
     }
 }
 
-fn lanes(out: &mut String, axis: &Axis, lanes: &[Lane]) -> std::fmt::Result {
+fn timeline(out: &mut String, chart: &Chart) -> std::fmt::Result {
     let percent = |part: i64| {
-        let hundredths = part.saturating_mul(10_000) / axis.length.max(1);
+        let hundredths = i128::from(part) * 10_000 / i128::from(chart.length.max(1));
         format!("{}.{:02}%", hundredths / 100, hundredths % 100)
     };
-    let ends = format!("{}<span class=\"end\">{}</span>", escape(&axis.start), escape(&axis.end));
-    writeln!(out, "<table class=\"lanes\">\n<thead><tr><th></th><th>{ends}</th><th></th></tr></thead>")?;
-    for Lane { name, start, length, tone, label } in lanes {
-        let class = match tone {
-            Tone::Good => "good",
-            Tone::Doubtful => "doubtful",
-            Tone::Bad => "bad",
-            Tone::Idle => "idle",
-        };
-        let place = format!("margin-left:{};width:{}", percent(*start), percent(*length));
-        let bar = format!("<div class=\"bar {class}\" style=\"{place}\"></div>");
-        writeln!(out, "<tr><th>{}</th><td>{bar}</td><td>{}</td></tr>", escape(name), escape(label))?;
+    write!(out, "<table class=\"lanes\" style=\"--tick:{}\">\n<thead><tr><th></th>", percent(chart.tick))?;
+    out.push_str("<th class=\"track\"><div>");
+    for (at, label) in (0..).zip(&chart.ticks) {
+        write!(out, "<span class=\"tick\" style=\"left:{}\">{}</span>", percent(at * chart.tick), escape(label))?;
     }
-    writeln!(out, "</table>")
+    out.push_str("</div></th><th></th></tr></thead>\n");
+
+    let mut tones = BTreeSet::new();
+    for (title, lanes) in &chart.groups {
+        writeln!(out, "<tr class=\"group\"><th colspan=\"3\">{title}</th></tr>")?;
+        let (thin, own): (Vec<&Lane>, Vec<&Lane>) =
+            lanes.iter().partition(|lane| lane.is_quiet && lanes.len() > CROWDED);
+        let mut bars = |lane: &Lane, style: &str| {
+            tones.extend(lane.bars.iter().map(|bar| bar.tone));
+            let drawn = lane.bars.iter().map(|Bar { tone, start, end }| {
+                let (class, left, width) = (class_of(*tone), percent(*start), percent(end - start));
+                format!("<div class=\"bar {class}\" style=\"left:{left};width:{width}{style}\"></div>")
+            });
+            drawn.collect::<Vec<_>>().concat()
+        };
+        for lane in own {
+            let (name, bars, label) = (escape(&lane.name), bars(lane, ""), escape(&lane.label));
+            writeln!(out, "<tr><th>{name}</th><td class=\"track\"><div>{bars}</div></td><td>{label}</td></tr>")?;
+        }
+        if !thin.is_empty() {
+            write!(out, "<tr class=\"crowd\"><th>{} nodes</th><td class=\"track\"><div>", thin.len())?;
+            for (at, lane) in thin.iter().enumerate() {
+                out.push_str(&bars(lane, &format!(";top:{}px", at * CROWD_PIXELS / thin.len())));
+            }
+            out.push_str("</div></td><td>one line each; the table of nodes names them</td></tr>\n");
+        }
+    }
+    out.push_str("</table>\n<p class=\"legend\">");
+    for tone in tones {
+        write!(out, "<span><i class=\"{}\"></i>{}</span> ", class_of(tone), tone.meaning())?;
+    }
+    writeln!(out, "</p>")
+}
+
+fn class_of(tone: Tone) -> String {
+    format!("{tone:?}").to_lowercase()
 }
