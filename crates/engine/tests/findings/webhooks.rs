@@ -207,6 +207,7 @@ fn the_controller_reports_a_lockout_after_the_last_node_since_a_workload_has_not
         "
 Node/worker-2: null
 StatefulSet/db: null
+Answer/deployments: {need: {list: [Deployment, cluster]}, answer: listed}
 Deployment/db:
   metadata: {namespace: shop, uid: u}
   spec: {template: {metadata: {labels: {app: db, upgrade.cattle.io/controller: null}}}}
