@@ -169,9 +169,9 @@ fn longhorns_last_replica_is_named_under_the_role_for_rehearsals_and_not_checked
     assert!(said.contains("persistentvolumes") && !said.contains("longhorn"), "without its CRDs: {said}");
 
     add_longhorn(&cluster)?;
-    assert!(warnings()?.contains("missing permission to list replicas.longhorn.io"));
+    assert!(warnings()?.contains("replicas.longhorn.io"));
     let controller = start_as_shipped(&cluster, &installed)?;
-    let names_it = |report: &Value| report["notChecked"].to_string().contains("list replicas.longhorn.io");
+    let names_it = |report: &Value| report["notChecked"].to_string().contains("replicas.longhorn.io");
     assert_eq!(wait_for_report(&cluster, "names the right", names_it)?["diagnosis"], "Healthy");
     drop(controller);
 

@@ -192,8 +192,12 @@ fn nothing_to_wait_for_is_no_success() -> Result<()> {
     cluster.api.create(PLAN, &server_plan())?;
     assert_ends(&wait(&cluster, &["servers"])?, 2, &["there is no Plan servers", "server-plan"]);
     let misspelt = wait(&cluster, &["--ignore", "NoNodesSelected:system-upgrade/servers"])?;
-    assert_ends(&misspelt, 1, &["matches nothing", "selects no node", "error NoNodesSelected"]);
-    assert_ends(&wait(&cluster, &["--ignore", "NoNodesSelected"])?, 0, &["selects no node"]);
+    assert_ends(
+        &misspelt,
+        1,
+        &["NoNodesSelected:system-upgrade/servers", "system-upgrade/server-plan", "error NoNodesSelected"],
+    );
+    assert_ends(&wait(&cluster, &["--ignore", "NoNodesSelected"])?, 0, &["server-plan"]);
 
     cluster.api.create(PLAN, &windowed_plan())?;
     let waiting = Running::planwatch(&cluster, &["wait", AGENTS])?;

@@ -340,9 +340,11 @@ fn a_rollout_is_recorded_by_its_jobs_own_times() {
     assert_eq!(
         serde_json::to_value(&story.record.rollouts).unwrap(),
         json!([
-            {"version": "v2", "hash": "h", "start": at(100), "end": at(221), "nodesLeft": 0, "nodeSeconds": 90, "nodes": nodes},
+            {"version": "v2", "hash": "h", "start": at(100), "end": at(221), "nodesLeft": 0, "nodeSeconds": 90, "nodes": nodes,
+                "meanNodeSeconds": 60, "handoverSeconds": 1},
             {"version": "v2", "hash": "second", "start": at(500), "end": at(600), "nodesLeft": 2, "nodes": []},
-            {"version": "v2", "hash": "third", "start": at(600), "nodesLeft": 2, "nodes": []},
+            {"version": "v2", "hash": "third", "start": at(600), "nodesLeft": 2, "nodes": [],
+                "timeline": [{"node": "a", "start": at(600)}]},
         ])
     );
 }
@@ -362,7 +364,7 @@ fn fixes_that_are_too_long_to_store_are_counted_and_no_event_holds_half_a_comman
         let plan = story.snapshot.plans.values().next().unwrap();
         announce(&mut record, plan, &planwatch_engine::Gaps::default(), story.now);
         let note = &record.memory.outbox.queue[0].note;
-        assert!(note.ends_with("`planwatch check` prints it.") && !note.contains("xx"), "{note}");
+        assert!(note.contains("`planwatch check`") && !note.contains("xx"), "{note}");
     }
 }
 

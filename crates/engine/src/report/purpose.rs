@@ -14,6 +14,7 @@ pub enum Purpose {
     SeeWhatHoldsPod { pod: String },
     ReadJournal { units: String },
     CheckService { node: String },
+    AskMirror { registry: String },
 
     // SUC itself
     FindSuc, SeeWhetherSucRuns, ReadSucLog, StartSuc, RestartSuc, ClearRefusal, MoveSuc, CorrectSucImage,
@@ -41,6 +42,7 @@ pub enum Purpose {
     FollowRoute(Vec<Release>),
     AvoidRisk { risk: &'static releases::Risk, stops: Option<Vec<Release>> },
     CorrectSetting(releases::Refused, Distribution),
+    RestoreImage { node: String },
 
     // Pace and order
     UpgradeOneAtATime, RestartFewer, Pause, Resume, WaitForServerPlan, WaitForServers, SeparateWindows, ShareWindow,

@@ -7,6 +7,7 @@ use crate::drains::cached_images::MissingImage;
 use crate::drains::findings::lost_pods;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
+use crate::report::purpose::Purpose;
 use crate::rollout::base::Rollout;
 
 pub(super) fn check(rollout: &Rollout) -> Vec<Finding> {
@@ -26,11 +27,8 @@ fn image_gone(facts: &Facts, pods: &[&MissingImage]) -> Finding {
     let MissingImage { image, registry, node, .. } = pods[0];
     let workloads: BTreeSet<Key> = pods.iter().map(|own| facts.pods[own.pod].workload_key()).collect();
     let is_certain = Aside(pods.iter().all(|own| own.is_certain));
-    let restore = format!(
-        "Before the drain, change to an image that exists, or push this one again from the cache of {}",
-        facts.nodes[*node].name()
-    );
-    let mirror = format!("If the nodes pull it from a mirror, ask that mirror with --registry {registry}=URL");
+    let restore = Purpose::RestoreImage { node: facts.nodes[*node].name().into() };
+    let mirror = Purpose::AskMirror { registry: registry.clone() };
     Finding::new(Cause::ImageGone { image: image.clone(), workloads: Vec::from_iter(workloads), is_certain })
         .at("spec.drain")
         .on(pods.iter().map(|own| facts.nodes[own.node].name()))

@@ -82,7 +82,8 @@ fn verdict(report: &Report) -> String {
 fn sections(report: &Report, level: &str, room: usize) -> String {
     let names: Vec<String> = report.plans.iter().map(|plan| table::name(report, plan)).collect();
     let plans = report.plans.iter().zip(&names).map(|(plan, name)| {
-        let parts = [rollout::summary(plan), headline(plan)].into_iter().filter(|part| !part.is_empty());
+        let risks = plan.risks_passed.map(|passed| passed.to_string()).unwrap_or_default();
+        let parts = [rollout::summary(plan), headline(plan), risks].into_iter().filter(|part| !part.is_empty());
         format!("- {}: {}\n", span(name), parts.map(|part| span(&part)).collect::<Vec<_>>().join(", "))
     });
     let of_plans = report

@@ -35,8 +35,7 @@ fn this_change_gives_each_effect_once() {
 fn an_ignore_that_can_match_nothing_is_warned_of() {
     let check = |ignore: &str| run(&format!("check --offline -f - --ignore {ignore}"), format!("{PLAN}---\n{NODES}"));
     let of_a_budget = check("DrainBlocked:longhorn-system/some-budget");
-    assert!(of_a_budget.err.contains("matches nothing: what follows the colon must be a Plan (system-upgrade/agents)"));
-    assert!(check("TaintDrift:system-upgrade/agents").err.contains("belongs to no one Plan"));
+    insta::assert_snapshot!("ignores", of_a_budget.err + &check("TaintDrift:system-upgrade/agents").err);
     let sound = check("UntoleratedTaint:system-upgrade/agents,TaintDrift");
     assert_eq!((of_a_budget.code, sound.code, &*sound.err), (1, 0, ""));
 }
