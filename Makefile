@@ -113,7 +113,7 @@ manifests:
 	UPDATE=1 $(CARGO) test --workspace --locked --lib record::crd::
 	UPDATE=1 $(CARGO) test --workspace --locked --test e2e rendered::
 
-# Measures the static binary that the image ships. PARTS chooses among small, scale, growth, pods and soak.
+# Measures the static binary that the image ships. PARTS chooses among growth, large, varied, scale, small and soak.
 .PHONY: bench
 bench:
 	$(STATIC_BUILD) -p planwatch-e2e --bins --example bench

@@ -30,6 +30,11 @@ spec:
       - name: planwatch
         image: planwatch:0.3.0
         args: [run, "--listen=:8080"]
+        env:
+        # It lists the cluster's pods only if they fit in this.
+        - name: PLANWATCH_MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef: {resource: limits.memory}
         ports:
         - {name: metrics, containerPort: 8080}
         livenessProbe:

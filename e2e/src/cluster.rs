@@ -175,6 +175,11 @@ impl Cluster {
         self.kubeconfig_with(user, &self.url(), &self.site.token(user))
     }
 
+    /// An administrator's kubeconfig for another address, such as a proxy's.
+    pub fn kubeconfig_through(&self, name: &str, server: &str) -> Result<PathBuf> {
+        self.kubeconfig_with(name, server, &self.site.token("admin"))
+    }
+
     /// A kubeconfig for another token, or for another address such as a proxy's. An empty token sends none.
     pub fn kubeconfig_with(&self, name: &str, server: &str, token: &str) -> Result<PathBuf> {
         self.site.write_kubeconfig(name, server, token)

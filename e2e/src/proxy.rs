@@ -12,7 +12,7 @@ use std::{
 
 use anyhow::{Result, bail};
 use futures::{Stream, StreamExt, stream};
-use http::{Request, Response, header};
+use http::{Request, Response, Uri, header};
 use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
 use hyper::{
     body::{Bytes, Frame, Incoming},
@@ -35,6 +35,7 @@ use crate::Cluster;
 const TICK: Duration = Duration::from_millis(20);
 
 type Body = UnsyncBoxBody<Bytes, Infallible>;
+type Script = Arc<dyn Fn(&Uri) -> Option<String> + Send + Sync>;
 type Rule = Box<dyn Fn(&Call) -> bool + Send>;
 
 #[derive(Clone, Debug)]
@@ -76,6 +77,7 @@ pub enum Fault {
 #[derive(Default)]
 struct State {
     fault: Option<(Fault, Rule)>,
+    script: Option<Script>,
     hits: usize,
     answered: Vec<(Call, u16)>,
 }
@@ -122,6 +124,11 @@ impl Proxy {
         let mut state = self.shared.lock();
         state.fault = Some((fault, Box::new(rule)));
         state.hits = 0;
+    }
+
+    /// Has `script` answer, in the API server's place, each GET for which it gives a body.
+    pub fn answer_with(&self, script: impl Fn(&Uri) -> Option<String> + Send + Sync + 'static) {
+        self.shared.lock().script = Some(Arc::new(script));
     }
 
     pub fn heal(&self) {
@@ -194,6 +201,10 @@ async fn forward(request: Request<Incoming>, client: kube::Client, shared: Share
     }
     while shared.fault_for(&call) == Some(Fault::Delay) {
         sleep(TICK).await;
+    }
+    let script = shared.lock().script.clone().filter(|_| call.method == "GET");
+    if let Some(answer) = script.and_then(|script| script(&head.uri)) {
+        return Ok(Response::new(Full::from(answer).boxed_unsync()));
     }
     head.headers.remove(header::HOST);
     let (head, body) = client.send(Request::from_parts(head, body.into())).await?.into_parts();

@@ -18,7 +18,7 @@ mod replicas;
 pub mod text;
 mod version;
 
-pub use facts::base::{Clock, Domains, Facts, Mode};
+pub use facts::base::{Clock, DomainIds, Domains, Facts, Mode};
 pub use facts::edits::Edits;
 pub use image::{ImageReference, is_tag, split_image};
 pub use key::Key;

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
-use planwatch_engine::{Key, Kind, PlanVerdict, text};
+use planwatch_engine::{Key, Kind, Options, PlanVerdict, Report, evaluate, text};
 use planwatch_source::{Cache, Cluster, Monitor, Update};
 use tokio::sync::{Notify, mpsc, watch};
 
@@ -20,6 +21,8 @@ use crate::write::{Context, NodePublisher, Publisher, Retention, columns, report
 
 const BUSY_TICK: Duration = Duration::from_millis(200);
 const IDLE_TICK: Duration = Duration::from_secs(5);
+/// How long the checks that need no list wait for those that do.
+const PATIENCE: Duration = Duration::from_millis(500);
 const READINESS_EVERY: Duration = Duration::from_millis(100);
 /// Each request under way takes a connection, whose buffers stay in memory long after it.
 const WRITES_AT_ONCE: usize = 4;
@@ -43,6 +46,9 @@ pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
     }
     if !settings.rehearse_every.is_zero() {
         monitor.look_ahead(settings.rehearse_every);
+    }
+    if let Some(bytes) = settings.memory_limit {
+        monitor.limit_memory(bytes);
     }
     let cache = Arc::clone(&monitor.cache);
     let (deleted, mut deleted_reports) = mpsc::channel(16);
@@ -73,7 +79,7 @@ pub async fn run(cluster: Cluster, settings: Settings) -> Result<(), Error> {
     loop {
         let cost = controller.pass(&cx, &mut monitor).await;
         // Resting as long as the evaluation took lets a burst of changes gather, and leaves the watches their share.
-        tokio::time::sleep(cost).await;
+        controller.reporting_early(&cx, tokio::time::sleep(cost)).await;
         let busy = controller.publishers.values().any(Publisher::is_busy) || controller.nodes.record.grace.is_ticking();
         tokio::select! {
             () = cache.changed.notified() => {}
@@ -96,6 +102,15 @@ async fn publish_readiness(server: Server, cache: Arc<Cache>) {
 async fn in_turn(cx: &Context<'_>, writes: impl Iterator<Item = impl Future<Output = ()>>) {
     let writes = writes.take_while(|_| cx.cache.lock().stale().is_none());
     stream::iter(writes).for_each_concurrent(WRITES_AT_ONCE, |write| write).await;
+}
+
+/// Evaluates what the watches hold, and nothing that would have to be listed. Gives the Plans too.
+fn evaluate_early(cx: &Context<'_>) -> Option<(Vec<Plan>, Report)> {
+    let cached = Some(cx.cache.lock()).filter(|cached| cached.stale().is_none())?;
+    let options = Options { ignore: cx.settings.ignore.clone(), watching: true, ..Options::default() };
+    let report = evaluate(&cached.snapshot, &options, Timestamp::now());
+    let plans = report.plans.iter().filter_map(|verdict| cached.plan(&verdict.key()));
+    Some((plans.filter(|plan| !plan.metadata.is_deleting()).cloned().collect(), report))
 }
 
 #[derive(Default)]
@@ -142,7 +157,10 @@ impl Controller {
             self.publishers.iter().map(|(key, publisher)| (key.clone(), publisher.record.remembered())).collect(),
             adopted,
         );
-        let Some(Update { plans: judged, evaluations, cost }) = monitor.update().await else {
+        let (update, has_reported) = self.reporting_early(cx, monitor.update()).await;
+        // An evaluation that began before the early report would take that back.
+        let update = update.filter(|_| !(has_reported && cx.cache.lock().dirty));
+        let Some(Update { plans: judged, evaluations, cost }) = update else {
             self.show(cx);
             return Duration::ZERO;
         };
@@ -152,21 +170,54 @@ impl Controller {
             faults.for_each(|fault| tracing::warn!("{}", text::plain(&fault)));
         }
         (0..evaluations).for_each(|_| cx.metrics.evaluated(Timestamp::now()));
+        self.publish(cx, &judged, &monitor.report, false).await;
+        self.nodes.publish(cx, &monitor.report).await;
+        self.show(cx);
+        cx.metrics.synced(Timestamp::now());
+        cost
+    }
 
+    /// Awaits the work. If that is slow, as the lists and the rehearsal of a large cluster are, it reports meanwhile the
+    /// errors that need neither, and says whether there was one.
+    async fn reporting_early<T>(&mut self, cx: &Context<'_>, work: impl Future<Output = T>) -> (T, bool) {
+        let (mut work, mut pause, mut early) = (pin!(work), PATIENCE, None);
+        let (mut has_reported, mut was_woken) = (false, false);
+        let done = loop {
+            if let Ok(done) = tokio::time::timeout(pause, &mut work).await {
+                break done;
+            }
+            let (started, has_changed) = (Instant::now(), cx.cache.changed.notified().now_or_never().is_some());
+            if has_changed || early.is_none() {
+                early = evaluate_early(cx);
+            }
+            (pause, was_woken) = (started.elapsed().max(BUSY_TICK), was_woken || has_changed);
+            if let Some((plans, report)) = &early
+                && self.publish(cx, plans, report, true).await
+            {
+                has_reported = true;
+                self.show(cx);
+            }
+        };
+        // The loop still has to hear of those changes.
+        if was_woken {
+            cx.cache.changed.notify_one();
+        }
+        (done, has_reported)
+    }
+
+    /// Says whether any Plan's record took the report in.
+    async fn publish(&mut self, cx: &Context<'_>, judged: &[Plan], report: &Report, is_early: bool) -> bool {
         let mut due = Vec::new();
         for publisher in self.publishers.values_mut() {
             if let Some(plan) = judged.iter().find(|plan| plan.metadata.uid == publisher.uid) {
-                due.extend(publisher.advance(cx, plan, &monitor.report).map(|verdicts| (publisher, plan, verdicts)));
+                due.extend(publisher.advance(cx, plan, report, is_early).map(|verdicts| (publisher, plan, verdicts)));
             }
         }
         // Every Plan's conditions go before any report, so that the API server is not busy with those meanwhile.
         in_turn(cx, due.iter_mut().map(|(publisher, plan, verdicts)| publisher.write_conditions(cx, plan, verdicts)))
             .await;
         in_turn(cx, due.iter_mut().map(|(publisher, plan, _)| publisher.write_report_and_events(cx, plan))).await;
-        self.nodes.publish(cx, &monitor.report).await;
-        self.show(cx);
-        cx.metrics.synced(Timestamp::now());
-        cost
+        !due.is_empty()
     }
 
     fn show(&self, cx: &Context<'_>) {

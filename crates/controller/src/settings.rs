@@ -14,6 +14,8 @@ pub struct Settings {
     pub grace: SignedDuration,
     /// How often the next version of a finished Plan is rehearsed. Zero is never.
     pub rehearse_every: Duration,
+    /// In bytes.
+    pub memory_limit: Option<usize>,
     pub ignore: Vec<Ignore>,
     pub plan_status: bool,
     /// Without a choice, the columns are kept from Kubernetes 1.30 on.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use foldhash::HashSet;
 use planwatch_cluster::{NodeView, PodId, Unknown};
-use planwatch_scheduler::{Candidate, volume_limits};
+use planwatch_scheduler::{Candidate, When, may_fit};
 
 use crate::eviction::{Drains, Fate};
 use crate::outcome::{NodeDrain, Obstacle, Shortfall, Stall};
@@ -12,13 +12,8 @@ use crate::request::Progress;
 use crate::stage::Stage;
 use crate::workloads::{WorkloadId, Workloads};
 
-/// The scheduler also scores only a sample of a large cluster's nodes.
+/// How many of the nodes that fit are scored, beside the favourites. The scheduler also scores only a sample.
 const SAMPLE: usize = 8;
-/// A pod under no budget cannot stall a drain, so it is not worth trying on every node of a large, full cluster.
-const MOST_TRIED: usize = 200;
-/// Among more nodes than this, a pod goes straight to one that has just been drained, which the scheduler favours too.
-/// Otherwise it would be moved many times, and more often the larger the cluster.
-const LARGE: usize = 200;
 
 /// Which of the nodes that fit a replacement gets.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +46,7 @@ struct Play<'p, 'a> {
     scheduling: Scheduling,
     /// The nodes whose drain is over.
     done: Vec<bool>,
-    /// The last of those: a sample, or one for each slot.
+    /// The last of those, one for each slot.
     emptied: Vec<&'a NodeView<'a>>,
     /// Where the next search starts.
     cursor: usize,
@@ -91,12 +86,6 @@ pub(crate) fn play(rounds: &[Drains], workloads: &Workloads, scheduling: Schedul
         (play.drains, play.forced) = (drains, HashSet::default());
         play.played = Played { dips: vec![(0, 0); workloads.ready.len()], ..Played::default() };
         play.run();
-    }
-    if first.facts.nodes.len() > LARGE && play.drains.has_guarded_pods() {
-        let why = format!(
-            "above {LARGE} nodes fewer of the scheduler's choices are tried, so a possible stall can be missed"
-        );
-        first.unknowns.add(Unknown::new("DrainBlocked", why));
     }
     play.played
 }
@@ -140,7 +129,8 @@ impl<'a> Play<'_, 'a> {
         if self.scheduling == Scheduling::WorstCase {
             // The pods under no budget take the free room first.
             waiting.sort_by_cached_key(|id| {
-                self.is_guarded(*id).then(|| !matches!(self.choose(*id, None), Place::Nowhere))
+                let fits = |play: &mut Self| !matches!(play.choose(*id, None), Place::Nowhere);
+                self.is_guarded(*id).then(|| may_fit(&self.stage.placement, *id, None) && fits(self))
             });
         }
         let drain = NodeDrain { node: node.index, evicted: waiting.len(), terminating, unschedulable: Vec::new() };
@@ -152,14 +142,14 @@ impl<'a> Play<'_, 'a> {
         self.done[node.index] = true;
         if !self.drains.round.keep_cordoned {
             self.emptied.push(node);
-            self.emptied.drain(..self.emptied.len().saturating_sub(self.drains.round.slots().max(SAMPLE)));
+            self.emptied.drain(..self.emptied.len().saturating_sub(self.drains.round.slots()));
             self.stage.placement.cordon(node, false);
             self.retry(Some(node));
         }
     }
 
     /// Evicts in waves until the budgets allow no more, as kubectl asks for all pods at once and again after a refusal.
-    fn evict(&mut self, slots: &mut [Slot], force: bool) {
+    fn evict(&mut self, slots: &mut [Slot<'a>], force: bool) {
         loop {
             let mut wave: Vec<(PodId, usize)> = Vec::new();
             for (at, slot) in slots.iter_mut().enumerate() {
@@ -233,7 +223,7 @@ impl<'a> Play<'_, 'a> {
     }
 
     /// Tries the pending pods again. `changed` is the only node that has more to offer, unless pods follow each other.
-    fn retry(&mut self, changed: Option<&NodeView>) {
+    fn retry(&mut self, changed: Option<&'a NodeView<'a>>) {
         loop {
             let mut pending = std::mem::take(&mut self.stage.pending);
             let before = pending.len();
@@ -253,8 +243,8 @@ impl<'a> Play<'_, 'a> {
         matches!(self.drains.fate(id), Fate::Guarded(_))
     }
 
-    fn place(&mut self, id: PodId, only: Option<&NodeView>) -> bool {
-        if self.is_guarded(id) && self.stage.is_held_back(id) {
+    fn place(&mut self, id: PodId, only: Option<&'a NodeView<'a>>) -> bool {
+        if !may_fit(&self.stage.placement, id, only) || (self.is_guarded(id) && self.stage.is_held_back(id)) {
             return false;
         }
         match self.choose(id, only) {
@@ -269,51 +259,56 @@ impl<'a> Play<'_, 'a> {
         true
     }
 
-    fn choose(&mut self, id: PodId, only: Option<&NodeView>) -> Place {
-        let (facts, placement) = (self.stage.facts, &self.stage.placement);
-        let (pod, candidate, is_guarded) = (&facts.pods[id], Candidate::of(placement, id), self.is_guarded(id));
-        if is_guarded && let Some(unknown) = volume_limits(facts, pod) {
+    fn choose(&mut self, id: PodId, only: Option<&'a NodeView<'a>>) -> Place {
+        let (candidate, is_guarded) = (Candidate::of(&self.stage.placement, id), self.is_guarded(id));
+        if is_guarded && let Some(unknown) = candidate.volume_limits() {
             self.drains.unknowns.add(unknown);
         }
-        // The worst case is tried only for a pod under a budget, and only on its first move.
-        let is_unlucky =
-            self.scheduling == Scheduling::WorstCase && is_guarded && pod.node().is_some_and(|node| !self.done[node]);
-        let is_large = facts.nodes.len() > LARGE;
-        if is_large && only.is_none() && !is_unlucky {
-            for _ in 0..self.emptied.len().min(SAMPLE) {
-                self.cursor += 1;
-                let node = self.emptied[self.cursor % self.emptied.len()];
-                if candidate.verdict(node).fits() == Some(true) {
-                    return Place::On(node.index);
-                }
-            }
-        }
-        let nodes = only.map_or_else(|| candidate.nodes(), |node| [node.index].into());
-        let most = if is_guarded { nodes.len() } else { nodes.len().min(MOST_TRIED) };
-        let (mut fitting, mut doubt, start) = (Vec::new(), None, self.cursor);
-        for node in (start..start + most).map(|at| &facts.nodes[nodes[at % nodes.len()]]) {
-            self.cursor += 1;
-            let verdict = candidate.verdict(node);
-            doubt = doubt.or(verdict.doubt);
-            fitting.extend((verdict.fits() == Some(true)).then_some(node));
-            if fitting.len() >= (if is_large { 2 } else { SAMPLE }) || (candidate.is_in_doubt() && doubt.is_some()) {
-                break;
-            }
-        }
-        if let Some(what) = doubt.filter(|_| is_guarded && fitting.is_empty()) {
+        let nodes = |when| {
+            let all = only.is_none().then(|| candidate.nodes_with_room(when, self.cursor));
+            all.into_iter().flatten().chain(only)
+        };
+        let fits = |node: &&NodeView<'a>| candidate.verdict(node).fits() == Some(true);
+        let sample: Vec<_> =
+            nodes(When::Now).take_while(|_| !candidate.is_in_doubt()).filter(fits).take(SAMPLE).collect();
+        // A sample that is not full has every node that fits.
+        let favourites = if sample.len() == SAMPLE { self.favourites(id) } else { Vec::new() };
+        let scored = sample.iter().copied().chain(favourites.into_iter().filter(fits));
+        let best = scored.max_by_key(|node| self.score(id, node));
+        let doubt = best
+            .is_none()
+            .then(|| nodes(When::AfterPreemption).find_map(|node| candidate.verdict(node).doubt))
+            .flatten();
+        if let Some(what) = doubt.filter(|_| is_guarded) {
             let why = format!("an evicted pod is assumed to fit on another node, although that depends on {what}");
             self.drains.unknowns.add(Unknown::new("DrainBlocked", why));
         }
-        let score = |node: &&NodeView<'a>| {
-            let is_sibling = |other: &&PodId| facts.pods[**other].owner == pod.owner;
-            let siblings = if is_large { 0 } else { placement.pods_on(node).iter().filter(is_sibling).count() };
-            let spare = placement.spare(node);
-            match self.scheduling {
-                Scheduling::Likely => (false, usize::MAX - siblings, spare, usize::MAX - node.index),
-                Scheduling::WorstCase => (!self.done[node.index], siblings, spare, node.index),
+        self.cursor = sample.last().map_or(self.cursor, |node| node.index + 1);
+        best.map_or(if doubt.is_some() { Place::Somewhere } else { Place::Nowhere }, |node| Place::On(node.index))
+    }
+
+    /// The nodes that are likely to score best. They are always scored, so that the size of the cluster does not decide
+    /// whether a sample has them.
+    fn favourites(&self, id: PodId) -> Vec<&'a NodeView<'a>> {
+        match self.scheduling {
+            Scheduling::Likely => {
+                Vec::from_iter(self.cursor.checked_rem(self.emptied.len()).map(|at| self.emptied[at]))
             }
-        };
-        let unplaced = if doubt.is_some() || most < nodes.len() { Place::Somewhere } else { Place::Nowhere };
-        fitting.into_iter().max_by_key(score).map_or(unplaced, |node| Place::On(node.index))
+            Scheduling::WorstCase => {
+                let replicas = self.workload(id).into_iter().flat_map(|workload| &self.workloads.ready[workload]);
+                let nodes = replicas.take(SAMPLE).filter_map(|other| self.stage.placement.node_of(*other));
+                nodes.filter(|node| !self.done[node.index]).collect()
+            }
+        }
+    }
+
+    /// The node with the highest score is chosen.
+    fn score(&self, id: PodId, node: &NodeView<'a>) -> (bool, usize, i128, usize) {
+        let placement = &self.stage.placement;
+        let siblings = placement.pods_on(node).iter().filter(|other| self.workloads.are_siblings(id, **other)).count();
+        match self.scheduling {
+            Scheduling::Likely => (false, usize::MAX - siblings, placement.spare(node), usize::MAX - node.index),
+            Scheduling::WorstCase => (!self.done[node.index], siblings, placement.spare(node), node.index),
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use planwatch_cluster::model::label;
 use planwatch_cluster::{Facts, NodeView, PodId, Shape};
-use planwatch_scheduler::{Candidate, Objection};
+use planwatch_scheduler::{Candidate, Objection, When};
 
 use crate::eviction::{Drains, Fate};
 use crate::health::{Health, health};
@@ -94,16 +94,16 @@ impl<'p, 'a> Proof<'p, 'a> {
         self.stage.tally_finished(drains, node, -change);
         self.draining.insert(node.index);
         let mut stalls = Vec::new();
+        leaving.iter().for_each(|id| self.stage.placement.put_anywhere(*id));
         for (budget, pods) in by_budget {
             let (allowance, pending) = (*self.stage.allowance(budget), self.stage.pending.clone());
-            leaving.iter().filter(|id| !pods.contains(id)).for_each(|id| self.stage.placement.put_anywhere(*id));
-            stalls.extend(self.drain(node, budget, pods));
-            let on_node = leaving.iter().map(|id| (*id, Some(node.index)));
-            for (id, place) in on_node.chain(pending.iter().map(|id| (*id, None))) {
-                self.stage.placement.put(id, place);
-            }
+            pods.iter().for_each(|id| self.stage.placement.put(*id, Some(node.index)));
+            stalls.extend(self.drain(node, budget, pods.clone()));
+            pods.iter().for_each(|id| self.stage.placement.put_anywhere(*id));
+            pending.iter().for_each(|id| self.stage.placement.put(*id, None));
             (*self.stage.allowance(budget), self.stage.pending) = (allowance, pending);
         }
+        leaving.iter().for_each(|id| self.stage.placement.put(*id, Some(node.index)));
         self.draining.remove(&node.index);
         self.stage.tally_finished(drains, node, change);
         self.stage.placement.cordon(node, was_cordoned);
@@ -225,7 +225,11 @@ impl<'p, 'a> Proof<'p, 'a> {
     fn choice(&self, id: PodId) -> Choice {
         let facts = self.stage.facts;
         let (candidate, mut first) = (Candidate::of(&self.stage.placement, id), None);
-        for node in candidate.nodes().iter().map(|index| &facts.nodes[*index]) {
+        // Where other drains may move pods, a full node may have room by then.
+        let (all, with_room) = (candidate.nodes(), candidate.nodes_with_room(When::AfterUncordon, 0));
+        let mut all = all.iter().map(|index| &facts.nodes[*index]);
+        let nodes: &mut dyn Iterator<Item = &NodeView> = if self.is_sequential { &mut { with_room } } else { &mut all };
+        for node in nodes {
             let verdict = candidate.verdict(node);
             let may_be_temporary = |objection: &Objection| match objection {
                 Objection::Taint(taint) => taint.is_lifecycle(),

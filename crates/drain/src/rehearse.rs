@@ -17,6 +17,15 @@ use crate::workloads::Workloads;
 
 /// What cannot be known is added to `unknowns`.
 pub fn rehearse(placement: &Placement, request: &Request, unknowns: &Unknowns) -> Rehearsal {
+    run(placement, request, unknowns, true)
+}
+
+/// For a trial, in which any stall counts, whether or not it is certain.
+pub(crate) fn rehearse_without_proof(placement: &Placement, request: &Request) -> Rehearsal {
+    run(placement, request, &Unknowns::default(), false)
+}
+
+fn run(placement: &Placement, request: &Request, unknowns: &Unknowns, with_proof: bool) -> Rehearsal {
     let facts = placement.facts;
     let knows_pods = unknowns.ask(facts.all(Kind::Pod, Scope::Cluster)).is_some() || facts.is_from_files();
     unknowns.ask(facts.all(Kind::PodDisruptionBudget, Scope::Cluster));
@@ -44,7 +53,7 @@ pub fn rehearse(placement: &Placement, request: &Request, unknowns: &Unknowns) -
     }
     let is_sequential =
         knows_pods && !request.has_other_drains && rounds.iter().all(|round| round.round.is_sequential());
-    if !stalls.is_empty() {
+    if with_proof && !stalls.is_empty() {
         let proven = prove(&rounds, &stalls, is_sequential);
         let places: HashSet<_> = proven.iter().map(|stall| (stall.node, stall.obstacle.budget().cloned())).collect();
         stalls.retain(|stall| !places.contains(&(stall.node, stall.obstacle.budget().cloned())));

@@ -1,5 +1,7 @@
 //! What can be changed so that a drain finishes.
 
+use std::rc::Rc;
+
 use planwatch_cluster::{Key, Kind};
 
 use crate::operators::hold::{LonghornPolicy, Operator};
@@ -89,8 +91,8 @@ pub enum Advice {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Offer {
     pub remedy: Remedy,
-    /// The worst first.
-    pub costs: Vec<Cost>,
+    /// The worst first. The offers of a remedy that changes every drain share them.
+    pub costs: Rc<[Cost]>,
 }
 
 /// An effect that the drains do not have without the remedy.

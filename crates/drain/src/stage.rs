@@ -18,7 +18,7 @@ pub(crate) struct Stage<'a> {
     optimistic: bool,
     /// Each budget that has come up, kept current.
     budgets: HashMap<usize, Allowance>,
-    /// Why a shape's pods fit nowhere. Finding that out takes a pass over all nodes, so it is done once.
+    /// Why a shape's pods fit nowhere. Finding that out can take a pass over all nodes, so it is done once.
     bars: HashMap<ShapeId, Bar>,
 }
 
@@ -156,7 +156,15 @@ impl<'a> Stage<'a> {
             let others = self.facts.nodes.iter().filter(|node| node.index != drained.index);
             let worst = others
                 .filter_map(|node| candidate.verdict(node).objections.iter().map(rank).max_by_key(|(far, _)| *far));
-            worst.min_by_key(|(far, _)| *far).map_or(Bar::Selector, |(_, bar)| bar)
+            let mut closest = (usize::MAX, Bar::Selector);
+            for (far, bar) in worst {
+                match far {
+                    0 => return bar,
+                    _ if far < closest.0 => closest = (far, bar),
+                    _ => {}
+                }
+            }
+            closest.1
         };
         self.bars.entry(self.facts.pods[id].shape_id()).or_insert_with(closest).clone()
     }

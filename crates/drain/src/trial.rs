@@ -3,6 +3,7 @@
 //! A trial is a whole rehearsal, so remedies that change different objects share one.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::rc::Rc;
 
 use planwatch_cluster::model::{Budget, Scalar};
 use planwatch_cluster::{Edits, Facts, Key, PodId, Unknowns};
@@ -12,7 +13,7 @@ use crate::budget::{selected, workload_of};
 use crate::operators::hold::LonghornPolicy::AlwaysAllow;
 use crate::operators::known::apply_for_operator;
 use crate::outcome::{Effect, Impact, Obstacle, Rehearsal, Stall};
-use crate::rehearse::rehearse;
+use crate::rehearse::rehearse_without_proof;
 use crate::remedies::{Ladder, candidates, may_bypass};
 use crate::remedy::{Cost, Flag, Limit, Offer, Remedy};
 use crate::request::Request;
@@ -47,8 +48,9 @@ pub fn offers(facts: &Facts, request: &Request, rehearsal: &Rehearsal) -> BTreeM
         }
         let remedies: BTreeSet<&Remedy> = batch.iter().filter_map(|at| cases[*at].next()).collect();
         let after = run(facts, request, &remedies);
+        let all_costs = remedies.iter().any(|remedy| is_shared(remedy)).then(|| before.added(&after.costs).into());
         for at in batch {
-            cases[at].judge(facts, &before, &after);
+            cases[at].judge(facts, &before, &after, all_costs.clone());
         }
     }
     let sorted = |mut case: Case| {
@@ -97,9 +99,19 @@ impl Trial {
             (Obstacle::Operator(hold), Obstacle::Operator(other)) => hold.has_the_subject_of(other),
             _ => false,
         };
-        self.obstacles.contains(obstacle)
-            || self.obstacles.iter().any(is_held_alike)
-            || obstacle.budget().is_some_and(|budget| self.budgets.contains(budget))
+        match obstacle.budget() {
+            Some(budget) => self.budgets.contains(budget),
+            None => self.obstacles.contains(obstacle) || self.obstacles.iter().any(is_held_alike),
+        }
+    }
+
+    /// Those of another trial's costs that this one does not have, the worst first.
+    fn added<'c>(&self, costs: impl IntoIterator<Item = (&'c (Key, bool), &'c Cost)>) -> Vec<Cost> {
+        let new =
+            costs.into_iter().filter(|(key, cost)| self.costs.get(key).is_none_or(|old| cost.impact > old.impact));
+        let mut costs: Vec<Cost> = new.map(|(_, cost)| cost.clone()).collect();
+        costs.sort_by(|a, b| b.impact.cmp(&a.impact).then_with(|| a.of.cmp(&b.of)));
+        costs
     }
 }
 
@@ -110,12 +122,13 @@ impl Case<'_> {
 
     fn accept_advice(&mut self) {
         while let Some(remedy @ Remedy::Advice(_)) = self.next().cloned() {
-            self.offers.push(Offer { remedy, costs: Vec::new() });
+            self.offers.push(Offer { remedy, costs: Rc::default() });
             self.ladders.pop_front();
         }
     }
 
-    fn judge(&mut self, facts: &Facts, before: &Trial, after: &Trial) {
+    /// `all_costs` are given for a remedy that changes every drain.
+    fn judge(&mut self, facts: &Facts, before: &Trial, after: &Trial, all_costs: Option<Rc<[Cost]>>) {
         let Some(mut ladder) = self.ladders.pop_front() else { return };
         let remedy = ladder.remove(0);
         if after.has(self.obstacle) {
@@ -131,17 +144,13 @@ impl Case<'_> {
         {
             return;
         }
-        let is_new =
-            |(key, cost): &(&(Key, bool), &Cost)| before.costs.get(key).is_none_or(|old| cost.impact > old.impact);
-        let mut costs: Vec<Cost> = if is_shared(&remedy) {
-            after.costs.iter().filter(is_new).map(|(_, cost)| cost.clone()).collect()
-        } else {
+        let costs = all_costs.unwrap_or_else(|| {
             let own = self.workloads(facts).into_iter().filter_map(|key| after.costs.get_key_value(&(key, false)));
-            own.filter(is_new).map(|(_, cost)| cost.clone()).collect()
-        };
-        // The added replicas make up for the one that is evicted.
-        costs.retain(|cost| !(matches!(remedy, Remedy::Scale { .. }) && cost.impact == Impact::Degraded(1)));
-        costs.sort_by(|a, b| b.impact.cmp(&a.impact).then_with(|| a.of.cmp(&b.of)));
+            let mut costs = before.added(own);
+            // The added replicas make up for the one that is evicted.
+            costs.retain(|cost| !(matches!(remedy, Remedy::Scale { .. }) && cost.impact == Impact::Degraded(1)));
+            costs.into()
+        });
         self.offers.push(Offer { remedy, costs });
     }
 
@@ -188,7 +197,7 @@ fn run(facts: &Facts, request: &Request, remedies: &BTreeSet<&Remedy>) -> Trial 
         apply(remedy, facts, &mut edits, &mut request);
     }
     let copy = facts.with(&edits);
-    Trial::of(&copy, &rehearse(&Placement::new(&copy), &request, &Unknowns::default()))
+    Trial::of(&copy, &rehearse_without_proof(&Placement::new(&copy), &request))
 }
 
 fn apply(remedy: &Remedy, facts: &Facts, edits: &mut Edits, request: &mut Request) {

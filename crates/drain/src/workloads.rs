@@ -10,6 +10,8 @@ pub(crate) struct Workloads {
     ids: Vec<Option<WorkloadId>>,
     /// The ready pods of each workload.
     pub ready: Vec<Vec<PodId>>,
+    /// By pod: a number that it shares with the other pods of its controller.
+    owners: Vec<PodId>,
 }
 
 /// Whether something keeps a number of such pods running on whichever nodes fit.
@@ -29,7 +31,13 @@ impl Workloads {
             }
             ids.push(id);
         }
-        Self { ids, ready }
+        let mut firsts = HashMap::default();
+        let owners = facts.pods.iter().map(|(id, pod)| *firsts.entry(&pod.owner).or_insert(id)).collect();
+        Self { ids, ready, owners }
+    }
+
+    pub fn are_siblings(&self, one: PodId, other: PodId) -> bool {
+        self.owners[one as usize] == self.owners[other as usize]
     }
 
     /// The workload of a pod that is ready now.

@@ -160,6 +160,9 @@ pub struct RunArgs {
     /// How often to rehearse the drains of a finished Plan for its next version; 0 never does
     #[arg(long, env = "PLANWATCH_REHEARSE_EVERY", value_name = "TIME", default_value = "1h", value_parser = duration)]
     pub rehearse_every: Duration,
+    /// The container's memory limit. If the cluster's pods do not fit in it, drains are not rehearsed
+    #[arg(long, env = "PLANWATCH_MEMORY_LIMIT", value_name = "BYTES")]
+    pub memory_limit: Option<usize>,
     /// Write the two conditions to each Plan
     #[arg(long, env = "PLANWATCH_PLAN_STATUS", value_name = "BOOL", default_value_t = true)]
     #[arg(action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]

@@ -43,7 +43,7 @@ impl Inputs {
         };
         let (mut assembled, mut gatherer) =
             (files.assemble(live, namespace), cluster.map_or_else(Gatherer::offline, Gatherer::once));
-        gatherer.gathered = std::mem::take(&mut assembled.answers);
+        gatherer.gathered = std::mem::take(&mut assembled.answers).into();
         Ok(Self { assembled, gatherer, listing: cluster.map(listing).unwrap_or_default() })
     }
 

@@ -21,6 +21,7 @@ pub async fn run(cluster: &ClusterArgs, args: &RunArgs) -> Result<ExitCode, Erro
         listen: args.listen,
         grace: args.grace.try_into().unwrap_or(SignedDuration::MAX),
         rehearse_every: args.rehearse_every,
+        memory_limit: args.memory_limit.filter(|bytes| *bytes > 0),
         ignore: args.ignore.clone(),
         plan_status: args.plan_status,
         plan_columns: args.plan_columns,

@@ -52,7 +52,8 @@ fn meant(facts: &Facts, term: &PodTerm, owner: &Shape) -> Vec<ShapeId> {
 impl<'a> Affinities<'a> {
     pub fn new(placement: &Placement<'a>, pod: &'a Shape, id: Option<PodId>) -> Self {
         let (facts, attracting) = (placement.facts, pod.spec.attracting());
-        let census = |shapes, key: &str| placement.census(Question { shapes, topology_key: key.into(), spread: None });
+        let census =
+            |shapes, key: &str| placement.census(Question { shapes, domains: facts.domain_ids(key), spread: None });
         let is_other = |other: &PodId| Some(*other) != id;
 
         let draws = |other: &Shape| attracting.iter().all(|term| means(facts, term, pod, other));
@@ -71,7 +72,8 @@ impl<'a> Affinities<'a> {
         let repelling = ours.chain(theirs.into_iter().map(|(key, shapes)| (key, shapes, false)));
         Self {
             id,
-            is_first: drawn_to.iter().all(|(_, own)| !own.domains.values().flatten().any(is_other)) && draws(pod),
+            is_first: drawn_to.iter().all(|(_, own)| !own.placed.iter().any(|(_, other)| is_other(other)))
+                && draws(pod),
             is_open: drawn_to.iter().any(|(_, own)| own.anywhere.iter().any(is_other)),
             drawn_to,
             repelled_from: repelling.map(|(key, shapes, is_ours)| (key, census(shapes, key), is_ours)).collect(),

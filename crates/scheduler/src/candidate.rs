@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use planwatch_cluster::model::{NodeTerms, PriorityClass, Toleration};
-use planwatch_cluster::{NodeView, PodId, PodInfo};
+use planwatch_cluster::model::{NodeTerms, Toleration};
+use planwatch_cluster::{NodeView, PodId, PodInfo, Unknown};
 
 use crate::affinity::Affinities;
 use crate::node::node_objections;
@@ -13,6 +13,7 @@ use crate::placement::Placement;
 use crate::resources::{HostPort, clash, host_ports};
 use crate::spread::{Skew, skews};
 use crate::unmodelled;
+use crate::vacancies::{Reach, When, is_enough, preempts_below};
 use crate::volumes::Volumes;
 
 const PREEMPTION: &str = "whether it preempts another pod";
@@ -28,6 +29,19 @@ impl Verdict<'_> {
     pub fn fits(&self) -> Option<bool> {
         self.doubt.is_none().then_some(self.objections.is_empty())
     }
+}
+
+/// A quick test that needs no [`Candidate`]. If it fails, the pod certainly fits on no node, or not on `only`.
+pub fn may_fit<'a>(placement: &Placement<'a>, id: PodId, only: Option<&NodeView<'a>>) -> bool {
+    let (facts, pod) = (placement.facts, &placement.facts.pods[id]);
+    let (reach, wanted) = (Reach::of(facts, pod, When::AfterPreemption), pod.spec.requests.basics());
+    let has_room = match only {
+        Some(node) => is_enough(placement.vacancy(node, reach), wanted),
+        None => placement.first_vacant(0, reach, wanted).is_some(),
+    };
+    has_room
+        || placement.node_of(id).is_some_and(|own| reach.includes(own, placement.is_cordoned(own)))
+        || unmodelled::overriding(facts, pod).is_some()
 }
 
 pub struct Candidate<'p, 'a> {
@@ -75,15 +89,9 @@ impl<'p, 'a> Candidate<'p, 'a> {
         }
     }
 
-    /// It may preempt pods of a priority below this.
-    fn preempts_below(&self) -> i64 {
-        let (spec, name) = (&self.pod.spec, &*self.pod.spec.priority_class_name);
-        let class = self.placement.facts.priority_class(name).ok().flatten();
-        // A class that is not known may outrank any pod.
-        let unknown = if name.is_empty() { 0 } else { i64::MAX };
-        let priority = spec.priority.or(class.map(|class| class.value)).or(PriorityClass::built_in(name));
-        let never = spec.preemption_policy == "Never" || class.is_some_and(|class| class.preemption_policy == "Never");
-        if never { i64::MIN } else { priority.unwrap_or(unknown) }
+    /// What is not known of the room for its volumes.
+    pub fn volume_limits(&self) -> Option<Unknown> {
+        self.volumes.limits()
     }
 
     /// Whether no node can be said for certain to take it.
@@ -99,6 +107,35 @@ impl<'p, 'a> Candidate<'p, 'a> {
             plain.chain(spec.node_terms().into_iter().chain(self.volumes.terms()).flat_map(NodeTerms::demands));
         let having = demands.map(|(key, value)| facts.domains(key).get(value).cloned().unwrap_or_default());
         having.min_by_key(|nodes| nodes.len()).unwrap_or_else(|| facts.all_nodes())
+    }
+
+    /// Those of its nodes that may have room, in order, from the index `start` round to the one before it. Each of the
+    /// others is too full, or has a taint or a cordon that the pod does not tolerate.
+    pub fn nodes_with_room(&self, when: When, start: usize) -> impl Iterator<Item = &'a NodeView<'a>> {
+        let (placement, nodes) = (self.placement, self.nodes());
+        let (reach, wanted) = (Reach::of(placement.facts, self.pod, when), self.pod.spec.requests.basics());
+        let own = self.id.and_then(|id| placement.node_of(id)).map(|node| node.index);
+        // The list and the tree each skip to the other's next node, until they agree.
+        let first = move |mut from: usize| loop {
+            let listed = *nodes.get(nodes.partition_point(|node| *node < from))?;
+            let vacant =
+                if self.overriding.is_some() { Some(listed) } else { placement.first_vacant(listed, reach, wanted) };
+            from = vacant.into_iter().chain(own.filter(|own| *own >= listed)).min()?;
+            if from == listed {
+                return Some(listed);
+            }
+        };
+        let mut ranges = [start..usize::MAX, 0..start].into_iter().peekable();
+        std::iter::from_fn(move || {
+            loop {
+                let range = ranges.peek_mut()?;
+                if let Some(node) = first(range.start).filter(|node| range.contains(node)) {
+                    range.start = node + 1;
+                    return Some(&placement.facts.nodes[node]);
+                }
+                ranges.next();
+            }
+        })
     }
 
     pub fn verdict(&self, node: &NodeView<'a>) -> Verdict<'a> {
@@ -124,7 +161,7 @@ impl<'p, 'a> Candidate<'p, 'a> {
             let is_unknown = pods.has_pod_level_resources && here.iter().any(|id| pods[*id].spec.resources.is_some());
             is_unknown.then_some("another pod's pod-level resources")
         } else {
-            let below = self.preempts_below();
+            let below = preempts_below(self.placement.facts, self.pod);
             let is_victim = |id: &PodId| pods[*id].spec.priority.unwrap_or(0) < below;
             let here = if below > pods.lowest_priority { here } else { &[] };
             let victims: Vec<PodId> = here.iter().copied().filter(|id| is_victim(id) || Some(*id) == itself).collect();

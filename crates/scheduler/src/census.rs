@@ -1,34 +1,39 @@
-//! Where the pods of some shapes are, by topology domain. A placement keeps each count current as pods move, so that
-//! placing one replica does not take a look at all the others.
+//! Where the pods of some shapes are, by topology domain. A placement keeps each large count current as pods move, so
+//! that placing one replica does not take a look at all the others.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use compact_str::CompactString;
 use foldhash::HashMap;
-use planwatch_cluster::{Demands, NodeView, PodId, ShapeId};
+use planwatch_cluster::{Demands, DomainIds, NodeView, PodId, ShapeId};
 
 use crate::node::node_objections;
 use crate::objection::Objection;
+
+/// So few pods are counted anew each time. Most workloads are this small, and their counts would fill the memory.
+const FEW: usize = 16;
 
 /// What is counted, and where.
 #[derive(Clone)]
 pub(super) struct Question {
     pub shapes: Vec<ShapeId>,
-    pub topology_key: String,
+    pub domains: DomainIds,
     /// The pod and the number of its spread constraint, if only the nodes that this heeds count.
     pub spread: Option<(Arc<Demands>, usize)>,
 }
 
-/// A pod's demands are known by their address, which each census holds on to.
-type QuestionKey = (Vec<ShapeId>, String, Option<(usize, usize)>);
+/// The domains and a pod's demands are known by their addresses, which each census holds on to.
+type QuestionKey = (Vec<ShapeId>, usize, Option<(usize, usize)>);
+
+/// A domain, and a pod in it.
+pub(super) type Entry = (u32, PodId);
 
 #[derive(Clone)]
 pub(super) struct Census {
     question: Question,
-    /// By the value of the topology key. None is empty.
-    pub domains: HashMap<CompactString, BTreeSet<PodId>>,
+    /// Sorted.
+    pub placed: Vec<Entry>,
     /// Those that are taken to run on a node that is not known.
     pub anywhere: BTreeSet<PodId>,
 }
@@ -49,9 +54,22 @@ pub(super) enum Whereabouts<'n> {
 }
 
 impl Census {
+    fn take<'n>(question: Question, pods: impl Iterator<Item = (PodId, Whereabouts<'n>)>) -> Self {
+        let mut census = Self { question, placed: Vec::new(), anywhere: BTreeSet::new() };
+        for (pod, place) in pods {
+            match place {
+                Whereabouts::On(node, cordoned) => census.placed.extend(census.domain(node, cordoned).zip(Some(pod))),
+                Whereabouts::Anywhere => _ = census.anywhere.insert(pod),
+                Whereabouts::Nowhere => {}
+            }
+        }
+        census.placed.sort_unstable();
+        census
+    }
+
     /// The node's domain, if pods there count.
-    pub fn domain<'n>(&self, node: &'n NodeView, cordoned: bool) -> Option<&'n str> {
-        let domain = node.metadata.label(&self.question.topology_key)?;
+    pub fn domain(&self, node: &NodeView, cordoned: bool) -> Option<u32> {
+        let domain = self.question.domains[node.index]?;
         let Some((spec, at)) = &self.question.spread else { return Some(domain) };
         let spread = &spec.topology_spread_constraints[*at];
         // Unless the constraint says otherwise, a cordoned or tainted node still counts, and keeps the minimum low.
@@ -59,49 +77,66 @@ impl Census {
             Objection::Selector(_) => spread.node_affinity_policy != "Ignore",
             _ => spread.node_taints_policy == "Honor",
         };
-        let counts = spec.hard_spread().all(|own| node.has_label(&own.topology_key))
-            && !node_objections(spec, spec.admitted(), node.node, cordoned).iter().any(rules_out);
+        let counts =
+            spec.hard_spread().all(|own| own.topology_key == spread.topology_key || node.has_label(&own.topology_key))
+                && !node_objections(spec, spec.admitted(), node.node, cordoned).iter().any(rules_out);
         counts.then_some(domain)
     }
 
-    /// The pods in the node's domain.
+    /// The pods in the node's domain, if it is in one.
+    pub fn in_domain_of(&self, node: &NodeView) -> Option<&[Entry]> {
+        let domain = self.question.domains[node.index]?;
+        let rest = &self.placed[self.placed.partition_point(|(own, _)| *own < domain)..];
+        Some(&rest[..rest.partition_point(|(own, _)| *own == domain)])
+    }
+
     pub fn beside(&self, node: &NodeView) -> impl Iterator<Item = PodId> + use<'_> {
-        let domain = node.metadata.label(&self.question.topology_key);
-        domain.and_then(|domain| self.domains.get(domain)).into_iter().flatten().copied()
+        self.in_domain_of(node).into_iter().flatten().map(|(_, pod)| *pod)
+    }
+
+    /// The pods of each domain that has any.
+    pub fn by_domain(&self) -> impl Iterator<Item = &[Entry]> {
+        let mut rest = &self.placed[..];
+        std::iter::from_fn(move || {
+            let (domain, _) = rest.first()?;
+            rest.split_off(..rest.partition_point(|(own, _)| own == domain))
+        })
     }
 
     fn note(&mut self, pod: PodId, place: Whereabouts, is_there: bool) {
         match place {
             Whereabouts::Anywhere if is_there => _ = self.anywhere.insert(pod),
             Whereabouts::Anywhere => _ = self.anywhere.remove(&pod),
-            Whereabouts::On(node, cordoned) => match self.domain(node, cordoned) {
-                Some(domain) if is_there => _ = self.domains.entry(domain.into()).or_default().insert(pod),
-                Some(domain) if self.domains.get_mut(domain).is_some_and(|own| own.remove(&pod) && own.is_empty()) => {
-                    self.domains.remove(domain);
+            Whereabouts::On(node, cordoned) => {
+                let Some(domain) = self.domain(node, cordoned) else { return };
+                match self.placed.binary_search(&(domain, pod)) {
+                    Err(at) if is_there => self.placed.insert(at, (domain, pod)),
+                    Ok(at) if !is_there => _ = self.placed.remove(at),
+                    _ => {}
                 }
-                _ => {}
-            },
+            }
             Whereabouts::Nowhere => {}
         }
     }
 }
 
 impl Censuses {
-    /// `pods` gives the pods of a shape, for a question that is new.
-    pub fn get<'n, I>(&mut self, question: Question, pods: impl Fn(ShapeId) -> I) -> Rc<Census>
+    /// `pods` gives the pods of a shape, and `size` is how many the question's shapes have in all.
+    pub fn get<'n, I>(&mut self, question: Question, size: usize, pods: impl Fn(ShapeId) -> I) -> Rc<Census>
     where
         I: Iterator<Item = (PodId, Whereabouts<'n>)>,
     {
+        let shapes = question.shapes.clone();
+        if size <= FEW {
+            return Rc::new(Census::take(question, shapes.into_iter().flat_map(pods)));
+        }
         let spread = question.spread.as_ref().map(|(spec, at)| (Arc::as_ptr(spec).addr(), *at));
-        let key = (question.shapes.clone(), question.topology_key.clone(), spread);
+        let key = (shapes, Rc::as_ptr(&question.domains).addr(), spread);
         let at = *self.by_question.entry(key).or_insert(self.all.len());
         if at == self.all.len() {
-            let mut census = Census { question, domains: HashMap::default(), anywhere: BTreeSet::new() };
-            for shape in census.question.shapes.clone() {
-                self.by_shape.entry(shape).or_default().push(at);
-                pods(shape).for_each(|(pod, place)| census.note(pod, place, true));
-            }
-            self.all.push(Rc::new(census));
+            let shapes = question.shapes.clone();
+            shapes.iter().for_each(|shape| self.by_shape.entry(*shape).or_default().push(at));
+            self.all.push(Rc::new(Census::take(question, shapes.into_iter().flat_map(pods))));
         }
         Rc::clone(&self.all[at])
     }

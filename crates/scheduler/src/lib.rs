@@ -15,11 +15,13 @@ mod placement;
 mod resources;
 mod spread;
 mod unmodelled;
+mod vacancies;
 mod volumes;
 
-pub use candidate::{Candidate, Verdict};
+pub use candidate::{Candidate, Verdict, may_fit};
 pub use node::{barring_taints, daemon_tolerations, is_cordoned, node_objections};
 pub use objection::{Objection, near_miss};
 pub use placement::Placement;
 pub use unmodelled::UNRENDERED;
+pub use vacancies::When;
 pub use volumes::{storage, volume_limits};

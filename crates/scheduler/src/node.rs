@@ -1,5 +1,7 @@
 //! Whether a pod belongs on a node at all, whatever else runs there: selectors, taints and a cordon.
 
+use std::sync::LazyLock;
+
 use planwatch_cluster::model::{Node, PodSpec, Taint, Toleration, untolerated};
 
 use crate::objection::Objection;
@@ -10,6 +12,12 @@ fn is_cordon(taint: &Taint) -> bool {
 
 pub fn is_cordoned(node: &Node) -> bool {
     node.spec.unschedulable || node.spec.taints.iter().any(is_cordon)
+}
+
+pub(super) fn tolerates_a_cordon(tolerations: &[Toleration]) -> bool {
+    static CORDON: LazyLock<[Taint; 1]> =
+        LazyLock::new(|| [Taint { key: Taint::CORDON.into(), effect: "NoSchedule".into(), ..Taint::default() }]);
+    untolerated(&*CORDON, tolerations).next().is_none()
 }
 
 /// The taints that keep a pod with these tolerations off the node, in a fixed order. A cordon is not among them.
@@ -27,10 +35,7 @@ pub fn node_objections<'a>(
     cordoned: bool,
 ) -> Vec<Objection<'a>> {
     let mut objections: Vec<Objection> = spec.unmet_node_terms(node).into_iter().map(Objection::Selector).collect();
-    if cordoned {
-        let cordon = Taint { key: Taint::CORDON.into(), effect: "NoSchedule".into(), ..Taint::default() };
-        objections.extend(untolerated(&[cordon], tolerations).map(|_| Objection::Cordoned));
-    }
+    objections.extend((cordoned && !tolerates_a_cordon(tolerations)).then_some(Objection::Cordoned));
     objections.extend(barring_taints(node, tolerations).into_iter().map(Objection::Taint));
     objections
 }

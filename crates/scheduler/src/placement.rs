@@ -7,6 +7,7 @@ use planwatch_cluster::{Amounts, Facts, NodeView, PodId};
 
 use crate::census::{Census, Censuses, Question, Whereabouts};
 use crate::node::is_cordoned;
+use crate::vacancies::{Basics, CLOSED, Reach, Vacancies};
 
 #[derive(Clone)]
 pub struct Placement<'a> {
@@ -15,6 +16,7 @@ pub struct Placement<'a> {
     places: Vec<Place>,
     nodes: Vec<Load>,
     censuses: RefCell<Censuses>,
+    vacancies: RefCell<Vec<(Reach, Vacancies)>>,
 }
 
 /// The index of the node on which a pod takes room, or one of two numbers that no node has.
@@ -60,7 +62,8 @@ impl<'a> Placement<'a> {
             Load { pods, cordoned: is_cordoned(node), ..Load::default() }
         };
         let places = facts.pods.iter().map(|(id, view)| Place::of(view.node().filter(|_| takes_room(&id)))).collect();
-        Self { facts, places, nodes: facts.nodes.iter().map(load).collect(), censuses: RefCell::default() }
+        let (censuses, vacancies) = Default::default();
+        Self { facts, places, nodes: facts.nodes.iter().map(load).collect(), censuses, vacancies }
     }
 
     /// Moves a pod to a node, or with `None` takes it off its own.
@@ -73,19 +76,25 @@ impl<'a> Placement<'a> {
         self.shift(pod, Place::ANYWHERE);
     }
 
+    fn load_mut(&mut self, node: usize) -> &mut Load {
+        self.vacancies.get_mut().iter_mut().for_each(|(_, vacancies)| vacancies.note_change(node));
+        &mut self.nodes[node]
+    }
+
     fn shift(&mut self, pod: PodId, to: Place) {
+        let requests = &self.facts.pods[pod].spec.requests;
         self.note(pod, false);
         let from = std::mem::replace(&mut self.places[pod as usize], to);
         self.note(pod, true);
         for (place, sign) in [(from, 1), (to, -1)] {
             let Some(index) = place.node() else { continue };
-            let load = &mut self.nodes[index];
+            let load = self.load_mut(index);
             if sign < 0 {
                 load.pods.push(pod);
             } else {
                 load.pods.retain(|pods| *pods != pod);
             }
-            load.room.get_mut().into_iter().for_each(|room| room.free.add(&self.facts.pods[pod].spec.requests, sign));
+            load.room.get_mut().into_iter().for_each(|room| room.free.add(requests, sign));
         }
     }
 
@@ -103,7 +112,8 @@ impl<'a> Placement<'a> {
 
     pub(super) fn census(&self, question: Question) -> Rc<Census> {
         let pods = |shape| self.facts.pods.replicas(shape).iter().map(|id| (*id, self.whereabouts(*id)));
-        self.censuses.borrow_mut().get(question, pods)
+        let size = question.shapes.iter().map(|shape| self.facts.pods.replicas(*shape).len()).sum();
+        self.censuses.borrow_mut().get(question, size, pods)
     }
 
     pub fn is_anywhere(&self, pod: PodId) -> bool {
@@ -113,7 +123,7 @@ impl<'a> Placement<'a> {
     pub fn cordon(&mut self, node: &NodeView, cordoned: bool) {
         // A spread constraint may count only the pods on nodes that are not cordoned.
         self.pods_on(node).iter().for_each(|pod| self.note(*pod, false));
-        self.nodes[node.index].cordoned = cordoned;
+        self.load_mut(node.index).cordoned = cordoned;
         self.pods_on(node).iter().for_each(|pod| self.note(*pod, true));
     }
 
@@ -138,6 +148,32 @@ impl<'a> Placement<'a> {
     /// What the node can give, less what its pods request.
     pub(super) fn free(&self, node: &NodeView<'a>) -> &Amounts {
         &self.room(node).free
+    }
+
+    /// What the node has free for a pod of this reach.
+    pub(super) fn vacancy(&self, node: &NodeView<'a>, reach: Reach) -> Basics {
+        if !reach.includes(node, self.is_cordoned(node)) {
+            return CLOSED;
+        } else if node.status.allocatable.is_empty() {
+            return [i128::MAX; 3];
+        }
+        let (pods, mut free) = (&self.facts.pods, self.free(node).clone());
+        if reach.preempts_below > pods.lowest_priority {
+            let specs = self.pods_on(node).iter().map(|id| &pods[*id].spec);
+            let victims = specs.filter(|spec| spec.priority.unwrap_or(0) < reach.preempts_below);
+            victims.for_each(|spec| free.add(&spec.requests, 1));
+        }
+        free.basics().map(|amount| amount.max(0))
+    }
+
+    /// The first node, from this index on, whose vacancy is what is wanted or more.
+    pub(super) fn first_vacant(&self, from: usize, reach: Reach, wanted: Basics) -> Option<usize> {
+        let mut all = self.vacancies.borrow_mut();
+        let at = all.iter().position(|(own, _)| *own == reach).unwrap_or_else(|| {
+            all.push((reach, Vacancies::new(self.nodes.len())));
+            all.len() - 1
+        });
+        all[at].1.first(from, wanted, |node| self.vacancy(&self.facts.nodes[node], reach))
     }
 
     fn room(&self, node: &NodeView<'a>) -> &Room {

@@ -28,11 +28,10 @@ pub(super) fn overriding(facts: &Facts, pod: &PodInfo) -> Option<&'static str> {
     let keys = terms().flat_map(|term| term.match_label_keys.iter().chain(&term.mismatch_label_keys));
     let mut keys = keys.chain(spec.hard_spread().flat_map(|own| &own.match_label_keys));
     let mut namespace_terms = terms().filter_map(|term| term.namespace_selector.as_ref()).flat_map(Selector::terms);
-    let lacks_a_namespace = || facts.pods.samples().any(|other| facts.namespace(&other.namespace).is_err());
     first([
         (pod.is_unrendered, UNRENDERED),
         (
-            namespace_terms.any(|term| term.key != label::NAMESPACE) && lacks_a_namespace(),
+            namespace_terms.any(|term| term.key != label::NAMESPACE) && facts.lacks_a_namespace(),
             "the labels of a namespace that was not read",
         ),
         (!matches!(&*spec.scheduler_name, "" | "default-scheduler"), "another scheduler"),

@@ -32,15 +32,9 @@ pub fn storage(facts: &Facts) -> Known<()> {
     facts.all(Kind::PersistentVolumeClaim, Scope::Cluster).and(facts.all(Kind::PersistentVolume, Scope::Cluster))
 }
 
-/// What is not known of a pod that has a CSI volume, or will get one: it may not fit where everything else does.
+/// What is not known of the room for a pod's volumes.
 pub fn volume_limits(facts: &Facts, pod: &PodInfo) -> Option<Unknown> {
-    let is_csi = |(_, binding): &(&str, Binding)| match binding {
-        Binding::Bound(volume) => volume.spec.csi.is_some(),
-        Binding::Waiting(class, _) => !class.provisioner.contains('/'),
-        Binding::Nowhere(_) => false,
-    };
-    let why = "a node's limit on attached volumes and a CSI driver's free capacity are not read";
-    Volumes::new(facts, pod).claims.iter().any(is_csi).then(|| Unknown::new("Room for CSI volumes", why))
+    Volumes::new(facts, pod).limits()
 }
 
 impl<'a> Volumes<'a> {
@@ -65,10 +59,21 @@ impl<'a> Volumes<'a> {
         volumes
     }
 
+    /// What is not known if one of them is a CSI volume, or will be: the pod may not fit where everything else does.
+    pub fn limits(&self) -> Option<Unknown> {
+        let is_csi = |(_, binding): &(&str, Binding)| match binding {
+            Binding::Bound(volume) => volume.spec.csi.is_some(),
+            Binding::Waiting(class, _) => !class.provisioner.contains('/'),
+            Binding::Nowhere(_) => false,
+        };
+        let why = "a node's limit on attached volumes and a CSI driver's free capacity are not read";
+        self.claims.iter().any(is_csi).then(|| Unknown::new("Room for CSI volumes", why))
+    }
+
     /// The node affinities of its bound volumes.
     pub fn terms(&self) -> impl Iterator<Item = &'a NodeTerms> {
         self.claims.iter().filter_map(|(_, binding)| match binding {
-            Binding::Bound(volume) => volume.spec.node_affinity.required.as_ref(),
+            Binding::Bound(volume) => volume.spec.node_affinity.required.as_deref(),
             _ => None,
         })
     }

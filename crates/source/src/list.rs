@@ -1,6 +1,7 @@
 //! Reads a cluster once.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use futures::future::join_all;
 use jiff::Timestamp;
@@ -95,12 +96,12 @@ pub async fn snapshot(cluster: &Cluster, namespace: Option<&str>) -> Result<(Obj
     // It lists every kind at once, and large pages of them all would be most of its memory.
     gatherer.page_size = PageSize::Small;
     gatherer.meet(Kind::ALL.iter().filter_map(|kind| Some(Need::List(*kind, scope(*kind)?)))).await?;
-    snapshot.absorb(gatherer.gathered);
+    snapshot.absorb(Arc::unwrap_or_clone(gatherer.gathered));
     let mut reviewer = Gatherer::once(cluster);
     reviewer.drafts = false;
     reviewer
         .settle(|answers, mode, _| access_needs(Basis { objects: &snapshot, answers, mode, now: Timestamp::now() }))
         .await?;
-    let answers = snapshot.absorb(reviewer.gathered);
+    let answers = snapshot.absorb(Arc::unwrap_or_clone(reviewer.gathered));
     Ok((snapshot, answers))
 }

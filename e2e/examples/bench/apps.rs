@@ -1,22 +1,25 @@
 //! What runs on the nodes: 30 pods on each, of about 5 kB, with their budgets and volumes.
 //!
-//! Every 20 nodes are a team's. It has 50 Deployments of 10 replicas and 5 stateful sets of 4, each replica of those with
-//! a Longhorn volume. Each node also has three daemon pods, and Longhorn's instance manager under a budget of its own.
+//! Every 20 nodes are a team's. It has 200 Deployments of 1 to 4 replicas and 5 stateful sets of 4, each replica of those
+//! with a Longhorn volume. Each node also has three daemon pods, and Longhorn's instance manager under a budget of its own.
 
 use std::ops::Range;
 
 use anyhow::Result;
 use planwatch_e2e::api::{BUDGET, CLAIM, DEPLOYMENT, Kind, NAMESPACES, POD, SERVICE_ACCOUNT, STATEFUL_SET, VOLUME};
-use planwatch_e2e::json::Json;
+use planwatch_e2e::json::{Json, hex_digest};
 use planwatch_e2e::objects::{self, HOSTNAME};
 use planwatch_e2e::{Cluster, longhorn};
 use serde_json::{Value, json};
+use sha2::Sha224;
 
 use crate::fleet;
 use crate::stamp::{Stamp, put};
 
-pub const TEAM_NODES: usize = 20;
-pub const MANAGER: &str = "longhorn.io/component";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const LONG_NAME: &str = "warehouse-inventory-synchronizer-east";
+const TEAM_NODES: usize = 20;
+const MANAGER: &str = "longhorn.io/component";
 const DAEMON_SET: Kind = Kind::namespaced("/apis/apps/v1", "daemonsets");
 const DAEMONS: [&str; 3] = ["cni", "logs", "metrics"];
 const LONGHORN: &str = "longhorn-system";
@@ -27,7 +30,7 @@ const TEAM: &str = "b0b0";
 const APP: &str = "i0i0";
 const REPLICA: &str = "r0r0";
 const ORDINAL: &str = "-set-9";
-const NODE: &str = "node-99999";
+const NODE: &str = "node-99999.eu-north-1.compute.internal";
 
 pub fn template(app: &str) -> Value {
     let env: Vec<Value> =
@@ -36,7 +39,8 @@ pub fn template(app: &str) -> Value {
         "name": "app", "image": format!("registry.example.com/{app}:v1.2.3"), "env": env, "ports": [{"containerPort": 8080}],
         "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"memory": "256Mi"}},
     });
-    let labels = json!({"app": app, "app.kubernetes.io/managed-by": "Helm", "app.kubernetes.io/version": "1.2.3"});
+    let labels = json!({"app": app, "app.kubernetes.io/managed-by": "Helm", "app.kubernetes.io/version": "1.2.3",
+                        "app.kubernetes.io/instance": format!("{app}-live"), "helm.sh/chart": format!("{app}-1.2.3")});
     json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}})
 }
 
@@ -48,7 +52,7 @@ pub fn workload(namespace: &str, name: &str, replicas: usize, template: &Value) 
 fn pod(namespace: &str, name: &str, owner: (&str, &str), template: &Value) -> Value {
     let mut pod = template.clone();
     (pod["metadata"]["namespace"], pod["metadata"]["name"]) = (namespace.into(), name.into());
-    let uid = format!("{namespace}-{}", owner.1);
+    let uid = hex_digest::<Sha224>(format!("{namespace}/{}", owner.1))[..36].to_owned();
     pod["metadata"]["ownerReferences"] =
         json!([{"apiVersion": "apps/v1", "kind": owner.0, "name": owner.1, "uid": uid, "controller": true}]);
     pod["spec"]["nodeName"] = NODE.into();
@@ -60,7 +64,37 @@ fn pod(namespace: &str, name: &str, owner: (&str, &str), template: &Value) -> Va
     pod
 }
 
-fn budget(namespace: &str, name: &str, labels: &Value, pods: usize, spare: usize) -> Value {
+/// A pod of a Deployment.
+pub fn replica(namespace: &str, deployment: &str, suffix: &str, template: &Value) -> Value {
+    let owner = format!("{deployment}-7c9f8d6b5");
+    let mut pod = pod(namespace, &format!("{owner}-{suffix}"), ("ReplicaSet", &owner), template);
+    pod["metadata"]["labels"]["pod-template-hash"] = "7c9f8d6b5".into();
+    pod
+}
+
+/// A pod of a StatefulSet, whose claim is `data-NAME`.
+pub fn stateful_pod(namespace: &str, name: &str, set: &str, template: &Value) -> Value {
+    let mut pod = pod(namespace, name, ("StatefulSet", set), template);
+    let labels = &mut pod["metadata"]["labels"];
+    labels["controller-revision-hash"] = format!("{set}-7c9f8d6b5").into();
+    labels["statefulset.kubernetes.io/pod-name"] = name.into();
+    labels["apps.kubernetes.io/pod-index"] = name.rsplit('-').next().into();
+    pod["spec"]["volumes"] = json!([{"name": "data", "persistentVolumeClaim": {"claimName": format!("data-{name}")}}]);
+    pod
+}
+
+/// An affinity that allows one of the app's pods for each value of a node label.
+pub fn apart(app: &str, key: &str) -> Value {
+    let term = json!({"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key});
+    json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}})
+}
+
+pub fn zone_spread(app: &str) -> Value {
+    json!([{"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": ZONE, "maxSkew": 1,
+            "whenUnsatisfiable": "DoNotSchedule"}])
+}
+
+pub fn budget(namespace: &str, name: &str, labels: &Value, pods: usize, spare: usize) -> Value {
     json!({
         "metadata": {"namespace": namespace, "name": name},
         "spec": {"minAvailable": pods - spare, "selector": {"matchLabels": labels}},
@@ -76,11 +110,8 @@ fn add_namespace(cluster: &Cluster, name: &str) -> Result<()> {
 
 /// The objects of which all the others are copies. The cluster's controllers must be stopped.
 pub struct Apps {
-    /// A Deployment and its pod: plain, with anti-affinity, and with a spread over the zones.
-    web: Vec<[Stamp; 2]>,
-    web_budget: Stamp,
-    /// The same with no pod to spare.
-    tight_budget: Stamp,
+    /// For Deployments of 1 to 4 replicas: the pod, and the Deployment with any budget.
+    web: Vec<(Stamp, Vec<Stamp>)>,
     per_database: [Stamp; 2],
     per_instance: [Stamp; 3],
     replica: Stamp,
@@ -89,34 +120,31 @@ pub struct Apps {
 
 impl Apps {
     pub fn new(cluster: &Cluster) -> Result<Self> {
-        let (team, web, set) = (&*format!("team-{TEAM}"), &*format!("web-{APP}"), &*format!("db-{APP}-set"));
+        let (team, web, set) = (&*format!("team-{TEAM}"), &*format!("{LONG_NAME}-{APP}"), &*format!("db-{APP}-set"));
         [team, LONGHORN].iter().try_for_each(|name| add_namespace(cluster, name))?;
         longhorn::install_crds(cluster)?;
         let stamp = |kind: Kind, object: Value| Stamp::of(cluster, kind, kind.plural, &object);
 
-        let own = json!({"matchLabels": {"app": web}});
-        let apart = json!({"requiredDuringSchedulingIgnoredDuringExecution": [{"labelSelector": own, "topologyKey": HOSTNAME}]});
-        let spread = json!([{"labelSelector": own, "topologyKey": "topology.kubernetes.io/zone", "maxSkew": 1,
-                             "whenUnsatisfiable": "DoNotSchedule"}]);
-        let rules = [
-            ("affinity", Value::Null),
-            ("affinity", json!({"podAntiAffinity": apart})),
-            ("topologySpreadConstraints", spread),
-        ];
-        let webs = rules.into_iter().map(|(field, rule)| {
-            let (mut template, owner) = (template(web), format!("{web}-7c9f8d6b5"));
-            (template["spec"][field], template["metadata"]["labels"]["pod-template-hash"]) = (rule, "7c9f8d6b5".into());
-            let replica = pod(team, &format!("{owner}-{REPLICA}"), ("ReplicaSet", &owner), &template);
-            Ok([stamp(DEPLOYMENT, workload(team, web, 10, &template))?, stamp(POD, replica)?])
+        // One replica has no rule and no budget. Two and four keep apart, and three spread over the zones.
+        let webs = (1..=4).map(|replicas| {
+            let mut template = template(web);
+            match replicas {
+                1 => {}
+                3 => template["spec"]["topologySpreadConstraints"] = zone_spread(web),
+                _ => template["spec"]["affinity"] = apart(web, HOSTNAME),
+            }
+            let mut own = vec![stamp(DEPLOYMENT, workload(team, web, replicas, &template))?];
+            if replicas > 1 {
+                own.push(stamp(BUDGET, budget(team, web, &json!({"app": web}), replicas, 1))?);
+            }
+            Ok((stamp(POD, replica(team, web, REPLICA, &template))?, own))
         });
 
         let (instance, volume) = (format!("db-{APP}{ORDINAL}"), format!("pvc-{TEAM}-{APP}{ORDINAL}"));
-        let mut database = pod(team, &instance, ("StatefulSet", set), &template(set));
-        database["metadata"]["labels"]["statefulset.kubernetes.io/pod-name"] = json!(instance);
-        database["spec"]["volumes"] = json!([{"name": "data", "persistentVolumeClaim": {"claimName": instance}}]);
-        let mut claim = objects::bound_claim(&instance, &volume);
+        let database = stateful_pod(team, &instance, set, &template(set));
+        let mut claim = objects::bound_claim(&format!("data-{instance}"), &volume);
         claim["metadata"]["namespace"] = team.into();
-        let replica = json!({"apiVersion": "longhorn.io/v1beta2", "kind": "Replica",
+        let copy = json!({"apiVersion": "longhorn.io/v1beta2", "kind": "Replica",
             "metadata": {"namespace": LONGHORN, "name": format!("{volume}-{NODE}")},
             "spec": {"volumeName": volume, "nodeID": NODE, "healthyAt": LONG_AGO, "failedAt": "", "desireState": "running"}});
 
@@ -137,8 +165,6 @@ impl Apps {
         }
         Ok(Self {
             web: webs.collect::<Result<_>>()?,
-            web_budget: stamp(BUDGET, budget(team, web, &json!({"app": web}), 10, 1))?,
-            tight_budget: stamp(BUDGET, budget(team, web, &json!({"app": web}), 10, 0))?,
             per_database: [
                 stamp(STATEFUL_SET, workload(team, set, 4, &template(set)))?,
                 stamp(BUDGET, budget(team, set, &json!({"app": set}), 4, 1))?,
@@ -148,7 +174,7 @@ impl Apps {
                 stamp(CLAIM, claim)?,
                 stamp(VOLUME, objects::volume(&volume, "", None))?,
             ],
-            replica: Stamp::of(cluster, longhorn::REPLICA, "longhorn.io/replicas", &replica)?,
+            replica: Stamp::of(cluster, longhorn::REPLICA, "longhorn.io/replicas", &copy)?,
             per_node,
         })
     }
@@ -170,20 +196,13 @@ impl Apps {
         Ok(())
     }
 
-    /// Leaves one budget of each team with no pod to spare.
-    pub fn tighten(&self, cluster: &Cluster, nodes: usize) -> Result<()> {
-        let budgets = (0..nodes / TEAM_NODES).map(|team| self.tight_budget.copy(&words(team, 0, 0, 0)));
-        put(&cluster.etcd()?, &budgets.collect::<Result<Vec<_>>>()?)
-    }
-
     fn of_team(&self, team: usize) -> Result<Vec<Value>> {
-        let mut copies = Vec::new();
-        for app in 0..50 {
-            // Of ten Deployments two have a budget. One of those has anti-affinity, and the other a spread.
-            let [deployment, pod] = &self.web[[1, 0, 0, 0, 0, 2, 0, 0, 0, 0][app % 10]];
-            copies.extend((0..10).map(|replica| pod.copy(&words(team, app, replica, app * 10 + replica))));
-            let own = [deployment].into_iter().chain((app % 5 == 0).then_some(&self.web_budget));
-            copies.extend(own.map(|stamp| stamp.copy(&words(team, app, 0, 0))));
+        let (mut copies, mut placed) = (Vec::new(), 0);
+        for app in 0..200 {
+            let ((pod, own), replicas) = (&self.web[app % 4], app % 4 + 1);
+            copies.extend((0..replicas).map(|replica| pod.copy(&words(team, app, replica, placed + replica))));
+            copies.extend(own.iter().map(|stamp| stamp.copy(&words(team, app, 0, 0))));
+            placed += replicas;
         }
         for at in 0..TEAM_NODES {
             let on = |step: usize| words(team, at / 4, at % 4, at + step);

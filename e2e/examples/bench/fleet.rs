@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Result, anyhow, ensure};
-use planwatch_e2e::api::{Api, JOB, NAMESPACE, NODE, PLAN, POD, REPORT};
+use planwatch_e2e::api::{Api, JOB, NAMESPACE, NODE, PLAN, REPORT};
 use planwatch_e2e::json::{Json, hex_digest, now};
 use planwatch_e2e::objects::{self, HOSTNAME};
 use planwatch_e2e::suc::{ConditionList, install_crd};
@@ -15,13 +15,18 @@ const WRITERS: usize = 12;
 const POOLS: [&str; 3] = ["gpu", "storage", "monitoring"];
 /// The Plan that tolerates every pool, and so is healthy until a test taints a node.
 pub const CANARY: &str = "plan-0";
-/// What to explain: a Plan that tolerates no pool.
-pub const BLOCKED: &[&str] = &["plan/plan-1"];
 
 pub fn start() -> Result<Cluster> {
     let cluster = Cluster::start()?;
     install_crd(&cluster, ConditionList::Map)?;
     Ok(cluster)
+}
+
+/// A control plane that has only the canary Plan, to stand behind a mock.
+pub fn start_for_mocks() -> Result<Cluster> {
+    let mut cluster = start()?;
+    cluster.stop_components();
+    add_plans(&cluster.api, 0..1).map(|()| cluster)
 }
 
 pub fn in_parallel(range: Range<usize>, work: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
@@ -39,7 +44,7 @@ pub fn in_parallel(range: Range<usize>, work: impl Fn(usize) -> Result<()> + Syn
 }
 
 pub fn node_name(index: usize) -> String {
-    format!("node-{index:05}")
+    format!("node-{index:05}.eu-north-1.compute.internal")
 }
 
 pub fn conditions() -> Value {
@@ -90,7 +95,7 @@ pub fn add_nodes(api: &Api, range: Range<usize>) -> Result<()> {
 }
 
 /// SUC's hash of each Plan.
-pub fn hash() -> String {
+fn hash() -> String {
     hex_digest::<Sha224>(format!("v2{NAMESPACE}"))
 }
 
@@ -116,8 +121,8 @@ pub fn add_job(api: &Api, plan: usize, node: usize) -> Result<String> {
     Ok(api.create(JOB, &job(plan, node))?.name().into())
 }
 
-pub fn job(plan: usize, node: usize) -> Value {
-    let name = format!("apply-plan-{plan}-on-{}", node_name(node));
+fn job(plan: usize, node: usize) -> Value {
+    let name = format!("apply-plan-{plan}-on-node-{node}");
     let labels = json!({
         "upgrade.cattle.io/controller": "system-upgrade-controller", "upgrade.cattle.io/plan": format!("plan-{plan}"),
         "upgrade.cattle.io/node": node_name(node), format!("plan.upgrade.cattle.io/plan-{plan}"): hash(),
@@ -128,18 +133,8 @@ pub fn job(plan: usize, node: usize) -> Value {
     json!({"metadata": {"name": name, "labels": labels}, "spec": spec})
 }
 
-pub fn add_unrelated_pods(api: &Api, count: usize, nodes: usize) -> Result<()> {
-    let api = api.within("default");
-    in_parallel(0..count, |index| {
-        let spec =
-            json!({"nodeName": node_name(index % nodes), "containers": [{"name": "app", "image": "example.com/app"}]});
-        api.create(POD, &json!({"metadata": {"name": format!("app-{index}"), "labels": {"app": "web"}}, "spec": spec}))
-            .map(drop)
-    })
-}
-
 /// Starts the controller with no reports to inherit.
-pub fn fresh_controller(cluster: &Cluster) -> Result<Controller> {
+fn fresh_controller(cluster: &Cluster) -> Result<Controller> {
     cluster.api.delete(REPORT, "")?;
     let controller = Controller::spawn(cluster, &cluster.kubeconfig(), &[])?;
     cluster.wait_for("it listens", || controller.get("/healthz"))?;
@@ -152,7 +147,7 @@ pub fn wait_long(cluster: &Cluster, what: &str, probe: impl Fn() -> Result<()>) 
 }
 
 /// Waits until it has written a report for every Plan, and no more.
-pub fn settle(cluster: &Cluster, controller: &Controller) -> Result<()> {
+fn settle(cluster: &Cluster, controller: &Controller) -> Result<()> {
     controller.wait_until_ready(cluster)?;
     let plans = cluster.api.list(PLAN)?.len();
     wait_long(cluster, "every Plan has a report", || {

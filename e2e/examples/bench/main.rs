@@ -1,38 +1,46 @@
-//! `make bench`: planwatch beside baselines from the same run, on a real API server.
+//! `make bench`: planwatch beside baselines from the same run. It fails if a goal is missed.
 //!
-//! The arguments name the parts to run: `small`, `scale`, `growth`, `pods` and `soak`. Without any, all run.
+//! The arguments name the parts to run. Without any, all run.
 
 mod apps;
 mod fleet;
-mod footprint;
 mod growth;
 mod heartbeats;
+mod large;
 mod latency;
 mod measure;
-mod pods;
+mod mock;
 mod scale;
+mod shapes;
 mod small;
 mod soak;
 mod stamp;
+mod varied;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, ensure};
+use measure::{Goals, seconds};
+
+type Part = fn(&mut Goals) -> Result<()>;
+
+const PARTS: [(&str, Part); 6] = [
+    ("growth", growth::run),
+    ("large", large::run),
+    ("varied", varied::run),
+    ("scale", scale::run),
+    ("small", small::run),
+    ("soak", soak::run),
+];
 
 fn main() -> Result<()> {
-    let mut parts: Vec<String> = std::env::args().skip(1).collect();
-    if parts.is_empty() {
-        parts = ["small", "scale", "growth", "pods", "soak"].map(String::from).into();
+    let (all, asked) = (PARTS.map(|(name, _)| name), std::env::args().skip(1).collect::<Vec<_>>());
+    let names = if asked.is_empty() { all.into() } else { asked.iter().map(String::as_str).collect::<Vec<_>>() };
+    let mut goals = Goals::default();
+    for name in names {
+        let part = PARTS.iter().find(|(own, _)| *own == name);
+        let (_, run) = part.with_context(|| format!("{name} is not one of {}", all.join(", ")))?;
+        println!("The part {name} took {:.0} s.\n", seconds(|| run(&mut goals))?);
     }
-    let mut goals = measure::Goals::default();
-    for part in &parts {
-        match part.as_str() {
-            "small" => small::run(&mut goals)?,
-            "pods" => pods::run(&mut goals)?,
-            "scale" => scale::run(&mut goals)?,
-            "growth" => growth::run(&mut goals)?,
-            "soak" => soak::run(&mut goals)?,
-            other => bail!("{other} is not small, scale, growth, pods or soak"),
-        }
-    }
-    println!("\n{} goals met, {} missed", goals.met, goals.missed);
+    println!("{} goals met, {} missed", goals.met, goals.missed);
+    ensure!(goals.missed == 0, "a goal was missed");
     Ok(())
 }

@@ -66,67 +66,52 @@ pub fn memory(pid: u32, field: &str) -> Result<f64> {
     Ok(line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>()? / 1024.0)
 }
 
-/// A file's size in MiB.
-pub fn size(path: &Path) -> Result<f64> {
-    Ok(f64::from(u32::try_from(path.metadata()?.len())?) / f64::from(1 << 20))
-}
-
 pub fn command(kubeconfig: &Path, arguments: &[&str]) -> Result<Command> {
     let mut command = Command::new(std::env::var_os("PLANWATCH_BIN").context("PLANWATCH_BIN is not set")?);
     command.args(arguments).arg("--kubeconfig").arg(kubeconfig).stdout(Stdio::null()).stderr(Stdio::null());
     Ok(command)
 }
 
-/// What one command costs.
+/// What one run of a command costs.
 pub struct Cost {
     pub seconds: f64,
+    pub cpu_seconds: f64,
     pub mebibytes: f64,
 }
 
-impl Cost {
-    fn of(runs: Vec<(f64, f64)>, typical: fn(&Spread) -> f64) -> Self {
-        let (seconds, memory): (Vec<f64>, Vec<f64>) = runs.into_iter().unzip();
-        Self { seconds: typical(&Spread::of(seconds)), mebibytes: Spread::of(memory).median() }
-    }
+/// The CPU time of the child processes that have ended, which Linux counts in hundredths of a second.
+fn cpu_of_children() -> Result<f64> {
+    let stat = std::fs::read_to_string("/proc/self/stat")?;
+    let after_name = stat.rsplit(") ").next().unwrap_or_default();
+    after_name.split(' ').skip(13).take(2).map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()
 }
 
-/// The seconds that one run takes, and its peak memory. The exit code shows that it has done the work.
-pub fn run(command: &mut Command, code: i32) -> Result<(f64, f64)> {
-    let (start, mut child) = (Instant::now(), command.spawn()?);
+/// The exit code shows that the command has done the work.
+pub fn run(command: &mut Command, code: i32) -> Result<Cost> {
+    let (cpu_before, start, mut child) = (cpu_of_children()?, Instant::now(), command.spawn()?);
     let pid = child.id();
     let sampler = std::thread::spawn(move || {
         let samples = std::iter::from_fn(|| memory(pid, "VmHWM").ok());
-        // A long run is sampled less often, so that sampling takes none of its time.
-        let pause = || (start.elapsed() / 100).clamp(Duration::from_micros(200), Duration::from_millis(10));
-        samples.inspect(|_| std::thread::sleep(pause())).last()
+        samples.inspect(|_| std::thread::sleep(Duration::from_millis(5))).last()
     });
     let (status, seconds) = (child.wait()?, start.elapsed().as_secs_f64());
     ensure!(status.code() == Some(code), "{command:?} ended with {status}");
-    Ok((seconds, sampler.join().ok().flatten().context("no sample of its memory")?))
+    let mebibytes = sampler.join().ok().flatten().context("no sample of its memory")?;
+    Ok(Cost { seconds, cpu_seconds: cpu_of_children()? - cpu_before, mebibytes })
 }
 
-/// The median of five runs, or of at least three of a command that is slow.
-pub fn cost(mut command: Command, code: i32) -> Result<Cost> {
-    let start = Instant::now();
-    let runs = (0..5).take_while(|done| *done < 3 || start.elapsed().as_secs() < 10).map(|_| run(&mut command, code));
-    Ok(Cost::of(runs.collect::<Result<_>>()?, Spread::median))
-}
-
-/// A command on some input and on ten times as much, by turns: at least five, and for at least 20 seconds.
+/// The mean CPU time of a command on some input, and on ten times as much.
 ///
-/// A shared machine's speed can halve from one second to the next, and a short run sees only one of its speeds. So each
-/// long run stands in the middle of ten short ones, and both figures are means over the same stretch of time.
-pub fn costs_by_turns(mut small: Command, mut large: Command, code: i32) -> Result<(Cost, Cost)> {
-    let (start, mut short, mut long) = (Instant::now(), Vec::new(), Vec::new());
-    while long.len() < 5 || start.elapsed().as_secs() < 20 {
-        for at in 0..10 {
-            if at == 5 {
-                long.push(run(&mut large, code)?);
-            }
-            short.push(run(&mut small, code)?);
+/// A shared machine's speed changes by the second. So each long run stands in the middle of six short ones.
+pub fn cpu_by_turns([mut small, mut large]: [Command; 2], code: i32) -> Result<[f64; 2]> {
+    let (mut short, mut long) = (Vec::new(), Vec::new());
+    for turn in 0..18 {
+        if turn % 6 == 3 {
+            long.push(run(&mut large, code)?.cpu_seconds);
         }
+        short.push(run(&mut small, code)?.cpu_seconds);
     }
-    Ok((Cost::of(short, Spread::mean), Cost::of(long, Spread::mean)))
+    Ok([short, long].map(|runs| Spread::of(runs).mean()))
 }
 
 /// Pairs each run of a command with its baseline, taken just before it.
@@ -139,7 +124,8 @@ pub struct Race {
 
 impl Race {
     pub fn of(count: usize, baseline: impl Fn() -> Result<()>, command: &mut Command, code: i32) -> Result<Self> {
-        let pairs = (0..count).map(|_| Ok((seconds(&baseline)?, run(command, code)?.0))).collect::<Result<Vec<_>>>()?;
+        let pairs =
+            (0..count).map(|_| Ok((seconds(&baseline)?, run(command, code)?.seconds))).collect::<Result<Vec<_>>>()?;
         let spread = |of: fn(&(f64, f64)) -> f64| Spread::of(pairs.iter().map(of));
         Ok(Self { baseline: spread(|pair| pair.0), own: spread(|pair| pair.1), ratio: spread(|pair| pair.1 / pair.0) })
     }

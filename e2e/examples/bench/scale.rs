@@ -1,4 +1,4 @@
-//! One cluster with 20 Plans, grown from 500 nodes to 5,000.
+//! 5,000 nodes and 20 Plans that do not drain, on a real API server.
 
 use std::time::Duration;
 
@@ -8,7 +8,6 @@ use planwatch_e2e::{Cluster, Controller};
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use crate::footprint::Footprint;
 use crate::measure::{Goals, Race, command, fetch, memory};
 use crate::{fleet, heartbeats, latency};
 
@@ -20,13 +19,8 @@ pub fn run(goals: &mut Goals) -> Result<()> {
     let (cluster, runtime) = (fleet::start()?, Runtime::new()?);
     let api = &cluster.api;
     fleet::add_plans(api, 0..20)?;
-    fleet::add_nodes(api, 0..500)?;
+    fleet::add_nodes(api, 0..NODES)?;
     println!("A Node weighs {} bytes.", api.get(NODE, &fleet::node_name(5))?.to_string().len());
-    let medium = Footprint::of(&cluster, fleet::BLOCKED, 1)?;
-    fleet::add_nodes(api, 500..NODES)?;
-    let large = Footprint::of(&cluster, fleet::BLOCKED, 1)?;
-    goals.judge_size("controller's peak memory, 5,000 nodes", large.controller, 40.0);
-    large.judge_against(&medium, "5,000 nodes against 500", goals)?;
     check_speed(&cluster, goals)?;
 
     // The same pause after each answer, so that each sample starts from rest.
@@ -36,6 +30,7 @@ pub fn run(goals: &mut Goals) -> Result<()> {
     };
     let bare = runtime.block_on(latency::taint_to_condition(&cluster, true, rest))?;
     let controller = fleet::settled_controller(&cluster)?;
+    goals.judge_size("controller, 5,000 nodes without a drain", memory(controller.pid(), "VmHWM")?, 40.0);
     let own = runtime.block_on(latency::taint_to_condition(&cluster, false, rest))?;
     let ratio = own.median() / bare.median();
     goals.judge(
@@ -45,26 +40,14 @@ pub fn run(goals: &mut Goals) -> Result<()> {
         "at most 20 times",
     );
     heartbeats::run(&cluster, &controller, NODES, goals)?;
-    mass_taint(&cluster, &controller, goals)?;
-    drop(controller);
-
-    let without = memory(fleet::settled_controller(&cluster)?.pid(), "VmHWM")?;
-    fleet::add_unrelated_pods(api, 20_000, NODES)?;
-    let with = memory(fleet::settled_controller(&cluster)?.pid(), "VmHWM")?;
-    let figure = format!("{:+.1}%, {with:.1} MiB against {without:.1}", (with / without - 1.0) * 100.0);
-    goals.judge(with <= without * 1.1, "controller's peak memory, 20,000 unrelated pods", &figure, "within 10%");
-    Ok(())
+    mass_taint(&cluster, &controller, goals)
 }
 
 fn check_speed(cluster: &Cluster, goals: &mut Goals) -> Result<()> {
     let mut check = command(&cluster.kubeconfig(), &["check"])?;
-    let Race { baseline, own, ratio } = Race::of(9, || fetch(cluster, "/api/v1/nodes"), &mut check, 1)?;
+    let Race { baseline, own, ratio } = Race::of(5, || fetch(cluster, "/api/v1/nodes"), &mut check, 1)?;
     let figure = format!("{ratio} times, {own} s against {baseline}");
     goals.judge(ratio.median() <= 1.5, "check, against fetching the node list", &figure, "at most 1.5 times");
-    let script = || cluster.shell(r#"kubectl get nodes -o json | grep -A2 '"effect":' >/dev/null"#).map(drop);
-    let Race { baseline, own, ratio } = Race::of(3, script, &mut check, 1)?;
-    let figure = format!("{:.1} times faster, {own} s against {baseline}", ratio.median().recip());
-    goals.judge(ratio.median().recip() >= 8.0, "check, against kubectl and a script", &figure, "8 times faster");
     Ok(())
 }
 

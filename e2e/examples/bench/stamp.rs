@@ -1,4 +1,4 @@
-//! Copies of an object, written straight into etcd. On two cores the API server would take an hour over 150,000 pods.
+//! Copies of an object, written straight into etcd. On two cores the API server would take minutes over 15,000 pods.
 //!
 //! The API server stores one. Each copy is its stored form with some words replaced by others of the same length, which
 //! leaves the protobuf sound.

@@ -212,7 +212,8 @@ fn the_usual_pod_values_reach_a_pod_that_is_admitted_and_whose_flags_run() -> Re
         container["securityContext"],
         json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": false, "capabilities": {"drop": ["ALL"]}})
     );
-    assert_eq!(container["env"], values["extraEnv"]);
+    assert_eq!(container["env"][0]["name"], "PLANWATCH_MEMORY_LIMIT");
+    assert_eq!(container["env"][1], values["extraEnv"][0]);
     assert_eq!(spec["volumes"][0], values["extraVolumes"][0]);
     assert_eq!(container["volumeMounts"][0], values["extraVolumeMounts"][0]);
     let flags: Vec<_> = container["args"].items()[2..].iter().map(Json::text).collect();

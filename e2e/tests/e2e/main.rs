@@ -24,6 +24,7 @@ mod history;
 mod hold;
 mod image;
 mod impersonation;
+mod large;
 mod logs;
 mod odd_plans;
 mod parity;

@@ -18,9 +18,10 @@
 {{- with $values.podAnnotations }}{{ $_ := set $metadata "annotations" . }}{{ end }}
 
 {{- $container := first $pod.containers }}
-{{- range $field, $value := dict "env" $values.extraEnv "securityContext" $values.securityContext "volumeMounts" $values.extraVolumeMounts }}
+{{- range $field, $value := dict "securityContext" $values.securityContext "volumeMounts" $values.extraVolumeMounts }}
   {{- if $value }}{{ $_ := set $container $field $value }}{{ end }}
 {{- end }}
+{{- $_ := concat $container.env ($values.extraEnv | default list) | set $container "env" }}
 {{- $_ := printf "%s:%s" $values.image.repository ($values.image.tag | default .Chart.AppVersion) | set $container "image" }}
 {{- $_ := set $container "imagePullPolicy" $values.image.pullPolicy }}
 {{- $_ := set $container "resources" $values.resources }}

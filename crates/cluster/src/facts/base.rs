@@ -50,13 +50,17 @@ pub(super) struct Asked {
 /// For each value of one label, the indexes of the nodes that have it.
 pub type Domains = BTreeMap<String, Rc<[usize]>>;
 
+/// By node: a number for its value of one label, if it has the label.
+pub type DomainIds = Rc<[Option<u32>]>;
+
 /// Each part is worked out when it is first asked for. Every Plan and pod asks after the same few labels.
 #[derive(Default)]
 pub(super) struct Topology {
     pub all: OnceCell<Rc<[usize]>>,
     pub labelled: RefCell<HashMap<String, Rc<[usize]>>>,
     pub domains: RefCell<HashMap<String, Rc<Domains>>>,
-
+    pub domain_ids: RefCell<HashMap<String, DomainIds>>,
+    pub lacks_a_namespace: OnceCell<bool>,
     pub has_autoscaler: OnceCell<bool>,
 }
 

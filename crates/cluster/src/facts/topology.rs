@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use crate::facts::base::{Domains, Facts};
+use crate::facts::base::{DomainIds, Domains, Facts};
 use crate::model::label;
 use crate::node::NodeView;
 
@@ -35,6 +35,22 @@ impl<'a> Facts<'a> {
             }
             Rc::new(domains.into_iter().map(|(value, nodes)| (value.into(), nodes.into())).collect())
         })
+    }
+
+    pub fn domain_ids(&self, key: &str) -> DomainIds {
+        cached(&self.topology.domain_ids, key, || {
+            let mut ids = vec![None; self.nodes.len()];
+            for (nodes, id) in self.domains(key).values().zip(0..) {
+                nodes.iter().for_each(|node| ids[*node] = Some(id));
+            }
+            ids.into()
+        })
+    }
+
+    /// Whether a pod is in a namespace that was not read.
+    pub fn lacks_a_namespace(&self) -> bool {
+        let lacks_one = || self.pods.samples().any(|pod| self.namespace(&pod.namespace).is_err());
+        *self.topology.lacks_a_namespace.get_or_init(lacks_one)
     }
 
     /// The nodes with today's control-plane label.

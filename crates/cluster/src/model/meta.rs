@@ -1,15 +1,14 @@
 //! What every object has: a name, labels, owners and conditions.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::api_structs;
 use crate::key::Key;
+use crate::model::map::SmallMap;
 use crate::model::node_args::NodeArgs;
 
-pub type Labels = BTreeMap<String, String>;
+pub type Labels = SmallMap<String>;
 
 /// Label keys with a meaning to Kubernetes.
 pub mod label {
@@ -42,8 +41,8 @@ api_structs! {
     pub struct Present {}
 
     pub struct Resources {
-        pub requests: BTreeMap<String, Scalar>,
-        pub limits: BTreeMap<String, Scalar>,
+        pub requests: SmallMap<Scalar>,
+        pub limits: SmallMap<Scalar>,
     }
 
     pub struct Owner {

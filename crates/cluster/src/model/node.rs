@@ -1,9 +1,10 @@
 //! Nodes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use crate::api_structs;
 use crate::model::held_images::HeldImages;
+use crate::model::map::SmallMap;
 use crate::model::meta::{Condition, Meta, Scalar, condition, label};
 use crate::model::taint::Taint;
 use crate::text;
@@ -29,7 +30,7 @@ api_structs! {
     }
 
     pub struct NodeStatus {
-        pub allocatable: BTreeMap<String, Scalar>,
+        pub allocatable: SmallMap<Scalar>,
         pub conditions: Vec<Condition>,
         pub images: HeldImages,
         pub node_info: NodeInfo,

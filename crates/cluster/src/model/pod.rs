@@ -1,9 +1,8 @@
 //! Pods: what decides where they go, and how far they got. No env, command or argument is kept.
 
-use std::collections::BTreeMap;
-
 use crate::api_structs;
 use crate::model::environment::SettingSource;
+use crate::model::map::SmallMap;
 use crate::model::meta::{Condition, Labels, Meta, Present, Resources, Scalar, condition};
 use crate::model::node::Node;
 use crate::model::node_terms::NodeTerms;
@@ -38,7 +37,7 @@ api_structs! {
         pub tolerations: Vec<Toleration>,
         pub init_containers: Vec<Container>,
         pub containers: Vec<Container>,
-        pub overhead: BTreeMap<String, Scalar>,
+        pub overhead: SmallMap<Scalar>,
         pub resources: Option<Present>,
         pub host_network: bool,
         pub restart_policy: String,
@@ -204,7 +203,7 @@ impl PodSpec {
     /// The parts of `nodeSelector` and of required node affinity that the node fails.
     pub fn unmet_node_terms(&self, node: &Node) -> Vec<String> {
         let labels = &node.metadata.labels;
-        let plain = self.node_selector.iter().filter(|(key, value)| labels.get(*key) != Some(value));
+        let plain = self.node_selector.iter().filter(|(key, value)| labels.get(key) != Some(value));
         let mut unmet: Vec<String> = plain.map(|(key, value)| format!("`{key}={value}`")).collect();
         unmet.extend(self.node_terms().and_then(|terms| terms.unmet(node)));
         unmet

@@ -1,5 +1,7 @@
 //! Persistent storage, as far as it ties a pod to some nodes.
 
+use std::sync::Arc;
+
 use crate::api_structs;
 use crate::model::meta::{Meta, Resources, Scalar};
 use crate::model::node_terms::NodeTerms;
@@ -47,7 +49,8 @@ api_structs! {
     }
 
     pub struct VolumeAffinity {
-        pub required: Option<NodeTerms>,
+        /// The volumes of one zone or node share it.
+        pub required: Option<Arc<NodeTerms>>,
     }
 
     pub struct Capacity {

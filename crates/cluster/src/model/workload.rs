@@ -130,6 +130,7 @@ impl Budget {
 
     pub fn prune(&mut self) {
         self.status.iter_mut().for_each(|status| status.conditions.retain(is_sync_failure));
+        self.status.iter_mut().for_each(|status| status.conditions.shrink_to_fit());
     }
 
     /// Whether it has a status without `expectedPods`, which the API server always gives, and no limit in its spec.

@@ -46,8 +46,16 @@ impl Amounts {
         [("cpu", self.cpu), ("memory", self.memory), ("pods", self.pods)].into_iter().chain(others)
     }
 
+    /// CPU, memory and pod slots, which every node has.
+    pub fn basics(&self) -> [i128; 3] {
+        [self.cpu, self.memory, self.pods]
+    }
+
     pub fn add(&mut self, other: &Self, times: i128) {
-        other.iter().for_each(|(name, amount)| *self.entry(name) += times * amount);
+        self.cpu += times * other.cpu;
+        self.memory += times * other.memory;
+        self.pods += times * other.pods;
+        other.others.iter().for_each(|(name, amount)| *self.entry(name) += times * amount);
     }
 
     /// Each resource of which this is more than is `free`, with both amounts.

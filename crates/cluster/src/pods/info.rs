@@ -11,12 +11,13 @@ use compact_str::CompactString;
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
+use serde::Serialize;
 use serde_json::json;
 
 use crate::key::Key;
 use crate::model::{
-    ClaimSource, Condition, Container, ContainerStatus, Meta, Owner, Pod, PodSpec, PodStatus, Selector, Toleration,
-    Volume, admitted, condition,
+    ClaimSource, Condition, Container, ContainerStatus, Meta, NodeTerms, Owner, PersistentVolume, Pod, PodSpec,
+    PodStatus, Selector, Toleration, Volume, admitted, condition,
 };
 use crate::pods::amounts::{Amounts, requests};
 
@@ -74,6 +75,7 @@ pub struct Interner {
     specs: HashMap<u64, Arc<Demands>>,
     statuses: HashMap<u64, Arc<PodStatus>>,
     shapes: HashMap<u64, Arc<Shape>>,
+    node_terms: HashMap<u64, Arc<NodeTerms>>,
     /// A list has replicas one after another.
     last_spec: Option<Arc<Demands>>,
 }
@@ -95,7 +97,7 @@ impl Interner {
                 let labels = shape.labels.iter().flat_map(|(key, value)| [key, value]);
                 let owner = shape.owner.iter().flat_map(|owner| [&owner.kind, &owner.name, &owner.uid]);
                 own.texts.extend(labels.chain(owner).chain([&shape.namespace]).cloned());
-                own.specs.insert(own.hash_of_spec(&shape.spec), Arc::clone(&shape.spec));
+                own.specs.insert(own.hash_of_json(&shape.spec.spec), Arc::clone(&shape.spec));
                 own.statuses.insert(own.hash_of_status(&shape.status), Arc::clone(&shape.status));
                 own.shapes.insert(own.hash_of_shape(shape), Arc::clone(shape));
             }
@@ -108,6 +110,14 @@ impl Interner {
         // A DaemonSet ties each pod to its node by name, which would leave no two alike.
         rename_node(&mut pod.spec, &node, "");
         self.unchanged(pod, &node)
+    }
+
+    /// Has the volume share its node affinity with the others that have the same.
+    pub fn share_affinity(&mut self, volume: &mut PersistentVolume) {
+        if let Some(terms) = &mut volume.spec.node_affinity.required {
+            let hash = self.hash_of_json(terms);
+            *terms = shared(&mut self.node_terms, hash, NodeTerms::clone(terms));
+        }
     }
 
     /// One more replica of `first`.
@@ -129,7 +139,7 @@ impl Interner {
                 name: self.text(name),
                 uid: self.text(uid),
             }),
-            spec: self.demands(slim_spec(spec)),
+            spec: self.demands(&slim_spec(spec)),
             claims,
             deletion: metadata.deletion_timestamp.map(|due| Box::new((due, metadata.finalizers))),
             is_unrendered,
@@ -149,8 +159,8 @@ impl Interner {
         }
     }
 
-    fn hash_of_spec(&self, spec: &PodSpec) -> u64 {
-        self.hasher.hash_one(serde_json::to_vec(spec).unwrap_or_default())
+    fn hash_of_json(&self, value: &impl Serialize) -> u64 {
+        self.hasher.hash_one(serde_json::to_vec(value).unwrap_or_default())
     }
 
     fn hash_of_status(&self, status: &PodStatus) -> u64 {
@@ -173,11 +183,12 @@ impl Interner {
         })
     }
 
-    fn demands(&mut self, spec: PodSpec) -> Arc<Demands> {
-        if let Some(last) = self.last_spec.as_ref().filter(|last| last.spec == spec) {
+    fn demands(&mut self, spec: &PodSpec) -> Arc<Demands> {
+        if let Some(last) = self.last_spec.as_ref().filter(|last| last.spec == *spec) {
             return Arc::clone(last);
         }
-        let hash = self.hash_of_spec(&spec);
+        // A copy has no spare capacity in its lists, where a decoded one has room for four of each.
+        let (hash, spec) = (self.hash_of_json(spec), spec.clone());
         let admitted = Some(admitted(spec.tolerations.clone())).filter(|all| all.len() > spec.tolerations.len());
         let demands = shared(&mut self.specs, hash, Demands { requests: requests(&spec), admitted, spec });
         Arc::clone(self.last_spec.insert(demands))
@@ -212,15 +223,11 @@ fn slim_spec(mut spec: PodSpec) -> PodSpec {
             requests.append(&mut own.resources.requests);
             (own.name, own.image, own.resources.requests) = (String::new(), String::new(), requests);
             own.ports.retain(|port| host_network || port.host_port > 0);
-            own.ports.shrink_to_fit();
             *own != Container::default()
         });
-        containers.shrink_to_fit();
     }
     spec.volumes.retain(|volume| *volume != Volume::default());
     spec.volumes.dedup();
-    spec.volumes.shrink_to_fit();
-    spec.tolerations.shrink_to_fit();
     PodSpec { node_name: String::new(), service_account_name: String::new(), ..spec }
 }
 

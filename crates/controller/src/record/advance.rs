@@ -13,7 +13,7 @@ use super::finding::{MOST_NODES, blocks_upgrade_pod, cap, keep_logs, summary};
 use super::grace::GracePeriod;
 use super::{announce, history, rollouts, status};
 
-const MOST_FINDINGS: usize = 30;
+pub(super) const MOST_FINDINGS: usize = 30;
 const MOST_JOBS: usize = 50;
 
 /// One evaluation, as it concerns one Plan.
@@ -47,7 +47,13 @@ pub fn advance(record: &mut Record, seen: &Observation, debounce: &mut Debounce)
     record.not_checked =
         seen.not_checked.iter().filter(|entry| entry.plan.as_ref().is_none_or(|plan| *plan == key)).cloned().collect();
     record.omitted.not_checked = cap(&mut record.not_checked, MOST_FINDINGS);
+    conclude(record, seen)
+}
 
+/// Brings the diagnosis and the history in line with the record's findings.
+pub(super) fn conclude(record: &mut Record, seen: &Observation) -> Conditions {
+    let Observation { plan, verdict, now, .. } = *seen;
+    let edited = record.observed_generation != plan.metadata.generation;
     let desired = conditions::judge(plan, &record.findings, &record.jobs, &verdict.gaps);
     // A failed Job that is noticed late is not drift: no node has changed.
     let failed_earlier = |job: &JobReport| {

@@ -15,7 +15,7 @@ use super::reports::{self, Stored};
 use super::retry::Retry;
 use super::{events, plans};
 use crate::record::{
-    Conditions, Debounce, GracePeriod, Observation, advance, announce, continue_with, hold, note_reports_only,
+    Conditions, Debounce, Early, GracePeriod, Observation, advance, announce, continue_with, hold, note_reports_only,
 };
 
 /// SUC goes first with a new or edited Plan: a write during its first pass costs an extra paused Job.
@@ -36,6 +36,7 @@ pub struct Publisher {
     stored: Option<Stored>,
     stored_at: Option<Instant>,
     debounce: Debounce,
+    early: Early,
     /// What the latest evaluation could not see.
     gaps: Gaps,
     other_writer: OtherWriter,
@@ -55,6 +56,7 @@ impl Publisher {
             stored: None,
             stored_at: None,
             debounce: Debounce::default(),
+            early: Early::default(),
             gaps: Gaps::default(),
             other_writer: OtherWriter::default(),
             conditions: Retry::default(),
@@ -90,7 +92,8 @@ impl Publisher {
     }
 
     /// Updates the record from the evaluation. Returns `None` during `HEAD_START`, and while the stored record loads.
-    pub fn advance(&mut self, cx: &Context<'_>, plan: &Plan, report: &Report) -> Option<Conditions> {
+    /// An evaluation that `is_early` had no lists, and only adds errors.
+    pub fn advance(&mut self, cx: &Context<'_>, plan: &Plan, report: &Report, is_early: bool) -> Option<Conditions> {
         if self.generation != plan.metadata.generation {
             (self.generation, self.edited) = (plan.metadata.generation, Instant::now());
         }
@@ -112,6 +115,9 @@ impl Publisher {
             grace: cx.settings.grace,
             now: Timestamp::now(),
         };
+        if is_early {
+            return self.early.advance(&mut self.record, &seen);
+        }
         Some(advance(&mut self.record, &seen, &mut self.debounce))
     }
 

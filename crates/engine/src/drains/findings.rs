@@ -24,15 +24,19 @@ pub(crate) fn blocked(
         groups.entry((&stall.obstacle, is_certain(stall))).or_default().push(stall);
     }
     let offers = caller.map(|_| offers(facts, request, rehearsal)).unwrap_or_default();
+    // Each finding may offer one remedy that has a cost for every workload. It is worded once.
+    let mut worded = BTreeMap::new();
     let finding = |((obstacle, is_certain), stalls): ((&Obstacle, bool), Vec<&Stall>)| {
         let is_running =
             facts.nodes[stalls[0].node].spec.unschedulable && request.in_maintenance.contains(&stalls[0].node);
-        let offers = offers.get(obstacle).into_iter().flatten();
+        let fixes = offers.get(obstacle).into_iter().flatten().zip(caller.iter().cycle()).map(|(offer, caller)| {
+            worded.entry((&offer.remedy, offer.costs.as_ptr())).or_insert_with(|| fix(facts, offer, *caller)).clone()
+        });
         Finding::new(Cause::DrainBlocked { obstacle: obstacle.clone(), is_certain: Aside(is_certain) })
             .severity(if is_certain { Severity::Error } else { Severity::Warning })
             .on(stalls.iter().map(|stall| facts.nodes[stall.node].name()))
             .quoting(&evidence(facts, &stalls, is_running))
-            .fix(offers.filter_map(|offer| Some(fix(facts, offer, caller?))))
+            .fix(fixes)
     };
     groups.into_iter().map(finding).collect()
 }

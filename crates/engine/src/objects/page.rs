@@ -19,6 +19,9 @@ fn null_as_empty<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Res
 pub struct PageMeta {
     #[serde(rename = "continue")]
     pub next: Option<String>,
+    /// How many objects come after this page. A list with a selector does not say.
+    #[serde(rename = "remainingItemCount")]
+    pub remaining: Option<usize>,
 }
 
 impl<T> Page<T> {

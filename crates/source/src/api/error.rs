@@ -19,6 +19,11 @@ pub enum Error {
     Garbled(String),
     #[error("the cluster has no Plan CRD (plans.upgrade.cattle.io): is system-upgrade-controller installed?")]
     NoPlanCrd,
+    /// The sizes are in MiB.
+    #[error(
+        "the {plural} do not fit in the controller's memory limit of {limit}Mi: set resources.limits.memory to {advised}Mi"
+    )]
+    OverMemoryLimit { plural: &'static str, limit: usize, advised: usize },
 }
 
 impl Error {

@@ -78,10 +78,11 @@ pub async fn probe(cluster: &Cluster, query: &Query) -> Result<(), Error> {
 }
 
 pub async fn list(cluster: &Cluster, query: &Query) -> Result<Vec<Listed>, Error> {
-    fold(cluster, query, PageSize::Large, Vec::push).await
+    fold(cluster, query, PageSize::Large, Vec::push, |_| Ok(())).await
 }
 
-/// Adds each object to the result as its page comes in.
+/// Adds each object to the result as its page comes in. After each page, `may_go_on` gets the length of the whole list as
+/// far as that is known, and can stop it.
 ///
 /// When a continue token has expired, the list starts again with an empty result. The last try asks for it all at once.
 pub(crate) async fn fold<T: Default>(
@@ -89,11 +90,12 @@ pub(crate) async fn fold<T: Default>(
     query: &Query,
     size: PageSize,
     mut add: impl FnMut(&mut T, Listed),
+    may_go_on: impl Fn(usize) -> Result<(), Error>,
 ) -> Result<T, Error> {
     let mut sizes = [Some(size), Some(size), None].into_iter();
     loop {
         let mut result = T::default();
-        match each(cluster, query, sizes.next().flatten(), |object| add(&mut result, object)).await {
+        match each(cluster, query, sizes.next().flatten(), |object| add(&mut result, object), &may_go_on).await {
             Err(error) if error.code() == Some(410) && sizes.len() > 0 => {}
             outcome => return outcome.map(|()| result),
         }
@@ -106,10 +108,13 @@ async fn each(
     query: &Query,
     size: Option<PageSize>,
     mut take: impl FnMut(Listed),
+    may_go_on: impl Fn(usize) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let kind = query.kind;
-    let mut hand_on = |items: Vec<Listed>| {
+    let (kind, mut read) = (query.kind, 0);
+    let mut hand_on = |Page { metadata, items }: Page<Listed>| {
+        read += items.len();
         items.into_iter().filter(|object| object.as_ref().map_or(true, query.keep)).for_each(&mut take);
+        may_go_on(metadata.remaining.unwrap_or(0).saturating_add(read)).map(|()| metadata.next)
     };
     let (started, mut so_far, mut tokens) = (Instant::now(), Progress::default(), Tokens::default());
     let mut limit = size.map(|size| size.limit(kind, so_far));
@@ -128,14 +133,13 @@ async fn each(
             let decoding = tokio::task::spawn_blocking(move || decode_page(kind, &text));
             let decoded = async {
                 let page = decoding.await.unwrap_or_else(|error| resume_unwind(error.into_panic()));
-                page.map(|page| hand_on(page.items))
+                page.and_then(&mut hand_on)
             };
             try_join(next_page(token), decoded).await?.0
         } else {
-            let Page { metadata, items } = decode_page(kind, &text)?;
+            let page = decode_page(kind, &text)?;
             drop(text);
-            hand_on(items);
-            next_page(metadata.next).await?
+            next_page(hand_on(page)?).await?
         };
         let Some(next) = next else { return Ok(()) };
         text = next;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use planwatch_engine::{Answer, Answers, Interner, Key, Kind, Need, Object, Objects, PodInfo, Scope};
 
+use super::memory::MemoryGuard;
 use crate::api::pages::{self, PageSize};
 use crate::api::{Cluster, Error, Query};
 use crate::decode::{Listed, insert, key_of_listed};
@@ -25,6 +26,7 @@ pub(super) async fn fetch(
     scope: &Scope,
     size: PageSize,
     held: &Objects,
+    memory: &MemoryGuard,
 ) -> Result<(Answer, List), Error> {
     // SUC's own objects are read already, and a stale copy here would outlive them.
     let is_other: fn(&Object) -> bool = |object| !object.bears_on_upgrades();
@@ -46,9 +48,15 @@ pub(super) async fn fetch(
             }
         }
         Ok(object) if held.holds(&object) => list.unchanged.push(object.metadata().key()),
+        Ok(Object::PersistentVolume(mut volume)) => {
+            interner.share_affinity(&mut volume);
+            list.objects.push(Ok(Object::PersistentVolume(volume)));
+        }
         other => list.objects.push(other),
     };
-    match pages::fold(cluster, &query, size, add).await {
+    // A Job's cause may need the pods of its node, which are few.
+    let may_go_on = |length| if matches!(scope, Scope::Node(_)) { Ok(()) } else { memory.check(kind, length) };
+    match pages::fold(cluster, &query, size, add, may_go_on).await {
         Ok(list) => Ok((Answer::Listed, list)),
         Err(error) if kind.is_custom() && is_not_installed(cluster, kind, &error).await? => {
             // An older k3s takes snapshots without listing them.

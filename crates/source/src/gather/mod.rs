@@ -4,15 +4,18 @@ mod access;
 mod lists;
 mod logs;
 mod look_ahead;
+mod memory;
 mod monitor;
 mod probing;
 mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
 use lists::List;
+use memory::MemoryGuard;
 use planwatch_engine::{Answers, Mode};
 
 pub use monitor::{Monitor, Update};
@@ -31,6 +34,8 @@ const DRAFTS: usize = 2;
 const AT_ONCE: usize = 8;
 /// An answer holds for at least this many times as long as it took to get.
 const REST: u32 = 10;
+/// When to try again to list the pods that did not fit in memory.
+const RETRY_OVER_LIMIT: Duration = Duration::from_mins(10);
 
 const NO_PROBES: &str = "add --probe to ask";
 
@@ -70,7 +75,10 @@ pub struct Gatherer {
     cluster: Option<Cluster>,
     policy: Policy,
     probing: Option<Probing>,
-    pub gathered: Answers,
+    /// An evaluation on another thread shares them.
+    pub gathered: Arc<Answers>,
+    /// In bytes. No list may take the process past it.
+    memory_limit: Option<usize>,
     /// When each need was last fetched, and for how long that holds.
     fetched: BTreeMap<Need, (Instant, Duration)>,
     tails: logs::Tails,
@@ -112,7 +120,8 @@ impl Gatherer {
             cluster: cluster.cloned(),
             probing: None,
             policy,
-            gathered: Answers::default(),
+            gathered: Arc::default(),
+            memory_limit: None,
             fetched: BTreeMap::new(),
             tails: logs::Tails::default(),
             changed: true,
@@ -128,14 +137,26 @@ impl Gatherer {
         &mut self,
         mut evaluate: impl FnMut(&Answers, Mode, bool) -> BTreeSet<Need>,
     ) -> Result<(), Error> {
+        self.settle_async(async |answers, mode, changed| evaluate(&answers, mode, changed)).await
+    }
+
+    /// The same for an evaluation that may leave this thread.
+    async fn settle_async(
+        &mut self,
+        mut evaluate: impl AsyncFnMut(Arc<Answers>, Mode, bool) -> BTreeSet<Need>,
+    ) -> Result<(), Error> {
         let are_lists_due = std::mem::take(&mut self.are_lists_due);
         let due = self.fetched.iter().filter(|(need, (at, lifetime))| {
             at.elapsed() >= *lifetime || (are_lists_due && matches!(need, Need::List(..)))
         });
-        self.fetch(due.map(|(need, (_, lifetime))| (need.clone(), *lifetime)).collect()).await?;
+        let due = due.filter_map(|(need, _)| match self.policy.response(need) {
+            Response::Fetch(need, lifetime) => Some((need, lifetime)),
+            Response::Decline(_) => None,
+        });
+        self.fetch(due.collect()).await?;
         for round in 1..=MOST_ROUNDS {
             let mode = Mode { probing: self.is_probing(), drafts: self.drafts && round <= DRAFTS };
-            let needs = evaluate(&self.gathered, mode, std::mem::take(&mut self.changed));
+            let needs = evaluate(Arc::clone(&self.gathered), mode, std::mem::take(&mut self.changed)).await;
             if round == MOST_ROUNDS || !self.meet(needs.iter().cloned()).await? {
                 self.release(&needs);
                 break;
@@ -185,8 +206,10 @@ impl Gatherer {
     async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
         let Some(cluster) = self.cluster.clone() else { return Ok(()) };
         let (size, held) = (self.page_size, &self.gathered.listed);
-        let fetches =
-            needs.into_iter().map(async |(need, lifetime)| (fetch(&cluster, &need, size, held).await, need, lifetime));
+        let memory = MemoryGuard::new(self.memory_limit, held.other_pods.pods().len());
+        let fetches = needs
+            .into_iter()
+            .map(async |(need, lifetime)| (fetch(&cluster, &need, size, held, &memory).await, need, lifetime));
         let (mut listed, started) = (Vec::new(), Instant::now());
         for (outcome, need, lifetime) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
             // Repeat a slow list less often, so that it takes only a small share of the API server's time.
@@ -196,18 +219,28 @@ impl Gatherer {
                     self.answer(need.clone(), answer);
                     listed.push((need, objects));
                 }
+                // What an earlier list brought is dropped too.
+                Err(error @ Error::OverMemoryLimit { .. }) => {
+                    if need == Need::List(Kind::Pod, Scope::Cluster) {
+                        self.fetched.insert(need.clone(), (Instant::now(), RETRY_OVER_LIMIT));
+                    }
+                    if self.answer(need.clone(), Answer::Unavailable(error.to_string())) {
+                        tracing::warn!("{error}");
+                    }
+                    listed.push((need, List::default()));
+                }
                 Err(error) if self.policy == Policy::Once => return Err(error),
                 // The old answer stays: a temporary failure must not change a verdict.
                 Err(error) => tracing::warn!("cannot read {need}: {}", text::plain(&error.to_string())),
             }
         }
-        self.changed |= lists::replace(&mut self.gathered.listed, listed);
+        self.changed |= lists::replace(&mut Arc::make_mut(&mut self.gathered).listed, listed);
         Ok(())
     }
 
     fn answer(&mut self, need: Need, answer: Answer) -> bool {
         let is_new = self.gathered.by_need.get(&need) != Some(&answer);
-        self.gathered.by_need.insert(need, answer);
+        Arc::make_mut(&mut self.gathered).by_need.insert(need, answer);
         self.changed |= is_new;
         is_new
     }
@@ -218,17 +251,24 @@ impl Gatherer {
             let gone: Vec<Need> =
                 self.fetched.extract_if(.., |need, _| !needs.contains(need)).map(|(need, _)| need).collect();
             self.tails.release(needs);
-            self.gathered.by_need.retain(|need, _| needs.contains(need));
-            self.changed |= lists::release(&mut self.gathered, &gone);
+            let gathered = Arc::make_mut(&mut self.gathered);
+            gathered.by_need.retain(|need, _| needs.contains(need));
+            self.changed |= lists::release(gathered, &gone);
         }
     }
 }
 
-async fn fetch(cluster: &Cluster, need: &Need, size: PageSize, held: &Objects) -> Result<(Answer, List), Error> {
+async fn fetch(
+    cluster: &Cluster,
+    need: &Need,
+    size: PageSize,
+    held: &Objects,
+    memory: &MemoryGuard,
+) -> Result<(Answer, List), Error> {
     match need {
         Need::Probe(_) => Ok((Answer::Unavailable(NO_PROBES.into()), List::default())),
-        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, size, held).await,
-        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, size, held).await,
+        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, size, held, memory).await,
+        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, size, held, memory).await,
         Need::Log(source) => Ok((logs::fetch(cluster, source).await, List::default())),
         Need::Settings { namespace, name } => Ok((settings::fetch(cluster, namespace, name).await?, List::default())),
         Need::Access(question) => Ok((access::fetch(cluster, question).await?, List::default())),
