@@ -50,10 +50,10 @@ macro_rules! for_each_kind {
         StatefulSet(Workload) in stateful_sets {
             "apps/v1", "statefulsets", namespaced: true, read: OnDemand, checks: "Workloads"
         }
-        PersistentVolumeClaim(Claim) in claims {
+        PersistentVolumeClaim(Claim as HeldClaim) in claims {
             "v1", "persistentvolumeclaims", namespaced: true, read: OnDemand, checks: "Volumes"
         }
-        PersistentVolume(PersistentVolume) in volumes {
+        PersistentVolume(PersistentVolume as HeldVolume) in volumes {
             "v1", "persistentvolumes", namespaced: false, read: OnDemand, checks: "Volumes"
         }
         StorageClass(StorageClass) in storage_classes {

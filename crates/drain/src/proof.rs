@@ -94,16 +94,16 @@ impl<'p, 'a> Proof<'p, 'a> {
         self.stage.tally_finished(drains, node, -change);
         self.draining.insert(node.index);
         let mut stalls = Vec::new();
-        leaving.iter().for_each(|id| self.stage.placement.put_anywhere(*id));
+        self.stage.placement.put_all_anywhere(&leaving);
         for (budget, pods) in by_budget {
             let (allowance, pending) = (*self.stage.allowance(budget), self.stage.pending.clone());
-            pods.iter().for_each(|id| self.stage.placement.put(*id, Some(node.index)));
+            self.stage.placement.put_all(&pods, Some(node.index));
             stalls.extend(self.drain(node, budget, pods.clone()));
-            pods.iter().for_each(|id| self.stage.placement.put_anywhere(*id));
-            pending.iter().for_each(|id| self.stage.placement.put(*id, None));
+            self.stage.placement.put_all_anywhere(&pods);
+            self.stage.placement.put_all(&pending, None);
             (*self.stage.allowance(budget), self.stage.pending) = (allowance, pending);
         }
-        leaving.iter().for_each(|id| self.stage.placement.put(*id, Some(node.index)));
+        self.stage.placement.put_all(&leaving, Some(node.index));
         self.draining.remove(&node.index);
         self.stage.tally_finished(drains, node, change);
         self.stage.placement.cordon(node, was_cordoned);

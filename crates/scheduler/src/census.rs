@@ -135,7 +135,9 @@ impl Censuses {
         let at = *self.by_question.entry(key).or_insert(self.all.len());
         if at == self.all.len() {
             let shapes = question.shapes.clone();
-            shapes.iter().for_each(|shape| self.by_shape.entry(*shape).or_default().push(at));
+            for shape in &shapes {
+                self.by_shape.entry(*shape).or_default().push(at);
+            }
             self.all.push(Rc::new(Census::take(question, shapes.into_iter().flat_map(pods))));
         }
         Rc::clone(&self.all[at])

@@ -76,6 +76,19 @@ impl<'a> Placement<'a> {
         self.shift(pod, Place::ANYWHERE);
     }
 
+    /// Puts each pod on the node, or with `None` takes it off its own.
+    pub fn put_all(&mut self, pods: &[PodId], node: Option<usize>) {
+        for pod in pods {
+            self.put(*pod, node);
+        }
+    }
+
+    pub fn put_all_anywhere(&mut self, pods: &[PodId]) {
+        for pod in pods {
+            self.put_anywhere(*pod);
+        }
+    }
+
     fn load_mut(&mut self, node: usize) -> &mut Load {
         self.vacancies.get_mut().iter_mut().for_each(|(_, vacancies)| vacancies.note_change(node));
         &mut self.nodes[node]

@@ -16,7 +16,7 @@ pub(super) fn show(resource: &str, milli: i128) -> String {
 pub(super) type HostPort<'a> = (i64, &'a str, &'a str);
 
 pub(super) fn host_ports(spec: &PodSpec) -> impl Iterator<Item = HostPort<'_>> {
-    let running = spec.init_containers.iter().filter(|container| is_sidecar(container)).chain(&spec.containers);
+    let running = spec.init_containers.iter().filter(|container| is_sidecar(container)).chain(&*spec.containers);
     running.flat_map(|container| &container.ports).filter_map(|port| {
         let number = if port.host_port == 0 && spec.host_network { port.container_port } else { port.host_port };
         let protocol = if port.protocol.is_empty() { "TCP" } else { &port.protocol };

@@ -1,6 +1,6 @@
 //! Where a pod's claims let it go: to its bound volumes, or to where a claim that waits for it can get one.
 
-use planwatch_cluster::model::{Claim, Node, NodeTerms, PersistentVolume, Scalar, StorageClass, TopologyLabel};
+use planwatch_cluster::model::{ClaimSpec, HeldVolume, Node, NodeTerms, Scalar, StorageClass, TopologyLabel};
 use planwatch_cluster::{Facts, Key, Kind, Known, PodInfo, Scope, Unknown};
 
 use crate::objection::Objection;
@@ -14,9 +14,9 @@ const ZONES: [(&str, &str); 4] = [
 ];
 
 enum Binding<'a> {
-    Bound(&'a PersistentVolume),
+    Bound(&'a HeldVolume),
     /// It waits for its first pod. These are the volumes that it could take, smallest first.
-    Waiting(&'a StorageClass, Vec<&'a PersistentVolume>),
+    Waiting(&'a StorageClass, Vec<&'a HeldVolume>),
     /// No node will do, for this reason.
     Nowhere(&'static str),
 }
@@ -43,8 +43,9 @@ impl<'a> Volumes<'a> {
         for source in &pod.claims {
             let is_listed = storage(facts).is_ok();
             let stored = facts.get(|layer| &layer.claims, &Key::new(&pod.namespace, &source.claim_name));
-            let binding = match stored.or(source.template.as_deref().filter(|_| is_listed)) {
-                Some(claim) => bind(facts, pod, claim),
+            let template = source.template.as_ref().filter(|_| is_listed).map(|template| &template.spec);
+            let binding = match stored.map(|claim| &claim.spec).or(template) {
+                Some(spec) => bind(facts, pod, &source.claim_name, spec, stored.is_some()),
                 // A pod that was placed had its claim, so the list is merely older than the pod.
                 None if is_listed && !source.claim_name.is_empty() && !pod.is_bound() => {
                     Some(Binding::Nowhere("does not exist"))
@@ -97,8 +98,7 @@ impl<'a> Volumes<'a> {
 }
 
 /// `None` if that cannot be determined.
-fn bind<'a>(facts: &Facts<'a>, pod: &PodInfo, claim: &'a Claim) -> Option<Binding<'a>> {
-    let (spec, is_stored) = (&claim.spec, !claim.metadata.namespace.is_empty());
+fn bind<'a>(facts: &Facts<'a>, pod: &PodInfo, name: &str, spec: &ClaimSpec, is_stored: bool) -> Option<Binding<'a>> {
     // Whether another pod holds such a claim is not modelled.
     if spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod") && !pod.is_bound() {
         return None;
@@ -113,35 +113,35 @@ fn bind<'a>(facts: &Facts<'a>, pod: &PodInfo, claim: &'a Claim) -> Option<Bindin
         // A claim that is still to be made may get the default class, and be bound at once.
         return is_stored.then_some(Binding::Nowhere("is not bound to a volume yet"));
     };
-    let size = |volume: &PersistentVolume| volume.spec.capacity.storage.as_ref().and_then(Scalar::milli);
-    let is_own = |volume: &PersistentVolume| {
+    let size = |volume: &HeldVolume| volume.spec.capacity.storage.as_ref().and_then(Scalar::milli);
+    let is_own = |volume: &HeldVolume| {
         let bound = volume.spec.claim_ref.as_ref();
-        bound.map(|to| (&*to.namespace, &to.name) == (&*pod.namespace, &claim.metadata.name))
+        bound.map(|to| (&*to.namespace, &*to.name) == (&*pod.namespace, name))
     };
-    let is_block = |mode: &Option<String>| mode.as_deref() == Some("Block");
-    let suits = |volume: &&PersistentVolume| {
+    let is_block = |mode: Option<&str>| mode == Some("Block");
+    let suits = |volume: &&HeldVolume| {
         volume.spec.storage_class_name == class.metadata.name
             && is_own(volume).unwrap_or(matches!(&*volume.status.phase, "" | "Available"))
             && size(volume) >= spec.resources.requests.get("storage").and_then(Scalar::milli)
-            && is_block(&volume.spec.volume_mode) == is_block(&spec.volume_mode)
+            && is_block(volume.spec.volume_mode.as_deref()) == is_block(spec.volume_mode.as_deref())
             && spec.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
             && spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels))
     };
-    let mut volumes: Vec<&PersistentVolume> = facts.each(|layer| &layer.volumes).filter(suits).collect();
+    let mut volumes: Vec<&HeldVolume> = facts.each(|layer| &layer.volumes).filter(suits).collect();
     volumes.sort_by_key(|volume| size(volume));
     let reserved = volumes.iter().copied().find(|volume| is_own(volume) == Some(true));
     Some(Binding::Waiting(class, reserved.map_or(volumes, |volume| vec![volume])))
 }
 
-fn reaches(volume: &PersistentVolume, node: &Node) -> bool {
+fn reaches(volume: &HeldVolume, node: &Node) -> bool {
     volume.spec.node_affinity.required.as_ref().is_none_or(|terms| terms.unmet(node).is_none())
 }
 
 /// A node without any zone label is in every zone.
-fn is_in_zone(volume: &PersistentVolume, node: &Node) -> bool {
+fn is_in_zone(volume: &HeldVolume, node: &Node) -> bool {
     let agrees = |(key, newer): &(&str, &str)| {
         let own = node.metadata.label(key).or_else(|| node.metadata.label(newer));
-        volume.metadata.label(key).is_none_or(|zones| zones.split("__").any(|zone| Some(zone) == own))
+        volume.metadata.labels.get(key).is_none_or(|zones| zones.split("__").any(|zone| Some(zone) == own))
     };
     ZONES.iter().all(agrees) || ZONES.iter().all(|(key, _)| !node.has_label(key))
 }

@@ -90,7 +90,7 @@ impl Shape {
         let plural = if self.has_volumes { "statefulsets" } else { "deployments" };
         add(plural, apps::workload(namespace, &name, self.replicas, &template));
 
-        let spare = usize::from(!(self.has_stalls && number % (10 * PODS_PER_NODE / self.replicas) == 0));
+        let spare = usize::from(!(self.has_stalls && number.is_multiple_of(10 * PODS_PER_NODE / self.replicas)));
         let mut budget = apps::budget(namespace, &name, &json!({"app": name}), self.replicas, spare);
         budget["metadata"]["uid"] = format!("{number:036}").into();
         add("poddisruptionbudgets", budget);

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use crate::key::Key;
 use crate::kinds::Kind;
 use crate::layer::{Field, Layer, layered};
-use crate::model::{Budget, Named, Node, PersistentVolume, PriorityClass};
+use crate::model::{Budget, HeldVolume, Named, Node, PriorityClass};
 use crate::needs::need::{Answer, Need};
 use crate::needs::unknown::Known;
 use crate::node::{NodeView, views};
@@ -133,7 +133,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The volumes to which the pod's claims are bound, as far as they are known.
-    pub fn volumes_of(&self, pod: &Shape) -> impl Iterator<Item = &'a PersistentVolume> {
+    pub fn volumes_of(&self, pod: &Shape) -> impl Iterator<Item = &'a HeldVolume> {
         pod.claims.iter().filter_map(|source| {
             let claim = self.get(|layer| &layer.claims, &Key::new(&pod.namespace, &source.claim_name))?;
             self.get(|layer| &layer.volumes, &Key::new("", &claim.spec.volume_name))

@@ -86,9 +86,9 @@ impl Node {
         }
         let (old, new) = (&before.metadata.labels, &self.metadata.labels);
         let set =
-            new.iter().filter(|(key, value)| old.get(*key) != Some(value)).map(|(key, value)| format!("{key}={value}"));
+            new.iter().filter(|(key, value)| old.get(key) != Some(value)).map(|(key, value)| format!("{key}={value}"));
         let labels =
-            text::list(set.chain(old.keys().filter(|key| !new.contains_key(*key)).map(|key| format!("{key}-"))));
+            text::list(set.chain(old.keys().filter(|key| !new.contains_key(key)).map(|key| format!("{key}-"))));
         (!labels.is_empty()).then(|| format!("was labelled {labels}"))
     }
 

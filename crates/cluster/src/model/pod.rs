@@ -1,5 +1,7 @@
 //! Pods: what decides where they go, and how far they got. No env, command or argument is kept.
 
+use std::sync::Arc;
+
 use crate::api_structs;
 use crate::model::environment::SettingSource;
 use crate::model::map::SmallMap;
@@ -34,9 +36,10 @@ api_structs! {
         pub node_name: String,
         pub node_selector: Labels,
         pub affinity: Option<Box<Affinity>>,
-        pub tolerations: Vec<Toleration>,
+        /// Many workloads have the same tolerations, and the same requests in their containers.
+        pub tolerations: Arc<[Toleration]>,
         pub init_containers: Vec<Container>,
-        pub containers: Vec<Container>,
+        pub containers: Arc<[Container]>,
         pub overhead: SmallMap<Scalar>,
         pub resources: Option<Present>,
         pub host_network: bool,
@@ -159,7 +162,7 @@ api_structs! {
 
 impl PodSpec {
     pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
-        self.init_containers.iter().chain(&self.containers)
+        self.init_containers.iter().chain(&*self.containers)
     }
 
     /// How long its preStop hooks sleep before the grace period ends them. A drain's `grace` replaces the pod's own.
@@ -308,7 +311,7 @@ impl Pod {
         let pending = condition(&self.status.conditions, "PodResizePending").map(|pending| &*pending.reason);
         let is_infeasible = pending.unwrap_or(&self.status.resize) == "Infeasible";
         for status in self.status.init_container_statuses.iter_mut().chain(&mut self.status.container_statuses) {
-            let mut containers = self.spec.init_containers.iter_mut().chain(&mut self.spec.containers);
+            let mut containers = self.spec.init_containers.iter_mut().chain(Arc::make_mut(&mut self.spec.containers));
             let container = containers.find(|container| container.name == status.name);
             let Some((applied, container)) = status.resources.take().zip(container) else { continue };
             for (resource, amount) in applied.requests {

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
+use serde::Serialize;
+
 use crate::api_structs;
-use crate::model::meta::{Meta, Resources, Scalar};
+use crate::model::meta::{Labels, Meta, Resources, Scalar};
 use crate::model::node_terms::NodeTerms;
 use crate::model::selector::Selector;
 
@@ -18,9 +21,9 @@ api_structs! {
         pub volume_name: String,
         pub storage_class_name: Option<String>,
         pub access_modes: Vec<String>,
-        pub volume_mode: Option<String>,
+        pub volume_mode: Option<CompactString>,
         pub resources: Resources,
-        pub selector: Option<Selector>,
+        pub selector: Option<Box<Selector>>,
     }
 
     pub struct PersistentVolume {
@@ -30,16 +33,16 @@ api_structs! {
     }
 
     pub struct PersistentVolumeStatus {
-        pub phase: String,
+        pub phase: CompactString,
     }
 
     pub struct PersistentVolumeSpec {
         /// Whether a CSI driver provides it. Its options may hold secrets.
         pub csi: Option<CsiSource>,
         pub node_affinity: VolumeAffinity,
-        pub storage_class_name: String,
+        pub storage_class_name: CompactString,
         pub access_modes: Vec<String>,
-        pub volume_mode: Option<String>,
+        pub volume_mode: Option<CompactString>,
         pub capacity: Capacity,
         pub claim_ref: Option<ClaimRef>,
     }
@@ -58,7 +61,7 @@ api_structs! {
     }
 
     pub struct ClaimRef {
-        pub namespace: String,
+        pub namespace: CompactString,
         pub name: String,
     }
 
@@ -76,6 +79,51 @@ api_structs! {
     pub struct TopologyLabel {
         pub key: String,
         pub values: Vec<String>,
+    }
+}
+
+/// A claim without its metadata, which would be most of it. There may be one for each pod.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct HeldClaim {
+    pub spec: ClaimSpec,
+}
+
+impl From<Box<Claim>> for Box<HeldClaim> {
+    fn from(claim: Box<Claim>) -> Self {
+        Self::new(HeldClaim { spec: claim.spec })
+    }
+}
+
+impl PartialEq<Claim> for HeldClaim {
+    fn eq(&self, other: &Claim) -> bool {
+        self.spec == other.spec
+    }
+}
+
+/// A volume with only the metadata that is read.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct HeldVolume {
+    pub metadata: VolumeMeta,
+    pub spec: PersistentVolumeSpec,
+    pub status: PersistentVolumeStatus,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct VolumeMeta {
+    pub name: String,
+    pub labels: Labels,
+}
+
+impl From<Box<PersistentVolume>> for Box<HeldVolume> {
+    fn from(volume: Box<PersistentVolume>) -> Self {
+        let PersistentVolume { metadata: Meta { name, labels, .. }, spec, status } = *volume;
+        Self::new(HeldVolume { metadata: VolumeMeta { name, labels }, spec, status })
+    }
+}
+
+impl PartialEq<PersistentVolume> for HeldVolume {
+    fn eq(&self, other: &PersistentVolume) -> bool {
+        (&self.metadata.labels, &self.spec, &self.status) == (&other.metadata.labels, &other.spec, &other.status)
     }
 }
 

@@ -1,6 +1,7 @@
 //! A pod as the scheduler, a budget and a drain see it. Replicas differ in little but their name and their node, so they
 //! share the rest.
 
+use std::borrow::Borrow;
 use std::hash::BuildHasher;
 use std::num::NonZeroI64;
 use std::ops::Deref;
@@ -75,15 +76,21 @@ pub struct Interner {
     specs: HashMap<u64, Arc<Demands>>,
     statuses: HashMap<u64, Arc<PodStatus>>,
     shapes: HashMap<u64, Arc<Shape>>,
+    tolerations: HashMap<u64, Arc<[Toleration]>>,
+    containers: HashMap<u64, Arc<[Container]>>,
     node_terms: HashMap<u64, Arc<NodeTerms>>,
     /// A list has replicas one after another.
     last_spec: Option<Arc<Demands>>,
 }
 
-fn shared<T: PartialEq>(known: &mut HashMap<u64, Arc<T>>, hash: u64, value: T) -> Arc<T> {
+fn shared<T: PartialEq + ?Sized>(
+    known: &mut HashMap<u64, Arc<T>>,
+    hash: u64,
+    value: impl Borrow<T> + Into<Arc<T>>,
+) -> Arc<T> {
     match known.get(&hash) {
-        Some(same) if **same == value => Arc::clone(same),
-        _ => Arc::clone(known.entry(hash).insert_entry(Arc::new(value)).get()),
+        Some(same) if **same == *value.borrow() => Arc::clone(same),
+        _ => Arc::clone(known.entry(hash).insert_entry(value.into()).get()),
     }
 }
 
@@ -188,8 +195,12 @@ impl Interner {
             return Arc::clone(last);
         }
         // A copy has no spare capacity in its lists, where a decoded one has room for four of each.
-        let (hash, spec) = (self.hash_of_json(spec), spec.clone());
-        let admitted = Some(admitted(spec.tolerations.clone())).filter(|all| all.len() > spec.tolerations.len());
+        let mut spec = spec.clone();
+        let hashes = (self.hash_of_json(&spec.tolerations), self.hash_of_json(&spec.containers));
+        spec.tolerations = shared(&mut self.tolerations, hashes.0, spec.tolerations);
+        spec.containers = shared(&mut self.containers, hashes.1, spec.containers);
+        let hash = self.hash_of_json(&spec);
+        let admitted = Some(admitted(spec.tolerations.to_vec())).filter(|all| all.len() > spec.tolerations.len());
         let demands = shared(&mut self.specs, hash, Demands { requests: requests(&spec), admitted, spec });
         Arc::clone(self.last_spec.insert(demands))
     }
@@ -216,7 +227,8 @@ fn rename_node(spec: &mut PodSpec, from: &str, to: &str) {
 
 fn slim_spec(mut spec: PodSpec) -> PodSpec {
     let host_network = spec.host_network;
-    for containers in [&mut spec.init_containers, &mut spec.containers] {
+    let mut main = Arc::make_mut(&mut spec.containers).iter_mut().map(std::mem::take).collect();
+    for containers in [&mut spec.init_containers, &mut main] {
         containers.retain_mut(|own| {
             // A limit without a request is the request too.
             let mut requests = std::mem::take(&mut own.resources.limits);
@@ -228,7 +240,7 @@ fn slim_spec(mut spec: PodSpec) -> PodSpec {
     }
     spec.volumes.retain(|volume| *volume != Volume::default());
     spec.volumes.dedup();
-    PodSpec { node_name: String::new(), service_account_name: String::new(), ..spec }
+    PodSpec { node_name: String::new(), service_account_name: String::new(), containers: main.into(), ..spec }
 }
 
 /// An unready pod keeps the reason why it fails, as the reason of its status.

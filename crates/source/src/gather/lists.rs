@@ -1,6 +1,8 @@
 //! The objects that are listed on demand.
 
 use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
 
 use planwatch_engine::{Answer, Answers, Interner, Key, Kind, Need, Object, Objects, PodInfo, Scope};
 
@@ -13,10 +15,16 @@ use crate::decode::{Listed, insert, key_of_listed};
 pub(super) struct List {
     objects: Vec<Listed>,
     pods: Vec<PodInfo>,
-    /// The key of each object that is held already, as it is.
-    unchanged: Vec<Key>,
+    /// The digest of the key of each object that is held already, as it is.
+    unchanged: Vec<u64>,
     /// The same for the pods, by their positions in the store.
     unchanged_pods: Vec<usize>,
+}
+
+/// Stands for a key, which would take as much memory as a small object.
+fn digest(key: &Key) -> u64 {
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    HASHER.hash_one(key)
 }
 
 /// Pods are kept as `PodInfo`s. What is `held` from an earlier list is not kept twice.
@@ -47,7 +55,7 @@ pub(super) async fn fetch(
                 None => list.pods.push(pod),
             }
         }
-        Ok(object) if held.holds(&object) => list.unchanged.push(object.metadata().key()),
+        Ok(object) if held.holds(&object) => list.unchanged.push(digest(&object.metadata().key())),
         Ok(Object::PersistentVolume(mut volume)) => {
             interner.share_affinity(&mut volume);
             list.objects.push(Ok(Object::PersistentVolume(volume)));
@@ -117,19 +125,19 @@ pub(super) fn replace(gathered: &mut Objects, listed: Vec<(Need, List)>) -> bool
     let scopes = Scopes::by_kind(&needs);
     // The pods go first, while their positions hold.
     let mut changed = scopes.get(&Kind::Pod).is_some_and(|scopes| replace_pods(gathered, &mut lists, scopes));
-    let mut fresh: BTreeMap<Kind, HashSet<Key>> = BTreeMap::new();
+    let mut fresh: BTreeMap<Kind, HashSet<u64>> = BTreeMap::new();
     for (need, list) in needs.iter().zip(lists) {
         let Need::List(kind, _) = *need else { continue };
         let fresh = fresh.entry(kind).or_default();
         fresh.extend(list.unchanged);
         for object in list.objects {
-            fresh.insert(key_of_listed(&object));
+            fresh.insert(digest(&key_of_listed(&object)));
             changed |= insert(gathered, kind, object);
         }
     }
     for (kind, scopes) in scopes {
         let fresh = fresh.remove(&kind).unwrap_or_default();
-        changed |= remove(gathered, kind, |key| scopes.hold(key) && !fresh.contains(key));
+        changed |= remove(gathered, kind, |key| scopes.hold(key) && !fresh.contains(&digest(key)));
     }
     changed
 }

@@ -36,7 +36,7 @@ pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
             faults.push(Fault::malformed(JobApi, field, name, SUBDOMAIN));
         }
     }
-    for key in JOB_LABELS.iter().filter(|key| plan.metadata.labels.contains_key(**key)) {
+    for key in JOB_LABELS.iter().filter(|key| plan.metadata.labels.contains_key(key)) {
         if !key.contains('/') || !subject.is_older_than(27) {
             let problem = "is copied to the Job, where Kubernetes keeps that label for itself";
             faults.push(Fault::new(
