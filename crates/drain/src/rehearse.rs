@@ -64,7 +64,7 @@ fn run(placement: &Placement, request: &Request, unknowns: &Unknowns, with_proof
         stall.proven = stall.proven && mover(facts, stall).is_none();
     }
     stalls.extend(last.overdue(&stalls));
-    let effects = effects(&rounds, &workloads, &dips, is_sequential);
+    let effects = effects(&rounds, &workloads, &drains, &dips, is_sequential);
     Rehearsal { drains, stalls, effects, guards_data: last.guards_data() }
 }
 

@@ -33,6 +33,7 @@ pub use access::access_needs;
 pub use causes::admission::Refusal;
 pub use causes::cause::{Aside, Cause, Deadline, Receiver, StepFailure, SucDown, Target, Unschedulable};
 pub use causes::logs::Meaning;
+pub use causes::problem::{Claim, Form, Problem};
 pub use causes::pull::PullFailure;
 pub use drains::can_drain::{Maintenance, MaintenanceError, can_drain};
 pub use evaluate::{evaluate, evaluate_with};
@@ -45,13 +46,14 @@ pub use objects::page::Page;
 pub use objects::table::{Object, Objects};
 pub use options::{Ignore, Options};
 pub use planwatch_cluster::{
-    Access, Answer, Coverage, Interner, Key, Kind, LogSource, Mode, Need, Platform, PodInfo, PodStore, Probe, Probed,
-    Read, Right, Scope, redact, text,
+    Access, Answer, Coverage, Interner, Key, Kind, LogSource, Mode, Need, Platform, PodInfo, PodStore, PodTimes, Probe,
+    Probed, Read, Right, Scope, redact, text,
 };
 pub use planwatch_drain as drain;
-pub use planwatch_suc::model::Step;
+pub use planwatch_suc::model::{Reboot, Step};
 pub use planwatch_suc::{Move, PLAN_SCHEMA, Progress, Versions, upgrade_label};
 pub use report::catalogue::{Entry, Group, Reason, Severity, Trait};
+pub use report::caution::Caution;
 pub use report::change::{Change, Changed, NewRollout};
 pub use report::changes::changes;
 pub use report::finding::{CausedBy, Finding, Location, sort_by_cause};
@@ -60,7 +62,8 @@ pub use report::fix::Fix;
 pub use report::forecast::{Forecast, Outcome, Start, Timing};
 pub use report::job::{AwaitedPod, JobReport, JobState};
 pub use report::not_checked::{Gaps, NotChecked};
-pub use report::past::{Aftermath, NodeTime, RecordedRollout};
-pub use report::preview::{Degraded, Loss, Lost, NodeStep, Outage, Preview, Role, StepOutcome};
-pub use report::standing::{NodeStanding, Stage, Standing, Uptake};
+pub use report::past::{Aftermath, NodeTime, RecordedOutage, RecordedRollout, Visit};
+pub use report::preview::{Degraded, Length, Loss, Lost, NodeStep, Outage, Pace, Preview, Role, StepOutcome};
+pub use report::purpose::{Purpose, SettingPlace};
+pub use report::standing::{Lag, NodeStanding, Stage, Standing, Uptake};
 pub use report::verdict::{Counts, NodeVerdict, PlanVerdict, Report};

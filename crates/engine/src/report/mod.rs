@@ -1,8 +1,10 @@
 //! The result of an evaluation. Its JSON form is `check -o json`.
 
 pub(crate) mod catalogue;
+pub(crate) mod caution;
 pub(crate) mod change;
 pub(crate) mod changes;
+pub(crate) mod count;
 pub(crate) mod edit;
 pub(crate) mod finding;
 pub(crate) mod fingerprint;
@@ -12,5 +14,6 @@ pub(crate) mod job;
 pub(crate) mod not_checked;
 pub(crate) mod past;
 pub(crate) mod preview;
+pub(crate) mod purpose;
 pub(crate) mod standing;
 pub(crate) mod verdict;

@@ -37,6 +37,9 @@ const REST: u32 = 10;
 /// When to try again to list the pods that did not fit in memory.
 const RETRY_OVER_LIMIT: Duration = Duration::from_mins(10);
 
+/// How long a list holds while a node is being upgraded. A workload can be evicted twice within the usual time.
+const HURRIED: Duration = Duration::from_secs(4);
+
 const NO_PROBES: &str = "add --probe to ask";
 
 /// What a caller allows the gatherer to do.
@@ -70,6 +73,21 @@ impl Policy {
     }
 }
 
+struct Fetched {
+    at: Instant,
+    /// For how long the answer holds.
+    lifetime: Duration,
+    /// It is not repeated sooner than this, whatever the hurry.
+    rest: Duration,
+}
+
+impl Fetched {
+    fn is_due(&self, is_hurried: bool) -> bool {
+        let lifetime = if is_hurried { self.lifetime.min(HURRIED) } else { self.lifetime };
+        self.at.elapsed() >= lifetime.max(self.rest)
+    }
+}
+
 pub struct Gatherer {
     /// Without one, only probes are answered.
     cluster: Option<Cluster>,
@@ -79,13 +97,14 @@ pub struct Gatherer {
     pub gathered: Arc<Answers>,
     /// In bytes. No list may take the process past it.
     memory_limit: Option<usize>,
-    /// When each need was last fetched, and for how long that holds.
-    fetched: BTreeMap<Need, (Instant, Duration)>,
+    fetched: BTreeMap<Need, Fetched>,
     tails: logs::Tails,
     /// `gathered` is not what the last evaluation saw.
     changed: bool,
     /// The lists are to be read again at once.
     are_lists_due: bool,
+    /// A node is being upgraded.
+    is_hurried: bool,
     pub(crate) page_size: PageSize,
     /// Whether an evaluation may cut its work short when it asks for a list. It is then sure to be called again.
     pub(crate) drafts: bool,
@@ -126,6 +145,7 @@ impl Gatherer {
             tails: logs::Tails::default(),
             changed: true,
             are_lists_due: false,
+            is_hurried: false,
             page_size: if policy == Policy::Once { PageSize::Large } else { PageSize::Small },
             drafts: cluster.is_some() && policy == Policy::Once,
         }
@@ -146,14 +166,11 @@ impl Gatherer {
         mut evaluate: impl AsyncFnMut(Arc<Answers>, Mode, bool) -> BTreeSet<Need>,
     ) -> Result<(), Error> {
         let are_lists_due = std::mem::take(&mut self.are_lists_due);
-        let due = self.fetched.iter().filter(|(need, (at, lifetime))| {
-            at.elapsed() >= *lifetime || (are_lists_due && matches!(need, Need::List(..)))
+        let due = self.fetched.iter().filter(|(need, fetched)| match need {
+            Need::List(..) => are_lists_due || fetched.is_due(self.is_hurried),
+            _ => fetched.is_due(false),
         });
-        let due = due.filter_map(|(need, _)| match self.policy.response(need) {
-            Response::Fetch(need, lifetime) => Some((need, lifetime)),
-            Response::Decline(_) => None,
-        });
-        self.fetch(due.collect()).await?;
+        self.fetch(due.map(|(need, fetched)| (need.clone(), fetched.lifetime)).collect()).await?;
         for round in 1..=MOST_ROUNDS {
             let mode = Mode { probing: self.is_probing(), drafts: self.drafts && round <= DRAFTS };
             let needs = evaluate(Arc::clone(&self.gathered), mode, std::mem::take(&mut self.changed)).await;
@@ -212,8 +229,12 @@ impl Gatherer {
             .map(async |(need, lifetime)| (fetch(&cluster, &need, size, held, &memory).await, need, lifetime));
         let (mut listed, started) = (Vec::new(), Instant::now());
         for (outcome, need, lifetime) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
-            // Repeat a slow list less often, so that it takes only a small share of the API server's time.
-            self.fetched.insert(need.clone(), (Instant::now(), lifetime.max(started.elapsed() * REST)));
+            // A slow list is repeated less often, so that it takes only a small share of the API server's time.
+            let rest = match outcome {
+                Err(Error::OverMemoryLimit { .. }) if need == Need::List(Kind::Pod, Scope::Cluster) => RETRY_OVER_LIMIT,
+                _ => started.elapsed() * REST,
+            };
+            self.fetched.insert(need.clone(), Fetched { at: Instant::now(), lifetime, rest });
             match outcome {
                 Ok((answer, objects)) => {
                     self.answer(need.clone(), answer);
@@ -221,9 +242,6 @@ impl Gatherer {
                 }
                 // What an earlier list brought is dropped too.
                 Err(error @ Error::OverMemoryLimit { .. }) => {
-                    if need == Need::List(Kind::Pod, Scope::Cluster) {
-                        self.fetched.insert(need.clone(), (Instant::now(), RETRY_OVER_LIMIT));
-                    }
                     if self.answer(need.clone(), Answer::Unavailable(error.to_string())) {
                         tracing::warn!("{error}");
                     }

@@ -9,7 +9,7 @@ use futures::future::try_join;
 use jiff::Timestamp;
 use planwatch_engine::model::Plan;
 use planwatch_engine::{
-    Answers, Basis, Ignore, Key, Kind, Mode, Need, Objects, Options, Remembered, Report, evaluate_with,
+    Answers, Basis, Ignore, JobState, Key, Kind, Mode, Need, Objects, Options, Remembered, Report, Step, evaluate_with,
 };
 
 use super::look_ahead::LookAhead;
@@ -110,6 +110,8 @@ impl Monitor {
         let mut update = Update::default();
         // An update that was interrupted may have left no report, or that of the next versions.
         self.gatherer.changed |= std::mem::take(&mut self.is_unfinished);
+        let mut jobs = self.report.plans.iter().flat_map(|plan| &plan.jobs);
+        self.gatherer.is_hurried = jobs.any(|job| job.state == JobState::Running && job.step > Some(Step::Prepare));
         self.settle(false, &mut update).await?;
         if self.look_ahead.as_ref().is_some_and(|ahead| ahead.is_due(&self.report, &self.cache.lock().snapshot)) {
             // The second pass releases the pods again.
