@@ -20,7 +20,7 @@ impl Workloads {
         for (id, pod) in ready.iter().enumerate().flat_map(|(id, pods)| pods.iter().map(move |pod| (id, *pod))) {
             ids[facts.pods[pod].shape_id()] = Some(id);
         }
-        let mut firsts = HashMap::default();
+        let mut firsts = foldhash::HashMap::default();
         let owners = facts.pods.iter().map(|(id, pod)| *firsts.entry(&pod.owner).or_insert(id)).collect();
         Self { ids, ready, owners }
     }

@@ -78,7 +78,7 @@ impl Page {
         let rows: Vec<[String; N]> = [header.map(String::from)].into_iter().chain(rows).collect();
         let used: Vec<usize> = (0..N).filter(|at| rows.iter().any(|row| !row[*at].is_empty())).collect();
         for row in &rows {
-// Writing to a Vec cannot fail.
+            // Writing to a Vec cannot fail.
             let _ = writeln!(table, "{}", used.iter().map(|at| text::plain(&row[*at])).collect::<Vec<_>>().join("\t"));
         }
         let aligned = table.into_inner().unwrap_or_default();
