@@ -1011,6 +1011,11 @@ spec:
         - --listen=:8080
         - --plan-columns=false
         - --namespace=system-upgrade
+        env:
+        - name: PLANWATCH_MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef:
+              resource: limits.memory
         image: planwatch:0.3.0
         livenessProbe:
           httpGet:

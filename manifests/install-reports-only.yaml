@@ -876,6 +876,11 @@ spec:
         - --listen=:8080
         - --plan-columns=false
         - --plan-status=false
+        env:
+        - name: PLANWATCH_MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef:
+              resource: limits.memory
         image: planwatch:0.3.0
         livenessProbe:
           httpGet:

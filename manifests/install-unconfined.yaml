@@ -902,6 +902,11 @@ spec:
         - run
         - --listen=:8080
         - --plan-columns=false
+        env:
+        - name: PLANWATCH_MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef:
+              resource: limits.memory
         image: planwatch:0.3.0
         livenessProbe:
           httpGet:

@@ -1108,6 +1108,11 @@ spec:
       - args:
         - run
         - --listen=:8080
+        env:
+        - name: PLANWATCH_MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef:
+              resource: limits.memory
         image: planwatch:0.3.0
         livenessProbe:
           httpGet:
