@@ -44,8 +44,8 @@ spec:
           httpGet: {path: /readyz, port: metrics}
           timeoutSeconds: 5
         resources:
-          requests: {cpu: 10m, memory: 32Mi}
-          limits: {memory: 256Mi}
+          requests: {cpu: 10m, memory: 64Mi}
+          limits: {memory: 384Mi}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

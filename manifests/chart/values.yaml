@@ -47,8 +47,8 @@ extraArgs: []
 extraEnv: []
 
 resources:
-  requests: {cpu: 10m, memory: 32Mi}
-  limits: {memory: 256Mi}
+  requests: {cpu: 10m, memory: 64Mi}
+  limits: {memory: 384Mi}
 nodeSelector: {kubernetes.io/os: linux}
 # Beside those for a cordon, the control plane and CriticalAddonsOnly.
 extraTolerations: []

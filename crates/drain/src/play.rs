@@ -128,10 +128,7 @@ impl<'a> Play<'_, 'a> {
         }
         if self.scheduling == Scheduling::WorstCase {
             // The pods under no budget take the free room first.
-            waiting.sort_by_cached_key(|id| {
-                let fits = |play: &mut Self| !matches!(play.choose(*id, None), Place::Nowhere);
-                self.is_guarded(*id).then(|| may_fit(&self.stage.placement, *id, None) && fits(self))
-            });
+            waiting.sort_by_cached_key(|id| self.is_guarded(*id).then(|| self.has_a_place(*id)));
         }
         let drain = NodeDrain { node: node.index, evicted: waiting.len(), terminating, unschedulable: Vec::new() };
         self.played.drains.push(drain);
@@ -257,6 +254,15 @@ impl<'a> Play<'_, 'a> {
             self.unavailable[workload] -= 1;
         }
         true
+    }
+
+    /// Whether [`Self::choose`] would place the pod.
+    fn has_a_place(&self, id: PodId) -> bool {
+        may_fit(&self.stage.placement, id, None) && {
+            let candidate = Candidate::of(&self.stage.placement, id);
+            let mut nodes = candidate.nodes_with_room(When::AfterPreemption, self.cursor);
+            nodes.any(|node| candidate.verdict(node).fits() != Some(false))
+        }
     }
 
     fn choose(&mut self, id: PodId, only: Option<&'a NodeView<'a>>) -> Place {

@@ -1,5 +1,6 @@
 //! The workloads whose replicas a drain can move, each under a number.
 
+use foldhash::HashMap;
 use planwatch_cluster::{Facts, PodId};
 
 pub(crate) type WorkloadId = usize;
@@ -20,7 +21,7 @@ impl Workloads {
         for (id, pod) in ready.iter().enumerate().flat_map(|(id, pods)| pods.iter().map(move |pod| (id, *pod))) {
             ids[facts.pods[pod].shape_id()] = Some(id);
         }
-        let mut firsts = foldhash::HashMap::default();
+        let mut firsts = HashMap::default();
         let owners = facts.pods.iter().map(|(id, pod)| *firsts.entry(&pod.owner).or_insert(id)).collect();
         Self { ids, ready, owners }
     }

@@ -140,8 +140,8 @@ fn reaches(volume: &HeldVolume, node: &Node) -> bool {
 /// A node without any zone label is in every zone.
 fn is_in_zone(volume: &HeldVolume, node: &Node) -> bool {
     let agrees = |(key, newer): &(&str, &str)| {
-        let own = node.metadata.label(key).or_else(|| node.metadata.label(newer));
-        volume.metadata.labels.get(key).is_none_or(|zones| zones.split("__").any(|zone| Some(zone) == own))
+        let own = || node.metadata.label(key).or_else(|| node.metadata.label(newer));
+        volume.metadata.labels.get(key).is_none_or(|zones| zones.split("__").any(|zone| Some(zone) == own()))
     };
     ZONES.iter().all(agrees) || ZONES.iter().all(|(key, _)| !node.has_label(key))
 }

@@ -18,7 +18,7 @@ const PAIRS: Shape = Shape { replicas: 2, percent_full: 30, has_zone_spread: tru
 const DATABASES: Shape = Shape { replicas: 3, percent_full: 30, has_volumes: true, ..FULL };
 const TENS: Shape = Shape { percent_full: 30, ..FULL };
 /// In MiB: the limit of the shipped Deployment, and one that is too low for `PAIRS`.
-const LIMIT: u16 = 256;
+const LIMIT: u16 = 384;
 const LOW_LIMIT: u16 = 96;
 
 pub fn run(goals: &mut Goals) -> Result<()> {

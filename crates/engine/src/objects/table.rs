@@ -121,7 +121,7 @@ macro_rules! objects {
             /// An object as JSON, without `apiVersion` and `kind`.
             pub fn to_json(&self, kind: Kind, key: &Key) -> Option<serde_json::Value> {
                 let mut json = match kind { $(Kind::$kind => serde_json::to_value(self.$field.get(key)?).ok()?),* };
-                let identity = || serde_json::json!({ "name": key.name, "namespace": key.namespace });
+                let identity = || serde_json::json!({ "name": key.name, "namespace": key.namespace, "labels": {} });
                 json.as_object_mut()?.entry("metadata").or_insert_with(identity);
                 Some(json)
             }

@@ -47,9 +47,15 @@ pub(super) async fn fetch(
     };
     let earlier = if kind == Kind::Pod && *scope == Scope::Cluster { held.other_pods.pods() } else { &[] };
     let mut interner = Interner::knowing(earlier);
+    // A list has the pods of one workload one after another.
+    let (mut last, mut workloads) = (None::<PodInfo>, 0);
     let add = |list: &mut List, object| match object {
         Ok(Object::Pod(pod)) => {
             let pod = interner.info(*pod);
+            if last.as_ref().is_none_or(|last| last.owner != pod.owner) {
+                (last, workloads) = (Some(pod.clone()), workloads + 1);
+                memory.expect_workloads(workloads);
+            }
             match held.other_pods.position_of(&pod) {
                 Some(position) => list.unchanged_pods.push(position),
                 None => list.pods.push(pod),

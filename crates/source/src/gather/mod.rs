@@ -221,9 +221,9 @@ impl Gatherer {
     }
 
     async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
-        let Some(cluster) = self.cluster.clone() else { return Ok(()) };
+        let Some(cluster) = self.cluster.clone().filter(|_| !needs.is_empty()) else { return Ok(()) };
         let (size, held) = (self.page_size, &self.gathered.listed);
-        let memory = MemoryGuard::new(self.memory_limit, held.other_pods.pods().len());
+        let memory = MemoryGuard::new(self.memory_limit, held.other_pods.pods());
         let fetches = needs
             .into_iter()
             .map(async |(need, lifetime)| (fetch(&cluster, &need, size, held, &memory).await, need, lifetime));
