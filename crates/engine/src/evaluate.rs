@@ -9,6 +9,7 @@ use planwatch_scheduler::Placement;
 
 use crate::aftermath::visits::visits;
 use crate::context::Context;
+use crate::drains::webhooks::redirect_refusals;
 use crate::fixes::prove::prove;
 use crate::fixes::quorum::caution_fixes;
 use crate::jobs::diagnose::{diagnose, offer_retries};
@@ -70,6 +71,7 @@ fn judge(rollout: &Rollout) -> PlanVerdict {
         prove(rollout, &mut findings);
     }
     let jobs = diagnose(rollout, &mut findings);
+    redirect_refusals(&mut findings);
     drop_explained_stall(&mut findings);
     let key = rollout.plan.metadata.key();
     rollout.facts.options.rank(&mut findings, Some(&key));

@@ -20,6 +20,7 @@ use crate::model::{
     PodStatus, Selector, Toleration, Volume, admitted, condition,
 };
 use crate::pods::amounts::{Amounts, requests};
+use crate::pods::images::Images;
 use crate::pods::times::PodTimes;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +41,8 @@ pub struct Shape {
     pub owner: Option<Controller>,
     pub spec: Arc<Demands>,
     pub claims: Box<[ClaimSource]>,
+    /// `None` if they were not kept.
+    pub images: Option<Arc<Images>>,
     /// Its phase, and the conditions that say whether it is ready or was refused.
     pub status: Arc<PodStatus>,
     /// When it is due to be gone, and its finalizers.
@@ -78,6 +81,8 @@ pub struct Interner {
     tolerations: HashMap<u64, Arc<[Toleration]>>,
     containers: HashMap<u64, Arc<[Container]>>,
     node_terms: HashMap<u64, Arc<NodeTerms>>,
+    /// `None` unless images are kept.
+    images: Option<HashMap<u64, Arc<Images>>>,
     /// A list has replicas one after another.
     last_spec: Option<Arc<Demands>>,
 }
@@ -109,6 +114,11 @@ impl Interner {
             }
         }
         own
+    }
+
+    #[must_use]
+    pub fn keeping_images(self, keeps: bool) -> Self {
+        Self { images: keeps.then(HashMap::default), ..self }
     }
 
     pub fn info(&mut self, mut pod: Pod) -> PodInfo {
@@ -146,6 +156,10 @@ impl Interner {
                 name: self.text(name),
                 uid: self.text(uid),
             }),
+            images: self.images.as_mut().map(|known| {
+                let images = Images::of(&spec);
+                shared(known, self.hasher.hash_one(&images), images)
+            }),
             spec: self.demands(&slim_spec(spec)),
             claims,
             deletion: metadata.deletion_timestamp.map(|due| Box::new((due, metadata.finalizers))),
@@ -179,7 +193,7 @@ impl Interner {
     fn hash_of_shape(&self, shape: &Shape) -> u64 {
         let parts =
             (Arc::as_ptr(&shape.spec), Arc::as_ptr(&shape.status), shape.claims.first().map(|own| &own.claim_name));
-        self.hasher.hash_one((&shape.namespace, &shape.labels, &shape.owner, &shape.deletion, parts))
+        self.hasher.hash_one((&shape.namespace, &shape.labels, &shape.owner, &shape.deletion, &shape.images, parts))
     }
 
     fn text(&mut self, text: &str) -> ArcStr {
@@ -230,13 +244,20 @@ fn slim_spec(mut spec: PodSpec) -> PodSpec {
             let mut requests = std::mem::take(&mut own.resources.limits);
             requests.append(&mut own.resources.requests);
             (own.name, own.image, own.resources.requests) = (String::new(), String::new(), requests);
+            own.image_pull_policy = String::new();
             own.ports.retain(|port| host_network || port.host_port > 0);
             *own != Container::default()
         });
     }
     spec.volumes.retain(|volume| *volume != Volume::default());
     spec.volumes.dedup();
-    PodSpec { node_name: String::new(), service_account_name: String::new(), containers: main.into(), ..spec }
+    PodSpec {
+        node_name: String::new(),
+        service_account_name: String::new(),
+        image_pull_secrets: Vec::new(),
+        containers: main.into(),
+        ..spec
+    }
 }
 
 /// An unready pod keeps the reason why it fails, as the reason of its status.

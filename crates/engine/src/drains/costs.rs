@@ -45,9 +45,10 @@ pub(crate) fn length(facts: &Facts, effect: &Effect, waiting: usize, node_second
     Length { seconds: seconds.map(|seconds| seconds.max(1)), waits_for_node }
 }
 
-pub(crate) fn add(step: &mut NodeStep, facts: &Facts, effect: &Effect, length: Length) {
+pub(crate) fn add(step: &mut NodeStep, facts: &Facts, effect: &Effect, length: Length, is_webhook: bool) {
     let pod = &facts.pods[effect.pod];
-    let (workload, replicas, role) = (pod.workload_key().to_string(), effect.replicas, role(pod));
+    let (workload, replicas, role) =
+        (pod.workload_key().to_string(), effect.replicas, role(pod).or(is_webhook.then_some(Role::Webhook)));
     let lost = |workload, what| Lost { workload, pod: pod.key().to_string(), what };
     match effect.impact {
         Impact::Down => step.down.push(Outage { workload, replicas, role, length }),
@@ -56,6 +57,7 @@ pub(crate) fn add(step: &mut NodeStep, facts: &Facts, effect: &Effect, length: L
             step.degraded.push(Degraded { workload, ready: replicas.saturating_sub(down), replicas, role, length });
         }
         Impact::Deleted => step.lost.push(lost(workload, Loss::Pod)),
+        Impact::ImageGone => step.lost.push(lost(workload, Loss::Image)),
         Impact::JobInterrupted => step.lost.push(lost(workload, Loss::JobRun)),
         Impact::EmptyDirWiped => step.lost.push(lost(workload, Loss::EmptyDir)),
     }

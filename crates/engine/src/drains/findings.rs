@@ -7,6 +7,7 @@ use planwatch_drain::{Impact, Obstacle, Rehearsal, Stall, offers};
 
 use crate::causes::cause::{Aside, Cause};
 use crate::drains::played::Drains;
+use crate::drains::webhooks::caution;
 use crate::report::catalogue::Severity;
 use crate::report::finding::Finding;
 use crate::wording::drain::evidence;
@@ -15,7 +16,7 @@ use crate::wording::remedies::{Caller, fix};
 /// One finding for each obstacle. Without a `caller` no fixes are worked out.
 pub(crate) fn blocked(
     facts: &Facts,
-    Drains { request, rehearsal }: &Drains,
+    Drains { request, rehearsal, .. }: &Drains,
     is_certain: impl Fn(&Stall) -> bool,
     caller: Option<Caller>,
 ) -> Vec<Finding> {
@@ -30,7 +31,12 @@ pub(crate) fn blocked(
         let is_running =
             facts.nodes[stalls[0].node].spec.unschedulable && request.in_maintenance.contains(&stalls[0].node);
         let fixes = offers.get(obstacle).into_iter().flatten().zip(caller.iter().cycle()).map(|(offer, caller)| {
-            worded.entry((&offer.remedy, offer.costs.as_ptr())).or_insert_with(|| fix(facts, offer, *caller)).clone()
+            let mut fix = worded
+                .entry((&offer.remedy, offer.costs.as_ptr()))
+                .or_insert_with(|| fix(facts, offer, *caller))
+                .clone();
+            fix.warn(caution(facts, stalls[0], offer));
+            fix
         });
         Finding::new(Cause::DrainBlocked { obstacle: obstacle.clone(), is_certain: Aside(is_certain) })
             .severity(if is_certain { Severity::Error } else { Severity::Warning })

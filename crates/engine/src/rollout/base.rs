@@ -71,11 +71,13 @@ impl<'a> Rollout<'a> {
 
     /// The rehearsal of its drains, if it has any.
     pub fn rehearsed(&self) -> Option<&Drains> {
+        let probes = !(self.trial || (self.is_looking_ahead() && self.facts.options.watching));
+        let probed = |drains: Drains| if probes { drains.probed(self.placement, &self.unknowns) } else { drains };
         let rehearse = || {
             let mut request = if self.is_looking_ahead() { self.next_drains() } else { self.drains() }?;
             let turn = self.pace().map(|pace| pace.node_seconds.saturating_add(pace.handover_seconds));
             request.round.turn_seconds = turn.and_then(|seconds| seconds.try_into().ok());
-            Some(Drains::new(self.placement, request, &self.unknowns))
+            Some(probed(Drains::new(self.placement, request, &self.unknowns)))
         };
         self.drains.get_or_init(rehearse).as_ref()
     }

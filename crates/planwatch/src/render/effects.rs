@@ -36,7 +36,11 @@ impl Row<'_> {
 fn of_step(step: &NodeStep) -> Vec<Row<'_>> {
     let row = |harm, name, effect: &str, role: Option<Role>, length: Length, why: Option<&str>| {
         let notes = [
-            role.map(|role| if role == Role::ClusterDns { "cluster DNS" } else { "ingress" }),
+            role.map(|role| match role {
+                Role::ClusterDns => "cluster DNS",
+                Role::Ingress => "ingress",
+                Role::Webhook => "admission webhook",
+            }),
             why,
             match step.reboot {
                 Some(Reboot::Certain) => Some("while the node reboots"),
@@ -64,6 +68,7 @@ fn of_step(step: &NodeStep) -> Vec<Row<'_>> {
     for lost in &step.lost {
         let (effect, why) = match lost.what {
             Loss::Pod => ("deleted for good", Some("the pod has no controller")),
+            Loss::Image => ("cannot start again", Some("its image is gone from the registry")),
             Loss::JobRun => ("Job interrupted", None),
             Loss::EmptyDir => ("emptyDir wiped", None),
         };
@@ -72,7 +77,7 @@ fn of_step(step: &NodeStep) -> Vec<Row<'_>> {
     rows
 }
 
-/// Cluster DNS and ingress come first, because other workloads depend on them.
+/// Cluster DNS, ingress and webhooks come first, because other workloads depend on them.
 pub fn rows(preview: &Preview) -> Vec<Row<'_>> {
     let mut rows: Vec<Row> = preview.steps.iter().flat_map(of_step).collect();
     rows.sort_by_key(|row| (row.role.is_none(), row.role, row.harm, row.name));

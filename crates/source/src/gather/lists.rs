@@ -34,6 +34,7 @@ pub(super) async fn fetch(
     scope: &Scope,
     size: PageSize,
     held: &Objects,
+    keeps_images: bool,
     memory: &MemoryGuard,
 ) -> Result<(Answer, List), Error> {
     // SUC's own objects are read already, and a stale copy here would outlive them.
@@ -46,7 +47,7 @@ pub(super) async fn fetch(
         }
     };
     let earlier = if kind == Kind::Pod && *scope == Scope::Cluster { held.other_pods.pods() } else { &[] };
-    let mut interner = Interner::knowing(earlier);
+    let mut interner = Interner::knowing(earlier).keeping_images(keeps_images);
     // A list has the pods of one workload one after another.
     let (mut last, mut workloads) = (None::<PodInfo>, 0);
     let add = |list: &mut List, object| match object {

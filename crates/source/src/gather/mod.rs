@@ -222,11 +222,11 @@ impl Gatherer {
 
     async fn fetch(&mut self, needs: BTreeMap<Need, Duration>) -> Result<(), Error> {
         let Some(cluster) = self.cluster.clone().filter(|_| !needs.is_empty()) else { return Ok(()) };
-        let (size, held) = (self.page_size, &self.gathered.listed);
+        let (size, held, is_probing) = (self.page_size, &self.gathered.listed, self.is_probing());
         let memory = MemoryGuard::new(self.memory_limit, held.other_pods.pods());
-        let fetches = needs
-            .into_iter()
-            .map(async |(need, lifetime)| (fetch(&cluster, &need, size, held, &memory).await, need, lifetime));
+        let fetches = needs.into_iter().map(async |(need, lifetime)| {
+            (fetch(&cluster, &need, size, held, is_probing, &memory).await, need, lifetime)
+        });
         let (mut listed, started) = (Vec::new(), Instant::now());
         for (outcome, need, lifetime) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
             // A slow list is repeated less often, so that it takes only a small share of the API server's time.
@@ -281,12 +281,13 @@ async fn fetch(
     need: &Need,
     size: PageSize,
     held: &Objects,
+    is_probing: bool,
     memory: &MemoryGuard,
 ) -> Result<(Answer, List), Error> {
     match need {
         Need::Probe(_) => Ok((Answer::Unavailable(NO_PROBES.into()), List::default())),
-        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, size, held, memory).await,
-        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, size, held, memory).await,
+        Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, size, held, is_probing, memory).await,
+        Need::Occupancy => lists::fetch(cluster, Kind::Pod, &Scope::Cluster, size, held, is_probing, memory).await,
         Need::Log(source) => Ok((logs::fetch(cluster, source).await, List::default())),
         Need::Settings { namespace, name } => Ok((settings::fetch(cluster, namespace, name).await?, List::default())),
         Need::Access(question) => Ok((access::fetch(cluster, question).await?, List::default())),
