@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use crate::key::Key;
 use crate::kinds::Kind;
 use crate::layer::{Field, Layer, layered};
-use crate::model::{Budget, Named, Node, PersistentVolume, PriorityClass};
+use crate::model::{Budget, HeldVolume, Named, Node, PriorityClass};
 use crate::needs::need::{Answer, Need};
 use crate::needs::unknown::Known;
 use crate::node::{NodeView, views};
@@ -50,13 +50,17 @@ pub(super) struct Asked {
 /// For each value of one label, the indexes of the nodes that have it.
 pub type Domains = BTreeMap<String, Rc<[usize]>>;
 
+/// By node: a number for its value of one label, if it has the label.
+pub type DomainIds = Rc<[Option<u32>]>;
+
 /// Each part is worked out when it is first asked for. Every Plan and pod asks after the same few labels.
 #[derive(Default)]
 pub(super) struct Topology {
     pub all: OnceCell<Rc<[usize]>>,
     pub labelled: RefCell<HashMap<String, Rc<[usize]>>>,
     pub domains: RefCell<HashMap<String, Rc<Domains>>>,
-
+    pub domain_ids: RefCell<HashMap<String, DomainIds>>,
+    pub lacks_a_namespace: OnceCell<bool>,
     pub has_autoscaler: OnceCell<bool>,
 }
 
@@ -129,7 +133,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The volumes to which the pod's claims are bound, as far as they are known.
-    pub fn volumes_of(&self, pod: &Shape) -> impl Iterator<Item = &'a PersistentVolume> {
+    pub fn volumes_of(&self, pod: &Shape) -> impl Iterator<Item = &'a HeldVolume> {
         pod.claims.iter().filter_map(|source| {
             let claim = self.get(|layer| &layer.claims, &Key::new(&pod.namespace, &source.claim_name))?;
             self.get(|layer| &layer.volumes, &Key::new("", &claim.spec.volume_name))

@@ -1,9 +1,10 @@
 //! Nodes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use crate::api_structs;
 use crate::model::held_images::HeldImages;
+use crate::model::map::SmallMap;
 use crate::model::meta::{Condition, Meta, Scalar, condition, label};
 use crate::model::taint::Taint;
 use crate::text;
@@ -29,7 +30,7 @@ api_structs! {
     }
 
     pub struct NodeStatus {
-        pub allocatable: BTreeMap<String, Scalar>,
+        pub allocatable: SmallMap<Scalar>,
         pub conditions: Vec<Condition>,
         pub images: HeldImages,
         pub node_info: NodeInfo,
@@ -85,9 +86,9 @@ impl Node {
         }
         let (old, new) = (&before.metadata.labels, &self.metadata.labels);
         let set =
-            new.iter().filter(|(key, value)| old.get(*key) != Some(value)).map(|(key, value)| format!("{key}={value}"));
+            new.iter().filter(|(key, value)| old.get(key) != Some(value)).map(|(key, value)| format!("{key}={value}"));
         let labels =
-            text::list(set.chain(old.keys().filter(|key| !new.contains_key(*key)).map(|key| format!("{key}-"))));
+            text::list(set.chain(old.keys().filter(|key| !new.contains_key(key)).map(|key| format!("{key}-"))));
         (!labels.is_empty()).then(|| format!("was labelled {labels}"))
     }
 

@@ -1,9 +1,10 @@
 //! Pods: what decides where they go, and how far they got. No env, command or argument is kept.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::api_structs;
 use crate::model::environment::SettingSource;
+use crate::model::map::SmallMap;
 use crate::model::meta::{Condition, Labels, Meta, Present, Resources, Scalar, condition};
 use crate::model::node::Node;
 use crate::model::node_terms::NodeTerms;
@@ -35,10 +36,11 @@ api_structs! {
         pub node_name: String,
         pub node_selector: Labels,
         pub affinity: Option<Box<Affinity>>,
-        pub tolerations: Vec<Toleration>,
+        /// Many workloads have the same tolerations, and the same requests in their containers.
+        pub tolerations: Arc<[Toleration]>,
         pub init_containers: Vec<Container>,
-        pub containers: Vec<Container>,
-        pub overhead: BTreeMap<String, Scalar>,
+        pub containers: Arc<[Container]>,
+        pub overhead: SmallMap<Scalar>,
         pub resources: Option<Present>,
         pub host_network: bool,
         pub restart_policy: String,
@@ -165,7 +167,7 @@ api_structs! {
 
 impl PodSpec {
     pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
-        self.init_containers.iter().chain(&self.containers)
+        self.init_containers.iter().chain(&*self.containers)
     }
 
     /// How long its preStop hooks sleep before the grace period ends them. A drain's `grace` replaces the pod's own.
@@ -213,7 +215,7 @@ impl PodSpec {
     /// The parts of `nodeSelector` and of required node affinity that the node fails.
     pub fn unmet_node_terms(&self, node: &Node) -> Vec<String> {
         let labels = &node.metadata.labels;
-        let plain = self.node_selector.iter().filter(|(key, value)| labels.get(*key) != Some(value));
+        let plain = self.node_selector.iter().filter(|(key, value)| labels.get(key) != Some(value));
         let mut unmet: Vec<String> = plain.map(|(key, value)| format!("`{key}={value}`")).collect();
         unmet.extend(self.node_terms().and_then(|terms| terms.unmet(node)));
         unmet
@@ -318,7 +320,7 @@ impl Pod {
         let pending = condition(&self.status.conditions, "PodResizePending").map(|pending| &*pending.reason);
         let is_infeasible = pending.unwrap_or(&self.status.resize) == "Infeasible";
         for status in self.status.init_container_statuses.iter_mut().chain(&mut self.status.container_statuses) {
-            let mut containers = self.spec.init_containers.iter_mut().chain(&mut self.spec.containers);
+            let mut containers = self.spec.init_containers.iter_mut().chain(Arc::make_mut(&mut self.spec.containers));
             let container = containers.find(|container| container.name == status.name);
             let Some((applied, container)) = status.resources.take().zip(container) else { continue };
             for (resource, amount) in applied.requests {

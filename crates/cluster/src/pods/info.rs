@@ -1,6 +1,7 @@
 //! A pod as the scheduler, a budget and a drain see it. Replicas differ in little but their name and their node, so they
 //! share the rest.
 
+use std::borrow::Borrow;
 use std::hash::BuildHasher;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -10,12 +11,13 @@ use compact_str::CompactString;
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
 use serde_json::json;
 
 use crate::key::Key;
 use crate::model::{
-    ClaimSource, Condition, Container, ContainerStatus, Meta, Owner, Pod, PodSpec, PodStatus, Selector, Toleration,
-    Volume, admitted, condition,
+    ClaimSource, Condition, Container, ContainerStatus, Meta, NodeTerms, Owner, PersistentVolume, Pod, PodSpec,
+    PodStatus, Selector, Toleration, Volume, admitted, condition,
 };
 use crate::pods::amounts::{Amounts, requests};
 use crate::pods::images::Images;
@@ -76,16 +78,23 @@ pub struct Interner {
     specs: HashMap<u64, Arc<Demands>>,
     statuses: HashMap<u64, Arc<PodStatus>>,
     shapes: HashMap<u64, Arc<Shape>>,
+    tolerations: HashMap<u64, Arc<[Toleration]>>,
+    containers: HashMap<u64, Arc<[Container]>>,
+    node_terms: HashMap<u64, Arc<NodeTerms>>,
     /// `None` unless images are kept.
     images: Option<HashMap<u64, Arc<Images>>>,
     /// A list has replicas one after another.
     last_spec: Option<Arc<Demands>>,
 }
 
-fn shared<T: PartialEq>(known: &mut HashMap<u64, Arc<T>>, hash: u64, value: T) -> Arc<T> {
+fn shared<T: PartialEq + ?Sized>(
+    known: &mut HashMap<u64, Arc<T>>,
+    hash: u64,
+    value: impl Borrow<T> + Into<Arc<T>>,
+) -> Arc<T> {
     match known.get(&hash) {
-        Some(same) if **same == value => Arc::clone(same),
-        _ => Arc::clone(known.entry(hash).insert_entry(Arc::new(value)).get()),
+        Some(same) if **same == *value.borrow() => Arc::clone(same),
+        _ => Arc::clone(known.entry(hash).insert_entry(value.into()).get()),
     }
 }
 
@@ -99,7 +108,7 @@ impl Interner {
                 let labels = shape.labels.iter().flat_map(|(key, value)| [key, value]);
                 let owner = shape.owner.iter().flat_map(|owner| [&owner.kind, &owner.name, &owner.uid]);
                 own.texts.extend(labels.chain(owner).chain([&shape.namespace]).cloned());
-                own.specs.insert(own.hash_of_spec(&shape.spec), Arc::clone(&shape.spec));
+                own.specs.insert(own.hash_of_json(&shape.spec.spec), Arc::clone(&shape.spec));
                 own.statuses.insert(own.hash_of_status(&shape.status), Arc::clone(&shape.status));
                 own.shapes.insert(own.hash_of_shape(shape), Arc::clone(shape));
             }
@@ -117,6 +126,14 @@ impl Interner {
         // A DaemonSet ties each pod to its node by name, which would leave no two alike.
         rename_node(&mut pod.spec, &node, "");
         self.unchanged(pod, &node)
+    }
+
+    /// Has the volume share its node affinity with the others that have the same.
+    pub fn share_affinity(&mut self, volume: &mut PersistentVolume) {
+        if let Some(terms) = &mut volume.spec.node_affinity.required {
+            let hash = self.hash_of_json(terms);
+            *terms = shared(&mut self.node_terms, hash, NodeTerms::clone(terms));
+        }
     }
 
     /// One more replica of `first`.
@@ -143,7 +160,7 @@ impl Interner {
                 let images = Images::of(&spec);
                 shared(known, self.hasher.hash_one(&images), images)
             }),
-            spec: self.demands(slim_spec(spec)),
+            spec: self.demands(&slim_spec(spec)),
             claims,
             deletion: metadata.deletion_timestamp.map(|due| Box::new((due, metadata.finalizers))),
             is_unrendered,
@@ -163,8 +180,8 @@ impl Interner {
         }
     }
 
-    fn hash_of_spec(&self, spec: &PodSpec) -> u64 {
-        self.hasher.hash_one(serde_json::to_vec(spec).unwrap_or_default())
+    fn hash_of_json(&self, value: &impl Serialize) -> u64 {
+        self.hasher.hash_one(serde_json::to_vec(value).unwrap_or_default())
     }
 
     fn hash_of_status(&self, status: &PodStatus) -> u64 {
@@ -187,12 +204,17 @@ impl Interner {
         })
     }
 
-    fn demands(&mut self, spec: PodSpec) -> Arc<Demands> {
-        if let Some(last) = self.last_spec.as_ref().filter(|last| last.spec == spec) {
+    fn demands(&mut self, spec: &PodSpec) -> Arc<Demands> {
+        if let Some(last) = self.last_spec.as_ref().filter(|last| last.spec == *spec) {
             return Arc::clone(last);
         }
-        let hash = self.hash_of_spec(&spec);
-        let admitted = Some(admitted(spec.tolerations.clone())).filter(|all| all.len() > spec.tolerations.len());
+        // A copy has no spare capacity in its lists, where a decoded one has room for four of each.
+        let mut spec = spec.clone();
+        let hashes = (self.hash_of_json(&spec.tolerations), self.hash_of_json(&spec.containers));
+        spec.tolerations = shared(&mut self.tolerations, hashes.0, spec.tolerations);
+        spec.containers = shared(&mut self.containers, hashes.1, spec.containers);
+        let hash = self.hash_of_json(&spec);
+        let admitted = Some(admitted(spec.tolerations.to_vec())).filter(|all| all.len() > spec.tolerations.len());
         let demands = shared(&mut self.specs, hash, Demands { requests: requests(&spec), admitted, spec });
         Arc::clone(self.last_spec.insert(demands))
     }
@@ -215,7 +237,8 @@ fn rename_node(spec: &mut PodSpec, from: &str, to: &str) {
 
 fn slim_spec(mut spec: PodSpec) -> PodSpec {
     let host_network = spec.host_network;
-    for containers in [&mut spec.init_containers, &mut spec.containers] {
+    let mut main = Arc::make_mut(&mut spec.containers).iter_mut().map(std::mem::take).collect();
+    for containers in [&mut spec.init_containers, &mut main] {
         containers.retain_mut(|own| {
             // A limit without a request is the request too.
             let mut requests = std::mem::take(&mut own.resources.limits);
@@ -223,16 +246,18 @@ fn slim_spec(mut spec: PodSpec) -> PodSpec {
             (own.name, own.image, own.resources.requests) = (String::new(), String::new(), requests);
             own.image_pull_policy = String::new();
             own.ports.retain(|port| host_network || port.host_port > 0);
-            own.ports.shrink_to_fit();
             *own != Container::default()
         });
-        containers.shrink_to_fit();
     }
     spec.volumes.retain(|volume| *volume != Volume::default());
     spec.volumes.dedup();
-    spec.volumes.shrink_to_fit();
-    spec.tolerations.shrink_to_fit();
-    PodSpec { node_name: String::new(), service_account_name: String::new(), image_pull_secrets: Vec::new(), ..spec }
+    PodSpec {
+        node_name: String::new(),
+        service_account_name: String::new(),
+        image_pull_secrets: Vec::new(),
+        containers: main.into(),
+        ..spec
+    }
 }
 
 /// An unready pod keeps the reason why it fails, as the reason of its status.

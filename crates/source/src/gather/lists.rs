@@ -1,9 +1,12 @@
 //! The objects that are listed on demand.
 
 use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
 
 use planwatch_engine::{Answer, Answers, Interner, Key, Kind, Need, Object, Objects, PodInfo, Scope};
 
+use super::memory::MemoryGuard;
 use crate::api::pages::{self, PageSize};
 use crate::api::{Cluster, Error, Query};
 use crate::decode::{Listed, insert, key_of_listed};
@@ -12,10 +15,16 @@ use crate::decode::{Listed, insert, key_of_listed};
 pub(super) struct List {
     objects: Vec<Listed>,
     pods: Vec<PodInfo>,
-    /// The key of each object that is held already, as it is.
-    unchanged: Vec<Key>,
+    /// The digest of the key of each object that is held already, as it is.
+    unchanged: Vec<u64>,
     /// The same for the pods, by their positions in the store.
     unchanged_pods: Vec<usize>,
+}
+
+/// Stands for a key, which would take as much memory as a small object.
+fn digest(key: &Key) -> u64 {
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    HASHER.hash_one(key)
 }
 
 /// Pods are kept as `PodInfo`s. What is `held` from an earlier list is not kept twice.
@@ -26,6 +35,7 @@ pub(super) async fn fetch(
     size: PageSize,
     held: &Objects,
     keeps_images: bool,
+    memory: &MemoryGuard,
 ) -> Result<(Answer, List), Error> {
     // SUC's own objects are read already, and a stale copy here would outlive them.
     let is_other: fn(&Object) -> bool = |object| !object.bears_on_upgrades();
@@ -38,18 +48,30 @@ pub(super) async fn fetch(
     };
     let earlier = if kind == Kind::Pod && *scope == Scope::Cluster { held.other_pods.pods() } else { &[] };
     let mut interner = Interner::knowing(earlier).keeping_images(keeps_images);
+    // A list has the pods of one workload one after another.
+    let (mut last, mut workloads) = (None::<PodInfo>, 0);
     let add = |list: &mut List, object| match object {
         Ok(Object::Pod(pod)) => {
             let pod = interner.info(*pod);
+            if last.as_ref().is_none_or(|last| last.owner != pod.owner) {
+                (last, workloads) = (Some(pod.clone()), workloads + 1);
+                memory.expect_workloads(workloads);
+            }
             match held.other_pods.position_of(&pod) {
                 Some(position) => list.unchanged_pods.push(position),
                 None => list.pods.push(pod),
             }
         }
-        Ok(object) if held.holds(&object) => list.unchanged.push(object.metadata().key()),
+        Ok(object) if held.holds(&object) => list.unchanged.push(digest(&object.metadata().key())),
+        Ok(Object::PersistentVolume(mut volume)) => {
+            interner.share_affinity(&mut volume);
+            list.objects.push(Ok(Object::PersistentVolume(volume)));
+        }
         other => list.objects.push(other),
     };
-    match pages::fold(cluster, &query, size, add).await {
+    // A Job's cause may need the pods of its node, which are few.
+    let may_go_on = |length| if matches!(scope, Scope::Node(_)) { Ok(()) } else { memory.check(kind, length) };
+    match pages::fold(cluster, &query, size, add, may_go_on).await {
         Ok(list) => Ok((Answer::Listed, list)),
         Err(error) if kind.is_custom() && is_not_installed(cluster, kind, &error).await? => {
             // An older k3s takes snapshots without listing them.
@@ -110,19 +132,19 @@ pub(super) fn replace(gathered: &mut Objects, listed: Vec<(Need, List)>) -> bool
     let scopes = Scopes::by_kind(&needs);
     // The pods go first, while their positions hold.
     let mut changed = scopes.get(&Kind::Pod).is_some_and(|scopes| replace_pods(gathered, &mut lists, scopes));
-    let mut fresh: BTreeMap<Kind, HashSet<Key>> = BTreeMap::new();
+    let mut fresh: BTreeMap<Kind, HashSet<u64>> = BTreeMap::new();
     for (need, list) in needs.iter().zip(lists) {
         let Need::List(kind, _) = *need else { continue };
         let fresh = fresh.entry(kind).or_default();
         fresh.extend(list.unchanged);
         for object in list.objects {
-            fresh.insert(key_of_listed(&object));
+            fresh.insert(digest(&key_of_listed(&object)));
             changed |= insert(gathered, kind, object);
         }
     }
     for (kind, scopes) in scopes {
         let fresh = fresh.remove(&kind).unwrap_or_default();
-        changed |= remove(gathered, kind, |key| scopes.hold(key) && !fresh.contains(key));
+        changed |= remove(gathered, kind, |key| scopes.hold(key) && !fresh.contains(&digest(key)));
     }
     changed
 }

@@ -37,7 +37,7 @@ pub(super) fn faults(subject: &Subject, rollout: &Rollout) -> Vec<Fault> {
             faults.push(Fault::malformed(JobApi, field, name, Form::Subdomain));
         }
     }
-    for key in JOB_LABELS.iter().filter(|key| plan.metadata.labels.contains_key(**key)) {
+    for key in JOB_LABELS.iter().filter(|key| plan.metadata.labels.contains_key(key)) {
         if !key.contains('/') || !subject.is_older_than(27) {
             faults.push(Fault::new(JobApi, format!("metadata.labels.{key}"), Problem::ReservedLabel));
         }
