@@ -9,8 +9,9 @@ use jiff::{SignedDuration, Timestamp};
 use planwatch_cluster::{Key, Kind, PodView, Scope};
 
 use crate::aftermath::found::Setback;
-use crate::aftermath::span::Span;
-use crate::aftermath::visits::visits;
+use crate::aftermath::span::{Span, finished};
+use crate::aftermath::visits::visit;
+use crate::aftermath::workloads::name;
 use crate::model::condition;
 use crate::report::past::{RecordedOutage, Visit};
 use crate::rollout::base::Rollout;
@@ -18,12 +19,16 @@ use crate::rollout::base::Rollout;
 /// A StatefulSet replaces a pod, and a kubelet reports one, a little after the step that ended it.
 const LAG: SignedDuration = SignedDuration::from_secs(10);
 
+/// A Job's part in its node's turn, and when that Job succeeded or failed.
+type Turn = (Visit, Option<Timestamp>);
+
 /// Each workload's latest outage. `broken` are the workloads that were not ready before the rollout.
 pub(super) fn outages(rollout: &Rollout, span: Span, broken: &[String], setbacks: &[Setback]) -> Vec<RecordedOutage> {
-    let (facts, visits) = (rollout.facts, visits(rollout));
+    let facts = rollout.facts;
+    let turns: Vec<Turn> = rollout.jobs.iter().filter_map(|job| Some((visit(rollout, job)?, finished(job)))).collect();
     let recorded = span.recorded.iter().flat_map(|own| &own.outages).filter(|own| own.end.is_none());
-    let mut open: BTreeMap<(&str, &str), &RecordedOutage> =
-        recorded.map(|own| ((&*own.kind, &*own.workload), own)).collect();
+    let mut open: BTreeMap<String, &RecordedOutage> =
+        recorded.map(|own| (name(&own.kind, &own.workload), own)).collect();
     let grace = rollout.plan.drain_options().and_then(|options| options.grace_period).filter(|grace| *grace > 0);
     let mut outages = Vec::new();
     for ids in facts.pods.workloads(|pod| pod.is_replica() && !pod.is_finished()) {
@@ -34,8 +39,7 @@ pub(super) fn outages(rollout: &Rollout, span: Span, broken: &[String], setbacks
             continue;
         }
         let (kind, key) = (pods[0].workload().0, pods[0].workload_key());
-        let workload = key.to_string();
-        if let Some(known) = open.extract_if(.., |own, _| *own == (kind, &*workload)).map(|(_, own)| own).next() {
+        if let Some(known) = open.remove(&name(kind, &key)) {
             outages.push(RecordedOutage { end: end.map(|end| end.max(known.start)), ..known.clone() });
             continue;
         }
@@ -44,19 +48,20 @@ pub(super) fn outages(rollout: &Rollout, span: Span, broken: &[String], setbacks
         let last_to_go =
             pods.iter().map(|pod| (went_down(pod, grace).min(Some(facts.now)), *pod)).max_by_key(|(moment, _)| *moment);
         let Some((Some(start), pod)) = last_to_go.filter(|_| is_plausible) else { continue };
-        let causes: Vec<&Visit> = visits.iter().filter(|visit| explains(rollout, visit, pod, start)).collect();
+        let causes: Vec<&Visit> =
+            turns.iter().filter(|turn| explains(turn, pod, start)).map(|(visit, _)| visit).collect();
         if causes.first().is_some_and(|visit| !has_changed(rollout, kind, &key, visit.start))
             && end.is_none_or(|end| start < end)
-            && !broken.contains(&format!("{kind} {key}"))
+            && !broken.contains(&name(kind, &key))
         {
             let node = if let [only] = causes[..] { Some(only.node.clone()) } else { None };
-            outages.push(RecordedOutage { workload, kind: kind.into(), node, start, end });
+            outages.push(RecordedOutage { workload: key.to_string(), kind: kind.into(), node, start, end });
         }
     }
 
     for Setback { kind, key, since, .. } in setbacks.iter().filter(|setback| setback.pods.is_empty()) {
         let workload = key.to_string();
-        open.retain(|own, _| *own != (*kind, &*workload));
+        open.remove(&name(kind, key));
         outages.push(RecordedOutage { workload, kind: (*kind).into(), node: None, start: *since, end: None });
     }
     // These have no pod any more, and should have none: they were deleted or scaled to zero.
@@ -78,16 +83,13 @@ fn is_replacement(pod: &PodView) -> bool {
 }
 
 /// Whether the node's turn can have taken the pod down at this moment: by its drain, or by its upgrade.
-fn explains(rollout: &Rollout, visit: &Visit, pod: &PodView, moment: Timestamp) -> bool {
+fn explains((visit, finished): &Turn, pod: &PodView, moment: Timestamp) -> bool {
     let is_until = |end: Option<Timestamp>| end.is_none_or(|end| moment.duration_since(end) <= LAG);
-    let is_evicted = || {
-        let is_draining = visit.cordoned.is_some_and(|cordoned| cordoned <= moment);
-        rollout.plan.spec.drain.is_some() && is_draining && is_until(visit.drained.or(visit.upgraded))
-    };
-    let is_there = pod.node_name == *visit.node && visit.start <= moment && is_until(visit.upgraded);
-    match (pod.is_deleting(), is_replacement(pod)) {
-        (false, true) => is_evicted(),
-        _ => is_there,
+    let is_draining = visit.drains && visit.cordoned.is_some_and(|cordoned| cordoned <= moment);
+    if is_replacement(pod) && !pod.is_deleting() {
+        is_draining && is_until(visit.drained.or(*finished))
+    } else {
+        pod.node_name == *visit.node && visit.start <= moment && is_until(*finished)
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a Plan's Jobs show of each node's turn.
 
 use jiff::Timestamp;
-use planwatch_suc::drain_start;
+use planwatch_suc::{Selected, drain_start};
 
 use crate::aftermath::span::{created, finished};
 use crate::model::{ContainerStatus, Job, StateDetail, UpgradeJob};
@@ -29,7 +29,7 @@ pub(crate) fn visit(rollout: &Rollout, job: &Job) -> Option<Visit> {
     let by_taint = cordoned_node.filter(|_| has_cordoned).and_then(|node| drain_start(job, node).max(released));
 
     let upgraded = finished(job).filter(|_| job.succeeded());
-    let is_marked = rollout.selected(job.node()).is_none_or(|node| node.is_upgraded());
+    let is_marked = rollout.selected(job.node()).is_none_or(Selected::is_upgraded);
     Some(Visit {
         node: job.node().into(),
         start: created(job)?,

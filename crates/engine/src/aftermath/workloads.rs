@@ -24,7 +24,8 @@ impl Setback<'_> {
     }
 }
 
-fn name(kind: &str, key: &Key) -> String {
+/// How a workload is named in the lists that a rollout remembers.
+pub(super) fn name(kind: &str, key: &impl std::fmt::Display) -> String {
     format!("{kind} {key}")
 }
 

@@ -1,9 +1,9 @@
 //! What a step costs each workload.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use planwatch_cluster::{Facts, PodId, PodInfo, Shape};
-use planwatch_drain::{Effect, Impact};
+use planwatch_cluster::{Facts, Key, PodId, PodInfo, Shape};
+use planwatch_drain::{Effect, Impact, Rehearsal, fail_closed_webhooks};
 use planwatch_suc::model::Reboot;
 
 use crate::report::preview::{Degraded, Length, Loss, Lost, NodeStep, Outage, Role};
@@ -29,9 +29,46 @@ fn role(pod: &PodInfo) -> Option<Role> {
     })
 }
 
-/// `waiting` is how many of the workload's pods cannot start until a node is back, and `node_seconds` how long that takes.
-pub(crate) fn length(facts: &Facts, effect: &Effect, waiting: usize, node_seconds: Option<i64>) -> Length {
-    let pod = &facts.pods[effect.pod];
+/// The effects of a Plan's drains or reboots, ready to be added to its steps.
+pub(crate) struct Costs<'c, 'a> {
+    facts: &'c Facts<'a>,
+    by_node: HashMap<usize, Vec<&'c Effect>>,
+    /// By workload: the pods that fit nowhere until an uncordon.
+    unschedulable: HashMap<Key, BTreeSet<PodId>>,
+    webhooks: BTreeMap<Key, String>,
+}
+
+impl<'c, 'a> Costs<'c, 'a> {
+    pub fn new(facts: &'c Facts<'a>, rehearsal: Option<&'c Rehearsal>, reboots: &'c [Effect]) -> Self {
+        let (by_node, unschedulable) = Default::default();
+        let mut costs = Self { facts, by_node, unschedulable, webhooks: fail_closed_webhooks(facts) };
+        for effect in rehearsal.iter().flat_map(|own| &own.effects).chain(reboots) {
+            costs.by_node.entry(effect.node).or_default().push(effect);
+        }
+        for id in rehearsal.iter().flat_map(|own| &own.drains).flat_map(|drain| &drain.unschedulable) {
+            costs.unschedulable.entry(facts.pods[*id].workload_key()).or_default().insert(*id);
+        }
+        costs
+    }
+
+    /// `node_seconds` is how long the node's turn takes.
+    pub fn add_to(&self, step: &mut NodeStep, node: usize, node_seconds: Option<i64>) {
+        for effect in self.by_node.get(&node).into_iter().flatten() {
+            let pod = &self.facts.pods[effect.pod];
+            let key = pod.workload_key();
+            let waiting = match self.unschedulable.get(&key) {
+                _ if step.reboot.is_some() => effect.replicas,
+                Some(pods) if step.pending.contains(&key.to_string()) => pods.len(),
+                _ => 0,
+            };
+            let role = role(pod).or(self.webhooks.contains_key(&key).then_some(Role::Webhook));
+            add(step, pod, effect, role, length(pod, effect, waiting, node_seconds));
+        }
+    }
+}
+
+/// `waiting` is how many of the workload's pods cannot start until a node is back.
+fn length(pod: &PodInfo, effect: &Effect, waiting: usize, node_seconds: Option<i64>) -> Length {
     // An outage ends with the first replica that is ready, and a degradation with the last.
     let waits_for_node = waiting >= if matches!(effect.impact, Impact::Degraded(_)) { 1 } else { effect.replicas };
     let start = effect.seconds_to_start.map(i64::from);
@@ -45,10 +82,8 @@ pub(crate) fn length(facts: &Facts, effect: &Effect, waiting: usize, node_second
     Length { seconds: seconds.map(|seconds| seconds.max(1)), waits_for_node }
 }
 
-pub(crate) fn add(step: &mut NodeStep, facts: &Facts, effect: &Effect, length: Length, is_webhook: bool) {
-    let pod = &facts.pods[effect.pod];
-    let (workload, replicas, role) =
-        (pod.workload_key().to_string(), effect.replicas, role(pod).or(is_webhook.then_some(Role::Webhook)));
+fn add(step: &mut NodeStep, pod: &PodInfo, effect: &Effect, role: Option<Role>, length: Length) {
+    let (workload, replicas) = (pod.workload_key().to_string(), effect.replicas);
     let lost = |workload, what| Lost { workload, pod: pod.key().to_string(), what };
     match effect.impact {
         Impact::Down => step.down.push(Outage { workload, replicas, role, length }),

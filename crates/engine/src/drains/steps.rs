@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use planwatch_cluster::{Facts, NodeView, PodId};
-use planwatch_drain::{Effect, NodeDrain, Rehearsal, fail_closed_webhooks};
+use planwatch_drain::{Effect, NodeDrain, Rehearsal};
 use planwatch_suc::model::Reboot;
 
-use crate::drains::costs;
+use crate::drains::costs::Costs;
 use crate::report::catalogue::{Severity, Trait};
 use crate::report::finding::Finding;
 use crate::report::preview::{NodeStep, StepOutcome};
@@ -60,18 +60,8 @@ pub(crate) fn steps(
 ) -> Vec<NodeStep> {
     let drains: HashMap<usize, &NodeDrain> =
         rehearsal.iter().flat_map(|played| &played.drains).map(|drain| (drain.node, drain)).collect();
-    let mut effects: HashMap<usize, Vec<&Effect>> = HashMap::new();
-    for effect in
-        rehearsal.iter().flat_map(|played| &played.effects).chain(reboots.iter().flat_map(|(_, effects)| effects))
-    {
-        effects.entry(effect.node).or_default().push(effect);
-    }
-    let webhooks = fail_closed_webhooks(facts);
+    let costs = Costs::new(facts, rehearsal, reboots.map_or(&[], |(_, effects)| effects));
     let workload = |id: PodId| facts.pods[id].workload_key().to_string();
-    let mut unschedulable: HashMap<String, BTreeSet<PodId>> = HashMap::new();
-    for id in drains.values().flat_map(|drain| &drain.unschedulable) {
-        unschedulable.entry(workload(*id)).or_default().insert(*id);
-    }
     let outcomes =
         outcomes(queue.iter().map(|queued| (queued.holds_a_slot, queued.cause.is_some_and(Finding::blocks))), slots);
     let step = |(Queued { node, cause, .. }, outcome): (&Queued, StepOutcome)| {
@@ -96,16 +86,7 @@ pub(crate) fn steps(
             cause: cause.map(|finding| finding.reason),
             message: cause.map(|finding| finding.detail.clone()).unwrap_or_default(),
         };
-        for effect in effects.get(&node.index).into_iter().flatten() {
-            let name = workload(effect.pod);
-            let waiting = match unschedulable.get(&name) {
-                _ if reboots.is_some() => effect.replicas,
-                Some(pods) if step.pending.contains(&name) => pods.len(),
-                _ => 0,
-            };
-            let length = costs::length(facts, effect, waiting, node_seconds.filter(|_| outcome != StepOutcome::Stalls));
-            costs::add(&mut step, facts, effect, length, webhooks.contains_key(&facts.pods[effect.pod].workload_key()));
-        }
+        costs.add_to(&mut step, node.index, node_seconds.filter(|_| outcome != StepOutcome::Stalls));
         step
     };
     queue.iter().zip(outcomes).map(step).collect()

@@ -14,7 +14,6 @@ pub enum Purpose {
     SeeWhatHoldsPod { pod: String },
     ReadJournal { units: String },
     CheckService { node: String },
-    AskMirror { registry: String },
 
     // SUC itself
     FindSuc, SeeWhetherSucRuns, ReadSucLog, StartSuc, RestartSuc, ClearRefusal, MoveSuc, CorrectSucImage,

@@ -28,7 +28,7 @@ fn image_gone(facts: &Facts, pods: &[&MissingImage]) -> Finding {
     let workloads: BTreeSet<Key> = pods.iter().map(|own| facts.pods[own.pod].workload_key()).collect();
     let is_certain = Aside(pods.iter().all(|own| own.is_certain));
     let restore = Purpose::RestoreImage { node: facts.nodes[*node].name().into() };
-    let mirror = Purpose::AskMirror { registry: registry.clone() };
+    let mirror = Purpose::AskMirror { host: registry.clone() };
     Finding::new(Cause::ImageGone { image: image.clone(), workloads: Vec::from_iter(workloads), is_certain })
         .at("spec.drain")
         .on(pods.iter().map(|own| facts.nodes[own.node].name()))

@@ -120,7 +120,6 @@ impl fmt::Display for Purpose {
             Self::PauseOtherPlan { plan } => write!(f, "To pause Plan {plan}, which installs the same version"),
 
             Self::RestoreImage { node } => write!(f, "Before the drain, change to an image that exists, or push this one again from the cache of {node}"),
-            Self::AskMirror { registry } => write!(f, "If the nodes pull it from a mirror, ask that mirror with --registry {registry}=URL"),
             Self::AllowForUpgrade => write!(f, "To leave time for the upgrade"),
             Self::AllowForStop => write!(f, "To leave time for the drain"),
             Self::AllowForWait => write!(f, "To wait long enough"),

@@ -21,6 +21,7 @@ impl Problem {
     }
 
     #[rustfmt::skip]
+    #[expect(clippy::too_many_lines, reason = "it is a table, with one row for each problem")]
     fn words(&self) -> (String, String) {
         let label_advice = || format!("Write {LabelValue}. SUC fills in only $(LATEST_VERSION) and $(LATEST_HASH)");
         let no_label = |version|

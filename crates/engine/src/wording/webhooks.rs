@@ -74,7 +74,7 @@ pub(crate) fn fix(deadlock: &Deadlock, cure: &Cure) -> Fix {
             });
             let commands: Vec<String> = scale.into_iter().chain(budget).collect();
             return Fix::command(
-                &format!("To keep one pod of {workload} ready through the drains"),
+                format!("To keep one pod of {workload} ready through the drains"),
                 commands.join(" && "),
             );
         }

@@ -119,7 +119,7 @@ impl Story {
         let rollout = json!({"version": "v1.34.1+k3s1", "from": ["v1.33.5+k3s1"], "start": at(0), "end": at(end(self.nodes - 1)),
             "nodes": [slowest], "nodeSeconds": NODE_SECONDS, "drainSeconds": 60, "handoverSeconds": HANDOVER_SECONDS,
             "meanNodeSeconds": NODE_SECONDS + stall(1) / i64::try_from(self.nodes).unwrap(),
-            "timeline": Vec::from_iter((0..self.nodes).map(visit)), "outages": Vec::from_iter(down)});
+            "timeline": (0..self.nodes).map(visit).collect::<Vec<_>>(), "outages": down.collect::<Vec<_>>()});
         let incident = json!({"reason": "DrainBlocked", "severity": "error", "nodes": [self.node(1)],
             "message": format!("PodDisruptionBudget shop/db allows no eviction from {}.", self.node(1)),
             "began": at(start(1) + 7), "firstSeen": at(start(1) + 307), "resolved": at(start(1) + 7 + STALL_SECONDS)});
