@@ -223,6 +223,11 @@ spec:
                       description: When its grace began, if it had one.
                       format: date-time
                       type: string
+                    cleared:
+                      description: When its cause went away. It becomes resolved once
+                        the cause has stayed away for a minute.
+                      format: date-time
+                      type: string
                     evidence:
                       description: Another component's own words, as first seen.
                       type: string
@@ -472,6 +477,10 @@ spec:
                           type: array
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    drainSeconds:
+                      description: The median time of a drain.
+                      format: int64
+                      type: integer
                     end:
                       description: When its last Job succeeded, or the Plan moved
                         on. Absent while it goes on.
@@ -482,11 +491,22 @@ spec:
                       items:
                         type: string
                       type: array
+                    handoverSeconds:
+                      description: The median time from one node's end to the next
+                        node's Job, without postCompleteDelay.
+                      format: int64
+                      type: integer
                     hash:
                       description: SUC's hash of the Plan.
                       type: string
+                    meanNodeSeconds:
+                      description: The mean of the same, which a stall or a retry
+                        raises.
+                      format: int64
+                      type: integer
                     nodeSeconds:
-                      description: The median time of a node's Job.
+                      description: The median time of a node, from its first Job to
+                        its uncordon, without its wait for another Plan.
                       format: int64
                       type: integer
                     nodes:
@@ -505,10 +525,77 @@ spec:
                       description: How many nodes it has not upgraded. If it has ended
                         with some, the Plan changed first.
                       type: integer
+                    omittedOutages:
+                      description: At least this many shorter outages are left out.
+                      type: integer
+                    outages:
+                      description: The longest times in which a workload had no ready
+                        pod, oldest first.
+                      items:
+                        description: A time in which a workload had no ready pod.
+                        properties:
+                          end:
+                            description: Absent while it lasts.
+                            format: date-time
+                            type: string
+                          kind:
+                            type: string
+                          node:
+                            description: The node whose turn caused it. Absent if
+                              that can have been any of several.
+                            type: string
+                          start:
+                            format: date-time
+                            type: string
+                          workload:
+                            description: As NAMESPACE/NAME.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
                     start:
                       description: When its first Job was made.
                       format: date-time
                       type: string
+                    timeline:
+                      description: The turns of its first 500 nodes, and those that
+                        are under way. Only the last rollout keeps these.
+                      items:
+                        description: One node's turn in a rollout, with all of its
+                          retries.
+                        properties:
+                          cordoned:
+                            format: date-time
+                            type: string
+                          drained:
+                            description: When its drain finished.
+                            format: date-time
+                            type: string
+                          drains:
+                            description: Whether the Plan drains it.
+                            type: boolean
+                          end:
+                            description: When it was uncordoned, or upgraded if the
+                              Plan does not cordon.
+                            format: date-time
+                            type: string
+                          node:
+                            type: string
+                          released:
+                            description: When its wait for another Plan ended.
+                            format: date-time
+                            type: string
+                          start:
+                            description: When its first Job was made.
+                            format: date-time
+                            type: string
+                          upgraded:
+                            description: When its Job succeeded.
+                            format: date-time
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
                     version:
                       type: string
                   type: object
@@ -1130,10 +1217,10 @@ spec:
           timeoutSeconds: 5
         resources:
           limits:
-            memory: 256Mi
+            memory: 384Mi
           requests:
             cpu: 10m
-            memory: 32Mi
+            memory: 64Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
