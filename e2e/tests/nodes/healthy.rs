@@ -144,7 +144,7 @@ fn ready_pod(cluster: &Cluster, namespace: &str) -> Result<Value> {
     cluster.wait_for(&format!("a pod is ready in {namespace}"), || {
         let pods = cluster.api.within(namespace).list(POD)?;
         let ready = pods.iter().find(|pod| pod.is("Ready") && !pod.is_deleting());
-        ready.cloned().with_context(|| format!("{:#}", Value::from_iter(pods.iter().map(|pod| pod["status"].clone()))))
+        ready.cloned().with_context(|| format!("{:#}", pods.iter().map(|pod| pod["status"].clone()).collect::<Value>()))
     })
 }
 

@@ -50,7 +50,7 @@ fn history_is_within_ten_seconds_of_the_real_cordons_and_outages() -> Result<()>
             WORKERS.iter().try_for_each(|worker| wait_until_upgraded(cluster, "agent-plan", worker))?;
             wait_until_all_serve(cluster)
         })?;
-        ensure!(Vec::from_iter(real.keys()) == ["default/pinned", "default/slow", "worker-1", "worker-2"], "{real:?}");
+        ensure!(real.keys().eq(["default/pinned", "default/slow", "worker-1", "worker-2"]), "{real:?}");
 
         let recorded = cluster.wait_for("history has the end of everything", || recorded(cluster))?;
         println!("real: {real:?}\nrecorded: {recorded:?}");

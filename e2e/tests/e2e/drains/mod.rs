@@ -161,7 +161,7 @@ fn try_out(cluster: &Cluster, layout: &Layout, judge: &Judge, slots: Option<usiz
     let outages = Outages::of(&steps, &drained, &(&happened & &serving));
     println!("{}: slots {slots:?}, drained {drained:?}, down {happened:?}, {outages:?}, {trial:?}", layout.name);
     let is_wrong = |score: &Score| score.false_proofs + score.false_warnings > 0 || score.reported < score.stalls;
-    if outages.is_wrong() || Score::of_both(trial.as_slice()).iter().any(is_wrong) || env::var("SAVE_ALL").is_ok() {
+    if outages.is_wrong() || Score::of_both(trial.as_slice()).iter().any(is_wrong) {
         println!("planwatch was wrong about {}", save(&layout.name, &before)?);
     }
     Ok((outages, trial))
