@@ -44,8 +44,14 @@ pub fn run(goals: &mut Goals) -> Result<()> {
 fn start(cluster: &Cluster, mock: &Mock, limit: u16) -> Result<(Controller, Value)> {
     let flag = format!("--memory-limit={}", u64::from(limit) << 20);
     let controller = Controller::spawn(cluster, &mock.kubeconfig, &[&flag])?;
-    let has_judged = |report: &Value| !report["status"]["diagnosis"].text().is_empty();
-    Ok((controller, cluster.wait_until(REPORT, CANARY, "has a diagnosis", has_judged)?))
+    fleet::wait_long(cluster, "it has reported", || {
+        cluster.api.get(REPORT, CANARY)?["status"]["diagnosis"]
+            .as_str()
+            .filter(|own| !own.is_empty())
+            .map(drop)
+            .context("not yet")
+    })?;
+    Ok((controller, cluster.api.get(REPORT, CANARY)?))
 }
 
 fn is_short_of_memory(report: &Value) -> bool {
@@ -93,7 +99,7 @@ fn through_two_lists(cluster: &Cluster, mock: &Mock) -> Result<f64> {
     let evaluations = || controller.counter("planwatch_evaluations_total");
     let before = evaluations()?;
     touch(cluster)?;
-    cluster.wait_for("it has evaluated", || (evaluations()? > before).then_some(()).context("not yet"))?;
+    fleet::wait_long(cluster, "it has evaluated", || (evaluations()? > before).then_some(()).context("not yet"))?;
     fleet::wait_for_quiet(cluster, &controller)?;
     ensure!(!is_short_of_memory(&cluster.api.get(REPORT, CANARY)?), "the pods do not fit in {LIMIT} MiB");
     memory(controller.pid(), "VmHWM")

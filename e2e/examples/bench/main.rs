@@ -38,7 +38,10 @@ fn main() -> Result<()> {
     for name in names {
         let part = PARTS.iter().find(|(own, _)| *own == name);
         let (_, run) = part.with_context(|| format!("{name} is not one of {}", all.join(", ")))?;
-        println!("The part {name} took {:.0} s.\n", seconds(|| run(&mut goals))?);
+        match seconds(|| run(&mut goals)) {
+            Ok(taken) => println!("The part {name} took {taken:.0} s.\n"),
+            Err(error) => goals.judge(false, &format!("the part {name}"), &format!("{error:#}"), "it runs to its end"),
+        }
     }
     println!("{} goals met, {} missed", goals.met, goals.missed);
     ensure!(goals.missed == 0, "a goal was missed");

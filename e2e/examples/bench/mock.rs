@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::Result;
 use http::Uri;
 use planwatch_e2e::Cluster;
-use planwatch_e2e::api::{PLAN, REPORT};
+use planwatch_e2e::api::{NODE, PLAN, REPORT};
 use planwatch_e2e::json::Json;
 use planwatch_e2e::proxy::Proxy;
 use serde_json::json;
@@ -22,6 +22,8 @@ use crate::shapes::Shape;
 struct Lists {
     /// By the plural of their kind, then by namespace.
     objects: HashMap<&'static str, BTreeMap<String, Vec<String>>>,
+    /// The real API server's resourceVersion, from which a watch goes on.
+    version: String,
     /// How often the last page of the pods has been read.
     lists_of_pods: AtomicUsize,
 }
@@ -41,8 +43,7 @@ impl Lists {
         let number = |key: &str| query.get(key).and_then(|value| value.parse::<usize>().ok());
         let start = number("continue").unwrap_or(0);
         let end = number("limit").map_or(all.len(), |limit| all.len().min(start + limit));
-        // A watch from version 0 begins with what the real API server has.
-        let mut metadata = json!({"resourceVersion": "0"});
+        let mut metadata = json!({"resourceVersion": self.version});
         if end < all.len() {
             (metadata["continue"], metadata["remainingItemCount"]) = (end.to_string().into(), (all.len() - end).into());
         } else if plural == "pods" {
@@ -61,7 +62,11 @@ pub struct Mock {
 impl Mock {
     /// Also has the cluster's Plan drain the nodes, as many at a time as the shape says.
     pub fn start(cluster: &Cluster, shape: Shape, nodes: usize) -> Result<Self> {
-        let mut lists = Lists::default();
+        let spec = json!({"drain": {"force": true}, "concurrency": shape.concurrency});
+        cluster.api.patch(PLAN, CANARY, &json!({"spec": spec}))?;
+        cluster.api.delete(REPORT, "")?;
+        let version = cluster.api.select_whole(NODE, "")?["metadata"]["resourceVersion"].text().into();
+        let mut lists = Lists { version, ..Lists::default() };
         shape.generate(nodes, |plural, object| {
             let namespace = object["metadata"]["namespace"].text().into();
             lists.objects.entry(plural).or_default().entry(namespace).or_default().push(object.to_string());
@@ -69,9 +74,6 @@ impl Mock {
         let (lists, proxy) = (Arc::new(lists), Proxy::start(cluster)?);
         let served = Arc::clone(&lists);
         proxy.answer_with(move |uri| served.page(uri));
-        let spec = json!({"drain": {"force": true}, "concurrency": shape.concurrency});
-        cluster.api.patch(PLAN, CANARY, &json!({"spec": spec}))?;
-        cluster.api.delete(REPORT, "")?;
         let name = format!("mock-{nodes}");
         Ok(Self { kubeconfig: cluster.kubeconfig_through(&name, &proxy.url)?, lists, _proxy: proxy })
     }
