@@ -126,7 +126,7 @@ fn pass_over_others(
         return Err(Error::Input(format!("the input holds no Plan in namespace {namespace}, so nothing was checked")));
     }
     let why = format!("the Plan is not in namespace {namespace}");
-    let entry = |plan: Key| NotChecked { check: "Files".into(), why: why.clone(), plan: Some(plan.to_string()) };
+    let entry = |plan: Key| NotChecked::in_files(why.clone(), Some(&plan));
     origins.skipped.extend(hidden.into_iter().map(entry));
     Ok(())
 }

@@ -72,10 +72,14 @@ macro_rules! objects {
         }
 
         impl Objects {
-            /// Whether it has this very object.
-            pub fn holds(&self, object: &Object) -> bool {
+            /// The key under which it has this very object.
+            pub fn key_if_held(&self, object: &Object) -> Option<&Key> {
                 let key = object.metadata().key();
-                match object { $(Object::$kind(object) => self.$field.get(&key).is_some_and(|held| **held == **object)),* }
+                match object {
+                    $(Object::$kind(object) => {
+                        self.$field.get_key_value(&key).filter(|(_, held)| ***held == **object).map(|(key, _)| key)
+                    })*
+                }
             }
 
             /// Adds or replaces an object, and says whether that changed anything.
@@ -102,10 +106,9 @@ macro_rules! objects {
             }
 
             /// The keys of every object of a kind, decoded or not, but for `other_pods`.
-            pub fn keys(&self, kind: Kind) -> Vec<Key> {
-                let mut keys: Vec<Key> = match kind { $(Kind::$kind => self.$field.keys().cloned().collect()),* };
-                keys.extend(self.undecodable.keys().filter(|(of, _)| *of == kind).map(|(_, key)| key.clone()));
-                keys
+            pub fn iter_keys(&self, kind: Kind) -> impl Iterator<Item = &Key> {
+                let decoded: Box<dyn Iterator<Item = &Key>> = match kind { $(Kind::$kind => Box::new(self.$field.keys())),* };
+                decoded.chain(self.undecodable.keys().filter(move |(of, _)| *of == kind).map(|(_, key)| key))
             }
 
             /// Takes over the objects of another set that this one lacks.
@@ -132,6 +135,11 @@ macro_rules! objects {
 for_each_kind! { objects, Plan(Plan) in plans {} PlanReport(PlanReport) in reports {} }
 
 impl Objects {
+    /// A copy of [`Self::iter_keys`], for a caller that goes on to change the objects.
+    pub fn keys(&self, kind: Kind) -> Vec<Key> {
+        self.iter_keys(kind).cloned().collect()
+    }
+
     /// Records that an object is there but does not decode, and says whether that is news.
     pub fn insert_undecodable(&mut self, kind: Kind, key: Key, why: &str) -> bool {
         let (entry, why) = ((kind, key), redact::decode_error(why));

@@ -1,5 +1,6 @@
 //! What an evaluation could not judge, and why. Silence about it would read as "fine".
 
+use planwatch_cluster::Key;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,19 @@ pub struct NotChecked {
     /// The Plan that it concerns, as `NAMESPACE/NAME`. Without one it concerns them all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<String>,
+}
+
+impl NotChecked {
+    const FILES: &str = "Files";
+
+    /// Something in the files that was left out.
+    pub fn in_files(why: String, plan: Option<&Key>) -> Self {
+        Self { check: Self::FILES.into(), why, plan: plan.map(Key::to_string) }
+    }
+
+    pub fn is_about_files(&self) -> bool {
+        self.check == Self::FILES
+    }
 }
 
 /// The gaps so wide that finding nothing wrong with a Plan proves nothing.

@@ -72,7 +72,7 @@ fn verdict(report: &Report) -> String {
     let count = |severity| (report.all_findings().filter(|found| found.severity == severity).count(), severity);
     let counts = [count(Severity::Error), count(Severity::Warning)].into_iter().filter(|(count, _)| *count > 0);
     match text::list(counts.map(|(count, severity)| text::count(count, &severity.to_string()))) {
-        _ if report.plans.is_empty() && report.preview.is_none() => "no Plans found".into(),
+        _ if report.plans.is_empty() && report.preview.is_none() => "no Plan was checked".into(),
         none if none.is_empty() => "no error or warning".into(),
         some => some,
     }

@@ -6,6 +6,11 @@ use planwatch_engine::{NotChecked, text};
 
 use super::page::{DIM, Page};
 
+/// What a report without a Plan says. The files may have had one that was left out.
+pub fn no_plans(entries: &[NotChecked]) -> &'static str {
+    if entries.iter().any(NotChecked::is_about_files) { "No Plan was checked." } else { "No Plans found." }
+}
+
 pub fn lines(entries: &[NotChecked]) -> Vec<String> {
     let mut plans: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
     for entry in entries {

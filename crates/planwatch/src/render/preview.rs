@@ -3,7 +3,7 @@
 use planwatch_engine::{Finding, Loss, NodeStep, PlanVerdict, Preview, Reboot, Report, Severity, StepOutcome, text};
 
 use super::page::{BOLD, DIM, PLAIN, Page, style};
-use super::{effects, rollout, table};
+use super::{effects, not_checked, rollout, table};
 
 /// How many nodes in a row get a line each, where nothing but the upgrade happens to them.
 const MOST_QUIET: usize = 12;
@@ -20,7 +20,7 @@ pub fn report(page: &mut Page, report: &Report, wide: bool) {
         return table::not_checked(page, &report.not_checked);
     }
     if report.plans.is_empty() {
-        page.line(0, PLAIN, "No Plans found.");
+        page.line(0, PLAIN, not_checked::no_plans(&report.not_checked));
     }
     let width = report.plans.iter().map(|plan| table::name(report, plan).chars().count()).max().unwrap_or(0);
     for plan in in_turn(&report.plans) {

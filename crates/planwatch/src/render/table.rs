@@ -11,7 +11,7 @@ use super::{change, rollout};
 
 pub fn report(page: &mut Page, report: &Report, wide: bool) {
     if report.plans.is_empty() {
-        page.line(0, PLAIN, "No Plans found.");
+        page.line(0, PLAIN, super::not_checked::no_plans(&report.not_checked));
     }
     for plan in &report.plans {
         page.gap();

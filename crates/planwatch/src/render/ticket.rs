@@ -19,7 +19,7 @@ pub fn ticket(report: &Report) -> Vec<Block> {
         blocks.push(Block::Facts(vec![("Drains", preview::drain_verdict(drains))]));
         rehearsal(&mut blocks, Some(drains), &report.findings, 2);
     } else if report.plans.is_empty() {
-        blocks.push(Block::Note("No Plans found."));
+        blocks.push(Block::Note(not_checked::no_plans(&report.not_checked)));
     }
     for plan in preview::in_turn(&report.plans) {
         let times = rollout::times(plan).join("; ");

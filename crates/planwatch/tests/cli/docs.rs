@@ -14,6 +14,7 @@ fn root() -> PathBuf {
 
 fn pages() -> impl Iterator<Item = PathBuf> {
     let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let docs = docs.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     docs.chain(["README.md", "CONTRIBUTING.md"].map(|name| root().join(name)))
 }
 

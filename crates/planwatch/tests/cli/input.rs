@@ -107,6 +107,8 @@ fn a_plan_that_a_kustomization_patches_is_left_out_with_the_command_that_renders
             let ran = finish(command("check --offline -o json -f").arg(input));
             let is_left_out = ran.json()["plans"] == json!([]);
             assert_eq!([is_left_out, ran.out.contains("kubectl kustomize")], [is_patched; 2], "{patches}: {}", ran.out);
+            let table = finish(command("check --offline -f").arg(input)).out;
+            assert!(!table.contains("No Plans found"), "{table}");
         }
     }
 }

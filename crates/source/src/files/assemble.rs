@@ -107,7 +107,7 @@ impl Input {
                 false
             });
         }
-        self.skipped.extend(reasons.into_iter().map(|why| NotChecked { check: "Files".into(), why, plan: None }));
+        self.skipped.extend(reasons.into_iter().map(|why| NotChecked::in_files(why, None)));
         patched
     }
 
@@ -145,7 +145,7 @@ impl Input {
                         "{} seems to patch Plan {}, which is judged without it: render them first",
                         file.name, key.name
                     );
-                    origins.skipped.push(NotChecked { check: "Files".into(), why, plan: None });
+                    origins.skipped.push(NotChecked::in_files(why, None));
                     continue;
                 }
                 if !found.kind.is_namespaced() {
@@ -166,7 +166,7 @@ impl Input {
                 {
                     let why =
                         format!("the Plan is given more than once, and only the last, in {}, is judged", file.name);
-                    origins.skipped.push(NotChecked { check: "Files".into(), why, plan: Some(key.to_string()) });
+                    origins.skipped.push(NotChecked::in_files(why, Some(&key)));
                 }
                 if found.kind == Kind::Plan && !found.is_stored {
                     snapshot.unstored_plans.insert(key.clone());

@@ -172,7 +172,7 @@ impl Input {
             match self.add(&path.display().to_string(), &text) {
                 // A folder may hold anything else, even broken. Only a file that may hold a Plan must be read.
                 Err(error) if !text.contains("upgrade.cattle.io") && !text.contains("planwatch.dev") => {
-                    self.skipped.push(NotChecked { check: "Files".into(), why: error.to_string(), plan: None });
+                    self.skipped.push(NotChecked::in_files(error.to_string(), None));
                 }
                 outcome => outcome?,
             }
@@ -213,7 +213,7 @@ impl Input {
             let why = format!(
                 "document {number} of {name} looks like a {kind}, but lacks apiVersion {api_version} or kind {kind}"
             );
-            NotChecked { check: "Files".into(), why, plan: None }
+            NotChecked::in_files(why, None)
         }));
         // Without one of its nodes, every verdict on a cluster is in doubt.
         if let Some((key, why)) =

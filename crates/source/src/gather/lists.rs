@@ -1,8 +1,6 @@
 //! The objects that are listed on demand.
 
 use std::collections::{BTreeMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
-use std::sync::LazyLock;
 
 use planwatch_engine::{Answer, Answers, Interner, Key, Kind, Need, Object, Objects, PodInfo, Scope};
 
@@ -11,32 +9,26 @@ use crate::api::pages::{self, PageSize};
 use crate::api::{Cluster, Error, Query};
 use crate::decode::{Listed, insert, key_of_listed};
 
+/// A list, without a second copy of what is held already.
 #[derive(Default)]
-pub(super) struct List {
+pub(super) struct List<'held> {
     objects: Vec<Listed>,
     pods: Vec<PodInfo>,
-    /// The digest of the key of each object that is held already, as it is.
-    unchanged: Vec<u64>,
-    /// The same for the pods, by their positions in the store.
+    unchanged: Vec<&'held Key>,
+    /// By their positions in the store.
     unchanged_pods: Vec<usize>,
 }
 
-/// Stands for a key, which would take as much memory as a small object.
-fn digest(key: &Key) -> u64 {
-    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-    HASHER.hash_one(key)
-}
-
-/// Pods are kept as `PodInfo`s. What is `held` from an earlier list is not kept twice.
-pub(super) async fn fetch(
+/// Pods are kept as `PodInfo`s.
+pub(super) async fn fetch<'held>(
     cluster: &Cluster,
     kind: Kind,
     scope: &Scope,
     size: PageSize,
-    held: &Objects,
+    held: &'held Objects,
     keeps_images: bool,
     memory: &MemoryGuard,
-) -> Result<(Answer, List), Error> {
+) -> Result<(Answer, List<'held>), Error> {
     // SUC's own objects are read already, and a stale copy here would outlive them.
     let is_other: fn(&Object) -> bool = |object| !object.bears_on_upgrades();
     let query = match scope {
@@ -50,7 +42,7 @@ pub(super) async fn fetch(
     let mut interner = Interner::knowing(earlier).keeping_images(keeps_images);
     // A list has the pods of one workload one after another.
     let (mut last, mut workloads) = (None::<PodInfo>, 0);
-    let add = |list: &mut List, object| match object {
+    let add = |list: &mut List<'held>, object| match object {
         Ok(Object::Pod(pod)) => {
             let pod = interner.info(*pod);
             if last.as_ref().is_none_or(|last| last.owner != pod.owner) {
@@ -62,7 +54,7 @@ pub(super) async fn fetch(
                 None => list.pods.push(pod),
             }
         }
-        Ok(object) if held.holds(&object) => list.unchanged.push(digest(&object.metadata().key())),
+        Ok(object) if let Some(key) = held.key_if_held(&object) => list.unchanged.push(key),
         Ok(Object::PersistentVolume(mut volume)) => {
             interner.share_affinity(&mut volume);
             list.objects.push(Ok(Object::PersistentVolume(volume)));
@@ -126,38 +118,59 @@ impl<'a> Scopes<'a> {
     }
 }
 
-/// Puts fresh lists in the place of the earlier ones, and says whether that changed anything.
-pub(super) fn replace(gathered: &mut Objects, listed: Vec<(Need, List)>) -> bool {
-    let (needs, mut lists): (Vec<Need>, Vec<List>) = listed.into_iter().unzip();
-    let scopes = Scopes::by_kind(&needs);
-    // The pods go first, while their positions hold.
-    let mut changed = scopes.get(&Kind::Pod).is_some_and(|scopes| replace_pods(gathered, &mut lists, scopes));
-    let mut fresh: BTreeMap<Kind, HashSet<u64>> = BTreeMap::new();
-    for (need, list) in needs.iter().zip(lists) {
-        let Need::List(kind, _) = *need else { continue };
-        let fresh = fresh.entry(kind).or_default();
-        fresh.extend(list.unchanged);
-        for object in list.objects {
-            fresh.insert(digest(&key_of_listed(&object)));
-            changed |= insert(gathered, kind, object);
-        }
-    }
-    for (kind, scopes) in scopes {
-        let fresh = fresh.remove(&kind).unwrap_or_default();
-        changed |= remove(gathered, kind, |key| scopes.hold(key) && !fresh.contains(&digest(key)));
-    }
-    changed
+/// How fresh lists differ from the earlier ones.
+#[derive(Default)]
+pub(super) struct Changes {
+    objects: Vec<(Kind, Vec<Listed>)>,
+    gone: Vec<(Kind, Key)>,
+    pods: Vec<PodInfo>,
+    /// By their positions in the store. It is empty if no pods were listed.
+    are_pods_gone: Vec<bool>,
 }
 
-fn replace_pods(gathered: &mut Objects, lists: &mut [List], scopes: &Scopes) -> bool {
-    let mut is_unchanged = vec![false; gathered.other_pods.pods().len()];
-    lists.iter().flat_map(|list| &list.unchanged_pods).for_each(|position| is_unchanged[*position] = true);
-    let new = lists.iter_mut().map(|list| std::mem::take(&mut list.pods)).filter(|pods| !pods.is_empty());
-    let new = new.reduce(|mut all, mut more| {
-        all.append(&mut more);
-        all
-    });
-    gathered.other_pods.update(new.unwrap_or_default(), |position, pod| !is_unchanged[position] && scopes.hold_pod(pod))
+impl Changes {
+    pub fn between(held: &Objects, listed: Vec<(Need, List)>) -> Self {
+        let (needs, lists): (Vec<Need>, Vec<List>) = listed.into_iter().unzip();
+        let (scopes, mut changes) = (Scopes::by_kind(&needs), Self::default());
+        if let Some(scopes) = scopes.get(&Kind::Pod) {
+            changes.are_pods_gone = held.other_pods.pods().iter().map(|pod| scopes.hold_pod(pod)).collect();
+        }
+        let mut unseen = BTreeMap::new();
+        for (kind, scopes) in &scopes {
+            unseen.insert(*kind, held.iter_keys(*kind).filter(|key| scopes.hold(key)).collect::<HashSet<&Key>>());
+        }
+        for (need, mut list) in needs.iter().zip(lists) {
+            let Need::List(kind, _) = *need else { continue };
+            let unseen = unseen.entry(kind).or_default();
+            list.unchanged.into_iter().for_each(|key| _ = unseen.remove(key));
+            list.objects.iter().for_each(|object| _ = unseen.remove(&key_of_listed(object)));
+            list.unchanged_pods.into_iter().for_each(|position| changes.are_pods_gone[position] = false);
+            changes.objects.push((kind, list.objects));
+            // The longer list stays where it is.
+            if list.pods.len() > changes.pods.len() {
+                std::mem::swap(&mut list.pods, &mut changes.pods);
+            }
+            changes.pods.append(&mut list.pods);
+        }
+        changes
+            .gone
+            .extend(unseen.into_iter().flat_map(|(kind, keys)| keys.into_iter().map(move |key| (kind, key.clone()))));
+        changes
+    }
+
+    /// Says whether that changed anything.
+    pub fn apply(self, held: &mut Objects) -> bool {
+        // The pods go first, while their positions hold.
+        let mut changed =
+            held.other_pods.update(self.pods, |position, _| self.are_pods_gone.get(position) == Some(&true));
+        for (kind, key) in self.gone {
+            changed |= held.remove(kind, &key);
+        }
+        for (kind, objects) in self.objects {
+            changed = objects.into_iter().fold(changed, |changed, object| insert(held, kind, object) | changed);
+        }
+        changed
+    }
 }
 
 /// Removes the objects that only the `gone` needs held, and says whether there were any.
@@ -167,11 +180,9 @@ pub(super) fn release(Answers { by_need, listed: gathered, .. }: &mut Answers, g
     for kind in Scopes::by_kind(gone).into_keys() {
         let scopes = left.remove(&kind).unwrap_or_default();
         changed |= kind == Kind::Pod && gathered.other_pods.update(Vec::new(), |_, pod| !scopes.hold_pod(pod));
-        changed |= remove(gathered, kind, |key| !scopes.hold(key));
+        for key in gathered.keys(kind).into_iter().filter(|key| !scopes.hold(key)) {
+            changed |= gathered.remove(kind, &key);
+        }
     }
     changed
-}
-
-fn remove(gathered: &mut Objects, kind: Kind, is_gone: impl Fn(&Key) -> bool) -> bool {
-    gathered.keys(kind).iter().filter(|key| is_gone(key) && gathered.remove(kind, key)).count() > 0
 }

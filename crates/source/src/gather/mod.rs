@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
-use lists::List;
+use lists::{Changes, List};
 use memory::MemoryGuard;
 use planwatch_engine::{Answers, Mode};
 
@@ -227,7 +227,7 @@ impl Gatherer {
         let fetches = needs.into_iter().map(async |(need, lifetime)| {
             (fetch(&cluster, &need, size, held, is_probing, &memory).await, need, lifetime)
         });
-        let (mut listed, started) = (Vec::new(), Instant::now());
+        let (mut answers, mut listed, started) = (Vec::new(), Vec::new(), Instant::now());
         for (outcome, need, lifetime) in stream::iter(fetches).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
             // A slow list is repeated less often, so that it takes only a small share of the API server's time.
             let rest = match outcome {
@@ -237,14 +237,16 @@ impl Gatherer {
             self.fetched.insert(need.clone(), Fetched { at: Instant::now(), lifetime, rest });
             match outcome {
                 Ok((answer, objects)) => {
-                    self.answer(need.clone(), answer);
+                    answers.push((need.clone(), answer));
                     listed.push((need, objects));
                 }
                 // What an earlier list brought is dropped too.
                 Err(error @ Error::OverMemoryLimit { .. }) => {
-                    if self.answer(need.clone(), Answer::Unavailable(error.to_string())) {
+                    let answer = Answer::Unavailable(error.to_string());
+                    if self.gathered.by_need.get(&need) != Some(&answer) {
                         tracing::warn!("{error}");
                     }
+                    answers.push((need.clone(), answer));
                     listed.push((need, List::default()));
                 }
                 Err(error) if self.policy == Policy::Once => return Err(error),
@@ -252,7 +254,11 @@ impl Gatherer {
                 Err(error) => tracing::warn!("cannot read {need}: {}", text::plain(&error.to_string())),
             }
         }
-        self.changed |= lists::replace(&mut Arc::make_mut(&mut self.gathered).listed, listed);
+        let changes = Changes::between(held, listed);
+        self.changed |= changes.apply(&mut Arc::make_mut(&mut self.gathered).listed);
+        for (need, answer) in answers {
+            self.answer(need, answer);
+        }
         Ok(())
     }
 
@@ -276,14 +282,14 @@ impl Gatherer {
     }
 }
 
-async fn fetch(
+async fn fetch<'held>(
     cluster: &Cluster,
     need: &Need,
     size: PageSize,
-    held: &Objects,
+    held: &'held Objects,
     is_probing: bool,
     memory: &MemoryGuard,
-) -> Result<(Answer, List), Error> {
+) -> Result<(Answer, List<'held>), Error> {
     match need {
         Need::Probe(_) => Ok((Answer::Unavailable(NO_PROBES.into()), List::default())),
         Need::List(kind, scope) => lists::fetch(cluster, *kind, scope, size, held, is_probing, memory).await,
