@@ -61,14 +61,10 @@ fn each_example_is_the_programs_own_output() {
             page = [&page, "```console\n", &refreshed(block, fixture), "```\n", rest].concat();
             compared += usize::from(fixture.is_some());
         }
-        if std::env::var("UPDATE").is_ok_and(|update| update == "1") {
+        if page != written {
+            let may_update = std::env::var("UPDATE").is_ok_and(|update| update == "1");
+            assert!(may_update, "{} is stale: run UPDATE=1 cargo test --workspace --test cli docs::", path.display());
             std::fs::write(&path, &page).unwrap();
-        } else {
-            assert!(
-                page == written,
-                "{} is stale: run UPDATE=1 cargo test --workspace --test cli docs::",
-                path.display()
-            );
         }
     }
     assert!(compared >= 4);
