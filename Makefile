@@ -50,13 +50,12 @@ IMAGE_ARCH = $(subst x86_64,amd64,$(subst aarch64,arm64,$(firstword $(subst -, ,
 
 .PHONY: static stage image test-image dist dist-index test-dist deny
 
-# Without an explicit target the flag would also reach the procedural macros, which cannot be static.
-STATIC_BUILD = RUSTFLAGS='-C target-feature=+crt-static' \
-  $(CARGO) build --locked --release -p planwatch --target $(TARGET) --target-dir target/static
 STATIC_DIR = target/static/$(TARGET)/release
 
+# Without an explicit target the flag would also reach the procedural macros, which cannot be static.
 static:
-	$(STATIC_BUILD)
+	RUSTFLAGS='-C target-feature=+crt-static' \
+	  $(CARGO) build --locked --release -p planwatch --target $(TARGET) --target-dir target/static
 
 RELEASE = $(CARGO) run --quiet --locked -p planwatch-release --example release --
 # Where Debian and Ubuntu keep glibc's copyright and licence.
@@ -122,9 +121,9 @@ manifests:
 
 # Measures the static binary that the image ships. PARTS chooses among growth, large, varied, scale, small and soak.
 .PHONY: bench
-bench:
-	$(STATIC_BUILD) -p planwatch-e2e --bins --example bench
-	PLANWATCH_BIN=$(STATIC_DIR)/planwatch $(STATIC_DIR)/examples/bench $(PARTS)
+bench: static
+	$(CARGO) build --locked --profile harness -p planwatch-e2e --example bench
+	PLANWATCH_BIN=$(STATIC_DIR)/planwatch target/harness/examples/bench $(PARTS)
 
 # Regenerates the flags and feature gates that each minor version refuses. It needs micromamba and Go.
 TRIED_VERSIONS = 1.29.4 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3

@@ -21,7 +21,7 @@ pub const LONG_NAME: &str = "warehouse-inventory-synchronizer-east";
 const TEAM_NODES: usize = 20;
 const MANAGER: &str = "longhorn.io/component";
 const DAEMON_SET: Kind = Kind::namespaced("/apis/apps/v1", "daemonsets");
-const DAEMONS: [&str; 3] = ["cni", "logs", "metrics"];
+const DAEMONS: [&str; 3] = ["cni", "logs", "longhorn-manager"];
 const LONGHORN: &str = "longhorn-system";
 const LONG_AGO: &str = "2026-01-01T00:00:00Z";
 

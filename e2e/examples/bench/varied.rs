@@ -12,9 +12,10 @@ use crate::measure::{Goals, Race, command, fetch, memory};
 
 const NODES: usize = 500;
 /// The large ones among the lists that `preview` reads.
-const LISTS: [&str; 6] = [
+const LISTS: [&str; 7] = [
     "/api/v1/nodes",
     "/api/v1/pods",
+    "/apis/apps/v1/deployments",
     "/apis/policy/v1/poddisruptionbudgets",
     "/api/v1/persistentvolumeclaims",
     "/api/v1/persistentvolumes",

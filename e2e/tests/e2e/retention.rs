@@ -96,7 +96,8 @@ fn earlier_reports_lose_their_owner_and_their_credentials_and_expire_thirty_days
         json!({"apiVersion": "upgrade.cattle.io/v1", "kind": "Plan", "name": AGENTS, "uid": uid, "controller": true});
     restore(&cluster, &json!({"name": AGENTS, "ownerReferences": [owner]}), &status)?;
     restore(&cluster, &json!({"name": "orphan"}), &status)?;
-    for (name, days) in [("expired", 31), ("kept", 29)] {
+    // There are more of them than one page holds.
+    for (name, days) in (0..25).map(|at| (format!("expired-{at}"), 31)).chain([("kept".into(), 29)]) {
         let deleted = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24 * days);
         status["deletions"] = json!([{"uid": "gone", "deleted": format!("{deleted:.0}")}]);
         restore(&cluster, &json!({"name": name}), &status)?;
@@ -107,7 +108,9 @@ fn earlier_reports_lose_their_owner_and_their_credentials_and_expire_thirty_days
     }
 
     let _controller = start_as_shipped(&cluster, &install(&cluster)?)?;
-    cluster.wait_until(REPORT, "expired", "is deleted", Value::is_null)?;
+    for at in 0..25 {
+        cluster.wait_until(REPORT, &format!("expired-{at}"), "is deleted", Value::is_null)?;
+    }
     for name in [AGENTS, "orphan", "kept"] {
         let report = cluster.wait_until(REPORT, name, "is migrated", |report| {
             report["metadata"]["ownerReferences"].items().is_empty() && !report.to_string().contains(SECRET)

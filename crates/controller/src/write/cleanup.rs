@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::TryStreamExt;
 use planwatch_engine::model::Plan;
 use planwatch_engine::{Key, Kind};
 use planwatch_source::{Backoff, Cluster, Collection, Error, without_spec};
@@ -23,11 +24,12 @@ pub struct Cleaned {
 /// The columns serve every namespace, so they stay when only one is cleaned.
 pub async fn cleanup(cluster: &Cluster, namespace: Option<&str>) -> Result<Cleaned, Error> {
     let mut cleaned = Cleaned::default();
-    let plans = match cluster.get_all(&Collection::of_kind(Kind::Plan, namespace)).await {
+    let plans = cluster.get_all(Collection::of_kind(Kind::Plan, namespace));
+    let plans: Vec<Plan> = match plans.map_ok(|plan| without_spec(&plan.to_string())).try_collect().await {
         Err(error) if error.code() == Some(404) => return Ok(cleaned),
         plans => plans?,
     };
-    for plan in plans["items"].as_array().into_iter().flatten().map(|plan| without_spec(&plan.to_string())) {
+    for plan in plans {
         match remove_conditions(cluster, &plan).await? {
             Written::Done => cleaned.plans.push(plan.metadata.key()),
             Written::Unchanged => {}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{Stream, StreamExt, TryStreamExt};
 use kube::api::{DeleteParams, ObjectMeta, Preconditions};
 use kube::runtime::watcher::Event;
 use planwatch_engine::stored::{Record, read, redact_strings};
@@ -92,18 +92,16 @@ pub async fn load(cluster: &Cluster, key: &Key) -> Result<Option<Stored>, Error>
 }
 
 /// The reports of one namespace, or of all.
-pub async fn load_all(cluster: &Cluster, namespace: Option<&str>) -> Result<BTreeMap<Key, Stored>, Error> {
-    let mut list = cluster.get_all(&collection(namespace)).await?;
-    let entry = |report: &mut Value| {
+pub fn load_all(cluster: &Cluster, namespace: Option<&str>) -> impl Stream<Item = Result<(Key, Stored), Error>> {
+    cluster.get_all(collection(namespace)).map_ok(|report| {
         let field = |name| report["metadata"][name].as_str().unwrap_or_default();
-        (Key::new(field("namespace"), field("name")), Stored::from_json(report.take()))
-    };
-    Ok(list.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten().map(entry).collect())
+        (Key::new(field("namespace"), field("name")), Stored::from_json(report))
+    })
 }
 
 /// What the reports of one namespace, or of all, have on record.
 pub async fn records(cluster: &Cluster, namespace: Option<&str>) -> Result<BTreeMap<Key, Record>, Error> {
-    Ok(load_all(cluster, namespace).await?.into_iter().map(|(key, stored)| (key, stored.record)).collect())
+    load_all(cluster, namespace).map_ok(|(key, stored)| (key, stored.record)).try_collect().await
 }
 
 /// Stores the record under the resourceVersion of `stored`, so that two processes cannot undo each other's history.

@@ -1,8 +1,10 @@
 //! The PlanReports whose Plan is gone: records the deletion in them, and deletes them after 30 days.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::StreamExt;
 use jiff::Timestamp;
 use planwatch_engine::{Key, text};
 use planwatch_source::{Backoff, Cache, Cluster, Error};
@@ -51,13 +53,13 @@ impl Retention {
 
     /// One report that fails holds up no other.
     async fn check_all(&self) -> Result<(), Error> {
-        let all = match reports::load_all(&self.cluster, self.namespace.as_deref()).await {
-            Err(error) if error.code() == Some(404) => return Ok(()),
-            all => all?,
-        };
-        let mut outcome = Ok(());
-        for (key, stored) in &all {
-            match self.check(key, stored).await {
+        let (mut all, mut outcome) = (pin!(reports::load_all(&self.cluster, self.namespace.as_deref())), Ok(()));
+        while let Some(report) = all.next().await {
+            let checked = match report {
+                Ok((key, stored)) => self.check(&key, &stored).await,
+                Err(error) => Err(error),
+            };
+            match checked {
                 Err(error) if error.code() != Some(404) => outcome = Err(error),
                 _ => {}
             }
@@ -67,15 +69,16 @@ impl Retention {
 
     async fn check(&self, key: &Key, stored: &Stored) -> Result<(), Error> {
         let is_watched = self.cache.lock().plan(key).is_some_and(|plan| !plan.metadata.is_deleting());
-        if is_watched || plans::live_uid(&self.cluster, key).await?.is_some() {
-            return Ok(());
-        }
         let (mut record, now) = (stored.record.clone(), Timestamp::now());
         note_deletion(&mut record, now);
+        let is_due = record.has_expired(now) || record != stored.record || stored.needs_migration();
+        if is_watched || !is_due || plans::live_uid(&self.cluster, key).await?.is_some() {
+            return Ok(());
+        }
         if record.has_expired(now) {
             reports::delete(&self.cluster, key, stored).await?;
             tracing::info!(plan = %key, "deleted the report, 30 days after its Plan");
-        } else if record != stored.record || stored.needs_migration() {
+        } else {
             reports::store(&self.cluster, key, Some(stored), &record).await?;
             self.metrics.wrote("report");
             tracing::info!(plan = %key, "the Plan is deleted; keeping its report for 30 days");

@@ -111,6 +111,13 @@ macro_rules! objects {
                 decoded.chain(self.undecodable.keys().filter(move |(of, _)| *of == kind).map(|(_, key)| key))
             }
 
+            /// Moves the decoded objects of another set here, over any of the same name. Says whether it had one.
+            pub fn append(&mut self, other: &mut Self) -> bool {
+                let has_any = $(!other.$field.is_empty())||*;
+                $(self.$field.append(&mut other.$field);)*
+                has_any
+            }
+
             /// Takes over the objects of another set that this one lacks.
             pub fn merge(&mut self, mut other: Self) {
                 $(other.$field.append(&mut self.$field);

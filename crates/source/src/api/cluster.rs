@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use futures::io::copy_buf;
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Request};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
 use k8s_openapi::apimachinery::pkg::version::Info;
 use kube::Client;
 use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, WatchParams};
-use planwatch_engine::{ClusterName, redact};
+use planwatch_engine::{ClusterName, Page, redact};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -17,6 +18,9 @@ use serde_json::Value;
 use super::collection::Collection;
 use super::error::Error;
 use super::tls;
+use super::tokens::Tokens;
+
+const UNPRUNED_PAGE: u32 = 20;
 
 /// The API server ends each watch after this long.
 pub(crate) const WATCH_SECONDS: u32 = 60;
@@ -106,9 +110,18 @@ impl Cluster {
         self.send(from.0.get(name, &GetParams::default())).await
     }
 
-    /// The whole collection in one response.
-    pub async fn get_all(&self, from: &Collection) -> Result<Value, Error> {
-        Ok(serde_json::from_str(&self.send(from.0.list(&ListParams::default())).await?)?)
+    /// The whole collection, unpruned. One small page is held at a time.
+    pub fn get_all(&self, from: Collection) -> impl Stream<Item = Result<Value, Error>> {
+        let first = Some((from, None, Tokens::default()));
+        let pages = stream::try_unfold(first, move |next| async move {
+            let Some((from, continue_token, mut tokens)) = next else { return Ok::<_, Error>(None) };
+            let params = ListParams { limit: Some(UNPRUNED_PAGE), continue_token, ..ListParams::default() };
+            let Page { metadata, items } = serde_json::from_str(&self.send(from.0.list(&params)).await?)?;
+            let token = metadata.next.filter(|token| !token.is_empty());
+            token.iter().try_for_each(|token| tokens.follow(token))?;
+            Ok(Some((stream::iter(items).map(Ok), token.map(|token| (from, Some(token), tokens)))))
+        });
+        pages.try_flatten()
     }
 
     /// Checks the permission to watch, with a watch that matches nothing and ends after a second.

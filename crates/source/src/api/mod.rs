@@ -12,6 +12,7 @@ mod proxy;
 mod query;
 mod refusals;
 mod tls;
+pub(crate) mod tokens;
 
 pub(crate) use cluster::WATCH_SECONDS;
 pub use cluster::{Cluster, Target};

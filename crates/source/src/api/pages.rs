@@ -1,6 +1,5 @@
 //! Lists objects, in pages.
 
-use std::collections::HashSet;
 use std::panic::resume_unwind;
 use std::time::{Duration, Instant};
 
@@ -10,12 +9,14 @@ use planwatch_engine::{Kind, Object, Page};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::tokens::Tokens;
 use super::{Cluster, Error, Query};
 use crate::decode::{Listed, decode};
 
 const PAGE: u32 = 500;
 const FIRST_PAGE_OF_PODS: u32 = 64;
-const LARGEST_PAGE: u128 = 24 << 20;
+/// A page is held as text and decoded, beside the text of the next.
+const LARGEST_PAGE: u128 = 8 << 20;
 /// On a slow link a page must still come well within the request's timeout.
 const LONGEST_PAGE: Duration = Duration::from_secs(2);
 
@@ -25,18 +26,6 @@ pub(crate) enum PageSize {
     Large,
     /// For low memory use. One small page is held at a time.
     Small,
-}
-
-/// The continue tokens that a list has followed.
-#[derive(Default)]
-pub(crate) struct Tokens(HashSet<String>);
-
-impl Tokens {
-    /// Fails on a token that came before, since that list would never end.
-    pub fn follow(&mut self, token: &str) -> Result<(), Error> {
-        let repeated = || Error::Garbled("a list repeats its continue token".into());
-        self.0.insert(token.into()).then_some(()).ok_or_else(repeated)
-    }
 }
 
 /// What a list has brought so far.
@@ -166,7 +155,7 @@ mod tests {
         };
         assert_eq!(limit(PageSize::Large, 0, 0, 0), 500);
         assert_eq!(limit(PageSize::Large, 12_000, 4096, 1), 2000);
-        assert_eq!(limit(PageSize::Large, 120_000, 4096, 10), 6144);
+        assert_eq!(limit(PageSize::Large, 120_000, 4096, 10), 2048);
         assert_eq!(limit(PageSize::Large, 120_000, 4096, 300), 800);
         assert_eq!(limit(PageSize::Large, 120_000, 4096, 3000), 500);
         assert_eq!([0, 120_000].map(|objects| limit(PageSize::Small, objects, 4096, 1)), [64, 500]);

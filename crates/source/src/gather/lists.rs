@@ -7,13 +7,14 @@ use planwatch_engine::{Answer, Answers, Interner, Key, Kind, Need, Object, Objec
 use super::memory::MemoryGuard;
 use crate::api::pages::{self, PageSize};
 use crate::api::{Cluster, Error, Query};
-use crate::decode::{Listed, insert, key_of_listed};
 
 /// A list, without a second copy of what is held already.
 #[derive(Default)]
 pub(super) struct List<'held> {
-    objects: Vec<Listed>,
+    /// What is new or has changed.
+    objects: Objects,
     pods: Vec<PodInfo>,
+    undecodable: Vec<(Key, String)>,
     unchanged: Vec<&'held Key>,
     /// By their positions in the store.
     unchanged_pods: Vec<usize>,
@@ -57,9 +58,10 @@ pub(super) async fn fetch<'held>(
         Ok(object) if let Some(key) = held.key_if_held(&object) => list.unchanged.push(key),
         Ok(Object::PersistentVolume(mut volume)) => {
             interner.share_affinity(&mut volume);
-            list.objects.push(Ok(Object::PersistentVolume(volume)));
+            list.objects.insert(Object::PersistentVolume(volume));
         }
-        other => list.objects.push(other),
+        Ok(object) => _ = list.objects.insert(object),
+        Err(undecodable) => list.undecodable.push(undecodable),
     };
     // A Job's cause may need the pods of its node, which are few.
     let may_go_on = |length| if matches!(scope, Scope::Node(_)) { Ok(()) } else { memory.check(kind, length) };
@@ -121,8 +123,10 @@ impl<'a> Scopes<'a> {
 /// How fresh lists differ from the earlier ones.
 #[derive(Default)]
 pub(super) struct Changes {
-    objects: Vec<(Kind, Vec<Listed>)>,
-    gone: Vec<(Kind, Key)>,
+    /// The objects that are gone, or have changed.
+    outdated: Vec<(Kind, Key)>,
+    objects: Objects,
+    undecodable: Vec<(Kind, Key, String)>,
     pods: Vec<PodInfo>,
     /// By their positions in the store. It is empty if no pods were listed.
     are_pods_gone: Vec<bool>,
@@ -143,9 +147,12 @@ impl Changes {
             let Need::List(kind, _) = *need else { continue };
             let unseen = unseen.entry(kind).or_default();
             list.unchanged.into_iter().for_each(|key| _ = unseen.remove(key));
-            list.objects.iter().for_each(|object| _ = unseen.remove(&key_of_listed(object)));
+            for (key, why) in list.undecodable {
+                unseen.remove(&key);
+                changes.undecodable.push((kind, key, why));
+            }
             list.unchanged_pods.into_iter().for_each(|position| changes.are_pods_gone[position] = false);
-            changes.objects.push((kind, list.objects));
+            changes.objects.append(&mut list.objects);
             // The longer list stays where it is.
             if list.pods.len() > changes.pods.len() {
                 std::mem::swap(&mut list.pods, &mut changes.pods);
@@ -153,23 +160,23 @@ impl Changes {
             changes.pods.append(&mut list.pods);
         }
         changes
-            .gone
+            .outdated
             .extend(unseen.into_iter().flat_map(|(kind, keys)| keys.into_iter().map(move |key| (kind, key.clone()))));
         changes
     }
 
     /// Says whether that changed anything.
-    pub fn apply(self, held: &mut Objects) -> bool {
+    pub fn apply(mut self, held: &mut Objects) -> bool {
         // The pods go first, while their positions hold.
         let mut changed =
             held.other_pods.update(self.pods, |position, _| self.are_pods_gone.get(position) == Some(&true));
-        for (kind, key) in self.gone {
+        for (kind, key) in self.outdated {
             changed |= held.remove(kind, &key);
         }
-        for (kind, objects) in self.objects {
-            changed = objects.into_iter().fold(changed, |changed, object| insert(held, kind, object) | changed);
+        for (kind, key, why) in self.undecodable {
+            changed |= held.insert_undecodable(kind, key, &why);
         }
-        changed
+        held.append(&mut self.objects) | changed
     }
 }
 

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tower::BoxError;
 
-use crate::api::pages::Tokens;
+use crate::api::tokens::Tokens;
 use crate::api::{Cluster, Collection, Error, WATCH_SECONDS};
 use crate::decode::{identity, key_of};
 
