@@ -122,7 +122,7 @@ fn bind<'a>(facts: &Facts<'a>, pod: &PodInfo, name: &str, spec: &ClaimSpec, is_s
     let suits = |volume: &&HeldVolume| {
         volume.spec.storage_class_name == class.metadata.name
             && is_own(volume).unwrap_or(matches!(&*volume.status.phase, "" | "Available"))
-            && size(volume) >= spec.resources.requests.get("storage").and_then(Scalar::milli)
+            && size(volume) >= spec.resources.as_ref().and_then(|wanted| wanted.requests.get("storage")?.milli())
             && is_block(volume.spec.volume_mode.as_deref()) == is_block(spec.volume_mode.as_deref())
             && spec.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
             && spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels))

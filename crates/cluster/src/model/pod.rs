@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
+
 use crate::api_structs;
 use crate::model::environment::SettingSource;
 use crate::model::map::SmallMap;
@@ -43,14 +45,14 @@ api_structs! {
         pub overhead: SmallMap<Scalar>,
         pub resources: Option<Present>,
         pub host_network: bool,
-        pub restart_policy: String,
+        pub restart_policy: CompactString,
         pub priority: Option<i64>,
         pub priority_class_name: String,
-        pub preemption_policy: String,
+        pub preemption_policy: CompactString,
         pub service_account_name: String,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         pub image_pull_secrets: Vec<Present>,
-        pub scheduler_name: String,
+        pub scheduler_name: CompactString,
         pub runtime_class_name: String,
         pub volumes: Vec<Volume>,
         pub topology_spread_constraints: Vec<Spread>,
@@ -94,8 +96,8 @@ api_structs! {
     }
 
     pub struct Spread {
-        pub when_unsatisfiable: String,
-        pub topology_key: String,
+        pub when_unsatisfiable: CompactString,
+        pub topology_key: CompactString,
         pub max_skew: i64,
         pub min_domains: Option<i64>,
         pub label_selector: Option<Selector>,
@@ -124,7 +126,7 @@ api_structs! {
         pub label_selector: Option<Selector>,
         pub namespaces: Vec<String>,
         pub namespace_selector: Option<Selector>,
-        pub topology_key: String,
+        pub topology_key: CompactString,
         pub match_label_keys: Vec<String>,
         pub mismatch_label_keys: Vec<String>,
     }

@@ -20,9 +20,9 @@ api_structs! {
     pub struct ClaimSpec {
         pub volume_name: String,
         pub storage_class_name: Option<String>,
-        pub access_modes: Vec<String>,
+        pub access_modes: Vec<CompactString>,
         pub volume_mode: Option<CompactString>,
-        pub resources: Resources,
+        pub resources: Option<Box<Resources>>,
         pub selector: Option<Box<Selector>>,
     }
 
@@ -41,7 +41,7 @@ api_structs! {
         pub csi: Option<CsiSource>,
         pub node_affinity: VolumeAffinity,
         pub storage_class_name: CompactString,
-        pub access_modes: Vec<String>,
+        pub access_modes: Vec<CompactString>,
         pub volume_mode: Option<CompactString>,
         pub capacity: Capacity,
         pub claim_ref: Option<ClaimRef>,

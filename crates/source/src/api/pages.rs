@@ -17,6 +17,7 @@ const PAGE: u32 = 500;
 const FIRST_PAGE_OF_PODS: u32 = 64;
 /// A page is held as text and decoded, beside the text of the next.
 const LARGEST_PAGE: u128 = 8 << 20;
+const MOST_OBJECTS: u32 = 2000;
 /// On a slow link a page must still come well within the request's timeout.
 const LONGEST_PAGE: Duration = Duration::from_secs(2);
 
@@ -43,7 +44,7 @@ impl PageSize {
             Self::Large => {
                 let fit = |most: u128, spent: u128| (most * u128::from(objects) / spent.max(1)).try_into();
                 let fits = [fit(LARGEST_PAGE, bytes as u128), fit(LONGEST_PAGE.as_millis(), time.as_millis())];
-                fits.into_iter().flatten().fold(objects / 6, u32::min).max(PAGE)
+                fits.into_iter().flatten().fold(objects / 6, u32::min).clamp(PAGE, MOST_OBJECTS)
             }
             Self::Small if kind == Kind::Pod => (objects / 8).clamp(FIRST_PAGE_OF_PODS, PAGE),
             Self::Small => PAGE,
@@ -155,7 +156,8 @@ mod tests {
         };
         assert_eq!(limit(PageSize::Large, 0, 0, 0), 500);
         assert_eq!(limit(PageSize::Large, 12_000, 4096, 1), 2000);
-        assert_eq!(limit(PageSize::Large, 120_000, 4096, 10), 2048);
+        assert_eq!(limit(PageSize::Large, 120_000, 4096, 10), 2000);
+        assert_eq!(limit(PageSize::Large, 120_000, 8192, 10), 1024);
         assert_eq!(limit(PageSize::Large, 120_000, 4096, 300), 800);
         assert_eq!(limit(PageSize::Large, 120_000, 4096, 3000), 500);
         assert_eq!([0, 120_000].map(|objects| limit(PageSize::Small, objects, 4096, 1)), [64, 500]);
