@@ -181,14 +181,16 @@ impl Apps {
 
     /// Fills these nodes, and waits until the API server's cache has the last pod.
     pub fn fill(&self, cluster: &Cluster, nodes: Range<usize>) -> Result<()> {
-        let etcd = cluster.etcd()?;
+        let (etcd, [.., last_daemon]) = (cluster.etcd()?, DAEMONS);
         for team in nodes.start / TEAM_NODES..nodes.end / TEAM_NODES {
             let namespace = format!("team-{team:04}");
             add_namespace(cluster, &namespace)?;
             put(&etcd, &self.of_team(team)?)?;
             cluster.wait_for("the cache has caught up", || {
-                let last =
-                    cluster.api.within(LONGHORN).get(POD, &format!("metrics-{}?resourceVersion=0", node(team, 19)))?;
+                let last = cluster
+                    .api
+                    .within(LONGHORN)
+                    .get(POD, &format!("{last_daemon}-{}?resourceVersion=0", node(team, 19)))?;
                 anyhow::ensure!(last.is("Ready"));
                 Ok(())
             })?;

@@ -1,5 +1,6 @@
 //! `history` for a person: each Plan's rollouts, incidents and deletions in the order in which they began.
 
+use std::cmp::Ordering::{Equal, Greater, Less};
 use std::cmp::Reverse;
 
 use jiff::Timestamp;
@@ -26,13 +27,17 @@ pub fn history(history: &History, wide: bool) -> String {
         page.gap();
         let name = if is_one { plan.name.clone() } else { format!("{}/{}", plan.namespace, plan.name) };
         page.heading(0, BOLD, &name, &headline(plan));
-        // The sort is stable, so a deletion comes before what the new Plan began in the same second.
-        let mut entries: Vec<_> =
-            plan.deletions.iter().map(|deletion| (deletion.deleted, Entry::Deletion(deletion))).collect();
-        entries.extend(plan.rollouts.iter().map(|item| (item.entry.start, Entry::Rollout(item))));
-        entries.extend(plan.incidents.iter().map(|item| (item.entry.start(), Entry::Incident(item))));
-        entries.sort_by_key(|(start, _)| *start);
         let is_deletion = |end: Option<Timestamp>| plan.deletions.iter().any(|deletion| Some(deletion.deleted) == end);
+        // Within one second, a deletion comes after what it ended and before what the new Plan began.
+        let place = |start, end| (start, if end == Some(start) && is_deletion(end) { Less } else { Greater });
+        let mut entries: Vec<_> =
+            plan.deletions.iter().map(|deletion| ((deletion.deleted, Equal), Entry::Deletion(deletion))).collect();
+        entries
+            .extend(plan.rollouts.iter().map(|item| (place(item.entry.start, item.entry.end), Entry::Rollout(item))));
+        entries.extend(
+            plan.incidents.iter().map(|item| (place(item.entry.start(), item.entry.resolved), Entry::Incident(item))),
+        );
+        entries.sort_by_key(|(place, _)| *place);
         for (_, entry) in entries {
             match entry {
                 Entry::Deletion(item) => deletion(&mut page, item),

@@ -89,3 +89,14 @@ fn a_ticket_and_a_post_mortem_give_the_times_of_a_timed_rollout() {
     insta::assert_snapshot!("post_mortem", finish(&mut home.command("history -o markdown")).out);
     insta::assert_snapshot!("history", finish(&mut home.command("history")).out);
 }
+
+#[test]
+fn within_one_second_a_deletion_stands_between_what_it_ended_and_what_came_after() {
+    let at = "2026-01-03T01:00:00Z";
+    let incident = |reason, resolved| json!({"reason": reason, "message": "m", "firstSeen": at, "resolved": resolved});
+    let history = [incident("NodeFull", None), incident("UntoleratedTaint", Some(at))];
+    let (_server, home) = history_server(&json!({"history": history, "deletions": [{"deleted": at, "recreated": at}]}));
+    let table = finish(&mut home.command("history")).out;
+    let places = ["UntoleratedTaint", "Plan deleted", "NodeFull"].map(|words| table.find(words).unwrap());
+    assert!(places.is_sorted(), "{table}");
+}
