@@ -7,6 +7,7 @@ use planwatch_cluster::{PodId, PodInfo};
 
 use crate::budget::Allowance;
 use crate::eviction::{Drains, Fate};
+use crate::health::{Health, health};
 use crate::outcome::{Effect, Impact, NodeDrain};
 use crate::proof::Proof;
 use crate::request::Progress;
@@ -36,6 +37,7 @@ pub(crate) fn effects(
     if is_sequential {
         confirm_outages(rounds, workloads, &mut by_workload);
     }
+    doubt_outages(rounds, &mut by_workload);
     by_workload.into_values().chain(losses(drains)).collect()
 }
 
@@ -143,6 +145,28 @@ fn confirm_outages(rounds: &[Drains], workloads: &Workloads, effects: &mut BTree
             }
         }
         proof.pass(drains, *turn);
+    }
+}
+
+/// An outage is not certain if another replica may be ready by then: one that is starting, or one that waits for a node and
+/// may get the room that an earlier drain frees.
+fn doubt_outages(rounds: &[Drains], effects: &mut BTreeMap<WorkloadId, Effect>) {
+    let (drains, facts) = (&rounds[rounds.len() - 1], rounds[0].facts);
+    let (mut starting, mut pending) = (HashSet::new(), HashSet::new());
+    for (_, pod) in facts.pods.iter().filter(|(_, pod)| pod.is_live() && !pod.is_ready()) {
+        if !pod.is_bound() {
+            pending.insert((&pod.namespace, pod.workload()));
+        } else if health(facts, pod) == Health::Starting {
+            starting.insert((&pod.namespace, pod.workload()));
+        }
+    }
+    for effect in effects.values_mut().filter(|effect| effect.impact == Impact::Down) {
+        let pod = &facts.pods[effect.pod];
+        let (workload, is_first) =
+            ((&pod.namespace, pod.workload()), rounds.len() == 1 && drains.first.contains(&effect.node));
+        if starting.contains(&workload) || (pending.contains(&workload) && !is_first) {
+            effect.impact = Impact::MayBeDown;
+        }
     }
 }
 

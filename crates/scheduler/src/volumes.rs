@@ -107,12 +107,14 @@ fn bind<'a>(facts: &Facts<'a>, pod: &PodInfo, name: &str, spec: &ClaimSpec, is_s
         return facts.get(|layer| &layer.volumes, &Key::new("", &spec.volume_name)).map(Binding::Bound);
     }
     facts.all(Kind::StorageClass, Scope::Cluster).ok()?;
-    let class = facts
-        .get(|layer| &layer.storage_classes, &Key::new("", spec.storage_class_name.as_deref().unwrap_or_default()));
-    let Some(class) = class.filter(|class| class.volume_binding_mode == "WaitForFirstConsumer") else {
-        // A claim that is still to be made may get the default class, and be bound at once.
-        return is_stored.then_some(Binding::Nowhere("is not bound to a volume yet"));
-    };
+    let wanted = spec.storage_class_name.as_deref();
+    let class = facts.get(|layer| &layer.storage_classes, &Key::new("", wanted.unwrap_or_default()));
+    let waiting = class.filter(|class| class.volume_binding_mode == "WaitForFirstConsumer");
+    if waiting.is_none() && is_stored {
+        return Some(Binding::Nowhere("is not bound to a volume yet"));
+    }
+    // A claim that names no class gets the default one, which may be any.
+    let may_have = |class: &str| wanted.is_none_or(|wanted| wanted == class);
     let size = |volume: &HeldVolume| volume.spec.capacity.storage.as_ref().and_then(Scalar::milli);
     let is_own = |volume: &HeldVolume| {
         let bound = volume.spec.claim_ref.as_ref();
@@ -120,7 +122,7 @@ fn bind<'a>(facts: &Facts<'a>, pod: &PodInfo, name: &str, spec: &ClaimSpec, is_s
     };
     let is_block = |mode: Option<&str>| mode == Some("Block");
     let suits = |volume: &&HeldVolume| {
-        volume.spec.storage_class_name == class.metadata.name
+        may_have(&volume.spec.storage_class_name)
             && is_own(volume).unwrap_or(matches!(&*volume.status.phase, "" | "Available"))
             && size(volume) >= spec.resources.as_ref().and_then(|wanted| wanted.requests.get("storage")?.milli())
             && is_block(volume.spec.volume_mode.as_deref()) == is_block(spec.volume_mode.as_deref())
@@ -128,6 +130,13 @@ fn bind<'a>(facts: &Facts<'a>, pod: &PodInfo, name: &str, spec: &ClaimSpec, is_s
             && spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels))
     };
     let mut volumes: Vec<&HeldVolume> = facts.each(|layer| &layer.volumes).filter(suits).collect();
+    let Some(class) = waiting else {
+        // The claim is still to be made, and is then bound at once if it can be.
+        let mut classes = facts.each(|layer| &layer.storage_classes);
+        let can_be_made = classes.any(|class| may_have(&class.metadata.name) && has_provisioner(class));
+        let why = "would find no free volume, and no StorageClass that makes one";
+        return (volumes.is_empty() && !can_be_made).then_some(Binding::Nowhere(why));
+    };
     volumes.sort_by_key(|volume| size(volume));
     let reserved = volumes.iter().copied().find(|volume| is_own(volume) == Some(true));
     Some(Binding::Waiting(class, reserved.map_or(volumes, |volume| vec![volume])))
@@ -146,9 +155,12 @@ fn is_in_zone(volume: &HeldVolume, node: &Node) -> bool {
     ZONES.iter().all(agrees) || ZONES.iter().all(|(key, _)| !node.has_label(key))
 }
 
+fn has_provisioner(class: &StorageClass) -> bool {
+    !matches!(&*class.provisioner, "" | "kubernetes.io/no-provisioner")
+}
+
 fn provisions(class: &StorageClass, node: &Node) -> bool {
     let mut topologies = class.allowed_topologies.iter().map(|topology| &topology.match_label_expressions);
     let holds = |label: &TopologyLabel| label.values.iter().any(|value| node.metadata.label(&label.key) == Some(value));
-    !matches!(&*class.provisioner, "" | "kubernetes.io/no-provisioner")
-        && (class.allowed_topologies.is_empty() || topologies.any(|labels| labels.iter().all(holds)))
+    has_provisioner(class) && (class.allowed_topologies.is_empty() || topologies.any(|labels| labels.iter().all(holds)))
 }

@@ -151,6 +151,26 @@ fn adding_a_replica_counts_from_the_replicas_that_the_workload_has() {
 }
 
 #[test]
+fn a_replica_is_not_offered_where_its_new_claim_would_get_no_volume() {
+    let provisioner = "StorageClass/disks: {provisioner: example.com/disks}";
+    for (claim, storage, is_offered) in [
+        ("{}", "{}", false),
+        ("{}", provisioner, true),
+        ("{storageClassName: disks}", provisioner, true),
+        ("{storageClassName: other}", provisioner, false),
+        ("{}", "StorageClass/disks: {provisioner: kubernetes.io/no-provisioner}", false),
+        ("{}", "PersistentVolume/spare: {status: {phase: Available}}", true),
+        ("{}", "PersistentVolume/spare: {status: {phase: Released}}", false),
+    ] {
+        let set = format!(
+            "StatefulSet/db: {{spec: {{volumeClaimTemplates: [{{metadata: {{name: data}}, spec: {claim}}}]}}}}"
+        );
+        let found = stall(&database("minAvailable: 3").with(&set).with(storage), &db(Shortfall::NoSlack));
+        assert_eq!(commands(&found).iter().any(|command| command.contains(" scale ")), is_offered, "{claim} {storage}");
+    }
+}
+
+#[test]
 fn a_widened_budget_keeps_its_form_and_ends_the_stall() {
     for (limit, widened) in [
         ("minAvailable: 3", json!({ "minAvailable": 2, "maxUnavailable": null })),

@@ -111,3 +111,25 @@ fn many_replicas_may_be_down_only_if_they_start_slowly() {
     };
     assert!(!may_be_down("2025-12-01T10:00:05Z") && may_be_down("2025-12-01T10:10:00Z"));
 }
+
+#[test]
+fn an_outage_is_not_certain_while_another_replica_may_be_ready_by_then() {
+    let unready = "conditions: [{type: Ready, status: 'False'}]";
+    let elsewhere = |created: &str| {
+        format!("{{metadata: {{creationTimestamp: '{created}'}}, spec: {{nodeName: other}}, status: {{{unready}}}}}")
+    };
+    let pending = || "{spec: {nodeName: null}, status: {phase: Pending}}".to_owned();
+    for (sibling, is_first, is_certain) in [
+        (pending(), true, true),
+        (pending(), false, false),
+        (elsewhere("2026-01-01T11:59:00Z"), true, false),
+        (elsewhere("2026-01-01T09:00:00Z"), false, true),
+    ] {
+        let cluster = Cluster::healthy()
+            .with("{live: true, Server/other: {}, Plan/agents: {spec: {drain: {}}}, AppPod/db-0: {}}")
+            .with(if is_first { "{}" } else { "{Node/worker-2: {}, Plan/agents: {status: {applying: [worker-2]}}}" })
+            .with(&format!("AppPod/db-1: {sibling}"));
+        let NodeStep { down, may_be_down, .. } = step(&cluster);
+        assert_eq!((down.len(), may_be_down.len()), (is_certain.into(), (!is_certain).into()), "{sibling} {is_first}");
+    }
+}
