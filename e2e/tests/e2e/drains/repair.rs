@@ -59,7 +59,7 @@ pub fn repair(
     Ok(repair)
 }
 
-/// Gives the command. Adds to `stated` the workloads that its caution names, or that the preview shows as down.
+/// Gives the command. Adds to `stated` the workloads that its caution names, or that the preview shows as down or perhaps down.
 fn paste_first_fix(
     judge: &Judge,
     layout: &Layout,
@@ -67,7 +67,7 @@ fn paste_first_fix(
     stated: &mut BTreeSet<String>,
 ) -> Result<Option<String>> {
     let steps = judge.steps()?;
-    let down = steps.iter().flat_map(|step| step["down"].items());
+    let down = steps.iter().flat_map(|step| step["down"].items().iter().chain(step["mayBeDown"].items()));
     stated.extend(down.map(|outage| outage["workload"].text().to_owned()));
 
     let findings = judge.blockers(&["check"])?;
