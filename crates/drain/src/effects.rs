@@ -51,7 +51,9 @@ struct Exposure<'e, 'a> {
     /// The pods whose replacements wait for an uncordon.
     unschedulable: HashSet<PodId>,
     /// By budget.
-    slack: HashMap<usize, usize>,
+    allowances: HashMap<usize, Allowance>,
+    /// By budget: its pods that wait for a node now.
+    pending: HashMap<usize, Vec<PodId>>,
 }
 
 impl<'e, 'a> Exposure<'e, 'a> {
@@ -60,10 +62,15 @@ impl<'e, 'a> Exposure<'e, 'a> {
         let turns = drains.nodes().enumerate().map(|(turn, node)| (node.index, turn)).collect();
         let earlier = earlier.iter().flat_map(Drains::nodes).map(|node| node.index).collect();
         let unschedulable = drained.iter().flat_map(|drain| &drain.unschedulable).copied().collect();
-        Self { drains, turns, earlier, unschedulable, slack: HashMap::default() }
+        let mut pending = HashMap::<_, Vec<_>>::default();
+        for (id, pod) in drains.facts.pods.iter().filter(|(_, pod)| pod.is_live() && !pod.is_bound()) {
+            drains.facts.budgets_over(pod).iter().for_each(|budget| pending.entry(*budget).or_default().push(id));
+        }
+        Self { drains, turns, earlier, unschedulable, allowances: HashMap::default(), pending }
     }
 
-    /// Whether the budgets let all of a workload's pods go at once.
+    /// Whether the budgets let all of a workload's pods go at once. The Pending pods of other workloads count, since
+    /// they may have started by then.
     fn may_all_go(&mut self, pods: &[PodId]) -> bool {
         let facts = self.drains.facts;
         let mut guarded: BTreeMap<usize, usize> = BTreeMap::new();
@@ -74,8 +81,12 @@ impl<'e, 'a> Exposure<'e, 'a> {
                 Fate::Stays | Fate::Operated(_) | Fate::UnderSeveralBudgets => return false,
             }
         }
-        let mut slack =
-            |at: usize| *self.slack.entry(at).or_insert_with(|| Allowance::of(facts, facts.budgets[at]).slack());
+        let is_other = |id: &&PodId| facts.pods[**id].workload() != facts.pods[pods[0]].workload();
+        let mut slack = |at: usize| {
+            let now = *self.allowances.entry(at).or_insert_with(|| Allowance::of(facts, facts.budgets[at]));
+            let more: i64 = self.pending.get(&at).into_iter().flatten().filter(is_other).map(|_| 1).sum();
+            Allowance { healthy: now.healthy + more, ..now }.slack()
+        };
         guarded.into_iter().all(|(budget, count)| slack(budget) >= count)
     }
 

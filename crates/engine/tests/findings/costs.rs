@@ -133,3 +133,24 @@ fn an_outage_is_not_certain_while_another_replica_may_be_ready_by_then() {
         assert_eq!((down.len(), may_be_down.len()), (is_certain.into(), (!is_certain).into()), "{sibling} {is_first}");
     }
 }
+
+#[test]
+fn a_shared_budget_may_let_every_replica_go_once_the_pending_pods_of_another_workload_start() {
+    let may_be_down = |owner: &str| {
+        let cluster = Cluster::healthy().with(&format!(
+            "
+live: true
+Server/other: {{}}
+Plan/agents: {{spec: {{drain: {{}}}}}}
+AppPod/db-0: {{}}
+AppPod/db-1: {{}}
+AppPod/waiting: {{metadata: {{ownerReferences: [{owner}]}}, spec: {{nodeName: null}}, status: {{phase: Pending}}}}
+PodDisruptionBudget/db: {{metadata: {{namespace: shop}}, spec: {{selector: {{matchLabels: {{app: db}}}}, minAvailable: 1}}}}"
+        ));
+        let NodeStep { down, may_be_down, .. } = step(&cluster);
+        assert_eq!(down, []);
+        !may_be_down.is_empty()
+    };
+    assert!(may_be_down("{kind: ReplicaSet, name: web, controller: true}"));
+    assert!(!may_be_down("{kind: StatefulSet, name: db, controller: true}"));
+}
