@@ -1,6 +1,6 @@
 //! The controller in its image, given what a kubelet would give it.
 
-use std::{fs, process::Command};
+use std::{fs, os::unix::fs::MetadataExt, process::Command};
 
 use anyhow::{Context, Result};
 
@@ -43,9 +43,11 @@ impl Container {
 
     /// The text of a file in it.
     pub fn read(&self, path: &str) -> Result<String> {
-        // Without root, only buildah's own namespace sees the mount.
+        // Without root, only buildah's own namespace sees the mount. Root has no subordinate IDs to make one with.
         let script = r#"cat "$(buildah mount "$0")/$1""#;
-        run(Command::new("buildah").args(["unshare", "sh", "-c", script, &self.name, path]), "")
+        let is_root = fs::metadata("/proc/self")?.uid() == 0;
+        let (program, first): (_, &[&str]) = if is_root { ("sh", &[]) } else { ("buildah", &["unshare", "sh"]) };
+        run(Command::new(program).args(first).args(["-c", script, &self.name, path]), "")
     }
 
     pub fn inspect(&self, template: &str) -> Result<String> {
