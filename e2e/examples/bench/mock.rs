@@ -25,7 +25,7 @@ struct Lists {
     /// The real API server's resourceVersion, from which a watch goes on.
     version: String,
     /// How often the last page of the pods has been read.
-    lists_of_pods: AtomicUsize,
+    pod_lists_read: AtomicUsize,
 }
 
 impl Lists {
@@ -47,7 +47,7 @@ impl Lists {
         if end < all.len() {
             (metadata["continue"], metadata["remainingItemCount"]) = (end.to_string().into(), (all.len() - end).into());
         } else if plural == "pods" {
-            self.lists_of_pods.fetch_add(1, Ordering::Relaxed);
+            self.pod_lists_read.fetch_add(1, Ordering::Relaxed);
         }
         Some(format!(r#"{{"metadata":{metadata},"items":[{}]}}"#, all[start..end].join(",")))
     }
@@ -79,6 +79,6 @@ impl Mock {
     }
 
     pub fn lists_of_pods(&self) -> usize {
-        self.lists.lists_of_pods.load(Ordering::Relaxed)
+        self.lists.pod_lists_read.load(Ordering::Relaxed)
     }
 }
