@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::api_structs;
 use crate::model::meta::{Labels, Meta, Resources, Scalar};
@@ -22,6 +22,8 @@ api_structs! {
         pub storage_class_name: Option<String>,
         pub access_modes: Vec<CompactString>,
         pub volume_mode: Option<CompactString>,
+        /// A bound claim keeps none.
+        #[serde(serialize_with = "or_empty")]
         pub resources: Option<Box<Resources>>,
         pub selector: Option<Box<Selector>>,
     }
@@ -80,6 +82,11 @@ api_structs! {
         pub key: String,
         pub values: Vec<String>,
     }
+}
+
+#[expect(clippy::ref_option, reason = "serde passes the field by reference")]
+fn or_empty<S: Serializer>(resources: &Option<Box<Resources>>, to: S) -> Result<S::Ok, S::Error> {
+    resources.as_deref().unwrap_or(&Resources::default()).serialize(to)
 }
 
 /// A claim without its metadata, which would be most of it. There may be one for each pod.
