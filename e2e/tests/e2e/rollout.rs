@@ -76,7 +76,8 @@ fn the_next_rollout_is_estimated_from_the_one_that_the_controller_recorded() -> 
     std::fs::write(&file, next.to_string())?;
     let preview = planwatch(&cluster.kubeconfig(), &["preview", "-o", "json", "-f", &file.path().to_string_lossy()])?;
     let plan = serde_json::from_str::<Value>(&preview.stdout)?["plans"][0].take();
-    let each = recorded["nodeSeconds"].as_i64().context("no node was timed")?;
+    let mean = recorded["meanNodeSeconds"].as_i64().context("no node was timed")?;
+    let each = mean + recorded["handoverSeconds"].as_i64().unwrap_or(0);
     assert_eq!(
         (&plan["timing"]["atLeastSeconds"], &plan["timing"]["expectedSeconds"]),
         (&json!(10), &json!(2 * (each + 5)))

@@ -294,6 +294,15 @@ fn a_version_that_is_set_back_is_not_done_until_its_jobs_and_cordons_are_gone() 
             let pods = cluster.api.select(POD, &format!("job-name={}", job.context("no Job is ready")?.name()))?;
             ensure!(pods.iter().any(|pod| pod.is("Ready") && !pod.is_deleting()), "{pods:?}");
             Ok(())
+        })?;
+        // SUC must have seen that status too. It has, once it has answered two later changes in turn.
+        ["first", "second"].into_iter().try_for_each(|name| {
+            let mut sentinel = draining_plan();
+            (sentinel["metadata"]["name"], sentinel["spec"]["nodeSelector"]) =
+                (name.into(), json!({"matchLabels": {"none": "none"}}));
+            cluster.api.create(PLAN, &sentinel)?;
+            cluster.wait_until(PLAN, name, "is resolved", |plan| plan.is("LatestResolved"))?;
+            cluster.api.delete(PLAN, name)
         })
     };
     let paste_the_fix = |reason: &str| {
