@@ -40,6 +40,8 @@ pub(super) fn outages(rollout: &Rollout, span: Span, broken: &[String], setbacks
         }
         let (kind, key) = (pods[0].workload().0, pods[0].workload_key());
         if let Some(known) = open.remove(&name(kind, &key)) {
+            // A pod that was ready before the outage began ends nothing: the list of pods is older than the outage.
+            let end = end.filter(|end| *end >= known.start || span.end.is_some());
             outages.push(RecordedOutage { end: end.map(|end| end.max(known.start)), ..known.clone() });
             continue;
         }
@@ -59,7 +61,14 @@ pub(super) fn outages(rollout: &Rollout, span: Span, broken: &[String], setbacks
         }
     }
 
-    for Setback { kind, key, since, .. } in setbacks.iter().filter(|setback| setback.pods.is_empty()) {
+    let serves = |setback: &Setback| {
+        let mut ready = facts.pods.samples().filter(|pod| pod.is_live() && pod.is_ready());
+        ready
+            .any(|pod| *pod.namespace == *setback.key.namespace && pod.workload() == (setback.kind, &*setback.key.name))
+    };
+    for Setback { kind, key, since, .. } in
+        setbacks.iter().filter(|setback| setback.pods.is_empty() && !serves(setback))
+    {
         let workload = key.to_string();
         open.remove(&name(kind, key));
         outages.push(RecordedOutage { workload, kind: (*kind).into(), node: None, start: *since, end: None });

@@ -65,3 +65,15 @@ fn replicas_that_move_in_turn_and_pods_that_no_drain_replaced_are_no_outage() {
         assert_eq!(outage(patch.clone()), None, "{patch}");
     }
 }
+
+#[test]
+fn a_deployment_without_replicas_begins_no_outage_while_the_list_of_pods_has_a_ready_one() {
+    let emptied = || {
+        Cluster::fixture(Reason::WorkloadRegressed)
+            .with("Deployment/web: {status: {replicas: 0}}")
+            .with("Answer/deployments: {need: {list: [Deployment, cluster]}, answer: listed}")
+    };
+    let starts = |cluster: Cluster| Vec::from_iter(verdict(&cluster).outages.iter().map(|own| own.start.to_string()));
+    assert_eq!(starts(emptied().patch(json!({"AppPod/web-1-a": {"status": {"phase": "Failed"}}}))), [at("48:10")]);
+    assert_eq!(starts(emptied().patch(json!({"AppPod/web-1-a": pod("20:00", Some("20:10"))}))), [""; 0]);
+}
