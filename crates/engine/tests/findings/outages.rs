@@ -73,7 +73,8 @@ fn a_deployment_without_replicas_begins_no_outage_while_the_list_of_pods_has_a_r
             .with("Deployment/web: {status: {replicas: 0}}")
             .with("Answer/deployments: {need: {list: [Deployment, cluster]}, answer: listed}")
     };
-    let starts = |cluster: Cluster| Vec::from_iter(verdict(&cluster).outages.iter().map(|own| own.start.to_string()));
+    let starts =
+        |cluster: Cluster| verdict(&cluster).outages.iter().map(|own| own.start.to_string()).collect::<Vec<_>>();
     assert_eq!(starts(emptied().patch(json!({"AppPod/web-1-a": {"status": {"phase": "Failed"}}}))), [at("48:10")]);
     assert_eq!(starts(emptied().patch(json!({"AppPod/web-1-a": pod("20:00", Some("20:10"))}))), [""; 0]);
 }
