@@ -68,11 +68,13 @@ impl Retention {
     }
 
     async fn check(&self, key: &Key, stored: &Stored) -> Result<(), Error> {
-        let is_watched = self.cache.lock().plan(key).is_some_and(|plan| !plan.metadata.is_deleting());
+        if self.cache.lock().plan(key).is_some_and(|plan| !plan.metadata.is_deleting()) {
+            return Ok(());
+        }
         let (mut record, now) = (stored.record.clone(), Timestamp::now());
         note_deletion(&mut record, now);
         let is_due = record.has_expired(now) || record != stored.record || stored.needs_migration();
-        if is_watched || !is_due || plans::live_uid(&self.cluster, key).await?.is_some() {
+        if !is_due || plans::live_uid(&self.cluster, key).await?.is_some() {
             return Ok(());
         }
         if record.has_expired(now) {

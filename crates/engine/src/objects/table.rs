@@ -120,8 +120,8 @@ macro_rules! objects {
 
             /// Takes over the objects of another set that this one lacks.
             pub fn merge(&mut self, mut other: Self) {
-                $(other.$field.append(&mut self.$field);
-                self.$field = std::mem::take(&mut other.$field);)*
+                other.append(self);
+                self.append(&mut other);
                 self.undecodable.append(&mut other.undecodable);
                 let mut pods = self.other_pods.pods().to_vec();
                 pods.extend(other.other_pods.pods().iter().filter(|pod| !self.pods.contains_key(&pod.key())).cloned());
